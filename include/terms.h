@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The vocabulary that every stage shares. The names are in arch/terms.c. */
+#ifndef MT_TERMS_H
+#define MT_TERMS_H
+
+enum mt_source {
+	MT_SOURCE_UNKNOWN,
+	MT_SOURCE_PEBS,
+	MT_SOURCE_IBS,
+	MT_SOURCE_SPE,
+	MT_SOURCE_POWER,
+	MT_SOURCE_COUNTERS,
+	MT_SOURCE_TIMER,
+	MT_SOURCE_FAULTS,
+	MT_NR_SOURCES
+};
+
+enum mt_op {
+	MT_OP_LOAD,
+	MT_OP_STORE,
+	MT_OP_PREFETCH,
+	MT_OP_EXEC,
+	MT_OP_UNKNOWN,
+	MT_OP_NONE,
+	MT_NR_OPS
+};
+
+/* Nearest first, as reports list them. */
+enum mt_level {
+	MT_LEVEL_L0,
+	MT_LEVEL_L1,
+	MT_LEVEL_LFB,
+	MT_LEVEL_L2,
+	MT_LEVEL_L2_MHB,
+	MT_LEVEL_L3,
+	MT_LEVEL_L4,
+	MT_LEVEL_MSC,
+	MT_LEVEL_NODE_CACHE,
+	MT_LEVEL_REMOTE_CACHE,
+	MT_LEVEL_DRAM,
+	MT_LEVEL_REMOTE_DRAM,
+	MT_LEVEL_PMEM,
+	MT_LEVEL_REMOTE_PMEM,
+	MT_LEVEL_CXL,
+	MT_LEVEL_REMOTE_CXL,
+	MT_LEVEL_IO,
+	MT_LEVEL_UNCACHED,
+	MT_LEVEL_L1_MISS,
+	MT_LEVEL_L2_MISS,
+	MT_LEVEL_L3_MISS,
+	MT_LEVEL_UNKNOWN,
+	MT_LEVEL_NONE,
+	MT_NR_LEVELS
+};
+
+enum mt_snoop {
+	MT_SNOOP_NONE,
+	MT_SNOOP_MISS,
+	MT_SNOOP_HIT,
+	MT_SNOOP_FWD,
+	MT_SNOOP_PEER,
+	MT_SNOOP_HITM,
+	MT_SNOOP_UNKNOWN,
+	MT_NR_SNOOPS
+};
+
+enum mt_tlb {
+	MT_TLB_HIT,
+	MT_TLB_MISS,
+	MT_TLB_UNKNOWN,
+	MT_NR_TLBS
+};
+
+enum mt_lock {
+	MT_LOCK_LOCKED,
+	MT_LOCK_UNKNOWN, /* data_src has no value for "not locked" */
+	MT_NR_LOCKS
+};
+
+/* Each list ends with NULL. */
+extern const char *const mt_source_names[],
+	*const mt_op_names[], *const mt_level_names[], *const mt_snoop_names[],
+							       *const mt_tlb_names[],
+								       *const mt_lock_names[];
+
+/* The index of @name in one of those lists, whatever its letter case, or -1. */
+int mt_term_index(const char *const *names, const char *name);
+
+/* What the samples of one event mean. */
+struct mt_event {
+	char name[64];	    /* such as "mem-loads" */
+	char core_type[32]; /* the PMU's name where there is a PMU per core type, else empty */
+	enum mt_source source;
+	enum mt_op op;	    /* the only op it samples; MT_OP_UNKNOWN lets data_src tell */
+	unsigned int ldlat; /* it sees only loads slower than this many cycles */
+};
+
+#endif

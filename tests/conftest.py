@@ -1,0 +1,10 @@
+import pytest
+
+import support
+
+
+@pytest.fixture
+def cgroups():
+    tree = support.Cgroups()
+    yield tree
+    tree.remove()

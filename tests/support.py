@@ -1,0 +1,135 @@
+"""What the suites share: running memtrace, checking its books, and cgroups of their own."""
+import collections
+import json
+import os
+import pathlib
+import subprocess
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+BUILD = pathlib.Path(os.environ.get("MEMTRACE_BUILD", ROOT / "build"))
+MEMTRACE = BUILD / "memtrace"
+
+
+def workload(name):
+    return BUILD / "workloads" / name
+
+
+def words(*args):
+    return [arg if isinstance(arg, bytes) else str(arg) for arg in args]
+
+
+def run(*args, status=0, timeout=120, **options):
+    """Runs memtrace to its end, which must come with that status."""
+    done = subprocess.run(words(MEMTRACE, *args), capture_output=True, text=True,
+                          timeout=timeout, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def balanced(report):
+    """Returns a JSON report after checking that every sample is accounted for."""
+    books = report["samples"]
+    assert books["seen"] == books["counted"] + books["filtered"] + books["lost"]
+    in_rows = sum(row.get("samples") or 0 for row in report["rows"])
+    if report["view"] == "lines" or report["source"] == "counters":
+        assert in_rows <= books["counted"]
+    else:
+        assert in_rows == books["counted"]
+    return report
+
+
+def report(*args, **options):
+    """The JSON report of a run."""
+    return balanced(json.loads(run("-f", "json", *args, **options).stdout))
+
+
+def sums(rows, *keys, of="samples"):
+    """Adds up one field of the rows by the values of one or more keys."""
+    totals = collections.Counter()
+    for row in rows:
+        totals[row[keys[0]] if len(keys) == 1 else tuple(row[key] for key in keys)] += row[of] or 0
+    return totals
+
+
+def wait_until(condition, what, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+class Tracer:
+    """memtrace in the background. Sampling has begun when the with block is entered."""
+
+    def __init__(self, *args, **options):
+        self.process = subprocess.Popen(words(MEMTRACE, "-v", *args), stdout=subprocess.PIPE,
+                                        stderr=subprocess.PIPE, text=True, **options)
+
+    def __enter__(self):
+        said = []
+        for line in self.process.stderr:
+            said.append(line)
+            if line.startswith("memtrace: sampling"):
+                return self
+        raise AssertionError("".join(said[-20:]))
+
+    def stop(self, status=0):
+        """Ends it as Ctrl-C would, and returns what it printed."""
+        self.process.send_signal(2)
+        out, err = self.process.communicate(timeout=60)
+        assert self.process.returncode == status, err
+        return out
+
+    def report(self):
+        return balanced(json.loads(self.stop()))
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.communicate()
+
+
+def cgroup2_mount():
+    for line in pathlib.Path("/proc/mounts").read_text().splitlines():
+        if line.split()[2] == "cgroup2":
+            return pathlib.Path(line.split()[1])
+    raise AssertionError("these tests need cgroup v2 to be mounted")
+
+
+class Cgroups:
+    """A subtree of cgroups that belongs to one test."""
+
+    def __init__(self, mount=None, parent=""):
+        self.path = f"{parent}/memtrace-test-{os.getpid()}-{time.monotonic_ns()}"
+        self.directory = (mount or cgroup2_mount()) / self.path[1:]
+        self.directory.mkdir()
+
+    def make(self, name):
+        (self.directory / name).mkdir(parents=True, exist_ok=True)
+        return self.directory / name
+
+    def spawn(self, name, *command, **options):
+        """Starts a program that is in that cgroup from its exec on."""
+        procs = self.make(name) / "cgroup.procs"
+        return subprocess.Popen(words(*command), preexec_fn=lambda: procs.write_text("0"),
+                                **options)
+
+    def remove(self):
+        """Ends what the test left running in the subtree, and removes it."""
+        for directory, _, _ in os.walk(self.directory, topdown=False):
+            procs = pathlib.Path(directory) / "cgroup.procs"
+            for pid in procs.read_text().split():
+                try:
+                    os.kill(int(pid), 9)
+                except ProcessLookupError:
+                    pass
+            wait_until(lambda: removed(directory), f"{directory} to empty")
+
+
+def removed(directory):
+    try:
+        os.rmdir(directory)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads the files that describe a machine's PMUs and CPUs, for arch/ to plan from. */
+#ifndef MT_CAPTURE_MACHINE_H
+#define MT_CAPTURE_MACHINE_H
+
+#include "arch/machine.h"
+
+/* @sysroot is "/" for this machine. Never NULL; free it with mt_machine__free(). */
+struct mt_machine *mt_machine__read(const char *sysroot);
+
+#endif

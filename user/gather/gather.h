@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns samples and cells from any feeder, live or recorded, into the tallies of a profile. */
+#ifndef MT_GATHER_H
+#define MT_GATHER_H
+
+#include "profile/profile.h"
+#include "sample.h"
+
+struct mt_gather;
+struct mt_tasks;
+
+/* What the report will need. */
+struct mt_needs {
+	GArray *tallies;	/* struct mt_tally_spec */
+	unsigned int line_size; /* 0 for the machine's own */
+	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
+};
+
+/* Takes @profile, whose source and facts are set. @live says that the tasks run on this machine. */
+struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_needs *needs,
+				 bool live);
+void mt_gather__free(struct mt_gather *gather);
+
+/* The enum mt_field bits that a feeder should fill. */
+unsigned int mt_gather__fields(const struct mt_gather *gather);
+/* The profile in the making: the feeder adds its events, notes, duration and losses. */
+struct mt_profile *mt_gather__profile(struct mt_gather *gather);
+/* The feeder reports forks, execs and mappings here, before the samples that depend on them. */
+struct mt_tasks *mt_gather__tasks(struct mt_gather *gather);
+/* Names the id that keys carry in cgroup, or with @v1 in cgroup_v1. */
+void mt_gather__cgroup(struct mt_gather *gather, __u64 id, bool v1, const char *path);
+
+/* Both count what they get as seen, and as counted or filtered. */
+void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);
+void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key,
+		     const struct mt_sums *sums);
+/* Names the samples that mt_gather__sample() has only added up so far. */
+void mt_gather__flush(struct mt_gather *gather);
+
+/* Hands over the profile so far, with all names resolved, and begins the next. */
+struct mt_profile *mt_gather__take(struct mt_gather *gather);
+
+#endif

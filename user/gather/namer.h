@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A namer works out some of a cell's labels. Only those that a report needs are started. */
+#ifndef MT_NAMER_H
+#define MT_NAMER_H
+
+#include "gather/gather.h"
+
+/* What all namers of one run share. */
+struct mt_naming {
+	struct mt_profile *profile; /* replaced after each report */
+	const struct mt_needs *needs;
+	__u64 dims; /* all that are wanted */
+	bool live;
+	struct mt_tasks *tasks;
+	struct mt_cgroups *cgroups;
+};
+
+struct mt_namer {
+	__u64 gives;
+	__u64 uses; /* labels of namers earlier in the table, which it reads */
+	__u64 late; /* those of gives that hold a number of its own until settle() */
+	unsigned int
+		fields; /* if a key lacks one, its labels are MT_OTHER and name() is not called */
+	unsigned int extra_fields; /* asked for too, but it can do without */
+
+	/* Optional. Without it, state is the struct mt_naming. */
+	void *(*start)(struct mt_naming *naming);
+	/* Sets the labels that it knows. It lends text labels until its next call. */
+	void (*name)(void *state, const struct mt_key *key, const struct mt_sums *sums,
+		     union mt_label *labels);
+	/*
+	 * Optional. At report time, for each row with a known late label: replaces the namer's late
+	 * labels among @dims in @labels by the real ones, lent likewise.
+	 */
+	void (*settle)(void *state, __u64 dims, union mt_label *labels);
+	/* Optional. After settle(): adds facts, notes or tallies, and forgets this period. */
+	void (*finish)(void *state, struct mt_profile *profile);
+	void (*stop)(void *state);
+};
+
+#endif

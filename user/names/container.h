@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The container behind a cgroup, from its path and from the runtimes' plain files. */
+#ifndef MT_CONTAINER_H
+#define MT_CONTAINER_H
+
+#include <stdbool.h>
+
+/* Any member may be NULL. */
+struct mt_container {
+	char *name; /* a container, a virtual machine or a systemd unit; a short id if nameless */
+	char *pod, *namespace;
+	char *id;	 /* the runtime's full id */
+	bool is_unit;	 /* only a systemd unit */
+	bool incomplete; /* the runtime's files were not there, but may be later */
+};
+
+/* Reads files under @root, which is "/" for this machine, or none if it is NULL. */
+void mt_container__identify(struct mt_container *container, const char *cgroup_path,
+			    const char *root);
+void mt_container__clear(struct mt_container *container);
+/* The name by which reports show it, such as namespace/pod/name, or NULL. The caller frees it. */
+char *mt_container__title(const struct mt_container *container);
+/* Whether a user's --container @wanted means it: its name, title, pod, or 12 or more digits of its
+ * id. */
+bool mt_container__matches(const struct mt_container *container, const char *wanted);
+
+#endif

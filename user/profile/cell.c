@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+#include <glib.h>
+#include "profile/cell.h"
+
+static void widen(struct mt_cell *cell, unsigned int bucket)
+{
+	struct mt_histogram *old = cell->latency, *wider;
+	unsigned int first = old ? MIN(old->first, bucket) : bucket;
+	unsigned int end = old ? MAX(old->first + old->count, bucket + 1) : bucket + 1;
+
+	wider = g_malloc0(sizeof(*wider) + (end - first) * sizeof(wider->buckets[0]));
+	wider->first = first;
+	wider->count = end - first;
+	if (old)
+		memcpy(wider->buckets + (old->first - first), old->buckets,
+		       old->count * sizeof(old->buckets[0]));
+	g_free(old);
+	cell->latency = wider;
+}
+
+void mt_cell__add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount)
+{
+	struct mt_bucket *sum;
+
+	if (!cell->latency || bucket - cell->latency->first >= cell->latency->count)
+		widen(cell, bucket);
+	sum = &cell->latency->buckets[bucket - cell->latency->first];
+	sum->events += amount.events;
+	sum->cycles += amount.cycles;
+}
+
+void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket)
+{
+	cell->samples += sums->samples;
+	cell->events += sums->events;
+	cell->period_squares += (double)sums->squares_high * 0x1p32 + (double)sums->squares_low;
+	if (!bucket)
+		return;
+	cell->latency_samples += sums->samples;
+	cell->latency_sum += sums->latency_sum;
+	mt_cell__add_bucket(cell, bucket,
+			    (struct mt_bucket){ sums->events, sums->latency_by_period });
+}
+
+void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
+{
+	cell->samples += more->samples;
+	cell->events += more->events;
+	cell->period_squares += more->period_squares;
+	cell->latency_samples += more->latency_samples;
+	cell->latency_sum += more->latency_sum;
+	for (unsigned int i = 0; more->latency && i < more->latency->count; i++)
+		mt_cell__add_bucket(cell, more->latency->first + i, more->latency->buckets[i]);
+}
+
+void mt_cell__clear(struct mt_cell *cell)
+{
+	g_free(cell->latency);
+	*cell = (struct mt_cell){};
+}
+
+static struct mt_bucket all_buckets(const struct mt_cell *cell)
+{
+	struct mt_bucket all = {};
+
+	for (unsigned int i = 0; cell->latency && i < cell->latency->count; i++) {
+		all.events += cell->latency->buckets[i].events;
+		all.cycles += cell->latency->buckets[i].cycles;
+	}
+	return all;
+}
+
+double mt_cell__mean_latency(const struct mt_cell *cell)
+{
+	struct mt_bucket all = all_buckets(cell);
+
+	return all.events ? all.cycles / all.events : NAN;
+}
+
+double mt_cell__latency_quantile(const struct mt_cell *cell, double q)
+{
+	double wanted = q * all_buckets(cell).events;
+	__u64 below = 0;
+
+	for (unsigned int i = 0; cell->latency && i < cell->latency->count; i++) {
+		const struct mt_bucket *bucket = &cell->latency->buckets[i];
+
+		below += bucket->events;
+		if (bucket->events && (double)below >= wanted)
+			return bucket->cycles / bucket->events;
+	}
+	return NAN;
+}
+
+double mt_cell__wait(const struct mt_cell *cell)
+{
+	return cell->latency ? all_buckets(cell).cycles : NAN;
+}
+
+double mt_cell__effective_samples(const struct mt_cell *cell)
+{
+	return cell->period_squares > 0 ? pow(cell->events, 2) / cell->period_squares : NAN;
+}
+
+__u64 mt_bucket__floor(unsigned int bucket)
+{
+	return bucket < 8 ? bucket : (4ULL + bucket % 4) << (bucket / 4 - 1);
+}

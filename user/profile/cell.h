@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sums of any number of samples. */
+#ifndef MT_CELL_H
+#define MT_CELL_H
+
+#include "sample.h"
+
+struct mt_bucket {
+	__u64 events;
+	double cycles; /* sum of latency times period */
+};
+
+/* Covers the buckets of mt_latency_bucket() from first on. */
+struct mt_histogram {
+	unsigned int first, count;
+	struct mt_bucket buckets[];
+};
+
+/* All zeros is an empty cell. mt_cell__clear() frees what it holds. */
+struct mt_cell {
+	__u64 samples;
+	__u64 events; /* sum of periods */
+	double period_squares;
+	__u64 latency_samples;
+	__u64 latency_sum;
+	struct mt_histogram *latency; /* NULL if no sample had one */
+};
+
+void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket);
+void mt_cell__add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount);
+void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more);
+void mt_cell__clear(struct mt_cell *cell);
+
+/* These weigh by period, and are NAN where there is nothing to go on. */
+double mt_cell__mean_latency(const struct mt_cell *cell);
+/* The mean of the bucket that holds the quantile @q, from 0 to 1. */
+double mt_cell__latency_quantile(const struct mt_cell *cell, double q);
+/* Cycles waited: the sum of latency times period. */
+double mt_cell__wait(const struct mt_cell *cell);
+/* The sample size for confidence intervals. */
+double mt_cell__effective_samples(const struct mt_cell *cell);
+
+/* The least latency in a bucket. */
+__u64 mt_bucket__floor(unsigned int bucket);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include "profile/profile.h"
+
+const char *const mt_count_names[MT_NR_COUNTS] = {
+	[MT_COUNT_SEEN] = "seen",	  [MT_COUNT_COUNTED] = "counted",
+	[MT_COUNT_FILTERED] = "filtered", [MT_COUNT_LOST] = "lost",
+	[MT_COUNT_FOLDED] = "folded",	  [MT_COUNT_THROTTLED] = "throttled",
+	[MT_COUNT_SKIPPED] = "skipped",	  [MT_COUNT_LOST_BY_PERF] = "lost_by_perf",
+};
+
+struct mt_profile *mt_profile__new(void)
+{
+	struct mt_profile *profile = g_new0(struct mt_profile, 1);
+
+	profile->duration_s = profile->overhead = NAN;
+	profile->cpus_covered = profile->cpus_online = MT_UNKNOWN;
+	for (int count = MT_COUNT_THROTTLED; count < MT_NR_COUNTS; count++)
+		profile->counts[count] = MT_UNKNOWN;
+	profile->events = g_array_new(FALSE, FALSE, sizeof(struct mt_profile_event));
+	profile->notes = g_ptr_array_new_with_free_func(g_free);
+	profile->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
+	profile->facts = json_object();
+	return profile;
+}
+
+struct mt_profile *mt_profile__new_like(const struct mt_profile *profile)
+{
+	struct mt_profile *empty = mt_profile__new();
+
+	empty->source = profile->source;
+	g_array_append_vals(empty->events, profile->events->data, profile->events->len);
+	mt_for_each(char, note, profile->notes)
+		g_ptr_array_add(empty->notes, g_strdup(note));
+	json_object_update(empty->facts, profile->facts);
+	return empty;
+}
+
+void mt_profile__free(struct mt_profile *profile)
+{
+	if (!profile)
+		return;
+	g_array_unref(profile->events);
+	g_ptr_array_unref(profile->notes);
+	g_ptr_array_unref(profile->tallies);
+	json_decref(profile->facts);
+	g_free(profile);
+}
+
+static bool same_meaning(const struct mt_event *a, const struct mt_event *b)
+{
+	return !strcmp(a->name, b->name) && !strcmp(a->core_type, b->core_type) &&
+	       a->source == b->source && a->op == b->op && a->ldlat == b->ldlat;
+}
+
+int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *meaning)
+{
+	struct mt_profile_event event = { *meaning, NAN };
+	GArray *events = profile->events;
+
+	for (unsigned int i = 0; i < events->len; i++)
+		if (same_meaning(&g_array_index(events, struct mt_profile_event, i).meaning,
+				 meaning))
+			return i;
+	if (events->len == MT_MAX_EVENTS)
+		return -1;
+	g_array_append_val(events, event);
+	return events->len - 1;
+}
+
+void mt_profile__note(struct mt_profile *profile, const char *format, ...)
+{
+	va_list args;
+	char *note;
+
+	va_start(args, format);
+	note = g_strdup_vprintf(format, args);
+	va_end(args);
+	if (g_ptr_array_find_with_equal_func(profile->notes, note, g_str_equal, NULL))
+		g_free(note);
+	else
+		g_ptr_array_add(profile->notes, note);
+}
+
+void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 amount)
+{
+	if (profile->counts[count] == MT_UNKNOWN)
+		profile->counts[count] = 0;
+	profile->counts[count] += amount;
+}
+
+struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name)
+{
+	mt_for_each(struct mt_tally, tally, profile->tallies)
+		if (!g_strcmp0(tally->spec.name, name))
+			return tally;
+	return NULL;
+}
+
+struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims)
+{
+	struct mt_tally *best = NULL;
+	__u64 least_folded = 0;
+
+	mt_for_each(struct mt_tally, tally, profile->tallies) {
+		__u64 folded;
+
+		if ((dims & ~tally->spec.dims) || tally->spec.required)
+			continue;
+		folded = mt_tally__folded(tally, dims);
+		if (!best || folded < least_folded) {
+			best = tally;
+			least_folded = folded;
+		}
+	}
+	return best;
+}
+
+unsigned int mt_profile__ldlat(const struct mt_profile *profile)
+{
+	unsigned int ldlat = 0;
+
+	for (unsigned int i = 0; i < profile->events->len; i++)
+		ldlat = MAX(
+			ldlat,
+			g_array_index(profile->events, struct mt_profile_event, i).meaning.ldlat);
+	return ldlat;
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that is known after sampling. What reads it needs no kernel and no privilege. */
+#ifndef MT_PROFILE_H
+#define MT_PROFILE_H
+
+#include <jansson.h>
+#include "profile/tally.h"
+#include "terms.h"
+
+/* Where the samples went. Each is MT_UNKNOWN where the source cannot tell. */
+enum mt_count {
+	MT_COUNT_SEEN, /* counted + filtered + lost */
+	MT_COUNT_COUNTED,
+	MT_COUNT_FILTERED,
+	MT_COUNT_LOST,
+	MT_COUNT_FOLDED, /* counted, but with less detail than was asked for */
+	/* These never reached memtrace. */
+	MT_COUNT_THROTTLED, /* times that the kernel stopped an event, not samples */
+	MT_COUNT_SKIPPED,   /* the kernel did not run the BPF program; an estimate */
+	MT_COUNT_LOST_BY_PERF,
+	MT_NR_COUNTS
+};
+
+extern const char *const mt_count_names[MT_NR_COUNTS];
+
+struct mt_profile_event {
+	struct mt_event meaning;
+	double running_share; /* below 1 if it was multiplexed; NAN if unknown */
+};
+
+struct mt_profile {
+	enum mt_source source;
+	double duration_s; /* NAN if unknown */
+	double overhead;   /* the estimated share of CPU time that sampling took, or NAN */
+	__u64 counts[MT_NR_COUNTS];
+	__u64 cpus_covered, cpus_online; /* or MT_UNKNOWN */
+	bool partial;			 /* the input was cut short */
+	GArray *events;			 /* struct mt_profile_event */
+	GPtrArray *notes;		 /* sentences that every report repeats */
+	GPtrArray *tallies;
+	/*
+	 * About the sampled machine, saved as it is. Any member may be absent:
+	 *   "arch": "x86_64", "cpu": its model name, "page_size": bytes, "line_size": bytes,
+	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
+	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
+	 *   "core_types": {"cpu_core": "0-7"}
+	 */
+	json_t *facts;
+};
+
+/* Empty, with everything unknown but the first five counts, which are zero. */
+struct mt_profile *mt_profile__new(void);
+void mt_profile__free(struct mt_profile *profile);
+
+typedef struct mt_profile MtProfile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtProfile, mt_profile__free)
+
+/* A profile like @profile before any sample: the same source, events, notes and facts. */
+struct mt_profile *mt_profile__new_like(const struct mt_profile *profile);
+
+/* Returns the event's index, which is the same for equal meanings, or -1 past MT_MAX_EVENTS. */
+int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *meaning);
+/* Does not repeat a note. */
+void mt_profile__note(struct mt_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds to a count, which thereby becomes known. */
+void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 amount);
+
+struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name);
+/* The least folded tally that has all of @dims and every sample, or NULL. */
+struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims);
+/* The threshold of its load events, or 0. */
+unsigned int mt_profile__ldlat(const struct mt_profile *profile);
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Cells by any set of dimensions, in bounded memory. */
+#ifndef MT_TALLY_H
+#define MT_TALLY_H
+
+#include <glib.h>
+#include "base/util.h"
+#include "profile/cell.h"
+#include "profile/dim.h"
+
+struct mt_row {
+	struct mt_cell cell;
+	__u64 dims;
+	union mt_label labels[]; /* one for each of dims; use mt_row__label() */
+};
+
+/* What a view asks to have gathered. */
+struct mt_tally_spec {
+	const char *name;
+	__u64 dims;
+	__u64 kept; /* when light rows are folded, these labels stay and the rest are MT_OTHER */
+	__u64 required;	       /* samples for which one of these is unknown are left out */
+	unsigned int max_rows; /* 0 for no limit */
+	unsigned int sources;  /* a mask of 1 << MT_SOURCE_*: gather it only for these; 0 for all */
+};
+
+struct mt_tally {
+	struct mt_tally_spec spec; /* it owns the name */
+	GPtrArray *rows;	   /* struct mt_row, in no order until sorted */
+	__u64 text_dims;	   /* the labels to which rows hold references */
+	GHashTable *index;
+};
+
+#define mt_for_each_row(row, tally) mt_for_each(struct mt_row, row, (tally)->rows)
+
+struct mt_tally *mt_tally__new(const struct mt_tally_spec *spec);
+void mt_tally__free(struct mt_tally *tally);
+
+typedef struct mt_tally MtTally;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtTally, mt_tally__free)
+
+/*
+ * The cell for @labels, which are indexed by enum mt_dim; made if need be. A full tally first
+ * folds its lighter half, which frees those rows.
+ */
+struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *labels);
+/* The row that agrees with @like in the tally's dimensions, or NULL. */
+struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like);
+/* Adds every row of @more. A dimension that @more lacks is unknown. */
+void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more);
+
+/* A new tally by fewer dimensions. */
+struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims);
+/* The same, of only the rows whose label for @dim is @label. */
+struct mt_tally *mt_tally__group_where(const struct mt_tally *tally, __u64 dims, enum mt_dim dim,
+				       union mt_label label);
+/* Maps each row of @groups, a grouping of @tally, to a GPtrArray of its rows in @tally. */
+GHashTable *mt_tally__members(const struct mt_tally *tally, const struct mt_tally *groups);
+
+/* Greatest score first, then by samples and labels, so that the order is always the same. */
+void mt_tally__sort(struct mt_tally *tally, double (*score)(const struct mt_row *, const void *),
+		    const void *context);
+/* The samples in rows that have MT_OTHER for one of @dims. */
+__u64 mt_tally__folded(const struct mt_tally *tally, __u64 dims);
+
+/* Unknown if the row has no such dimension. */
+static inline union mt_label mt_row__label(const struct mt_row *row, enum mt_dim dim)
+{
+	if (!(row->dims & MT_DIM_BIT(dim)))
+		return MT_LABEL(MT_UNKNOWN);
+	return row->labels[__builtin_popcountll(row->dims & (MT_DIM_BIT(dim) - 1))];
+}
+
+static inline __u64 mt_row__number(const struct mt_row *row, enum mt_dim dim)
+{
+	return mt_row__label(row, dim).number;
+}
+
+static inline const char *mt_row__text(const struct mt_row *row, enum mt_dim dim)
+{
+	return mt_label__text(dim, mt_row__label(row, dim));
+}
+
+/* Spreads the row's labels over an array indexed by enum mt_dim; the rest become unknown. */
+void mt_row__labels(const struct mt_row *row, union mt_label labels[MT_NR_DIMS]);
+
+#endif

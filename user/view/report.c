@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdarg.h>
+#include "base/text.h"
+#include "view/report.h"
+
+static const char *keep(struct mt_report *report, const char *text)
+{
+	return text ? g_string_chunk_insert_const(report->strings, text) : NULL;
+}
+
+static const char *keep_and_free(struct mt_report *report, char *text)
+{
+	const char *kept = keep(report, text);
+
+	g_free(text);
+	return kept;
+}
+
+static void free_table(void *data)
+{
+	struct mt_table *table = data;
+
+	for (unsigned int i = 0; i < table->values->len; i++) {
+		struct mt_value *value = &g_array_index(table->values, struct mt_value, i);
+		enum mt_type type = mt_table__column_at(table, i % table->columns->len)->type;
+
+		if (value->known && !value->is_text &&
+		    (type == MT_TYPE_MIX || type == MT_TYPE_SERIES))
+			g_array_unref(value->parts);
+	}
+	g_array_unref(table->columns);
+	g_array_unref(table->values);
+	g_free(table);
+}
+
+struct mt_report *mt_report__new(const struct mt_profile *profile, const char *view)
+{
+	struct mt_report *report = g_new0(struct mt_report, 1);
+
+	report->profile = profile;
+	report->strings = g_string_chunk_new(4096);
+	report->view = keep(report, view);
+	report->tables = g_ptr_array_new_with_free_func(free_table);
+	report->details = g_ptr_array_new_with_free_func(free_table);
+	report->findings = g_ptr_array_new();
+	report->notes = g_ptr_array_new();
+	report->fields = json_object();
+	if (profile)
+		mt_for_each(char, note, profile->notes)
+			mt_report__note(report, "%s", note);
+	return report;
+}
+
+void mt_report__free(struct mt_report *report)
+{
+	if (!report)
+		return;
+	g_ptr_array_unref(report->tables);
+	g_ptr_array_unref(report->details);
+	g_ptr_array_unref(report->findings);
+	g_ptr_array_unref(report->notes);
+	json_decref(report->fields);
+	g_string_chunk_free(report->strings);
+	g_free(report);
+}
+
+G_GNUC_PRINTF(3, 0)
+static void add_sentence(struct mt_report *report, GPtrArray *list, const char *format,
+			 va_list args)
+{
+	const char *sentence = keep_and_free(report, g_strdup_vprintf(format, args));
+
+	if (!g_ptr_array_find(list, sentence, NULL))
+		g_ptr_array_add(list, (char *)sentence);
+}
+
+void mt_report__finding(struct mt_report *report, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_sentence(report, report->findings, format, args);
+	va_end(args);
+}
+
+void mt_report__note(struct mt_report *report, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_sentence(report, report->notes, format, args);
+	va_end(args);
+}
+
+const char *mt_report__printf(struct mt_report *report, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	return keep_and_free(report, text);
+}
+
+const char *mt_report__count(struct mt_report *report, __u64 count)
+{
+	return keep_and_free(report, mt_text__count(count));
+}
+
+const char *mt_report__bytes(struct mt_report *report, __u64 bytes)
+{
+	return keep_and_free(report, mt_text__bytes(bytes));
+}
+
+static struct mt_table *new_table(struct mt_report *report, GPtrArray *owner)
+{
+	struct mt_table *table = g_new0(struct mt_table, 1);
+
+	table->report = report;
+	table->columns = g_array_new(FALSE, FALSE, sizeof(struct mt_column));
+	table->values = g_array_new(FALSE, FALSE, sizeof(struct mt_value));
+	g_ptr_array_add(owner, table);
+	return table;
+}
+
+struct mt_table *mt_report__table(struct mt_report *report, const char *name, const char *title)
+{
+	struct mt_table *table = new_table(report, report->tables);
+
+	table->name = keep(report, name);
+	table->title = keep(report, title);
+	return table;
+}
+
+struct mt_table *mt_report__find(const struct mt_report *report, const char *name)
+{
+	mt_for_each(struct mt_table, table, report->tables)
+		if (!g_strcmp0(table->name, name))
+			return table;
+	return NULL;
+}
+
+void mt_table__column(struct mt_table *table, const char *name, const char *heading,
+		      enum mt_type type)
+{
+	struct mt_column column = { keep(table->report, name), keep(table->report, heading), type };
+
+	g_array_append_val(table->columns, column);
+}
+
+void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *heading)
+{
+	static const enum mt_type types[] = {
+		[MT_KIND_TEXT] = MT_TYPE_TEXT,
+		[MT_KIND_NUMBER] = MT_TYPE_ID,
+		[MT_KIND_ADDRESS] = MT_TYPE_ADDRESS,
+		[MT_KIND_TERM] = MT_TYPE_TEXT,
+	};
+
+	mt_table__column(table, mt_dims[dim].name, heading, types[mt_dims[dim].kind]);
+}
+
+static void append(struct mt_table *table, struct mt_value value)
+{
+	g_array_append_val(table->values, value);
+}
+
+void mt_table__unknown(struct mt_table *table)
+{
+	append(table, (struct mt_value){});
+}
+
+void mt_table__text(struct mt_table *table, const char *text)
+{
+	append(table, (struct mt_value){ text, text, .text = keep(table->report, text) });
+}
+
+void mt_table__number(struct mt_table *table, __u64 number)
+{
+	append(table, (struct mt_value){ .known = number != MT_UNKNOWN, .number = number });
+}
+
+void mt_table__real(struct mt_table *table, double real)
+{
+	append(table, (struct mt_value){ .known = isfinite(real), .real = real });
+}
+
+void mt_table__parts(struct mt_table *table, const struct mt_part *parts, unsigned int count)
+{
+	struct mt_value value = { .known = count };
+
+	if (count)
+		value.parts = g_array_sized_new(FALSE, FALSE, sizeof(*parts), count);
+	for (unsigned int i = 0; i < count; i++) {
+		struct mt_part part = { keep(table->report, parts[i].name), parts[i].amount };
+
+		g_array_append_val(value.parts, part);
+	}
+	append(table, value);
+}
+
+void mt_table__label(struct mt_table *table, const struct mt_row *row, enum mt_dim dim)
+{
+	union mt_label label = mt_row__label(row, dim);
+	enum mt_dim_kind kind = mt_dims[dim].kind;
+
+	if (mt_label__known(label) && (kind == MT_KIND_NUMBER || kind == MT_KIND_ADDRESS))
+		mt_table__number(table, label.number);
+	else
+		mt_table__text(table, mt_label__text(dim, label));
+}
+
+struct mt_table *mt_table__details(struct mt_table *table)
+{
+	struct mt_table *details = new_table(table->report, table->report->details);
+
+	append(table, (struct mt_value){ .known = true, .table = details });
+	return details;
+}
+
+unsigned int mt_table__rows(const struct mt_table *table)
+{
+	return table->columns->len ? table->values->len / table->columns->len : 0;
+}
+
+const struct mt_column *mt_table__column_at(const struct mt_table *table, unsigned int column)
+{
+	return &g_array_index(table->columns, struct mt_column, column);
+}
+
+const struct mt_value *mt_table__value(const struct mt_table *table, unsigned int row,
+				       unsigned int column)
+{
+	return &g_array_index(table->values, struct mt_value, row * table->columns->len + column);
+}
+
+int mt_table__find(const struct mt_table *table, const char *name)
+{
+	for (unsigned int column = 0; column < table->columns->len; column++)
+		if (!g_strcmp0(mt_table__column_at(table, column)->name, name))
+			return column;
+	return -1;
+}
+
+bool mt_table__column_is_empty(const struct mt_table *table, unsigned int column)
+{
+	for (unsigned int row = 0; row < mt_table__rows(table); row++)
+		if (mt_table__value(table, row, column)->known)
+			return false;
+	return true;
+}
