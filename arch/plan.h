@@ -35,6 +35,7 @@ struct mt_planned_event {
 	struct mt_event meaning;
 	struct perf_event_attr attr; /* complete, but for disabled, read_format and the clock */
 	bool sampling;		     /* false for a leader that only has to be scheduled */
+	char *perf_name;	     /* the same event as perf's -e spells it */
 };
 
 struct mt_planned_group {
@@ -48,6 +49,7 @@ struct mt_plan {
 	enum mt_source source;
 	GArray *groups;	  /* struct mt_planned_group; empty if the method is not available */
 	char *refusal;	  /* then: the cause and the next step, in one line */
+	bool wrong_usage; /* the refusal is the request's fault, not the machine's */
 	GPtrArray *notes; /* what a reader of the report must know, such as an event left out */
 };
 
@@ -55,5 +57,13 @@ struct mt_plan {
 struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method method,
 			     const struct mt_plan_request *request);
 void mt_plan__free(struct mt_plan *plan);
+
+typedef struct mt_plan MtPlan;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtPlan, mt_plan__free)
+
+static inline struct mt_planned_group *mt_plan__group(const struct mt_plan *plan, unsigned int i)
+{
+	return &g_array_index(plan->groups, struct mt_planned_group, i);
+}
 
 #endif

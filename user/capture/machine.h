@@ -7,5 +7,7 @@
 
 /* @sysroot is "/" for this machine. Never NULL; free it with mt_machine__free(). */
 struct mt_machine *mt_machine__read(const char *sysroot);
+/* Writes a tree from which mt_machine__read() gets the same again. Returns 0 or a failure. */
+int mt_machine__write(const struct mt_machine *machine, const char *directory);
 
 #endif

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The steps of planning that all vendors share. */
+#include <stdarg.h>
+#include <string.h>
+#include "arch/vendor.h"
+#include "sample.h"
+
+G_GNUC_PRINTF(2, 0) static void add_once(GPtrArray *lines, const char *format, va_list args)
+{
+	char *line = g_strdup_vprintf(format, args);
+
+	if (g_ptr_array_find_with_equal_func(lines, line, g_str_equal, NULL))
+		g_free(line);
+	else
+		g_ptr_array_add(lines, line);
+}
+
+void mt_planner__note(struct mt_planner *planner, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_once(planner->plan->notes, format, args);
+	va_end(args);
+}
+
+void mt_planner__problem(struct mt_planner *planner, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_once(planner->problems, format, args);
+	va_end(args);
+}
+
+void mt_planner__reject(struct mt_planner *planner, const char *format, ...)
+{
+	va_list args;
+
+	if (planner->plan->refusal)
+		return;
+	va_start(args, format);
+	planner->plan->refusal = g_strdup_vprintf(format, args);
+	va_end(args);
+	planner->plan->wrong_usage = true;
+}
+
+bool mt_planner__wants(const struct mt_planner *planner, enum mt_op op)
+{
+	return !planner->request.ops || planner->request.ops & 1U << op;
+}
+
+static __u64 address_sample_type(unsigned int fields)
+{
+	__u64 type = 0;
+
+	if (fields & (MT_FIELD_PAGE | MT_FIELD_ADDR | MT_FIELD_PHYS | MT_FIELD_PAGE_SIZE))
+		type |= PERF_SAMPLE_ADDR;
+	if (fields & MT_FIELD_PHYS)
+		type |= PERF_SAMPLE_PHYS_ADDR;
+	if (fields & MT_FIELD_PAGE_SIZE)
+		type |= PERF_SAMPLE_DATA_PAGE_SIZE;
+	return type;
+}
+
+static __u64 sample_type(enum mt_source source, unsigned int fields)
+{
+	switch (source) {
+	case MT_SOURCE_PEBS:
+	case MT_SOURCE_IBS:
+	case MT_SOURCE_POWER:
+		/* A plain weight is the one form that every driver writes whole. */
+		return address_sample_type(fields) | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
+		       PERF_SAMPLE_PERIOD | (fields & MT_FIELD_IP ? PERF_SAMPLE_IP : 0);
+	case MT_SOURCE_FAULTS:
+		/* With PERF_SAMPLE_PERIOD, a software event would ignore its period. */
+		return address_sample_type(fields);
+	default:
+		return 0;
+	}
+}
+
+/* The kernel refuses a higher frequency, and lowers the limit itself when handlers are slow. */
+static __u64 allowed_freq(struct mt_planner *planner, __u64 freq)
+{
+	long long limit = mt_machine__number(planner->machine,
+					     "proc/sys/kernel/perf_event_max_sample_rate", 0);
+
+	if (limit <= 0 || freq <= (__u64)limit)
+		return freq;
+	mt_planner__note(planner,
+			 "The rate is %lld Hz, not %llu: kernel.perf_event_max_sample_rate allows "
+			 "no more.",
+			 limit, freq);
+	return limit;
+}
+
+struct mt_planned_event mt_planner__event(struct mt_planner *planner, const char *name,
+					  enum mt_op op, __u64 freq)
+{
+	const struct mt_plan_request *request = &planner->request;
+	struct mt_planned_event event = {
+		.meaning = { .source = planner->plan->source, .op = op },
+		.attr = {
+			.size = sizeof(event.attr),
+			.sample_type = sample_type(planner->plan->source, request->fields),
+			.sample_period = request->period,
+			/* Also turns off large PEBS, of whose records BPF sees next to none. */
+			.wakeup_events = 1,
+			.exclude_user = planner->custom && planner->custom->exclude_user,
+			.exclude_kernel = planner->custom && planner->custom->exclude_kernel,
+		},
+		.sampling = true,
+	};
+
+	g_strlcpy(event.meaning.name, name, sizeof(event.meaning.name));
+	if (planner->is_one_core_type)
+		g_strlcpy(event.meaning.core_type, planner->pmu.name,
+			  sizeof(event.meaning.core_type));
+	if (!request->period) {
+		event.attr.freq = 1;
+		event.attr.sample_freq = allowed_freq(planner, request->freq ?: freq);
+	}
+	return event;
+}
+
+static char *perf_name(const char *pmu, const char *terms, const struct perf_event_attr *attr)
+{
+	GString *name = g_string_new(NULL);
+
+	g_string_printf(name, "%s/%s", pmu, terms);
+	if (attr->sample_period)
+		g_string_append_printf(name, "%s%s=%llu", *terms ? "," : "",
+				       attr->freq ? "freq" : "period", attr->sample_period);
+	g_string_append_printf(name, "/%s%s%.*s", attr->exclude_kernel ? "u" : "",
+			       attr->exclude_user ? "k" : "", (int)attr->precise_ip, "ppp");
+	return g_string_free(name, FALSE);
+}
+
+bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *event,
+			const char *terms)
+{
+	g_autofree char *reason = mt_pmu__encode(&planner->pmu, terms, &event->attr);
+
+	if (!reason)
+		event->perf_name = perf_name(planner->pmu.name, terms, &event->attr);
+	else if (planner->custom)
+		mt_planner__reject(planner, "cannot use -e %s: %s; see /" MT_PMU_DIR "/%s",
+				   planner->request.event, reason, planner->pmu.name);
+	else
+		mt_planner__problem(planner, "%s is left out because %s", event->meaning.name,
+				    reason);
+	return !reason;
+}
+
+bool mt_planner__is_event(const struct mt_planner *planner, const struct mt_planned_event *event,
+			  const char *name)
+{
+	const struct mt_pmu *pmu = &planner->pmu;
+	struct perf_event_attr listed = { 0 };
+	g_autofree char *reason = mt_pmu__encode(pmu, name, &listed);
+
+	return !reason &&
+	       mt_pmu__term(pmu, "event", &listed) == mt_pmu__term(pmu, "event", &event->attr) &&
+	       mt_pmu__term(pmu, "umask", &listed) == mt_pmu__term(pmu, "umask", &event->attr);
+}
+
+void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *events,
+		     unsigned int count)
+{
+	struct mt_planned_group group = {
+		.pmu = g_strdup(planner->pmu.name),
+		.cpus = g_strdup(planner->cpus),
+		.nr_events = count,
+	};
+
+	g_assert(count <= MT_MAX_GROUP_EVENTS);
+	memcpy(group.events, events, count * sizeof(*events));
+	g_array_append_val(planner->plan->groups, group);
+}
