@@ -21,7 +21,12 @@ struct mt_format {
 	int (*print)(const struct mt_report *report, const struct mt_output *output);
 };
 
+extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv;
+
 /* Ends with NULL. The first is the default. */
 extern const struct mt_format *const mt_formats[];
+
+/* For a format with no place for notes and losses: says them on stderr. */
+void mt_format__warn_of_limits(const struct mt_report *report, const struct mt_output *output);
 
 #endif

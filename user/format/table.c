@@ -1,0 +1,345 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report on a terminal. We choose what each cell holds; libsmartcols lines the cells up. */
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <libsmartcols.h>
+#include "base/text.h"
+#include "format/draw.h"
+#include "format/format.h"
+
+#define PAGE_WIDTH   100
+#define GAP	     2
+#define INDENT	     4
+#define BAR_WIDTH    20
+#define LEAST_BAR    8
+#define LEAST_TEXT   12 /* holds any level, and a container's short id */
+#define LEGIBLE_TEXT 24
+
+struct page {
+	FILE *file;
+	bool colour;
+	unsigned int width;
+	bool has_text;
+};
+
+/* A column that is shown. */
+struct slot {
+	unsigned int column;
+	enum mt_type type;
+	char *heading;
+	unsigned int width, least;
+	double peak;
+};
+
+static bool is_drawn(const struct mt_value *value, enum mt_type type)
+{
+	return !value->is_text &&
+	       (type == MT_TYPE_BAR || type == MT_TYPE_MIX || type == MT_TYPE_SERIES);
+}
+
+static char *cell_text(const struct mt_value *value, const struct slot *slot, unsigned int width)
+{
+	g_autofree char *text = NULL;
+
+	if (!is_drawn(value, slot->type)) {
+		text = mt_words__value(value, slot->type);
+		return value->is_text ? mt_draw__text(text, width) : g_steal_pointer(&text);
+	}
+	if (!value->known)
+		return g_strdup(slot->type == MT_TYPE_MIX ? "-" : "");
+	if (slot->type == MT_TYPE_BAR)
+		return mt_draw__bar(value->real, MIN(width, BAR_WIDTH));
+	if (slot->type == MT_TYPE_MIX)
+		return mt_draw__mix(value->parts, width, false);
+	return mt_draw__series(value->parts, slot->peak, width);
+}
+
+static struct slot measure(const struct mt_table *table, unsigned int column)
+{
+	const struct mt_column *about = mt_table__column_at(table, column);
+	struct slot slot = { column, about->type, mt_text__printable(about->heading) };
+
+	slot.width = slot.least = mt_draw__width(slot.heading);
+	if (slot.type == MT_TYPE_SERIES)
+		slot.peak = mt_table__peak(table, column);
+	if (slot.type == MT_TYPE_BAR) {
+		slot.width = MAX(slot.width, BAR_WIDTH);
+		slot.least = MAX(slot.least, LEAST_BAR);
+		return slot;
+	}
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		const struct mt_value *value = mt_table__value(table, row, column);
+		g_autofree char *full = cell_text(value, &slot, G_MAXINT);
+		g_autofree char *tight = cell_text(value, &slot, LEAST_TEXT);
+
+		slot.width = MAX(slot.width, mt_draw__width(full));
+		slot.least = MAX(slot.least, mt_draw__width(tight));
+	}
+	return slot;
+}
+
+static void clear_slot(void *slot)
+{
+	g_free(((struct slot *)slot)->heading);
+}
+
+static unsigned int total_width(const GArray *slots)
+{
+	unsigned int total = 0;
+
+	for (unsigned int i = 0; i < slots->len; i++)
+		total += g_array_index(slots, struct slot, i).width + (i ? GAP : 0);
+	return total;
+}
+
+/* Takes from the widest columns, down to @floor, until the table fits. */
+static void narrow(GArray *slots, unsigned int room, bool bars, unsigned int floor)
+{
+	while (total_width(slots) > room) {
+		struct slot *widest = NULL;
+
+		for (unsigned int i = 0; i < slots->len; i++) {
+			struct slot *slot = &g_array_index(slots, struct slot, i);
+
+			if ((slot->type == MT_TYPE_BAR) == bars &&
+			    slot->width > MAX(slot->least, floor) &&
+			    (!widest || slot->width > widest->width))
+				widest = slot;
+		}
+		if (!widest)
+			return;
+		widest->width = MIN(widest->width - 1, MAX(room, widest->least));
+	}
+}
+
+/* A bar repeats a number, so it gives way before names become hard to read. */
+static GArray *lay_out(const struct mt_table *table, unsigned int room)
+{
+	GArray *slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
+
+	g_array_set_clear_func(slots, clear_slot);
+	for (unsigned int column = 0; column < table->columns->len; column++) {
+		if (mt_table__column_at(table, column)->type != MT_TYPE_TABLE &&
+		    mt_table__shows(table, column)) {
+			struct slot slot = measure(table, column);
+
+			g_array_append_val(slots, slot);
+		}
+	}
+	narrow(slots, room, true, 0);
+	narrow(slots, room, false, LEGIBLE_TEXT);
+	for (unsigned int i = slots->len; i-- > 0 && total_width(slots) > room;)
+		if (g_array_index(slots, struct slot, i).type == MT_TYPE_BAR)
+			g_array_remove_index(slots, i);
+	narrow(slots, room, false, 0);
+	return slots;
+}
+
+static void fill_line(struct libscols_line *line, const struct mt_table *table, unsigned int row,
+		      const GArray *slots)
+{
+	const char *tint = mt_reach_colours[mt_reach__of_row(table, row)];
+
+	for (unsigned int i = 0; i < slots->len; i++) {
+		const struct slot *slot = &g_array_index(slots, struct slot, i);
+		const struct mt_value *value = mt_table__value(table, row, slot->column);
+		g_autofree char *text = cell_text(value, slot, slot->width);
+
+		scols_line_set_data(line, i, text);
+		if (slot->type == MT_TYPE_BAR && tint)
+			scols_cell_set_color(scols_line_get_cell(line, i), tint);
+	}
+}
+
+/* The headings, then a line for each row. Free the text with free(). */
+static char *line_up(const struct mt_table *table, const GArray *slots, bool colour)
+{
+	struct libscols_table *grid = scols_new_table();
+	/* The library measures by the locale, and our text is UTF-8 whatever the user's is. */
+	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
+	char *text = NULL;
+
+	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(grid, "  ");
+	scols_table_enable_noencoding(grid, 1);
+	scols_table_enable_colors(grid, colour);
+	for (unsigned int i = 0; i < slots->len; i++) {
+		const struct slot *slot = &g_array_index(slots, struct slot, i);
+
+		scols_table_new_column(grid, slot->heading, 0,
+				       mt_type__is_numeric(slot->type) ? SCOLS_FL_RIGHT : 0);
+	}
+	for (unsigned int row = 0; row < mt_table__rows(table); row++)
+		fill_line(scols_table_new_line(grid, NULL), table, row, slots);
+	scols_print_table_to_string(grid, &text);
+	scols_unref_table(grid);
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
+	return text;
+}
+
+static void put_line(struct page *page, unsigned int indent, const char *style, const char *text)
+{
+	bool styled = page->colour && style;
+
+	fprintf(page->file, "%*s%s%s%s\n", *text ? indent : 0, "", styled ? style : "", text,
+		styled ? MT_PLAIN : "");
+	page->has_text = true;
+}
+
+static void begin_block(struct page *page)
+{
+	if (page->has_text)
+		fputc('\n', page->file);
+}
+
+/* Wraps at spaces, with later lines under the first word after @label. */
+static void put_sentence(struct page *page, unsigned int indent, const char *style,
+			 const char *label, const char *sentence)
+{
+	g_autofree char *safe = mt_text__printable(sentence);
+	g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+	g_autoptr(GString) line = g_string_new(label);
+	unsigned int margin = strlen(label), room = page->width - indent - margin, used = 0;
+
+	for (char **at = words; *at; at++) {
+		g_autofree char *word = mt_draw__text(*at, room);
+		unsigned int width = mt_draw__width(word);
+
+		if (used && used + 1 + width > room) {
+			put_line(page, indent, style, g_strchomp(line->str));
+			g_string_printf(line, "%*s", margin, "");
+			used = 0;
+		}
+		g_string_append_printf(line, "%s%s", used ? " " : "", word);
+		used += !!used + width;
+	}
+	put_line(page, indent, style, line->str);
+}
+
+/* libsmartcols gives a cell one colour, so mixes get theirs after it has measured them. */
+static void tint_mixes(GString *line, const struct mt_table *table, unsigned int row,
+		       const GArray *slots)
+{
+	for (unsigned int i = 0; i < slots->len; i++) {
+		const struct slot *slot = &g_array_index(slots, struct slot, i);
+		const struct mt_value *value = mt_table__value(table, row, slot->column);
+
+		if (slot->type == MT_TYPE_MIX && value->known && !value->is_text) {
+			g_autofree char *plain = mt_draw__mix(value->parts, slot->width, false);
+			g_autofree char *tinted = mt_draw__mix(value->parts, slot->width, true);
+
+			g_string_replace(line, plain, tinted, 1);
+		}
+	}
+}
+
+static void put_table(struct page *page, const struct mt_table *table, unsigned int indent);
+
+static bool put_details(struct page *page, const struct mt_table *table, unsigned int row,
+			unsigned int indent)
+{
+	bool any = false;
+
+	for (unsigned int column = 0; column < table->columns->len; column++) {
+		const struct mt_column *about = mt_table__column_at(table, column);
+		const struct mt_value *value = mt_table__value(table, row, column);
+
+		if (about->type != MT_TYPE_TABLE || !about->heading || !value->known)
+			continue;
+		if (value->is_text)
+			put_sentence(page, indent, NULL, "", value->text);
+		else
+			put_table(page, value->table, indent);
+		any = any || value->is_text || mt_table__rows(value->table);
+	}
+	return any;
+}
+
+static void put_table(struct page *page, const struct mt_table *table, unsigned int indent)
+{
+	g_autoptr(GArray) slots = lay_out(table, page->width - indent);
+	char *text = slots->len ? line_up(table, slots, page->colour) : NULL, *rest = text;
+	bool after_details = false;
+
+	if (!text)
+		return;
+	if (*g_strchomp(strsep(&rest, "\n")))
+		put_line(page, indent, MT_FAINT, text);
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		g_autoptr(GString) line = g_string_new(rest ? g_strchomp(strsep(&rest, "\n")) : "");
+
+		if (after_details)
+			begin_block(page);
+		if (page->colour)
+			tint_mixes(line, table, row, slots);
+		put_line(page, indent, NULL, line->str);
+		after_details = put_details(page, table, row, indent + INDENT);
+	}
+	free(text);
+}
+
+static void put_sentences(struct page *page, const GPtrArray *sentences, const char *label)
+{
+	if (sentences->len)
+		begin_block(page);
+	mt_for_each(char, sentence, sentences)
+		put_sentence(page, 0, NULL, label, sentence);
+}
+
+static void put_time(struct page *page, const struct mt_output *output)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *time = g_date_time_format(now, "%T");
+	g_autoptr(GString) rule = g_string_new(NULL);
+
+	g_string_printf(rule, "── %s, interval %u ", time, output->printed + 1);
+	for (unsigned int at = mt_draw__width(rule->str); at < PAGE_WIDTH; at++)
+		g_string_append(rule, "─");
+	begin_block(page);
+	put_line(page, 0, MT_FAINT, rule->str);
+}
+
+static unsigned int page_width(const struct mt_output *output)
+{
+	struct winsize size = {};
+
+	ioctl(fileno(output->file), TIOCGWINSZ, &size);
+	return MAX(size.ws_col, PAGE_WIDTH);
+}
+
+static int print_table(const struct mt_report *report, const struct mt_output *output)
+{
+	struct page page = { output->file, output->colour, page_width(output), output->printed };
+
+	if (output->series)
+		put_time(&page, output);
+	mt_for_each(struct mt_table, table, report->tables) {
+		if (!table->title || !mt_table__rows(table))
+			continue;
+		begin_block(&page);
+		if (*table->title)
+			put_sentence(&page, 0, MT_BOLD, "", table->title);
+		put_table(&page, table, 0);
+	}
+	put_sentences(&page, report->findings, report->findings->len > 1 ? "* " : "");
+	put_sentences(&page, report->notes, "Note: ");
+	if (report->profile) {
+		g_autofree char *trust = mt_words__trust(report->profile);
+
+		begin_block(&page);
+		put_sentence(&page, 0, mt_words__has_losses(report->profile) ? MT_BOLD : MT_FAINT,
+			     "", trust);
+	}
+	return 0;
+}
+
+const struct mt_format mt_format_table = {
+	.name = "table",
+	.for_people = true,
+	.repeats = true,
+	.print = print_table,
+};

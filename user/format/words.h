@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Values as people read them, on a terminal or on a page. The caller frees every result. */
+#ifndef MT_WORDS_H
+#define MT_WORDS_H
+
+#include "view/report.h"
+
+/* Printable text for a value that is not drawn; "-" if it is unknown. */
+char *mt_words__value(const struct mt_value *value, enum mt_type type);
+/* Never rounds to 0% or 100% what is not. */
+char *mt_words__percent(double share, int decimals);
+/* How far to trust a profile: its source, samples, coverage and losses. */
+char *mt_words__trust(const struct mt_profile *profile);
+/* Whether that line has bad news. */
+bool mt_words__has_losses(const struct mt_profile *profile);
+/* Whether people see values of the type aligned to the right. */
+bool mt_type__is_numeric(enum mt_type type);
+
+/* How far the data of an access travelled, which decides its colour. */
+enum mt_reach {
+	MT_REACH_UNKNOWN,
+	MT_REACH_CORE,
+	MT_REACH_SHARED,
+	MT_REACH_MEMORY,
+	MT_REACH_FAR,
+	MT_NR_REACHES
+};
+
+enum mt_reach mt_reach__of(const char *level);
+/* That of the row's column "level", if it has one. */
+enum mt_reach mt_reach__of_row(const struct mt_table *table, unsigned int row);
+/* The greatest amount in a column of series. */
+double mt_table__peak(const struct mt_table *table, unsigned int column);
+/* Whether people are shown the column. */
+bool mt_table__shows(const struct mt_table *table, unsigned int column);
+
+#endif
