@@ -4,19 +4,9 @@
 #define MT_TASKS_H
 
 #include <stdbool.h>
-#include <linux/types.h>
+#include "names/object.h"
 
 struct mt_tasks;
-
-struct mt_mmap {
-	__u64 start, length, file_offset;
-	__u64 inode; /* 0 if the record does not say */
-	__u32 major, minor;
-	__u32 prot, flags;    /* as for mmap() */
-	const char *name;     /* as the kernel gives it: a path, [heap], //anon */
-	const __u8 *build_id; /* or NULL */
-	unsigned int build_id_len;
-};
 
 /* With @live, what was mapped before the first record is read from /proc when it is needed. */
 struct mt_tasks *mt_tasks__new(bool live);
@@ -32,5 +22,66 @@ void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const stru
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len);
 /* No look-up will be for an earlier time, so what had ended by then can go. */
 void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns);
+
+/* A live feeder of records. */
+struct mt_tasks_feed {
+	bool has_data; /* it reports all mappings, not only executable ones */
+	/* Delivers every record so far. Only then can what /proc said be trusted. */
+	void (*catch_up)(void *context);
+	void *context;
+};
+
+void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed);
+/* Live: records between these times are missing, so mappings must be checked against /proc. */
+void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns);
+/* Live: reads a process now, in case it ends before its first look-up. False if room is short. */
+bool mt_tasks__preload(struct mt_tasks *tasks, __u32 pid);
+
+/* A process, and the times of the first and last sample of a cell. */
+struct mt_when {
+	__u32 pid;
+	__u64 first_ns, last_ns;
+};
+
+#define MT_WHEN(key, sums) (&(struct mt_when){ (key)->pid, (sums)->first_ns, (sums)->last_ns })
+
+/* Adjacent mappings that continue each other may come as one. */
+struct mt_mapping {
+	__u64 start, end, file_offset;
+	struct mt_object *object; /* lent until the next call; mt_object__ref() keeps it */
+	__u64 space;		  /* differs for each process, and after an exec; never 0 */
+	__u32 prot;
+	bool shared;
+};
+
+/* What was mapped at @address all that time. False if that is unknown, or if it changed. */
+bool mt_tasks__find(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+		    struct mt_mapping *mapping);
+/* The code of the program or library that @address may be a global variable of. */
+bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+			      struct mt_mapping *code);
+/* The perf-PID.map that names the process's generated code; lent. NULL if the process is unknown.
+ */
+struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when);
+
+/* Two addresses mean the same byte of memory exactly if both members are equal. */
+struct mt_memory {
+	__u64 id;     /* of an address space, or of a shared file; below 1 << 63 */
+	__u64 offset; /* the address, or the offset in the shared file */
+	bool shared;
+};
+
+/* False if the mapping is unknown. Kernel addresses are one memory, with the id 0. */
+bool mt_tasks__memory(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+		      struct mt_memory *memory);
+
+static inline bool mt_is_kernel_address(__u64 address)
+{
+	return address >> 63;
+}
+
+struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks);
+/* The one symbol service of these tasks. */
+struct mt_symbols *mt_tasks__symbols(struct mt_tasks *tasks);
 
 #endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* /proc/PID/maps. */
+#ifndef MT_MAPS_H
+#define MT_MAPS_H
+
+#include "names/object.h"
+
+struct mt_maps {
+	GArray *entries; /* struct mt_mmap, by address */
+	GStringChunk *names;
+	__u32 tid; /* the thread that they were read from: the first may have ended */
+};
+
+/* Only executable mappings, unless @with_data. There are no entries if the process is gone. */
+void mt_maps__read(struct mt_maps *maps, __u32 pid, bool with_data);
+void mt_maps__clear(struct mt_maps *maps);
+/* The entry that holds @address, or NULL. */
+const struct mt_mmap *mt_maps__find(const struct mt_maps *maps, __u64 address);
+
+#endif

@@ -1,0 +1,463 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include "base/file.h"
+#include "base/util.h"
+#include "names/maps.h"
+#include "names/root.h"
+
+#define MAX_OPEN_FILES 1024
+#define DELETED	       " (deleted)"
+
+struct mt_objects {
+	bool live;
+	GHashTable *all;       /* the objects that a new mapping can refer to */
+	GHashTable *build_ids; /* by name */
+	GPtrArray *roots;
+	GQueue open; /* those with a descriptor, last used first */
+	__u64 serial;
+	size_t bytes;
+};
+
+char *mt_build_id__text(const __u8 *bytes, unsigned int len)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < len; i++)
+		g_string_append_printf(text, "%02x", bytes[i]);
+	return g_string_free(text, FALSE);
+}
+
+bool mt_build_id__equal(const char *a, const char *b)
+{
+	if (!a || !b || !*a || !*b)
+		return false;
+	while (*a && *a == *b)
+		a++, b++;
+	return (!*a && !b[strspn(b, "0")]) || (!*b && !a[strspn(a, "0")]);
+}
+
+static guint hash_object(const void *data)
+{
+	const struct mt_object *object = data;
+
+	return g_str_hash(object->name) + object->inode;
+}
+
+bool mt_object__same_file(const struct mt_object *a, const struct mt_object *b)
+{
+	return a->kind == b->kind && a->inode == b->inode && a->major == b->major &&
+	       a->minor == b->minor && !strcmp(a->name, b->name);
+}
+
+static gboolean objects_equal(const void *one, const void *other)
+{
+	const struct mt_object *a = one, *b = other;
+
+	return mt_object__same_file(a, b) && !g_strcmp0(a->build_id, b->build_id);
+}
+
+struct mt_objects *mt_objects__new(bool live)
+{
+	struct mt_objects *objects = g_new0(struct mt_objects, 1);
+
+	objects->live = live;
+	objects->all = g_hash_table_new(hash_object, objects_equal);
+	objects->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	objects->roots = g_ptr_array_new();
+	return objects;
+}
+
+void mt_objects__free(struct mt_objects *objects)
+{
+	g_hash_table_unref(objects->all);
+	g_hash_table_unref(objects->build_ids);
+	g_ptr_array_unref(objects->roots);
+	g_free(objects);
+}
+
+bool mt_objects__live(const struct mt_objects *objects)
+{
+	return objects->live;
+}
+
+size_t mt_objects__bytes(const struct mt_objects *objects)
+{
+	return objects->bytes;
+}
+
+void mt_objects__set_build_id(struct mt_objects *objects, const char *name, const __u8 *id,
+			      unsigned int len)
+{
+	const char *earlier = g_hash_table_lookup(objects->build_ids, name);
+	char *text = mt_build_id__text(id, len);
+
+	/* Two files had that name, and nothing says which was mapped where: match neither. */
+	if (earlier && !mt_build_id__equal(earlier, text))
+		*text = '\0';
+	g_hash_table_insert(objects->build_ids, g_strdup(name), text);
+}
+
+const char *mt_object__build_id(const struct mt_object *object)
+{
+	return object->build_id ?: g_hash_table_lookup(object->owner->build_ids, object->name);
+}
+
+static struct mt_object *create(struct mt_objects *objects, const struct mt_object *like)
+{
+	struct mt_object *object = g_new(struct mt_object, 1);
+
+	*object = (struct mt_object){
+		.kind = like->kind,
+		.name = g_strdup(like->name),
+		.serial = ++objects->serial,
+		.inode = like->inode,
+		.major = like->major,
+		.minor = like->minor,
+		.build_id = g_strdup(like->build_id),
+		.owner = objects,
+		.refs = 1,
+		.fd = -1,
+		.recent.data = object,
+	};
+	objects->bytes += sizeof(*object) + strlen(object->name);
+	return object;
+}
+
+static struct mt_object *intern(struct mt_objects *objects, const struct mt_object *like)
+{
+	struct mt_object *object = g_hash_table_lookup(objects->all, like);
+
+	if (object)
+		return mt_object__ref(object);
+	object = create(objects, like);
+	g_hash_table_add(objects->all, object);
+	return object;
+}
+
+static void close_file(struct mt_object *object)
+{
+	if (object->fd < 0)
+		return;
+	g_queue_unlink(&object->owner->open, &object->recent);
+	close(object->fd);
+	object->fd = -1;
+}
+
+struct mt_object *mt_object__ref(struct mt_object *object)
+{
+	if (object)
+		object->refs++;
+	return object;
+}
+
+void mt_object__unref(struct mt_object *object)
+{
+	if (!object || --object->refs)
+		return;
+	if (g_hash_table_lookup(object->owner->all, object) == object)
+		g_hash_table_remove(object->owner->all, object);
+	object->owner->bytes -= sizeof(*object) + strlen(object->name);
+	if (object->symbols)
+		object->free_symbols(object->symbols);
+	close_file(object);
+	mt_root__unref(object->root);
+	g_free(object->name);
+	g_free(object->build_id);
+	g_free(object);
+}
+
+static __u64 in_ns(struct timespec time)
+{
+	return time.tv_sec * MT_NS_PER_S + time.tv_nsec;
+}
+
+/* The wall-clock time of a monotonic one, to compare with those of files. */
+static __u64 wall_clock_ns(__u64 time_ns)
+{
+	return g_get_real_time() * 1000 - (mt_now_ns() - time_ns);
+}
+
+static bool is_unchanged(const struct mt_object *object, int fd)
+{
+	struct stat about;
+
+	return !fstat(fd, &about) && (__u64)about.st_size == object->size &&
+	       in_ns(about.st_mtim) == object->mtime_ns;
+}
+
+/* Closes the file that has waited longest, but spares for a while those that have no path. */
+static void close_one(struct mt_objects *objects)
+{
+	GList *link = objects->open.tail;
+	struct stat about;
+
+	for (int spared = 0; spared < 16; spared++) {
+		if (fstat(((struct mt_object *)link->data)->fd, &about) || about.st_nlink)
+			break;
+		g_queue_unlink(&objects->open, link);
+		g_queue_push_head_link(&objects->open, link);
+		link = objects->open.tail;
+	}
+	close_file(link->data);
+}
+
+static void hold(struct mt_object *object, int fd)
+{
+	struct mt_objects *objects = object->owner;
+	struct rlimit limit;
+
+	close_file(object);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (objects->open.length >= CLAMP(limit.rlim_cur / 4, 1, MAX_OPEN_FILES))
+		close_one(objects);
+	object->fd = fd;
+	g_queue_push_head_link(&objects->open, &object->recent);
+}
+
+void mt_object__adopt(struct mt_object *object, int fd)
+{
+	struct stat about = {};
+
+	fstat(fd, &about);
+	object->size = about.st_size;
+	object->mtime_ns = in_ns(about.st_mtim);
+	object->opened = true;
+	hold(object, fd);
+}
+
+/* On overlayfs and btrfs, stat() and mappings disagree about a file's numbers. So map it. */
+static bool maps_as(const struct mt_object *object, int fd)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	const struct mt_mmap *entry;
+	struct mt_maps maps;
+	bool same;
+
+	if (page == MAP_FAILED)
+		return false;
+	mt_maps__read(&maps, getpid(), true);
+	entry = mt_maps__find(&maps, (unsigned long)page);
+	same = entry && entry->inode == object->inode && entry->major == object->major &&
+	       entry->minor == object->minor;
+	mt_maps__clear(&maps);
+	munmap(page, 1);
+	return same;
+}
+
+/*
+ * Returns @fd if it is the object's inode, and was not written after @wall_ns; else closes it. The
+ * numbers alone prove little, because a new file often gets those of one just deleted.
+ */
+static int if_same(const struct mt_object *object, int fd, __u64 wall_ns)
+{
+	struct statx about;
+
+	if (fd < 0)
+		return -1;
+	if (!statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &about) &&
+	    about.stx_ctime.tv_sec * MT_NS_PER_S + about.stx_ctime.tv_nsec <= wall_ns &&
+	    ((about.stx_ino == object->inode && about.stx_dev_major == object->major &&
+	      about.stx_dev_minor == object->minor) ||
+	     (!about.stx_dev_major && maps_as(object, fd))))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int open_in(const struct mt_object *object, const struct mt_root *root, __u64 wall_ns)
+{
+	return if_same(object, mt_root__open(root, mt_root__inside(root, object->name)), wall_ns);
+}
+
+/* Tries the process's own mapping, then the path under every root that it may have had. */
+static int open_mapped(const struct mt_object *object, const struct mt_mmap *mmap,
+		       const struct mt_mapper *mapper, struct mt_root **root)
+{
+	GPtrArray *roots = object->owner->roots;
+	__u64 wall_ns = wall_clock_ns(mapper->time_ns);
+	int fd = mt_open_proc_link("/proc/%u/map_files/%llx-%llx", mapper->pid, mmap->start,
+				   mmap->start + mmap->length);
+
+	*root = mt_root__of(roots, mapper->pid) ?: mt_root__of(roots, mapper->parent_pid);
+	fd = if_same(object, fd, G_MAXUINT64);
+	if (fd < 0)
+		fd = if_same(object, mt_open_proc_link("/proc/%u/exe", mapper->pid), G_MAXUINT64);
+	if (fd < 0)
+		fd = open_in(object, *root, wall_ns);
+	if (fd < 0 && *root)
+		fd = open_in(object, NULL, wall_ns);
+	for (unsigned int i = 0; fd < 0 && i < roots->len; i++) {
+		struct mt_root *other = roots->pdata[i];
+
+		fd = other == *root ? -1 : open_in(object, other, wall_ns);
+		if (fd >= 0) {
+			mt_root__ref(other);
+			mt_root__unref(*root);
+			*root = other;
+		}
+	}
+	return fd;
+}
+
+/* Returns @object, or in its place a new one if the file may no longer be what it was. */
+static struct mt_object *get_hold(struct mt_object *object, const struct mt_mmap *mmap,
+				  const struct mt_mapper *mapper)
+{
+	struct mt_root *root;
+	int fd;
+
+	if (object->fd >= 0 && is_unchanged(object, object->fd))
+		return object;
+	fd = open_mapped(object, mmap, mapper, &root);
+	if (object->opened ? fd < 0 || !is_unchanged(object, fd) : object->sought && fd >= 0) {
+		struct mt_object *old = object;
+
+		g_hash_table_remove(old->owner->all, old);
+		object = intern(old->owner, old);
+		mt_object__unref(old);
+	}
+	object->sought = true;
+	mt_root__unref(object->root);
+	object->root = root;
+	if (fd >= 0)
+		mt_object__adopt(object, fd);
+	return object;
+}
+
+/* A map counts if its process or root wrote it, and not before that process began. */
+static void open_jit(struct mt_object *object)
+{
+	int fd = mt_root__open(object->root, object->name);
+	struct stat about;
+
+	if (fd < 0)
+		return;
+	if (fstat(fd, &about) || (about.st_uid && about.st_uid != object->uid) ||
+	    in_ns(about.st_mtim) < object->mtime_ns)
+		close(fd);
+	else
+		hold(object, fd);
+}
+
+int mt_object__fd(struct mt_object *object)
+{
+	if (object->fd < 0 && object->kind == MT_OBJECT_JIT && object->sought)
+		open_jit(object);
+	if (object->fd < 0 && object->opened) {
+		int fd = open_in(object, object->root, G_MAXUINT64);
+
+		if (fd >= 0)
+			hold(object, fd);
+	}
+	if (object->fd < 0 || (object->opened && !is_unchanged(object, object->fd)))
+		return -1;
+	g_queue_unlink(&object->owner->open, &object->recent);
+	g_queue_push_head_link(&object->owner->open, &object->recent);
+	return object->fd;
+}
+
+static enum mt_object_kind kind_of(const char *name, bool shared)
+{
+	if (!*name || !strcmp(name, "//anon") || g_str_has_prefix(name, "[anon:"))
+		return MT_OBJECT_ANON;
+	if (!shared && (!strcmp(name, "/dev/zero") || !strcmp(name, "/anon_hugepage")))
+		return MT_OBJECT_ANON;
+	if (!strcmp(name, "[heap]"))
+		return MT_OBJECT_HEAP;
+	if (g_str_has_prefix(name, "[stack"))
+		return MT_OBJECT_STACK;
+	if (!strcmp(name, "[vdso]"))
+		return MT_OBJECT_VDSO;
+	return *name == '/' || shared ? MT_OBJECT_FILE : MT_OBJECT_SPECIAL;
+}
+
+struct mt_object *mt_objects__named(struct mt_objects *objects, enum mt_object_kind kind,
+				    const char *name)
+{
+	return intern(objects, &(struct mt_object){ .kind = kind, .name = (char *)name });
+}
+
+struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt_mmap *mmap,
+				     const struct mt_mapper *mapper)
+{
+	g_autofree char *name = g_strdup(mmap->name), *build_id = NULL;
+	struct mt_object like = { .name = name }, *object;
+
+	if (g_str_has_suffix(name, DELETED))
+		name[strlen(name) - strlen(DELETED)] = '\0';
+	if (mmap->build_id && mmap->build_id_len)
+		like.build_id = build_id = mt_build_id__text(mmap->build_id, mmap->build_id_len);
+	like.kind = mapper ? kind_of(name, mmap->flags & MAP_SHARED) : MT_OBJECT_KERNEL;
+	/* Records never carry the names that programs give to anonymous memory. */
+	if (like.kind == MT_OBJECT_ANON)
+		return mt_objects__named(objects, like.kind, "[anon]");
+	/* A 32-bit process has another vDSO than ours. */
+	if (like.kind == MT_OBJECT_VDSO && mmap->start <= G_MAXUINT32)
+		return mt_objects__named(objects, MT_OBJECT_SPECIAL, "[vdso32]");
+	if (like.kind != MT_OBJECT_FILE)
+		return intern(objects, &like);
+
+	like.inode = mmap->inode;
+	like.major = mmap->major;
+	like.minor = mmap->minor;
+	object = intern(objects, &like);
+	return objects->live && mmap->prot & PROT_EXEC ? get_hold(object, mmap, mapper) : object;
+}
+
+/* The number at @index, or the last one for -1, on a line of /proc/PID/status. */
+static __u32 status_number(const char *status, const char *heading, int index)
+{
+	const char *at = strstr(status, heading);
+	__u32 number = 0;
+	char *end;
+
+	for (at = at ? at + strlen(heading) : ""; *at == '\t'; at = end) {
+		number = strtoul(at, &end, 10);
+		if (end == at || !index--)
+			break;
+	}
+	return number;
+}
+
+static __u64 start_wall_ns(__u32 pid)
+{
+	g_autofree char *stat = mt_file__text("/proc/%u/stat", pid);
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+	struct timespec uptime;
+
+	for (int field = 2; at && field < 22; field++)
+		at = strchr(at + 1, ' ');
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return g_get_real_time() * 1000 - in_ns(uptime) +
+	       (at ? strtoull(at, NULL, 10) : 0) * (MT_NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_mapper *mapper)
+{
+	g_autofree char *status =
+		objects->live ? mt_file__text("/proc/%u/status", mapper->pid) : NULL;
+	g_autofree char *name = g_strdup_printf(
+		"/tmp/perf-%u.map", status ? status_number(status, "\nNSpid:", -1) : mapper->pid);
+	struct mt_object *object =
+		create(objects, &(struct mt_object){ .kind = MT_OBJECT_JIT, .name = name });
+
+	if (!objects->live) {
+		object->uid = geteuid();
+		object->sought = true;
+	} else if (status) {
+		object->root = mt_root__of(objects->roots, mapper->pid);
+		object->uid = status_number(status, "\nUid:", 1);
+		/* The clock of files lags by up to a tick. */
+		object->mtime_ns = start_wall_ns(mapper->pid) - 20 * MT_NS_PER_MS;
+		object->sought = object->root;
+	}
+	mt_object__fd(object);
+	return object;
+}

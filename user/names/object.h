@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The things that processes map, and descriptors of those that hold code. */
+#ifndef MT_OBJECT_H
+#define MT_OBJECT_H
+
+#include <stdbool.h>
+#include <glib.h>
+#include <linux/types.h>
+
+struct mt_objects;
+
+struct mt_mmap {
+	__u64 start, length, file_offset;
+	__u64 inode; /* 0 if the record does not say */
+	__u32 major, minor;
+	__u32 prot, flags;    /* as for mmap() */
+	const char *name;     /* as the kernel gives it: a path, [heap], //anon */
+	const __u8 *build_id; /* or NULL */
+	unsigned int build_id_len;
+};
+
+enum mt_object_kind {
+	MT_OBJECT_FILE,
+	MT_OBJECT_ANON,
+	MT_OBJECT_HEAP,
+	MT_OBJECT_STACK,
+	MT_OBJECT_VDSO,
+	MT_OBJECT_SPECIAL, /* such as [vvar] */
+	MT_OBJECT_KERNEL,  /* or one of its modules */
+	MT_OBJECT_JIT,	   /* a perf-PID.map; its offsets are addresses */
+};
+
+struct mt_object {
+	enum mt_object_kind kind;
+	char *name;   /* a path without " (deleted)", or a word in brackets */
+	__u64 serial; /* never used again; a file that was rewritten gets another */
+	__u64 inode;
+	__u32 major, minor;
+	char *build_id; /* in hex, if a record gave one */
+
+	/* The rest belongs to user/names/. */
+	struct mt_objects *owner;
+	unsigned int refs;
+	int fd;
+	bool sought; /* there was an attempt to open it */
+	bool opened; /* size and mtime_ns are those of the file as it was mapped */
+	__u64 size, mtime_ns;
+	__u32 uid;	      /* of a JIT's process */
+	struct mt_root *root; /* of a process that mapped it, or NULL */
+	GList recent;	      /* its place among those that have a descriptor */
+	void *symbols;
+	GDestroyNotify free_symbols;
+};
+
+struct mt_object *mt_object__ref(struct mt_object *object);
+/* Accepts NULL. Every reference must be gone before the tasks are freed. */
+void mt_object__unref(struct mt_object *object);
+bool mt_object__same_file(const struct mt_object *a, const struct mt_object *b);
+/* The recorded build-id in hex, or NULL. */
+const char *mt_object__build_id(const struct mt_object *object);
+/* A descriptor, lent until the next call, if the file is still as it was mapped; else -1. */
+int mt_object__fd(struct mt_object *object);
+/* Takes @fd as the file's contents, which the caller has checked. */
+void mt_object__adopt(struct mt_object *object, int fd);
+
+/* The process that made a mapping, and when. */
+struct mt_mapper {
+	__u32 pid, parent_pid;
+	__u64 time_ns;
+};
+
+struct mt_objects *mt_objects__new(bool live);
+void mt_objects__free(struct mt_objects *objects);
+bool mt_objects__live(const struct mt_objects *objects);
+size_t mt_objects__bytes(const struct mt_objects *objects);
+void mt_objects__set_build_id(struct mt_objects *objects, const char *name, const __u8 *id,
+			      unsigned int len);
+/*
+ * These return a new reference. Live, code is opened at once: it may soon be out of reach. @mapper
+ * is NULL for the kernel.
+ */
+struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt_mmap *mmap,
+				     const struct mt_mapper *mapper);
+struct mt_object *mt_objects__named(struct mt_objects *objects, enum mt_object_kind kind,
+				    const char *name);
+struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_mapper *mapper);
+
+/* @bytes in hex. The caller frees it. */
+char *mt_build_id__text(const __u8 *bytes, unsigned int len);
+/* Recordings pad short build-ids with zeros. */
+bool mt_build_id__equal(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/mman.h>
+#include "base/util.h"
+#include "names/space.h"
+#include "sample.h"
+
+#define SPACE_BYTES	(sizeof(struct mt_space) + 48)
+#define MAX_GUARD_BYTES (64 << 10)
+#define MIN_STACK_BYTES (64 << 10)
+
+struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes)
+{
+	struct mt_space *space = g_new(struct mt_space, 1);
+
+	*space = (struct mt_space){
+		.pid = pid,
+		.serial = serial,
+		.refs = 1,
+		.begin_ns = begin_ns,
+		.changed_ns = begin_ns,
+		.layout.bytes = bytes,
+	};
+	*bytes += SPACE_BYTES;
+	return space;
+}
+
+struct mt_space *mt_space__ref(struct mt_space *space)
+{
+	space->refs++;
+	return space;
+}
+
+static void stop_borrowing(struct mt_space *space)
+{
+	if (!space->lender)
+		return;
+	space->lender->borrowers--;
+	mt_space__unref(g_steal_pointer(&space->lender));
+}
+
+void mt_space__unref(struct mt_space *space)
+{
+	if (--space->refs)
+		return;
+	stop_borrowing(space);
+	mt_layout__clear(&space->layout);
+	mt_object__unref(space->jit);
+	*space->layout.bytes -= SPACE_BYTES;
+	g_free(space);
+}
+
+void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns)
+{
+	space->doubt_from_ns = space->doubted ? MIN(space->doubt_from_ns, from_ns) : from_ns;
+	space->doubt_until_ns = space->doubted ? MAX(space->doubt_until_ns, until_ns) : until_ns;
+	space->doubted = true;
+}
+
+void mt_space__borrow(struct mt_space *space, struct mt_space *parent)
+{
+	space->parent_pid = parent->pid;
+	space->lender = mt_space__ref(parent->lender ?: parent);
+	space->lent_ns = parent->lender ? parent->lent_ns : space->begin_ns;
+	space->lender->borrowers++;
+	if (parent->lender && parent->doubted)
+		mt_space__doubt(space, 0, space->begin_ns);
+}
+
+void mt_space__separate(struct mt_space *space)
+{
+	const struct mt_space *lender = space->lender;
+
+	if (!lender)
+		return;
+	mt_layout__copy(&space->layout, &lender->layout, space->lent_ns);
+	if (lender->doubted && lender->doubt_from_ns <= space->lent_ns)
+		mt_space__doubt(space, 0, space->begin_ns);
+	stop_borrowing(space);
+}
+
+void mt_space__evict(struct mt_space *space)
+{
+	stop_borrowing(space);
+	mt_layout__clear(&space->layout);
+	mt_space__doubt(space, 0, space->changed_ns);
+}
+
+/*
+ * The kernel does not mark the stacks of threads, but thread libraries put a small inaccessible
+ * guard right below each. Returns where the stack that starts at @mmap ends, or its start if none.
+ */
+static __u64 thread_stack_end(const struct mt_space *space, const struct mt_mmap *mmap)
+{
+	const struct mt_range *guard = mt_layout__find(&space->layout, mmap->start - 1);
+	const struct mt_range *known = mt_layout__find(&space->layout, mmap->start);
+	const struct mt_content *below = guard ? &guard->history[0] : NULL;
+	__u64 end = mmap->start + mmap->length;
+
+	if (mmap->prot != (PROT_READ | PROT_WRITE) || mmap->length < MIN_STACK_BYTES || !below ||
+	    !below->object || below->object->kind != MT_OBJECT_ANON || below->prot ||
+	    mmap->start - guard->start > MAX_GUARD_BYTES)
+		return mmap->start;
+	/* The kernel may have merged the stack with whatever lies above. */
+	if (known && known->history[0].object &&
+	    (known == guard || known->history[0].object->kind == MT_OBJECT_STACK))
+		return MIN(end, known->end);
+	return end;
+}
+
+static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
+		const struct mt_mapper *mapper, __u64 since_ns, enum mt_overlay overlay)
+{
+	struct mt_content content = {
+		.since_ns = since_ns,
+		.object = mt_objects__mapped(objects, mmap, mapper),
+		.prot = mmap->prot,
+		.shared = mmap->flags & MAP_SHARED,
+	};
+	enum mt_object_kind kind = content.object->kind;
+	bool grows = kind == MT_OBJECT_HEAP || kind == MT_OBJECT_STACK;
+	/* With no record missing, a range that was never mapped cannot have held anything else. */
+	__u64 fresh_ns = space->doubted && !grows ? since_ns : 0, start = mmap->start;
+
+	if (kind == MT_OBJECT_FILE || kind == MT_OBJECT_KERNEL)
+		content.base = start - mmap->file_offset;
+	else if (kind == MT_OBJECT_VDSO || kind == MT_OBJECT_SPECIAL)
+		content.base = start;
+	if (kind == MT_OBJECT_ANON && (start = thread_stack_end(space, mmap)) > mmap->start) {
+		struct mt_content stack = content;
+
+		stack.object = mt_objects__named(objects, MT_OBJECT_STACK, "[thread stack]");
+		mt_layout__put(&space->layout, mmap->start, start, &stack, fresh_ns, overlay);
+		mt_object__unref(stack.object);
+	}
+	mt_layout__put(&space->layout, start, mmap->start + mmap->length, &content, fresh_ns,
+		       overlay);
+	if (kind == MT_OBJECT_ANON && mmap->prot & PROT_EXEC && !space->jit)
+		space->jit = mt_objects__jit(objects, &(struct mt_mapper){ space->pid });
+	mt_object__unref(content.object);
+}
+
+void mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+		    const struct mt_mmap *mmap)
+{
+	struct mt_mapper mapper = { space->pid, space->parent_pid, time_ns };
+
+	mt_space__separate(space);
+	put(space, objects, mmap, space->pid == MT_NO_TASK ? NULL : &mapper, time_ns, MT_OVER_ALL);
+	space->changed_ns = MAX(space->changed_ns, time_ns);
+}
+
+static bool is_still_mapped(const struct mt_range *range, void *maps)
+{
+	const struct mt_mmap *entry = mt_maps__find(maps, range->start);
+	const struct mt_content *content = &range->history[0];
+
+	if (!entry || !content->object || range->end > entry->start + entry->length ||
+	    entry->inode != content->object->inode)
+		return false;
+	if (content->object->kind != MT_OBJECT_FILE)
+		return *entry->name ? g_str_equal(entry->name, content->object->name) :
+				      content->object->kind == MT_OBJECT_ANON;
+	return entry->major == content->object->major && entry->minor == content->object->minor &&
+	       entry->start - entry->file_offset == content->base;
+}
+
+void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
+			 const struct mt_maps *maps)
+{
+	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
+	__u64 since_ns = 0;
+
+	mt_space__separate(space);
+	if (space->doubted) {
+		mt_layout__doubt(&space->layout, space->doubt_from_ns, space->doubt_until_ns,
+				 is_still_mapped, (void *)maps);
+		since_ns = space->doubt_until_ns;
+	}
+	for (unsigned int i = 0; i < maps->entries->len; i++)
+		put(space, objects, &g_array_index(maps->entries, struct mt_mmap, i), &mapper,
+		    since_ns, MT_OVER_UNKNOWN);
+	space->doubted = false;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The address space of one process, from its fork or exec to its exec or end. */
+#ifndef MT_SPACE_H
+#define MT_SPACE_H
+
+#include "names/layout.h"
+#include "names/maps.h"
+
+struct mt_space {
+	__u32 pid, parent_pid;
+	__u64 serial;
+	unsigned int refs;
+	__u64 begin_ns;
+	__u64 end_ns;	  /* of the exec, or of the first thread, which others may outlive; or 0 */
+	__u64 changed_ns; /* of its last record */
+	__u64 used_ns;	  /* of its last look-up */
+	__u64 read_ns;	  /* when /proc was last asked */
+	struct mt_space *earlier; /* with the same pid */
+
+	/* Most forks exec at once, so the parent's layout is copied only when it is needed. */
+	struct mt_space *lender;
+	__u64 lent_ns;
+	unsigned int borrowers;
+
+	/* Records between these times may be missing. */
+	bool doubted;
+	__u64 doubt_from_ns, doubt_until_ns;
+
+	struct mt_layout layout;
+	struct mt_object *jit;
+};
+
+struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes);
+struct mt_space *mt_space__ref(struct mt_space *space);
+void mt_space__unref(struct mt_space *space);
+
+/* Makes a new space a fork of @parent. */
+void mt_space__borrow(struct mt_space *space, struct mt_space *parent);
+/* Gives a fork its own layout. */
+void mt_space__separate(struct mt_space *space);
+void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns);
+/* Frees the layout, which only /proc can then restore. */
+void mt_space__evict(struct mt_space *space);
+
+void mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+		    const struct mt_mmap *mmap);
+/* Settles any doubt, and fills the gaps, from a reading that no record contradicts. */
+void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
+			 const struct mt_maps *maps);
+
+#endif

@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include "base/util.h"
+#include "names/space.h"
+#include "names/symbols.h"
+#include "sample.h"
+
+/* A recording gets more, because what is dropped from it cannot be read again. */
+#define LIVE_BYTES     (12 << 20)
+#define RECORDED_BYTES (256 << 20)
+#define REREAD_NS      (500 * MT_NS_PER_MS)
+/* How long threads may go unseen after the first has ended, before the process counts as gone. */
+#define LINGER_NS MT_NS_PER_S
+
+struct mt_tasks {
+	bool live;
+	struct mt_tasks_feed feed;
+	GHashTable *spaces; /* the newest of each pid */
+	struct mt_objects *objects;
+	struct mt_symbols *symbols;
+	__u64 serial;
+	__u64 complete_ns; /* since then, a process that we do not know has had no record */
+	size_t bytes, max_bytes;
+};
+
+static void drop_spaces(void *newest)
+{
+	for (struct mt_space *space = newest, *earlier; space; space = earlier) {
+		earlier = g_steal_pointer(&space->earlier);
+		mt_space__unref(space);
+	}
+}
+
+struct mt_tasks *mt_tasks__new(bool live)
+{
+	struct mt_tasks *tasks = g_new0(struct mt_tasks, 1);
+
+	tasks->live = live;
+	tasks->feed.has_data = true;
+	tasks->spaces = g_hash_table_new_full(NULL, NULL, NULL, drop_spaces);
+	tasks->objects = mt_objects__new(live);
+	tasks->max_bytes = live ? LIVE_BYTES : RECORDED_BYTES;
+	return tasks;
+}
+
+void mt_tasks__free(struct mt_tasks *tasks)
+{
+	if (!tasks)
+		return;
+
+	g_hash_table_unref(tasks->spaces);
+	mt_objects__free(tasks->objects);
+	g_free(tasks);
+}
+
+struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks)
+{
+	return tasks->objects;
+}
+
+void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed)
+{
+	tasks->feed = *feed;
+}
+
+static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)
+{
+	return g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(pid));
+}
+
+static size_t bytes_used(const struct mt_tasks *tasks)
+{
+	return tasks->bytes + mt_objects__bytes(tasks->objects);
+}
+
+/* Those never sampled come first, and of those the ones that have long been quiet. */
+static int compare_worth(const void *a, const void *b)
+{
+	const struct mt_space *one = *(struct mt_space **)a, *other = *(struct mt_space **)b;
+
+	if (one->used_ns != other->used_ns)
+		return one->used_ns < other->used_ns ? -1 : 1;
+	return (one->changed_ns > other->changed_ns) - (one->changed_ns < other->changed_ns);
+}
+
+/* Gives up layouts first, and then whole processes. */
+static void make_room(struct mt_tasks *tasks)
+{
+	const size_t goal = tasks->max_bytes / 4 * 3;
+	g_autoptr(GPtrArray) spaces = NULL;
+	GHashTableIter iter;
+	void *value;
+
+	if (bytes_used(tasks) <= tasks->max_bytes)
+		return;
+	spaces = g_ptr_array_new();
+	g_hash_table_iter_init(&iter, tasks->spaces);
+	while (g_hash_table_iter_next(&iter, NULL, &value))
+		g_ptr_array_add(spaces, value);
+	g_ptr_array_sort(spaces, compare_worth);
+	mt_for_each(struct mt_space, space, spaces) {
+		if (bytes_used(tasks) <= goal)
+			return;
+		drop_spaces(g_steal_pointer(&space->earlier));
+		mt_space__evict(space);
+	}
+	mt_for_each(struct mt_space, space, spaces) {
+		if (bytes_used(tasks) <= goal / 2)
+			return;
+		tasks->complete_ns = MAX(tasks->complete_ns, MAX(space->changed_ns, space->end_ns));
+		g_hash_table_remove(tasks->spaces, GUINT_TO_POINTER(space->pid));
+	}
+}
+
+static struct mt_space *begin_space(struct mt_tasks *tasks, __u32 pid, __u64 time_ns)
+{
+	struct mt_space *space = mt_space__new(pid, ++tasks->serial, time_ns, &tasks->bytes);
+
+	space->earlier = newest(tasks, pid);
+	if (space->earlier) {
+		space->parent_pid = space->earlier->parent_pid;
+		space->earlier->end_ns = time_ns;
+		g_hash_table_steal(tasks->spaces, GUINT_TO_POINTER(pid));
+	}
+	g_hash_table_insert(tasks->spaces, GUINT_TO_POINTER(pid), space);
+	return space;
+}
+
+/* The newest space of @pid; if there is none, one for a process that began before we looked. */
+static struct mt_space *current(struct mt_tasks *tasks, __u32 pid)
+{
+	struct mt_space *space = newest(tasks, pid);
+
+	if (space)
+		return space;
+	space = begin_space(tasks, pid, 0);
+	if (tasks->live)
+		mt_space__doubt(space, 0, tasks->complete_ns);
+	return space;
+}
+
+void mt_tasks__fork(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, __u32 parent_pid)
+{
+	struct mt_space *parent;
+
+	if (pid == parent_pid)
+		return;
+	make_room(tasks);
+	parent = current(tasks, parent_pid);
+	mt_space__borrow(begin_space(tasks, pid, time_ns), parent);
+}
+
+void mt_tasks__exec(struct mt_tasks *tasks, __u64 time_ns, __u32 pid)
+{
+	make_room(tasks);
+	begin_space(tasks, pid, time_ns);
+}
+
+void mt_tasks__exit(struct mt_tasks *tasks, __u64 time_ns, __u32 pid)
+{
+	struct mt_space *space = newest(tasks, pid);
+
+	if (space)
+		space->end_ns = time_ns;
+}
+
+void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap)
+{
+	struct mt_mmap clipped = *mmap;
+
+	clipped.length = MIN(mmap->length, G_MAXUINT64 - mmap->start);
+	if (!clipped.length)
+		return;
+	make_room(tasks);
+	mt_space__mmap(current(tasks, pid), tasks->objects, time_ns, &clipped);
+}
+
+void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len)
+{
+	mt_objects__set_build_id(tasks->objects, name, id, len);
+}
+
+void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns)
+{
+	GHashTableIter iter;
+	void *value;
+
+	tasks->complete_ns = MAX(tasks->complete_ns, until_ns);
+	g_hash_table_iter_init(&iter, tasks->spaces);
+	while (g_hash_table_iter_next(&iter, NULL, &value))
+		for (struct mt_space *space = value; space; space = space->earlier) {
+			if (space->begin_ns <= until_ns)
+				mt_space__doubt(space, from_ns, until_ns);
+			if (space->begin_ns < from_ns)
+				break;
+		}
+}
+
+static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
+{
+	/* The record of its end may be among the lost. */
+	if (tasks->live && space->doubted && !space->end_ns && kill(space->pid, 0) &&
+	    errno == ESRCH)
+		space->end_ns = mt_now_ns();
+	return space->end_ns && before_ns > LINGER_NS &&
+	       MAX(space->end_ns, MAX(space->used_ns, space->changed_ns)) < before_ns - LINGER_NS;
+}
+
+void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
+{
+	GHashTableIter iter;
+	void *value;
+
+	g_hash_table_iter_init(&iter, tasks->spaces);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		if (is_over(tasks, value, before_ns)) {
+			g_hash_table_iter_remove(&iter);
+			continue;
+		}
+		for (struct mt_space *space = value; space; space = space->earlier) {
+			if (space->begin_ns <= before_ns)
+				drop_spaces(g_steal_pointer(&space->earlier));
+			if (!space->borrowers)
+				mt_layout__forget(&space->layout, before_ns);
+		}
+	}
+}
+
+/* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
+static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
+{
+	struct mt_maps maps;
+
+	space->read_ns = mt_now_ns();
+	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
+	if (tasks->feed.catch_up)
+		tasks->feed.catch_up(tasks->feed.context);
+	/* After an exec, or with the pid reused, what we read was another program. */
+	if (newest(tasks, space->pid) != space)
+		g_array_set_size(maps.entries, 0);
+	/* It may have changed after we read it, with no record. */
+	if (space->doubted && space->doubt_until_ns > space->read_ns) {
+		__u64 from_ns = space->doubt_from_ns, until_ns = space->doubt_until_ns;
+
+		space->doubt_until_ns = MAX(from_ns, space->read_ns);
+		mt_space__reconcile(space, tasks->objects, &maps);
+		mt_space__doubt(space, space->read_ns, until_ns);
+	} else {
+		mt_space__reconcile(space, tasks->objects, &maps);
+	}
+	mt_maps__clear(&maps);
+}
+
+bool mt_tasks__preload(struct mt_tasks *tasks, __u32 pid)
+{
+	struct mt_space *space = mt_space__ref(current(tasks, pid));
+
+	if (space->doubted)
+		read_proc(tasks, space);
+	mt_space__unref(space);
+	return bytes_used(tasks) < tasks->max_bytes / 3;
+}
+
+static struct mt_space *space_at(const struct mt_tasks *tasks, const struct mt_when *when)
+{
+	struct mt_space *space = newest(tasks, when->pid);
+
+	while (space && space->begin_ns > when->last_ns)
+		space = space->earlier;
+	return space && space->begin_ns <= when->first_ns ? space : NULL;
+}
+
+static bool is_in_doubt(const struct mt_space *space, __u64 time_ns)
+{
+	return space->doubted && space->doubt_from_ns <= time_ns;
+}
+
+static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 time_ns,
+			 __u64 address)
+{
+	if (space->lender && is_in_doubt(space->lender, space->lent_ns)) {
+		struct mt_space *lender = mt_space__ref(space->lender);
+
+		read_proc(tasks, lender);
+		mt_space__unref(lender);
+	}
+	mt_space__separate(space);
+	/* mremap() leaves no record, so an address that we do not know is worth another look. */
+	if (is_in_doubt(space, time_ns) ||
+	    (!mt_layout__find(&space->layout, address) && space->read_ns < time_ns &&
+	     (!space->read_ns || mt_now_ns() - space->read_ns > REREAD_NS)))
+		read_proc(tasks, space);
+}
+
+/* The space in which to look @address up, with a layout that can be trusted; or NULL. */
+static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
+{
+	bool has_proc = tasks->live && when->pid && when->pid <= G_MAXINT32;
+	struct mt_space *space;
+
+	make_room(tasks);
+	if (has_proc)
+		current(tasks, when->pid);
+	space = space_at(tasks, when);
+	if (!space)
+		return NULL;
+	space->used_ns = MAX(space->used_ns, when->last_ns);
+	if (has_proc &&
+	    (space->lender || space->doubted || !mt_layout__find(&space->layout, address))) {
+		consult_proc(tasks, mt_space__ref(space), when->last_ns, address);
+		mt_space__unref(space);
+		space = space_at(tasks, when);
+		if (!space || is_in_doubt(space, when->last_ns))
+			return NULL;
+	}
+	mt_space__separate(space);
+	return space;
+}
+
+static const struct mt_content *content_of(const struct mt_range *range, const struct mt_when *when)
+{
+	return range ? mt_range__content(range, when->first_ns, when->last_ns) : NULL;
+}
+
+static bool describe(const struct mt_space *space, const struct mt_range *range,
+		     const struct mt_when *when, struct mt_mapping *mapping)
+{
+	const struct mt_content *content = content_of(range, when);
+
+	if (!content)
+		return false;
+	*mapping = (struct mt_mapping){
+		.start = range->start,
+		.end = range->end,
+		.file_offset = range->start - content->base,
+		.object = content->object,
+		.space = space->serial,
+		.prot = content->prot,
+		.shared = content->shared,
+	};
+	return true;
+}
+
+bool mt_tasks__find(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+		    struct mt_mapping *mapping)
+{
+	struct mt_space *space = prepare(tasks, when, address);
+
+	return space && describe(space, mt_layout__find(&space->layout, address), when, mapping);
+}
+
+/* A program has a handful of segments, but their history may have cut them into more ranges. */
+#define MAX_STEPS 16
+
+static const struct mt_range *code_beside(const struct mt_layout *layout,
+					  const struct mt_range *range, const struct mt_when *when,
+					  int direction)
+{
+	const struct mt_object *file = content_of(range, when)->object;
+
+	for (int step = 0; step < MAX_STEPS; step++) {
+		const struct mt_content *content = content_of(range, when);
+
+		if (!content || !mt_object__same_file(content->object, file))
+			return NULL;
+		if (content->prot & PROT_EXEC)
+			return range;
+		range = mt_layout__beside(layout, range, direction);
+	}
+	return NULL;
+}
+
+bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+			      struct mt_mapping *code)
+{
+	struct mt_space *space = prepare(tasks, when, address);
+	const struct mt_range *range = space ? mt_layout__find(&space->layout, address) : NULL;
+
+	/* Variables that start as zeros are in anonymous memory right after the file. */
+	for (int step = 0; step < MAX_STEPS; step++) {
+		const struct mt_content *content = content_of(range, when);
+
+		if (!content || content->shared)
+			return false;
+		if (content->object->kind == MT_OBJECT_FILE)
+			return describe(space,
+					code_beside(&space->layout, range, when, -1) ?:
+						code_beside(&space->layout, range, when, 1),
+					when, code);
+		range = mt_layout__find(&space->layout, range->start - 1);
+	}
+	return false;
+}
+
+struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when)
+{
+	struct mt_space *space = space_at(tasks, when);
+
+	if (space && !space->jit && (!tasks->live || space == newest(tasks, when->pid)))
+		space->jit = mt_objects__jit(tasks->objects, &(struct mt_mapper){ when->pid });
+	return space ? space->jit : NULL;
+}
+
+/* System V segments are numbered within each IPC namespace, so their key counts as well. */
+static __u64 shared_id(const struct mt_object *object)
+{
+	__u64 id = (__u64)object->major << 20 | object->minor;
+
+	if (!object->inode || g_str_has_prefix(object->name, "/SYSV"))
+		id ^= (__u64)g_str_hash(object->name) << 32;
+	id = (id * 0x9e3779b97f4a7c15ULL ^ object->inode) * 0x9e3779b97f4a7c15ULL;
+	return id >> 2 | 1ULL << 62;
+}
+
+bool mt_tasks__memory(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+		      struct mt_memory *memory)
+{
+	struct mt_mapping mapping;
+
+	if (mt_is_kernel_address(address))
+		*memory = (struct mt_memory){ 0, address };
+	else if (!mt_tasks__find(tasks, when, address, &mapping))
+		return false;
+	else if (mapping.shared && mapping.object->kind == MT_OBJECT_FILE)
+		*memory = (struct mt_memory){ shared_id(mapping.object),
+					      address - mapping.start + mapping.file_offset, true };
+	else
+		*memory = (struct mt_memory){ mapping.space, address };
+	return true;
+}
