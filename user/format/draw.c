@@ -126,3 +126,41 @@ char *mt_draw__series(const GArray *parts, double peak, unsigned int width)
 	}
 	return g_string_free(text, FALSE);
 }
+
+char *mt_draw__histogram(const GArray *parts, unsigned int width)
+{
+	static const char *const heights[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	__u64 steps = MIN(width, parts->len);
+	g_autofree double *means = g_new(double, steps);
+	GString *text = g_string_new(NULL);
+	double peak = 0;
+
+	for (__u64 i = 0; i < steps; i++) {
+		means[i] =
+			mean_of_seen(parts, i * parts->len / steps, (i + 1) * parts->len / steps);
+		peak = fmax(peak, means[i]);
+	}
+	for (__u64 i = 0; i < steps; i++)
+		g_string_append(text, heights[means[i] > 0 ? (int)ceil(means[i] / peak * 8) : 0]);
+	return g_string_free(text, FALSE);
+}
+
+static char merge_bytes(char a, char b)
+{
+	if (a == '.' || b == '.')
+		return a == '.' ? b : a;
+	return g_ascii_tolower(a) == g_ascii_tolower(b) ? MIN(a, b) : '*';
+}
+
+char *mt_draw__bytes(const GArray *parts, unsigned int width)
+{
+	char *letters = mt_words__bytes(parts);
+
+	for (unsigned int count = parts->len; count > MAX(width, 1);) {
+		for (unsigned int i = 0; i < count; i += 2)
+			letters[i / 2] = merge_bytes(letters[i], letters[i + 1] ?: '.');
+		count = (count + 1) / 2;
+		letters[count] = '\0';
+	}
+	return letters;
+}

@@ -21,5 +21,8 @@ char *mt_draw__bar(double share, unsigned int width);
 char *mt_draw__mix(const GArray *parts, unsigned int width, bool colour);
 /* Shades, of which the darkest is @peak. Neighbours are averaged if they do not fit. */
 char *mt_draw__series(const GArray *parts, double peak, unsigned int width);
+char *mt_draw__histogram(const GArray *parts, unsigned int width);
+/* The letters of mt_words__bytes(), each for several bytes if they do not fit. */
+char *mt_draw__bytes(const GArray *parts, unsigned int width);
 
 #endif

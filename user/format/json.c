@@ -79,10 +79,14 @@ json_t *mt_json__value(const struct mt_value *value, enum mt_type type)
 	case MT_TYPE_SECONDS:
 	case MT_TYPE_SHARE:
 	case MT_TYPE_BAR:
+	case MT_TYPE_SHADE:
 		return real_or_null(value->real);
 	case MT_TYPE_MIX:
+	case MT_TYPE_HISTOGRAM:
+		return parts_of(value->parts, true);
 	case MT_TYPE_SERIES:
-		return parts_of(value->parts, type == MT_TYPE_MIX);
+	case MT_TYPE_BYTEMAP:
+		return parts_of(value->parts, false);
 	case MT_TYPE_TABLE:
 		return rows_of(value->table);
 	default:

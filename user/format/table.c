@@ -35,8 +35,7 @@ struct slot {
 
 static bool is_drawn(const struct mt_value *value, enum mt_type type)
 {
-	return !value->is_text &&
-	       (type == MT_TYPE_BAR || type == MT_TYPE_MIX || type == MT_TYPE_SERIES);
+	return !value->is_text && (type == MT_TYPE_BAR || mt_type__has_parts(type));
 }
 
 static char *cell_text(const struct mt_value *value, const struct slot *slot, unsigned int width)
@@ -53,6 +52,10 @@ static char *cell_text(const struct mt_value *value, const struct slot *slot, un
 		return mt_draw__bar(value->real, MIN(width, BAR_WIDTH));
 	if (slot->type == MT_TYPE_MIX)
 		return mt_draw__mix(value->parts, width, false);
+	if (slot->type == MT_TYPE_BYTEMAP)
+		return mt_draw__bytes(value->parts, width);
+	if (slot->type == MT_TYPE_HISTOGRAM)
+		return mt_draw__histogram(value->parts, width);
 	return mt_draw__series(value->parts, slot->peak, width);
 }
 

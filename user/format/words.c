@@ -55,17 +55,40 @@ char *mt_words__value(const struct mt_value *value, enum mt_type type)
 		return seconds_text(value->real);
 	case MT_TYPE_SHARE:
 	case MT_TYPE_BAR:
+	case MT_TYPE_SHADE:
 		return mt_words__percent(value->real, 1);
 	default:
 		return g_strdup_printf("%llu", value->number);
 	}
 }
 
+char *mt_words__bytes(const GArray *parts)
+{
+	g_autoptr(GPtrArray) users = g_ptr_array_new();
+	char *letters = g_strnfill(parts->len, '.');
+
+	for (unsigned int i = 0; i < parts->len; i++) {
+		const struct mt_part *byte = &g_array_index(parts, struct mt_part, i);
+		unsigned int user = users->len;
+
+		if (!byte->name || byte->amount == MT_BYTE_UNUSED)
+			continue;
+		if (g_str_equal(byte->name, MT_BYTE_SHARED)) {
+			letters[i] = '*';
+			continue;
+		}
+		if (!g_ptr_array_find_with_equal_func(users, byte->name, g_str_equal, &user))
+			g_ptr_array_add(users, (char *)byte->name);
+		letters[i] = (byte->amount == MT_BYTE_WRITTEN ? 'A' : 'a') + user % 26;
+	}
+	return letters;
+}
+
 bool mt_type__is_numeric(enum mt_type type)
 {
 	return type == MT_TYPE_ID || type == MT_TYPE_COUNT || type == MT_TYPE_BYTES ||
 	       type == MT_TYPE_ADDRESS || type == MT_TYPE_REAL || type == MT_TYPE_SECONDS ||
-	       type == MT_TYPE_SHARE;
+	       type == MT_TYPE_SHARE || type == MT_TYPE_SHADE;
 }
 
 static bool happened(__u64 count)

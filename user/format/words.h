@@ -9,6 +9,11 @@
 char *mt_words__value(const struct mt_value *value, enum mt_type type);
 /* Never rounds to 0% or 100% what is not. */
 char *mt_words__percent(double share, int decimals);
+/*
+ * A character for each part of a byte map: a letter for each user, which is a capital where it
+ * writes, '*' for several users and '.' for none.
+ */
+char *mt_words__bytes(const GArray *parts);
 /* How far to trust a profile: its source, samples, coverage and losses. */
 char *mt_words__trust(const struct mt_profile *profile);
 /* Whether that line has bad news. */

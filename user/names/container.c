@@ -238,7 +238,7 @@ static bool is_in_title(const struct mt_container *container, const char *wanted
 	g_autofree char *parts = g_strconcat("/", title ?: "", "/", NULL);
 	g_autofree char *run = g_strconcat("/", wanted, "/", NULL);
 
-	return strchr(wanted, '/') && strstr(parts, run);
+	return title && strchr(wanted, '/') && strstr(parts, run);
 }
 
 bool mt_container__matches(const struct mt_container *container, const char *wanted)

@@ -295,17 +295,27 @@ bool mt_runtime_files__domain(struct mt_container *container, const struct mt_ho
 	return set(&container->name, name);
 }
 
-/* Whether the state that runc or crun keeps has a path that ends as the cgroup's. */
+/* runc gives the directory, under the mount of v2 or of the memory controller. */
+static const char *cgroup_in_state(const json_t *state)
+{
+	const json_t *paths = json_object_get(state, "cgroup_paths");
+	const char *v1 = text_at(paths, "memory"), *directory = v1 ?: text_at(paths, "");
+	const char *mount = v1 ? "/sys/fs/cgroup/memory" : "/sys/fs/cgroup";
+
+	if (directory && g_str_has_prefix(directory, mount))
+		return directory + strlen(mount);
+	return text_at(state, "cgroup-path");
+}
+
 static bool state_has_cgroup(const struct mt_host *host, const char *runtime, const char *file,
 			     const char *cgroup_path)
 {
 	g_autofree char *path =
 		g_build_filename(host->root, runtime, strrchr(cgroup_path, '/'), file, NULL);
 	json_auto_t *state = mt_plain_file__json(path, 0);
-	const json_t *paths = json_object_get(state, "cgroup_paths");
-	const char *found = text_at(state, "cgroup-path") ?: text_at(paths, "memory");
+	const char *found = cgroup_in_state(state);
 
-	return g_str_has_suffix(found ?: text_at(paths, "") ?: "", cgroup_path);
+	return found && g_str_equal(found + (*found == '/'), cgroup_path + 1);
 }
 
 bool mt_runtime_files__has_cgroup(const struct mt_host *host, const char *cgroup_path)

@@ -25,8 +25,7 @@ static void free_table(void *data)
 		struct mt_value *value = &g_array_index(table->values, struct mt_value, i);
 		enum mt_type type = mt_table__column_at(table, i % table->columns->len)->type;
 
-		if (value->known && !value->is_text &&
-		    (type == MT_TYPE_MIX || type == MT_TYPE_SERIES))
+		if (value->known && !value->is_text && mt_type__has_parts(type))
 			g_array_unref(value->parts);
 	}
 	g_array_unref(table->columns);

@@ -16,10 +16,29 @@ enum mt_type {
 	MT_TYPE_SECONDS, /* real */
 	MT_TYPE_SHARE,	 /* real, from 0 to 1 */
 	MT_TYPE_BAR,	 /* the same, drawn */
+	MT_TYPE_SHADE,	 /* the same, on a ground that darkens with it: a cell of a matrix */
 	MT_TYPE_MIX,	 /* parts: named shares that sum to 1, such as levels, nearest first */
-	MT_TYPE_SERIES,	 /* parts: amounts along an axis, drawn as shades; NAN is "not seen" */
-	MT_TYPE_TABLE,	 /* table: details, which people see indented under the row */
+	MT_TYPE_SERIES,	 /* parts: amounts at named places on an axis, as shades; NAN is "not seen"
+			  */
+	MT_TYPE_HISTOGRAM, /* parts: shares in named buckets, as upright bars */
+	MT_TYPE_BYTEMAP,   /* parts: each byte of a line, named after its user; see mt_byte_use */
+	MT_TYPE_TABLE,	   /* table: details, which people see indented under the row */
 };
+
+/* The amount of a part in a byte map. */
+enum mt_byte_use {
+	MT_BYTE_UNUSED,
+	MT_BYTE_READ,
+	MT_BYTE_WRITTEN
+};
+
+/* The name of a byte that has more than one user. */
+#define MT_BYTE_SHARED "(several)"
+
+static inline bool mt_type__has_parts(enum mt_type type)
+{
+	return type >= MT_TYPE_MIX && type <= MT_TYPE_BYTEMAP;
+}
 
 struct mt_column {
 	const char *name;    /* the field in JSON and CSV; NULL if only people see it */
@@ -51,6 +70,8 @@ struct mt_table {
 	GArray *columns;   /* struct mt_column */
 	GArray *values;	   /* struct mt_value, row after row; use mt_table__value() */
 	struct mt_report *report;
+	/* If set, a page draws these columns as a curve: a count or size, and a share. */
+	const char *curve_x, *curve_y;
 };
 
 struct mt_report {
