@@ -48,7 +48,8 @@ enum {
 	TLB_HIT = 0x2,
 	TLB_MISS = 0x4,
 	TLB_L1 = 0x8,
-	TLB_L2 = 0x10
+	TLB_L2 = 0x10,
+	TLB_WALKER = 0x20
 };
 enum {
 	HOPS_SAME_NODE = 1,
@@ -102,13 +103,15 @@ static enum mt_op op_of(const struct fields *f)
 	return f->op & OP_EXEC ? MT_OP_EXEC : MT_OP_UNKNOWN;
 }
 
-/* Without a source to go by: only AMD's driver says which TLB hit, or pairs these values. */
+/* For a word with the bit for one hop. Without a source to go by, the drivers' habits tell. */
 static bool is_from_ibs(const struct fields *f, enum mt_source source)
 {
 	unsigned int tlbs = f->tlb & (TLB_L1 | TLB_L2);
 
 	if (source != MT_SOURCE_UNKNOWN)
 		return source == MT_SOURCE_IBS;
+	if (f->old & OLD_L3)
+		return !(f->tlb & TLB_WALKER);
 	if (f->tlb & TLB_HIT)
 		return tlbs == TLB_L1 || tlbs == TLB_L2;
 	return (f->snoop & SNOOP_NA) || (tlbs && (f->lock & LOCK_NA));
