@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns sample records into samples for the shared accounting. This is the hot loop of a replay. */
+#include "perfdata/replay.h"
+#include "perfdata/sample.h"
+
+#define HOT static inline __attribute__((always_inline))
+
+static const __u8 marks_of_mode[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+	[PERF_RECORD_MISC_KERNEL] = MT_MARK_KERNEL,
+	[PERF_RECORD_MISC_HYPERVISOR] = MT_MARK_KERNEL,
+	[PERF_RECORD_MISC_GUEST_KERNEL] = MT_MARK_GUEST | MT_MARK_KERNEL,
+	[PERF_RECORD_MISC_GUEST_USER] = MT_MARK_GUEST,
+};
+
+/* Or NULL. */
+HOT struct mt_attr *attr_of(struct mt_replay *replay, const struct mt_cursor *body, bool big_endian)
+{
+	__typeof__(*replay->ids) *cached;
+	__u64 id;
+
+	if (replay->id_offset < 0)
+		return replay->header.attrs->pdata[0];
+	if (mt_cursor__left(body) < replay->id_offset + sizeof(id))
+		return NULL;
+	id = mt_load(body->at + replay->id_offset, sizeof(id), big_endian);
+	cached = &replay->ids[id % MT_ID_CACHE];
+	if (G_UNLIKELY(cached->id != id || !cached->attr)) {
+		cached->id = id;
+		cached->attr = mt_header__attr(&replay->header, id);
+	}
+	return cached->attr;
+}
+
+struct view {
+	const struct mt_attr *attr;
+	struct mt_sample_parts parts;
+	bool big_endian;
+};
+
+/* @size bytes from byte @skip of a word on. */
+HOT __u64 piece(const struct view *view, enum mt_word word, size_t skip, size_t size,
+		__u64 otherwise)
+{
+	const __u8 *base = word < MT_WORD_WEIGHT    ? view->parts.head :
+			   word < MT_WORD_PHYS_ADDR ? view->parts.middle :
+						      view->parts.tail;
+	int offset = view->attr->offsets[word];
+
+	return offset < 0 ? otherwise : mt_load(base + offset + skip, size, view->big_endian);
+}
+
+HOT __u64 whole(const struct view *view, enum mt_word word, __u64 otherwise)
+{
+	return piece(view, word, 0, sizeof(__u64), otherwise);
+}
+
+HOT void read_amounts(struct mt_replay *replay, const struct view *view, struct mt_sample *sample)
+{
+	const struct perf_event_attr *perf = &view->attr->perf;
+
+	sample->period = whole(view, MT_WORD_PERIOD, perf->freq ? 1 : perf->sample_period);
+	sample->weight = whole(view, MT_WORD_WEIGHT, 0);
+	/* The rest of the struct is other latencies, or garbage. */
+	if (perf->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+		sample->weight = (__u32)sample->weight;
+	sample->time_ns = whole(view, MT_WORD_TIME, 0);
+	if (G_LIKELY(sample->time_ns + 1 > 1)) {
+		replay->first_ns = MIN(replay->first_ns, sample->time_ns);
+		replay->last_ns = MAX(replay->last_ns, sample->time_ns);
+	}
+	if (!replay->timed)
+		sample->time_ns = replay->clock_ns = MAX(replay->clock_ns, sample->time_ns);
+	if (G_UNLIKELY(sample->time_ns >= replay->sideband.due_ns))
+		mt_sideband__advance(&replay->sideband, sample->time_ns);
+}
+
+HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_sample *sample)
+{
+	struct mt_key *key = &sample->key;
+
+	key->event = view->attr->event;
+	key->data_src = whole(view, MT_WORD_DATA_SRC, MT_DATA_SRC_NA);
+	key->cgroup = whole(view, MT_WORD_CGROUP, 0);
+	replay->data_src_bits |= key->data_src;
+	if (!(replay->fields & ~MT_FIELDS_SUMMARY))
+		return;
+	key->pid = piece(view, MT_WORD_TID, 0, sizeof(__u32), MT_NO_TASK);
+	key->tid = piece(view, MT_WORD_TID, sizeof(__u32), sizeof(__u32), MT_NO_TASK);
+	mt_threads__describe(replay->sideband.threads, sample->time_ns, key);
+	if (!(replay->fields & ~(MT_FIELDS_SUMMARY | MT_FIELD_COMM)))
+		return;
+	key->cpu = MIN(piece(view, MT_WORD_CPU, 0, sizeof(__u32), MT_NO_CPU), MT_NO_CPU);
+	key->ip = whole(view, MT_WORD_IP, 0);
+	key->addr = whole(view, MT_WORD_ADDR, 0);
+	key->phys_addr = whole(view, MT_WORD_PHYS_ADDR, 0);
+	key->page_shift = g_bit_storage(whole(view, MT_WORD_PAGE_SIZE, 0) | 1) - 1;
+}
+
+HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
+		  struct mt_sample *sample, bool big_endian)
+{
+	struct mt_attr *attr = attr_of(replay, &record->body, big_endian);
+	const __u8 *body = record->body.at;
+	struct view view = { attr, { body, body, body }, big_endian };
+
+	if (G_UNLIKELY(!attr || mt_cursor__left(&record->body) < attr->fixed_size)) {
+		replay->unreadable++;
+		return;
+	}
+	if (G_UNLIKELY(attr->event < 0)) {
+		attr->filtered++;
+		return;
+	}
+	if (attr->varies) {
+		struct mt_sample_parts parts = {};
+
+		if (!mt_attr__find_parts(attr, record->body, &parts)) {
+			replay->unreadable++;
+			return;
+		}
+		view.parts = parts;
+	}
+	sample->key.marks = marks_of_mode[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
+	read_amounts(replay, &view, sample);
+	read_key(replay, &view, sample);
+	mt_gather__sample(replay->gather, sample);
+}
+
+HOT void feed_run(struct mt_replay *replay, struct mt_record record, struct mt_window *shared,
+		  bool big_endian)
+{
+	struct mt_window window = *shared;
+	struct mt_sample sample = {};
+
+	do
+		feed_one(replay, &record, &sample, big_endian);
+	while (mt_window__sample(&window, big_endian, &record));
+	shared->at = window.at;
+}
+
+void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
+		     struct mt_window *window)
+{
+	/* One copy of the loop for each byte order. */
+	if (replay->header.big_endian)
+		feed_run(replay, *first, window, true);
+	else
+		feed_run(replay, *first, window, false);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * perf empties the CPUs' buffers in rounds, so the record that names a sample's task can come up to
+ * a round later in the file. A scout therefore reads ahead for such records alone, and the samples
+ * are accounted in the order of the file. None is kept or sorted, however long a round is.
+ */
+#include "base/error.h"
+#include "base/text.h"
+#include "perfdata/perfdata.h"
+#include "perfdata/replay.h"
+
+#define PROGRESS_NS (250 * MT_NS_PER_MS)
+/* perf's promise about rounds fails by a little now and then. */
+#define LATENESS_NS MT_NS_PER_S
+
+static void show_progress(struct mt_replay *replay, const struct mt_records *records)
+{
+	const struct mt_input *input = records->input;
+	g_autofree char *done = NULL, *all = NULL;
+	__u64 now = mt_now_ns();
+
+	if (now < replay->progress_ns)
+		return;
+	replay->progress_ns = now + PROGRESS_NS;
+	done = mt_text__bytes(mt_records__offset(records));
+	all = mt_text__bytes(input->size);
+	if (input->pipe >= 0)
+		mt_progress("reading: %s", done);
+	else
+		mt_progress("reading: %s of %s", done, all);
+}
+
+static void skip_samples(struct mt_records *records)
+{
+	struct mt_window window = *records->window;
+	struct mt_record record;
+
+	if (records->big_endian)
+		while (mt_window__sample(&window, true, &record))
+			;
+	else
+		while (mt_window__sample(&window, false, &record))
+			;
+	records->window->at = window.at;
+}
+
+static void scout_round(struct mt_replay *replay, struct mt_records *scout)
+{
+	struct mt_record record;
+
+	while (replay->timed && !replay->sideband.failure && mt_records__next(scout, &record) &&
+	       record.type != MT_RECORD_FINISHED_ROUND) {
+		if (mt_sideband__wants(&replay->sideband, record.type))
+			mt_sideband__add(&replay->sideband, &record, 0);
+		skip_samples(scout);
+		show_progress(replay, scout);
+	}
+}
+
+static void take_record(struct mt_replay *replay, struct mt_records *records,
+			const struct mt_record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		mt_replay__feed(replay, record, records->window);
+		break;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+	case PERF_RECORD_THROTTLE:
+		mt_replay__count_loss(replay, record);
+		break;
+	default:
+		if (!replay->timed && mt_sideband__wants(&replay->sideband, record->type))
+			mt_sideband__add(&replay->sideband, record, ++replay->clock_ns);
+	}
+}
+
+static int play(struct mt_replay *replay, struct mt_input *input)
+{
+	const struct mt_header *header = &replay->header;
+	g_auto(MtRecords) scout = {}, records = {};
+	struct mt_record record;
+	__u64 settled_ns = 0; /* no sample after this round is earlier */
+
+	mt_records__init(&scout, input, header->start, header->limit, header->big_endian);
+	mt_records__init(&records, input, header->start, header->limit, header->big_endian);
+	scout_round(replay, &scout);
+	scout_round(replay, &scout);
+	while (!scout.failure && !replay->sideband.failure && mt_records__next(&records, &record)) {
+		take_record(replay, &records, &record);
+		show_progress(replay, &records);
+		mt_input__release(input, MIN(mt_records__offset(&records), input->size));
+		if (record.type != MT_RECORD_FINISHED_ROUND)
+			continue;
+		if (settled_ns > LATENESS_NS)
+			mt_sideband__forget(&replay->sideband, settled_ns - LATENESS_NS);
+		settled_ns = replay->last_ns;
+		scout_round(replay, &scout);
+	}
+	mt_sideband__advance(&replay->sideband, ~0ULL);
+	mt_progress_clear();
+	if (scout.failure || records.failure || replay->sideband.failure)
+		return -MT_EXIT_FAILURE;
+	mt_replay__close_books(replay, &records);
+	return 0;
+}
+
+static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
+{
+	const GPtrArray *attrs = replay->header.attrs;
+	const struct mt_attr *first = attrs->pdata[0];
+	bool has_cgroups = false;
+
+	replay->id_offset = attrs->len > 1 ? first->offsets[MT_WORD_ID] : -1;
+	replay->timed = true;
+	mt_for_each(struct mt_attr, attr, attrs) {
+		replay->timed &= attr->perf.sample_id_all && attr->offsets[MT_WORD_TIME] >= 0;
+		has_cgroups |= attr->event >= 0 && attr->offsets[MT_WORD_CGROUP] >= 0;
+	}
+	if (!has_cgroups)
+		json_object_set_new(profile->facts, "cgroups", json_false());
+}
+
+static int replay_all(struct mt_replay *replay, struct mt_input *input,
+		      const struct mt_needs *needs, struct mt_profile **result)
+{
+	g_autoptr(MtProfile) profile = mt_profile__new();
+	int err = mt_header__interpret(&replay->header, profile);
+
+	if (err)
+		return err;
+	profile->cpus_online = replay->header.cpus_online;
+	json_object_update(profile->facts, replay->header.facts);
+	survey_events(replay, profile);
+	replay->gather = mt_gather__new(g_steal_pointer(&profile), needs, false);
+	replay->fields = mt_gather__fields(replay->gather);
+	replay->first_ns = ~0ULL;
+	replay->clock_ns = 1;
+	replay->progress_ns = mt_now_ns() + PROGRESS_NS;
+	mt_sideband__init(&replay->sideband, &replay->header, replay->gather);
+	err = play(replay, input);
+	mt_sideband__clear(&replay->sideband);
+	if (!err)
+		*result = mt_gather__take(replay->gather);
+	mt_gather__free(replay->gather);
+	return err;
+}
+
+int mt_perfdata__read(struct mt_input *input, const struct mt_needs *needs,
+		      struct mt_profile **profile)
+{
+	g_autofree struct mt_replay *replay = g_new0(struct mt_replay, 1);
+	int err = mt_header__read(&replay->header, input) ?:
+							    replay_all(replay, input, needs, profile);
+
+	mt_header__clear(&replay->header);
+	return err;
+}

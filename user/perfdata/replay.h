@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The state of one replay, shared by the files that carry it out. */
+#ifndef MT_PERFDATA_REPLAY_H
+#define MT_PERFDATA_REPLAY_H
+
+#include "perfdata/sideband.h"
+
+#define MT_ID_CACHE 1024
+
+struct mt_replay {
+	struct mt_header header;
+	struct mt_gather *gather;
+	unsigned int fields;
+	struct mt_sideband sideband;
+	__u64 progress_ns; /* when to show it next */
+
+	/* Unless every record has a time, the order of the file is the order of events. */
+	bool timed;
+	__u64 clock_ns;
+	__u64 first_ns, last_ns; /* of the samples */
+
+	int id_offset; /* in a sample, or -1 if there is only one event */
+	struct {
+		__u64 id;
+		struct mt_attr *attr;
+	} ids[MT_ID_CACHE];
+
+	__u64 unreadable;     /* samples that are too short, or of no known event */
+	__u64 data_src_bits;  /* of all samples, ORed together */
+	__u64 lost_in_rings;  /* as the kernel reported it while recording */
+	__u64 lost_by_events; /* the same losses, as perf read them at the end */
+	__u64 lost_by_hardware;
+	__u64 throttled;
+};
+
+/* feed.c: accounts @first, which is a sample, and the samples that follow it in @window. */
+void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
+		     struct mt_window *window);
+
+/* books.c */
+void mt_replay__count_loss(struct mt_replay *replay, const struct mt_record *record);
+/* Puts the duration, the losses and what the user must know into the profile. */
+void mt_replay__close_books(struct mt_replay *replay, const struct mt_records *records);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording says about each thread over time: its command and its process's image. */
+#ifndef MT_PERFDATA_THREADS_H
+#define MT_PERFDATA_THREADS_H
+
+#include <stdbool.h>
+#include <glib.h>
+#include "sample.h"
+
+#define MT_THREAD_CACHE 256
+
+/* True from since_ns until just before until_ns. */
+struct mt_thread_span {
+	__u64 since_ns, until_ns;
+	__u32 pid, tid;
+	__u64 image;
+	char comm[MT_COMM_LEN];
+	__u64 changes; /* of the table, when this was looked up */
+};
+
+struct mt_threads {
+	GHashTable *by_tid;
+	__u64 changes;
+	size_t states; /* in all threads together */
+	struct mt_thread_span cache[MT_THREAD_CACHE];
+};
+
+struct mt_threads *mt_threads__new(void);
+void mt_threads__free(struct mt_threads *threads);
+
+/* These come in time order. */
+void mt_threads__fork(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,
+		      __u32 parent_tid);
+void mt_threads__comm(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,
+		      const char *comm, bool exec);
+/* Returns whether it was the last known thread of its process. */
+bool mt_threads__exit(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid);
+/* No look-up will be for an earlier time. */
+void mt_threads__forget(struct mt_threads *threads, __u64 before_ns);
+
+/* Or MT_NO_TASK. */
+__u32 mt_threads__pid(struct mt_threads *threads, __u64 time_ns, __u32 tid);
+void mt_threads__look_up(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,
+			 struct mt_thread_span *span);
+
+/* Fills in the key's comm and image. */
+static inline void mt_threads__describe(struct mt_threads *threads, __u64 time_ns,
+					struct mt_key *key)
+{
+	struct mt_thread_span *span = &threads->cache[key->tid % MT_THREAD_CACHE];
+
+	if (G_UNLIKELY(span->tid != key->tid || span->pid != key->pid ||
+		       span->changes != threads->changes || time_ns < span->since_ns ||
+		       time_ns >= span->until_ns))
+		mt_threads__look_up(threads, time_ns, key->pid, key->tid, span);
+	key->image = span->image;
+	memcpy(key->comm, span->comm, MT_COMM_LEN);
+}
+
+#endif
