@@ -33,6 +33,11 @@ enum mt_field {
 enum mt_mark {
 	MT_MARK_KERNEL = 1 << 0, /* the CPU was running the kernel */
 	MT_MARK_GUEST = 1 << 1,	 /* IP and address belong to a virtual machine */
+	/* The timer's. At a memory access, its samples have the IP of the accessing instruction. */
+	MT_MARK_UNDECODED = 1 << 2,
+	MT_MARK_DIVISION = 1 << 3, /* by an operand in memory, which is not why it is slow */
+	MT_MARK_INFERRED =
+		1 << 4, /* addr is likely in the same data, but is not the one accessed */
 };
 
 /* Zero means "not known" in every member but cpu, pid and tid. */

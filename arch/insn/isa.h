@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a decoder tells about an instruction, in terms common to all architectures. */
+#ifndef MT_ISA_H
+#define MT_ISA_H
+
+#include <glib.h>
+#include "arch/insn.h"
+
+#define MT_REG_BIT(reg) (1ULL << (reg))
+/* Beside the registers in a set of what is written. */
+#define MT_MEMORY_BIT  MT_REG_BIT(MT_NR_REGS)
+#define MT_ALL_WRITTEN (0xffffffffULL | MT_MEMORY_BIT)
+
+enum mt_flow {
+	MT_FLOW_NEXT,
+	MT_FLOW_BRANCH, /* to the target, or on */
+	MT_FLOW_JUMP,	/* to the target */
+	MT_FLOW_RETURN,
+	MT_FLOW_AWAY, /* a call, an indirect jump, a trap or padding */
+};
+
+struct mt_insn {
+	unsigned int length;
+	enum mt_flow flow;
+	__s64 target;		/* from the start of the instruction */
+	__u32 taken, not_taken; /* the conditions under which a branch may go either way */
+	__u64 writes;
+
+	struct mt_operand operand;
+	struct mt_formula address; /* MT_REG_IP stands for the start of the instruction */
+	bool address_is_after; /* it is in terms of the registers as the instruction leaves them */
+	__u32 address_wrong_when;
+	bool locked, divides;
+	bool repeats; /* an interrupt finds it half done */
+	bool fuses;   /* it retires together with a branch that follows */
+
+	enum mt_reg result_reg;
+	struct mt_formula result; /* the new value of that register, if it is that simple */
+	bool is_plain_load;	  /* the low bytes of that register are the operand */
+};
+
+struct mt_isa {
+	const char *arch;
+	unsigned int alignment;
+	bool (*decode)(const __u8 *bytes, size_t size, struct mt_insn *insn);
+	/* The length alone, which is quicker; 0 if it is no instruction. */
+	unsigned int (*length)(const __u8 *bytes, size_t size);
+	/* Whether the bytes would be a direct jump or branch if an instruction began there. */
+	bool (*looks_like_branch)(const __u8 *bytes, size_t size, __s64 *target);
+	char *(*disassemble)(const __u8 *bytes, size_t size);
+};
+
+extern const struct mt_isa mt_isa_x86_64, mt_isa_arm64;
+
+/* Appends a step, which must fit. */
+void mt_formula__add(struct mt_formula *formula, enum mt_step_op op, enum mt_reg reg,
+		     unsigned int shift, __s32 number);
+/* The registers that its unsettled steps read, and MT_MEMORY_BIT if one of them loads. */
+__u64 mt_formula__reads(const struct mt_formula *formula);
+/* Settles the steps that read nothing of @changed. */
+void mt_formula__settle(struct mt_formula *formula, __u64 changed);
+/* Restates a formula about the registers after @insn by those before it. False if it cannot. */
+bool mt_formula__undo(struct mt_formula *formula, const struct mt_insn *insn);
+/* Makes MT_REG_IP stand for a place @distance bytes later than it did. */
+void mt_formula__move_ip(struct mt_formula *formula, __s64 distance);
+
+#endif

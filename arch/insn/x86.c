@@ -1,0 +1,438 @@
+// SPDX-License-Identifier: GPL-2.0
+/* x86-64 instructions, by way of Zydis. */
+#include <Zydis/Zydis.h>
+#include "arch/insn/isa.h"
+
+#define RSI 4
+#define RDI 5
+#define RSP 7
+
+struct decoded {
+	ZydisDecodedInstruction is;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static ZydisDecoder new_decoder(void)
+{
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return decoder;
+}
+
+static bool decode_fully(const __u8 *bytes, size_t size, struct decoded *decoded)
+{
+	ZydisDecoder decoder = new_decoder();
+
+	return ZYAN_SUCCESS(
+		ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->is, decoded->operands));
+}
+
+static unsigned int x86_length(const __u8 *bytes, size_t size)
+{
+	ZydisDecoder decoder = new_decoder();
+	ZydisDecodedInstruction is;
+
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &is)))
+		return 0;
+	return is.length;
+}
+
+/* The general register that @reg is a part of, or MT_REG_NONE. */
+static enum mt_reg general(ZydisRegister reg)
+{
+	static const __u8 dwarf[16] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	if (reg == ZYDIS_REGISTER_RIP || reg == ZYDIS_REGISTER_EIP)
+		return MT_REG_IP;
+	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+		return MT_REG_NONE;
+	return dwarf[reg - ZYDIS_REGISTER_RAX];
+}
+
+/* The register of an operand that is the low end of a general one, or MT_REG_NONE. */
+static enum mt_reg register_of(const ZydisDecodedOperand *operand)
+{
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+	    (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH))
+		return MT_REG_NONE;
+	return general(operand->reg.value);
+}
+
+static bool has_segment(const ZydisDecodedOperand *memory)
+{
+	return memory->mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
+	       (memory->mem.segment == ZYDIS_REGISTER_FS ||
+		memory->mem.segment == ZYDIS_REGISTER_GS);
+}
+
+static void add_address(struct mt_formula *formula, const struct decoded *decoded,
+			const ZydisDecodedOperand *memory)
+{
+	enum mt_reg base = general(memory->mem.base), index = general(memory->mem.index);
+	__s64 displacement = memory->mem.disp.value + (base == MT_REG_IP ? decoded->is.length : 0);
+
+	if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB || displacement != (__s32)displacement)
+		return;
+	mt_formula__add(formula, MT_STEP_ADD, base, 0, displacement);
+	if (index != MT_REG_NONE)
+		mt_formula__add(formula, MT_STEP_ADD, index, g_bit_storage(memory->mem.scale) - 1,
+				0);
+	if (decoded->is.address_width == 32)
+		mt_formula__add(formula, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
+	if (has_segment(memory))
+		mt_formula__add(formula, MT_STEP_ADD,
+				memory->mem.segment == ZYDIS_REGISTER_FS ? MT_REG_FS : MT_REG_GS, 0,
+				0);
+}
+
+/* Of two memory operands, the one that is spelled out; of a string move's, the destination. */
+static const ZydisDecodedOperand *memory_operand(const struct decoded *decoded)
+{
+	if (decoded->is.mnemonic == ZYDIS_MNEMONIC_NOP)
+		return NULL;
+	for (unsigned int i = 0; i < decoded->is.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    (operand->mem.type == ZYDIS_MEMOP_TYPE_MEM ||
+		     operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB))
+			return operand;
+	}
+	return NULL;
+}
+
+/* Stack and string instructions have moved their pointer by the time of the sample. */
+static void follow_pointer(const struct decoded *decoded, const ZydisDecodedOperand *memory,
+			   struct mt_insn *insn)
+{
+	const ZydisDecodedInstruction *is = &decoded->is;
+	bool hidden = memory->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+	__s32 size = insn->operand.size;
+
+	if (is->meta.category == ZYDIS_CATEGORY_STRINGOP) {
+		insn->address.steps[0].number = -size;
+		insn->address_is_after = true;
+		insn->address_wrong_when = MT_WHEN_DOWNWARD;
+		insn->repeats = is->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
+						  ZYDIS_ATTRIB_HAS_REPNE);
+	} else if (hidden && (is->meta.category == ZYDIS_CATEGORY_PUSH ||
+			      is->meta.category == ZYDIS_CATEGORY_POP ||
+			      is->mnemonic == ZYDIS_MNEMONIC_LEAVE)) {
+		insn->address.nr_steps = 0;
+		mt_formula__add(&insn->address, MT_STEP_ADD, RSP, 0,
+				insn->operand.op == MT_OP_STORE ? 0 : -size);
+		insn->address_is_after = true;
+		insn->operand.displacement = insn->operand.op == MT_OP_STORE ? -size : 0;
+	} else if (is->meta.category == ZYDIS_CATEGORY_POP && insn->operand.base == RSP) {
+		insn->address_is_after = true;
+	}
+}
+
+static bool divides(ZydisMnemonic mnemonic)
+{
+	const char *name = ZydisMnemonicGetString(mnemonic);
+
+	return !g_str_has_prefix(name, "movdi") &&
+	       (strstr(name, "div") || (strstr(name, "sqrt") && !strstr(name, "rsqrt")));
+}
+
+/* These reach beyond their operand, by an amount in a register. */
+static bool strays(const struct decoded *decoded)
+{
+	switch (decoded->is.mnemonic) {
+	case ZYDIS_MNEMONIC_BT:
+	case ZYDIS_MNEMONIC_BTC:
+	case ZYDIS_MNEMONIC_BTR:
+	case ZYDIS_MNEMONIC_BTS:
+		return decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+	case ZYDIS_MNEMONIC_XLAT:
+	case ZYDIS_MNEMONIC_ENTER:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void describe_access(const struct decoded *decoded, struct mt_insn *insn)
+{
+	const ZydisDecodedOperand *memory = memory_operand(decoded);
+	const ZydisDecodedInstruction *is = &decoded->is;
+
+	if (!memory)
+		return;
+	insn->operand = (struct mt_operand){
+		.op = memory->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? MT_OP_STORE : MT_OP_LOAD,
+		.base = general(memory->mem.base),
+		.index = general(memory->mem.index),
+		.displacement = memory->mem.disp.value,
+		.size = memory->size / 8,
+		.thread_local = has_segment(memory),
+	};
+	if (is->meta.category == ZYDIS_CATEGORY_PREFETCH ||
+	    is->meta.category == ZYDIS_CATEGORY_PREFETCHWT1)
+		insn->operand.op = MT_OP_PREFETCH;
+	insn->locked =
+		is->attributes & ZYDIS_ATTRIB_HAS_LOCK || is->mnemonic == ZYDIS_MNEMONIC_XCHG;
+	insn->divides = divides(is->mnemonic);
+	insn->fuses = is->mnemonic == ZYDIS_MNEMONIC_CMP || is->mnemonic == ZYDIS_MNEMONIC_TEST;
+	if (!strays(decoded))
+		add_address(&insn->address, decoded, memory);
+	follow_pointer(decoded, memory, insn);
+}
+
+/* A register or an immediate as the operand of a step. */
+static bool add_step(struct mt_formula *formula, enum mt_step_op op,
+		     const ZydisDecodedOperand *operand)
+{
+	if (register_of(operand) != MT_REG_NONE)
+		mt_formula__add(formula, op, register_of(operand), 0, 0);
+	else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+		 operand->imm.value.s == (__s32)operand->imm.value.s)
+		mt_formula__add(formula, op, MT_REG_NONE, 0, operand->imm.value.s);
+	else
+		return false;
+	return true;
+}
+
+static void add_extension(struct mt_formula *formula, enum mt_step_op op, unsigned int bits)
+{
+	if (bits < 64)
+		mt_formula__add(formula, op, MT_REG_NONE, 0, 64 - bits);
+}
+
+static bool add_move(const struct decoded *decoded, enum mt_step_op extension, struct mt_insn *insn)
+{
+	const ZydisDecodedOperand *source = &decoded->operands[1];
+
+	if (source->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+		insn->is_plain_load = true;
+		insn->result = insn->address;
+		if (!insn->result.nr_steps)
+			return false;
+		mt_formula__add(&insn->result, MT_STEP_LOAD, MT_REG_NONE, 0, source->size / 8);
+	} else if (!add_step(&insn->result, MT_STEP_ADD, source)) {
+		return false;
+	}
+	if (decoded->is.mnemonic != ZYDIS_MNEMONIC_MOV)
+		add_extension(&insn->result, extension, source->size);
+	return true;
+}
+
+/* The last two of the operands that are spelled out go in, be there two or three. */
+static bool add_arithmetic(const struct decoded *decoded, enum mt_step_op op,
+			   struct mt_formula *result)
+{
+	const ZydisDecodedOperand *left;
+
+	if (decoded->is.operand_count_visible < 2)
+		return false;
+	left = &decoded->operands[decoded->is.operand_count_visible - 2];
+	if (!add_step(result, MT_STEP_ADD, left))
+		return false;
+	/* A 32-bit shift takes its count modulo 32, and shifts nothing in from above. */
+	if (op >= MT_STEP_SHL && left->size < 64 &&
+	    (left[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE || left[1].imm.value.u > 31))
+		return false;
+	if (op == MT_STEP_SHR)
+		add_extension(result, MT_STEP_KEEP, left->size);
+	return add_step(result, op, left + 1);
+}
+
+static bool add_result(const struct decoded *decoded, struct mt_insn *insn)
+{
+	struct mt_formula *result = &insn->result;
+
+	switch (decoded->is.mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVZX:
+		return add_move(decoded, MT_STEP_KEEP, insn);
+	case ZYDIS_MNEMONIC_MOVSX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_CDQE:
+		return add_move(decoded, MT_STEP_KEEP_SIGNED, insn);
+	case ZYDIS_MNEMONIC_LEA:
+		add_address(result, decoded, &decoded->operands[1]);
+		return result->nr_steps;
+	case ZYDIS_MNEMONIC_INC:
+	case ZYDIS_MNEMONIC_DEC:
+		mt_formula__add(result, MT_STEP_ADD, insn->result_reg, 0,
+				decoded->is.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1);
+		return true;
+	case ZYDIS_MNEMONIC_ADD:
+		return add_arithmetic(decoded, MT_STEP_ADD, result);
+	case ZYDIS_MNEMONIC_SUB:
+		return add_arithmetic(decoded, MT_STEP_SUB, result);
+	case ZYDIS_MNEMONIC_AND:
+		return add_arithmetic(decoded, MT_STEP_AND, result);
+	case ZYDIS_MNEMONIC_OR:
+		return add_arithmetic(decoded, MT_STEP_OR, result);
+	case ZYDIS_MNEMONIC_XOR:
+		return add_arithmetic(decoded, MT_STEP_XOR, result);
+	case ZYDIS_MNEMONIC_IMUL:
+		return add_arithmetic(decoded, MT_STEP_MUL, result);
+	case ZYDIS_MNEMONIC_SHL:
+	case ZYDIS_MNEMONIC_SHLX:
+		return add_arithmetic(decoded, MT_STEP_SHL, result);
+	case ZYDIS_MNEMONIC_SHR:
+	case ZYDIS_MNEMONIC_SHRX:
+		return add_arithmetic(decoded, MT_STEP_SHR, result);
+	default:
+		return false;
+	}
+}
+
+static void describe_writes(const struct decoded *decoded, struct mt_insn *insn)
+{
+	const ZydisDecodedOperand *first = &decoded->operands[0];
+
+	for (unsigned int i = 0; i < decoded->is.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+		if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+			insn->writes |= MT_MEMORY_BIT;
+		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+			insn->writes |= MT_REG_BIT(general(operand->reg.value)) & MT_ALL_WRITTEN;
+	}
+	/* Zydis does not list the pointers of every string instruction as written. */
+	if (decoded->is.meta.category == ZYDIS_CATEGORY_STRINGOP)
+		insn->writes |= MT_REG_BIT(RSI) | MT_REG_BIT(RDI);
+
+	if (!decoded->is.operand_count || register_of(first) >= MT_REG_IP || first->size < 32)
+		return;
+	insn->result_reg = register_of(first);
+	if (add_result(decoded, insn))
+		add_extension(&insn->result, MT_STEP_KEEP, first->size);
+	else
+		insn->result.nr_steps = 0;
+}
+
+static void describe_condition(const ZydisDecodedInstruction *is, struct mt_insn *insn)
+{
+	const __u32 less = MT_WHEN_SIGN ^ MT_WHEN_OVERFLOW;
+	/* By the opcode's bits 1 to 3. Parity is not among the flags that samples keep. */
+	const __u32 conditions[8] = {
+		MT_WHEN_OVERFLOW,
+		MT_WHEN_CARRY,
+		MT_WHEN_ZERO,
+		MT_WHEN_CARRY | MT_WHEN_ZERO,
+		MT_WHEN_SIGN,
+		0,
+		less,
+		less | MT_WHEN_ZERO,
+	};
+	__u32 condition = conditions[is->opcode >> 1 & 7];
+
+	insn->taken = insn->not_taken = MT_ALWAYS;
+	if (!condition || (is->opcode >> 4 != 7 && is->opcode >> 4 != 8))
+		return;
+	insn->taken = is->opcode & 1 ? ~condition : condition;
+	insn->not_taken = ~insn->taken;
+}
+
+static void describe_flow(const struct decoded *decoded, struct mt_insn *insn)
+{
+	const ZydisDecodedInstruction *is = &decoded->is;
+	bool direct = is->raw.imm[0].is_relative;
+
+	insn->target = direct ? is->raw.imm[0].value.s + is->length : 0;
+	switch (is->meta.category) {
+	case ZYDIS_CATEGORY_COND_BR:
+		insn->flow = direct ? MT_FLOW_BRANCH : MT_FLOW_AWAY;
+		describe_condition(is, insn);
+		break;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		insn->flow = direct ? MT_FLOW_JUMP : MT_FLOW_AWAY;
+		break;
+	case ZYDIS_CATEGORY_RET:
+		insn->flow = MT_FLOW_RETURN;
+		break;
+	case ZYDIS_CATEGORY_CALL:
+	case ZYDIS_CATEGORY_SYSCALL:
+	case ZYDIS_CATEGORY_INTERRUPT:
+		insn->flow = MT_FLOW_AWAY;
+		break;
+	default:
+		break;
+	}
+}
+
+static bool x86_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
+{
+	struct decoded decoded;
+
+	if (!decode_fully(bytes, size, &decoded))
+		return false;
+	*insn = (struct mt_insn){
+		.length = decoded.is.length,
+		.operand = { .op = MT_OP_NONE, .base = MT_REG_NONE, .index = MT_REG_NONE },
+		.result_reg = MT_REG_NONE,
+	};
+	/* Zeros read as "add [rax], al", but they are padding. */
+	if (insn->length == 2 && !bytes[0] && !bytes[1]) {
+		insn->flow = MT_FLOW_AWAY;
+		return true;
+	}
+	describe_flow(&decoded, insn);
+	describe_access(&decoded, insn);
+	describe_writes(&decoded, insn);
+	return true;
+}
+
+static bool x86_looks_like_branch(const __u8 *bytes, size_t size, __s64 *target)
+{
+	/* JITs align branches with a segment prefix, and hint with another. */
+	unsigned int at = size > 1 && (bytes[0] == 0x2e || bytes[0] == 0x3e || bytes[0] == 0xf2);
+	__u8 opcode = bytes[at++];
+	__s32 distance;
+
+	if (at == size)
+		return false;
+	if (opcode >> 4 == 7 || opcode == 0xeb || opcode >> 2 == 0xe0 >> 2) {
+		*target = (__s64)at + 1 + (__s8)bytes[at];
+		return true;
+	}
+	if (opcode == 0x0f && bytes[at] >> 4 == 8)
+		at++;
+	else if (opcode != 0xe9)
+		return false;
+	if (at + sizeof(distance) > size)
+		return false;
+	memcpy(&distance, bytes + at, sizeof(distance));
+	*target = (__s64)(at + sizeof(distance)) + GINT32_FROM_LE(distance);
+	return true;
+}
+
+static char *x86_disassemble(const __u8 *bytes, size_t size)
+{
+	ZydisFormatter formatter;
+	struct decoded decoded;
+	char text[128];
+
+	if (!decode_fully(bytes, size, &decoded))
+		return NULL;
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
+				  ZYDIS_PADDING_DISABLED);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING,
+				  ZYDIS_PADDING_DISABLED);
+	if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
+		    &formatter, &decoded.is, decoded.operands, decoded.is.operand_count_visible,
+		    text, sizeof(text), ZYDIS_RUNTIME_ADDRESS_NONE, NULL)))
+		return NULL;
+	return g_strdup(text);
+}
+
+const struct mt_isa mt_isa_x86_64 = {
+	.arch = "x86_64",
+	.alignment = 1,
+	.decode = x86_decode,
+	.length = x86_length,
+	.looks_like_branch = x86_looks_like_branch,
+	.disassemble = x86_disassemble,
+};

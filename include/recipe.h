@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a timer sample at one place in the code means. Shared by BPF and user space. */
+#ifndef MT_RECIPE_H
+#define MT_RECIPE_H
+
+#include <stdbool.h>
+#include <linux/perf_event.h>
+#include "sample.h"
+
+/* General registers go by their DWARF numbers, below 32. */
+enum mt_reg {
+	MT_REG_IP = 32,
+	MT_REG_FS,
+	MT_REG_GS,
+	MT_REG_NONE, /* always zero */
+	MT_NR_REGS
+};
+
+/* The condition flags, whatever the architecture. */
+enum mt_flag {
+	MT_FLAG_CARRY = 1 << 0,
+	MT_FLAG_ZERO = 1 << 1,
+	MT_FLAG_SIGN = 1 << 2,
+	MT_FLAG_OVERFLOW = 1 << 3,
+	MT_FLAG_DOWNWARD = 1 << 4, /* of x86's string instructions */
+};
+
+/* A condition is a set of the 32 values that the flags can take. */
+#define MT_ALWAYS	 0xffffffffU
+#define MT_WHEN_CARRY	 0xaaaaaaaaU
+#define MT_WHEN_ZERO	 0xccccccccU
+#define MT_WHEN_SIGN	 0xf0f0f0f0U
+#define MT_WHEN_OVERFLOW 0xff00ff00U
+#define MT_WHEN_DOWNWARD 0xffff0000U
+
+struct mt_regs {
+	__u64 value[MT_NR_REGS];
+	__u64 flags;
+};
+
+enum mt_step_op {
+	MT_STEP_ADD,
+	MT_STEP_SUB,
+	MT_STEP_AND,
+	MT_STEP_OR,
+	MT_STEP_XOR,
+	MT_STEP_MUL,
+	MT_STEP_SHL,
+	MT_STEP_SHR,
+	MT_STEP_KEEP,	     /* drops that many high bits */
+	MT_STEP_KEEP_SIGNED, /* the same, and extends the sign */
+	MT_STEP_LOAD,	     /* that many bytes */
+};
+
+/* value = value OP ((reg << shift) + number) */
+struct mt_step {
+	__u8 op, reg, shift;
+	bool settled; /* while a formula is built: reg still holds the value that is meant */
+	__s32 number;
+};
+
+#define MT_MAX_STEPS 12
+
+/* Computes an address, starting from zero. */
+struct mt_formula {
+	__u32 nr_steps; /* 0 if there is no way to */
+	struct mt_step steps[MT_MAX_STEPS];
+};
+
+struct mt_recipe {
+	__u32 when;	 /* the condition under which the sample is at the access */
+	__u32 when_sure; /* and under which no other path leads here */
+	__s32 ip_offset; /* from the sample's IP to the accessing instruction */
+	__u8 mem_op;	 /* PERF_MEM_OP_* */
+	bool locked;
+	__u8 marks;
+	/* A formula that reloads a pointer holds only if memory still has what this register got.
+	 */
+	__u8 check_reg, check_size;
+	struct mt_formula address;
+};
+
+/* The words of the timer's samples, which never name a level. */
+#define MT_DATA_SRC_OF(mem_op) ((MT_DATA_SRC_NA & ~0x1fULL) | (mem_op))
+
+/* Reads 1 to 8 bytes of the sampled process into the low end of *@value. Returns 0 if it could. */
+typedef long (*mt_peek_fn)(void *value, __u32 size, const void *address);
+
+static inline __attribute__((always_inline)) __u64 mt_regs__get(const struct mt_regs *regs,
+								__u64 reg)
+{
+	/* Keeps the check on the very register that indexes, for the verifier. */
+	asm volatile("" : "+r"(reg));
+	return reg < MT_NR_REGS ? regs->value[reg] : 0;
+}
+
+static inline __attribute__((always_inline)) bool mt_peek(mt_peek_fn peek, __u64 address,
+							  __u64 size, __u64 *value)
+{
+	*value = 0;
+	return peek && !peek(value, ((size - 1) & 7) + 1, (const void *)(unsigned long)address);
+}
+
+static inline __attribute__((always_inline)) __u64
+mt_formula__value(const struct mt_formula *formula, const struct mt_regs *regs, mt_peek_fn peek)
+{
+	__u64 value = 0;
+
+	for (__u32 i = 0; i < MT_MAX_STEPS && i < formula->nr_steps; i++) {
+		const struct mt_step *step = &formula->steps[i];
+		__u64 operand =
+			(mt_regs__get(regs, step->reg) << (step->shift & 63)) + step->number;
+		__u64 bits = operand & 63, loaded;
+
+		switch (step->op) {
+		case MT_STEP_ADD:
+			value += operand;
+			break;
+		case MT_STEP_SUB:
+			value -= operand;
+			break;
+		case MT_STEP_AND:
+			value &= operand;
+			break;
+		case MT_STEP_OR:
+			value |= operand;
+			break;
+		case MT_STEP_XOR:
+			value ^= operand;
+			break;
+		case MT_STEP_MUL:
+			value *= operand;
+			break;
+		case MT_STEP_SHL:
+			value <<= bits;
+			break;
+		case MT_STEP_SHR:
+			value >>= bits;
+			break;
+		case MT_STEP_KEEP:
+			value = value << bits >> bits;
+			break;
+		case MT_STEP_KEEP_SIGNED:
+			value = (__s64)(value << bits) >> bits;
+			break;
+		default:
+			if (!mt_peek(peek, value, operand, &loaded))
+				return 0;
+			value = loaded;
+		}
+	}
+	return value;
+}
+
+/*
+ * Sets data_src, ip and addr of @key, and adds to its marks. Without @peek, an address that has
+ * to be checked against memory is left out.
+ */
+static inline __attribute__((always_inline)) void mt_recipe__apply(const struct mt_recipe *recipe,
+								   const struct mt_regs *regs,
+								   mt_peek_fn peek,
+								   struct mt_key *key)
+{
+	__u32 flags = 1U << (regs->flags & 31);
+	__u64 address, found;
+	__u8 marks = recipe->marks;
+
+	key->data_src = MT_DATA_SRC_NA;
+	key->ip = regs->value[MT_REG_IP];
+	key->addr = 0;
+	if (!(recipe->when & flags))
+		return;
+
+	key->ip += recipe->ip_offset;
+	key->data_src = MT_DATA_SRC_OF(recipe->mem_op);
+	if (recipe->locked)
+		key->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
+	key->marks |= marks & ~MT_MARK_INFERRED;
+
+	address = mt_formula__value(&recipe->address, regs, peek);
+	if (!address)
+		return;
+	if (recipe->check_size) {
+		if (!mt_peek(peek, address, recipe->check_size, &found) ||
+		    (found ^ mt_regs__get(regs, recipe->check_reg))
+			    << ((64 - 8 * recipe->check_size) & 63))
+			return;
+	}
+	if ((marks & MT_MARK_INFERRED) || !(recipe->when_sure & flags)) {
+		/* A loaded value need not be a pointer at all. */
+		if (!mt_peek(peek, address, 1, &found))
+			return;
+		key->marks |= MT_MARK_INFERRED;
+	}
+	key->addr = address;
+}
+
+#endif
