@@ -6,8 +6,17 @@ const char *const mt_method_names[] = { "precise", "counters", "timer", "faults"
 
 /* Of those for a method, the first that has anything to open makes the plan. */
 static const struct mt_vendor *const vendors[] = {
-	&mt_intel_pebs,		 &mt_amd_ibs,	     &mt_arm_spe,
-	&mt_power_marked_events, &mt_software_timer, &mt_software_faults,
+	/* Precise */
+	&mt_intel_pebs,
+	&mt_amd_ibs,
+	&mt_arm_spe,
+	&mt_power_marked_events,
+	/* Counters */
+	&mt_arm_counters,
+	&mt_x86_counters,
+	/* Without a PMU */
+	&mt_software_timer,
+	&mt_software_faults,
 };
 
 static void clear_group(void *pointer)
@@ -20,6 +29,21 @@ static void clear_group(void *pointer)
 	g_free(group->cpus);
 }
 
+bool mt_plan__prune_counters(struct mt_plan *plan, const char *pmu)
+{
+	__u32 counted = 0;
+
+	for (unsigned int i = 0; i < plan->groups->len; i++)
+		if (strcmp(mt_plan__group(plan, i)->pmu, pmu) == 0)
+			counted |= MT_LEVEL_BIT(mt_plan__group(plan, i)->events[0].meaning.level);
+	if (mt_counters__suffice(counted))
+		return false;
+	for (unsigned int i = plan->groups->len; i--;)
+		if (strcmp(mt_plan__group(plan, i)->pmu, pmu) == 0)
+			g_array_remove_index(plan->groups, i);
+	return true;
+}
+
 static void plan_pmu(struct mt_planner *planner, const struct mt_vendor *vendor)
 {
 	g_autofree char *reason = mt_pmu__cpus(&planner->pmu, &planner->cpus);
@@ -30,6 +54,8 @@ static void plan_pmu(struct mt_planner *planner, const struct mt_vendor *vendor)
 		mt_planner__problem(planner, "%s has no online CPU", planner->pmu.name);
 	else
 		vendor->plan(planner);
+	if (vendor->method == MT_METHOD_COUNTERS)
+		mt_plan__prune_counters(planner->plan, planner->pmu.name);
 }
 
 static void plan_vendor(struct mt_planner *planner, const struct mt_vendor *vendor)

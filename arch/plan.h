@@ -58,6 +58,9 @@ struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method me
 			     const struct mt_plan_request *request);
 void mt_plan__free(struct mt_plan *plan);
 
+/* Removes the counters of @pmu if they are too few for a level mix; returns whether they were. */
+bool mt_plan__prune_counters(struct mt_plan *plan, const char *pmu);
+
 typedef struct mt_plan MtPlan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtPlan, mt_plan__free)
 

@@ -124,11 +124,42 @@ struct mt_planned_event mt_planner__event(struct mt_planner *planner, const char
 	return event;
 }
 
-static char *perf_name(const char *pmu, const char *terms, const struct perf_event_attr *attr)
+struct mt_planned_event mt_planner__counter(struct mt_planner *planner,
+					    const struct mt_counter *counter, enum mt_op op)
+{
+	struct mt_planned_event event =
+		mt_planner__event(planner, counter->name, op, MT_COUNTER_HZ);
+
+	event.meaning.level = counter->level;
+	return event;
+}
+
+bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op)
+{
+	unsigned int loads_and_stores = 1U << MT_OP_LOAD | 1U << MT_OP_STORE;
+
+	if (mt_planner__wants(planner, op))
+		return true;
+	if (op == MT_OP_UNKNOWN && (planner->request.ops & loads_and_stores) == loads_and_stores)
+		return true;
+	mt_planner__problem(planner, "the cache events of %s count %s; leave out -t",
+			    planner->pmu.name,
+			    op == MT_OP_LOAD ? "only loads" : "loads and stores together");
+	return false;
+}
+
+char *mt_planner__generic_name(const char *name, const struct perf_event_attr *attr)
+{
+	return g_strdup_printf("%s/%s=%llu/", name, attr->freq ? "freq" : "period",
+			       attr->sample_period);
+}
+
+char *mt_planner__perf_name(const struct mt_planner *planner, const char *terms,
+			    const struct perf_event_attr *attr)
 {
 	GString *name = g_string_new(NULL);
 
-	g_string_printf(name, "%s/%s", pmu, terms);
+	g_string_printf(name, "%s/%s", planner->pmu.name, terms);
 	if (attr->sample_period)
 		g_string_append_printf(name, "%s%s=%llu", *terms ? "," : "",
 				       attr->freq ? "freq" : "period", attr->sample_period);
@@ -143,7 +174,7 @@ bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *eve
 	g_autofree char *reason = mt_pmu__encode(&planner->pmu, terms, &event->attr);
 
 	if (!reason)
-		event->perf_name = perf_name(planner->pmu.name, terms, &event->attr);
+		event->perf_name = mt_planner__perf_name(planner, terms, &event->attr);
 	else if (planner->custom)
 		mt_planner__reject(planner, "cannot use -e %s: %s; see /" MT_PMU_DIR "/%s",
 				   planner->request.event, reason, planner->pmu.name);

@@ -3,6 +3,7 @@
 #ifndef MT_VENDOR_H
 #define MT_VENDOR_H
 
+#include "arch/counters.h"
 #include "arch/event_spec.h"
 #include "arch/plan.h"
 #include "arch/pmu.h"
@@ -30,10 +31,11 @@ struct mt_vendor {
 };
 
 extern const struct mt_vendor mt_intel_pebs, mt_amd_ibs, mt_arm_spe, mt_power_marked_events,
-	mt_software_timer, mt_software_faults;
+	mt_arm_counters, mt_x86_counters, mt_software_timer, mt_software_faults;
 
 /* Of each event on each CPU. */
 #define MT_PRECISE_HZ 1000
+#define MT_COUNTER_HZ 250
 
 #define MT_GUEST_ADVICE                                                                           \
 	"this is a virtual machine, and its hypervisor does not pass that on; use the host or a " \
@@ -44,6 +46,15 @@ bool mt_planner__wants(const struct mt_planner *planner, enum mt_op op);
 /* A sampling event with the requested fields and rate; @freq is the source's default. */
 struct mt_planned_event mt_planner__event(struct mt_planner *planner, const char *name,
 					  enum mt_op op, __u64 freq);
+struct mt_planned_event mt_planner__counter(struct mt_planner *planner,
+					    const struct mt_counter *counter, enum mt_op op);
+/* Whether counters of @op can answer the request. If not, it records why. */
+bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op);
+
+/* For perf_name: an event of the current PMU, and one that perf knows without a PMU. */
+char *mt_planner__perf_name(const struct mt_planner *planner, const char *terms,
+			    const struct perf_event_attr *attr);
+char *mt_planner__generic_name(const char *name, const struct perf_event_attr *attr);
 /* Gives the event its config words and perf_name. If that fails, records why and returns false. */
 bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *event,
 			const char *terms);

@@ -91,8 +91,9 @@ struct mt_event {
 	char name[64];	    /* such as "mem-loads" */
 	char core_type[32]; /* the PMU's name where there is a PMU per core type, else empty */
 	enum mt_source source;
-	enum mt_op op;	    /* the only op it samples; MT_OP_UNKNOWN lets data_src tell */
-	unsigned int ldlat; /* it sees only loads slower than this many cycles */
+	enum mt_op op;	     /* the only op it samples; MT_OP_UNKNOWN lets data_src tell */
+	unsigned int ldlat;  /* it sees only loads slower than this many cycles */
+	enum mt_level level; /* only for counters: what it counts, as arch/counters.h explains */
 };
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef MT_ARM_CORES_H
 #define MT_ARM_CORES_H
 
-#include <linux/types.h>
+#include "arch/counters.h"
 
 #define MT_MIDR(implementer, part) (((implementer)&0xffULL) << 24 | 0xf0000 | ((part)&0xfff) << 4)
 
@@ -20,6 +20,8 @@ struct mt_arm_core {
 	__u16 part;
 	const char *name;
 	enum mt_spe_codes spe_codes;
+	const struct mt_counter_table *counters; /* laid over the common events, level by level */
+	bool lacks_spe;
 };
 
 /* Never NULL: a core that is not listed gets an entry that is all zeros. */

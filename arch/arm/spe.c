@@ -96,6 +96,8 @@ static const char *explain_absence(const struct mt_machine *machine)
 	const struct mt_arm_core *core = mt_arm_core__find(mt_machine__midr(machine, 0));
 	const char *cmdline = mt_machine__text(machine, "proc/cmdline");
 
+	if (core->lacks_spe)
+		return "this core has no SPE, so it cannot sample accesses; use --source counters";
 	if (mt_machine__is_guest(machine))
 		return "Arm SPE is missing: " MT_GUEST_ADVICE;
 	if (strstr(meltdown, "PTI") || strstr(cmdline, "kpti=1") || strstr(cmdline, "kpti=on"))

@@ -62,7 +62,7 @@ static char *with_threshold(struct mt_planner *planner, const char *terms, int l
 {
 	unsigned int width = mt_pmu__term_width(&planner->pmu, "ldlat");
 
-	if (width && width < 32 && (unsigned int)ldlat >> width)
+	if (planner->request.ldlat >= 0 && width && width < 32 && (unsigned int)ldlat >> width)
 		mt_planner__reject(planner, "--ldlat %d is too high: %s takes at most %u cycles",
 				   ldlat, planner->pmu.name, (1U << width) - 1);
 	if (!mt_pmu__has(&planner->pmu, "format", "ldlat"))

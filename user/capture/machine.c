@@ -95,7 +95,7 @@ struct mt_machine *mt_machine__read(const char *sysroot)
 		add_matches(machine, root, machine_files[i]);
 	/* Only the PMUs in the cores: a server has hundreds of others. */
 	add_matches(machine, root,
-		    MT_PMU_DIR "/{cpu,cpu_*,ibs_op,arm_spe*,armv[89]*,apple_*}/"
+		    MT_PMU_DIR "/{cpu,cpu_*,ibs_op,arm_spe*,armv[89]*}/"
 			       "{type,cpus,cpumask,caps/*,events/*,format/*}");
 	for (size_t i = 0; i < G_N_ELEMENTS(excerpts); i++)
 		add_excerpt(machine, root, excerpts[i].path, excerpts[i].pattern);
