@@ -58,6 +58,14 @@ static void plan_pmu(struct mt_planner *planner, const struct mt_vendor *vendor)
 		mt_plan__prune_counters(planner->plan, planner->pmu.name);
 }
 
+static int compare_first_cpus(const void *a, const void *b, void *machine)
+{
+	unsigned int first = mt_pmu__first_cpu(&(struct mt_pmu){ machine, *(char *const *)a });
+	unsigned int second = mt_pmu__first_cpu(&(struct mt_pmu){ machine, *(char *const *)b });
+
+	return (first > second) - (first < second);
+}
+
 static void plan_vendor(struct mt_planner *planner, const struct mt_vendor *vendor)
 {
 	g_auto(GStrv) names = mt_machine__list(planner->machine, MT_PMU_DIR);
@@ -72,6 +80,7 @@ static void plan_vendor(struct mt_planner *planner, const struct mt_vendor *vend
 	for (char **name = names; *name; name++)
 		if (vendor->claims(&(struct mt_pmu){ planner->machine, *name }))
 			g_ptr_array_add(claimed, *name);
+	g_ptr_array_sort_with_data(claimed, compare_first_cpus, (void *)planner->machine);
 	planner->is_one_core_type = claimed->len > 1;
 	for (unsigned int i = 0; i < claimed->len; i++) {
 		planner->pmu.name = claimed->pdata[i];
@@ -89,6 +98,9 @@ static char *explain_absence(const struct mt_planner *planner, enum mt_method me
 		if (vendors[i]->method == method && vendors[i]->explain_absence &&
 		    vendors[i]->family == family)
 			return g_strdup(vendors[i]->explain_absence(planner->machine));
+	if (family == MT_CPU_POWER)
+		return g_strdup(
+			"memtrace has no table of cache events for POWER; use --source precise");
 	return g_strdup_printf(
 		"the kernel lists no PMU that can %s: %s",
 		method == MT_METHOD_PRECISE ? "sample memory accesses" : "count cache events",

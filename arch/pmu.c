@@ -79,12 +79,17 @@ char *mt_pmu__cpus(const struct mt_pmu *pmu, const char **cpus)
 	return NULL;
 }
 
-__u64 mt_pmu__midr(const struct mt_pmu *pmu)
+unsigned int mt_pmu__first_cpu(const struct mt_pmu *pmu)
 {
 	const char *cpus;
 
 	g_free(mt_pmu__cpus(pmu, &cpus));
-	return mt_machine__midr(pmu->machine, cpus ? g_ascii_strtoull(cpus, NULL, 10) : 0) ?:
+	return cpus ? g_ascii_strtoull(cpus, NULL, 10) : 0;
+}
+
+__u64 mt_pmu__midr(const struct mt_pmu *pmu)
+{
+	return mt_machine__midr(pmu->machine, mt_pmu__first_cpu(pmu)) ?:
 		       mt_machine__midr(pmu->machine, 0);
 }
 

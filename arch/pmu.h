@@ -19,6 +19,7 @@ bool mt_pmu__has(const struct mt_pmu *pmu, const char *directory, const char *na
 char *mt_pmu__number(const struct mt_pmu *pmu, const char *path, __u64 *number);
 /* *@cpus is NULL for a PMU that covers every CPU, and "" if all of its CPUs are offline. */
 char *mt_pmu__cpus(const struct mt_pmu *pmu, const char **cpus);
+unsigned int mt_pmu__first_cpu(const struct mt_pmu *pmu);
 /* The identity of the first of its CPUs, or 0. */
 __u64 mt_pmu__midr(const struct mt_pmu *pmu);
 

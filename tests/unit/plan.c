@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <criterion/criterion.h>
+#include "arch/counters.h"
 #include "arch/machine.h"
 #include "arch/plan.h"
 #include "sample.h"
@@ -50,11 +51,14 @@ static void describe_event(GString *text, const struct mt_planned_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	g_string_append_printf(text, "    %s type=%u config=%#llx,%#llx,%#llx %s", event->perf_name,
+	g_string_append_printf(text, " %s type=%u config=%#llx,%#llx,%#llx %s", event->perf_name,
 			       attr->type, attr->config, attr->config1, attr->config2,
 			       event->sampling ? mt_op_names[event->meaning.op] : "leader");
 	if (event->meaning.source == MT_SOURCE_COUNTERS)
-		g_string_append_printf(text, " %s", mt_level_names[event->meaning.level]);
+		g_string_append_printf(text, " %s",
+				       event->meaning.level == MT_COUNTS_ALL ?
+					       "all" :
+					       mt_level_names[event->meaning.level]);
 	g_string_append_c(text, '\n');
 }
 
@@ -67,9 +71,10 @@ static void describe(GString *text, const char *name, enum mt_method method)
 	for (unsigned int i = 0; i < plan->groups->len; i++) {
 		const struct mt_planned_group *group = mt_plan__group(plan, i);
 
-		g_string_append_printf(text, "  group on %s\n", group->cpus ?: "all");
-		for (unsigned int j = 0; j < group->nr_events; j++)
+		for (unsigned int j = 0; j < group->nr_events; j++) {
+			g_string_append_printf(text, "  %s", j ? "+" : group->cpus ?: "all");
 			describe_event(text, &group->events[j]);
+		}
 	}
 	for (unsigned int i = 0; i < plan->notes->len; i++)
 		g_string_append_printf(text, "  %s\n", (char *)plan->notes->pdata[i]);
@@ -90,7 +95,8 @@ Test(plan, every_family_gets_its_expected_plan)
 			continue;
 		fixture = read_fixture(name);
 		describe(text, name, MT_METHOD_PRECISE);
-		describe(text, name, MT_METHOD_COUNTERS);
+		if (strstr(fixture[1], "counters:"))
+			describe(text, name, MT_METHOD_COUNTERS);
 		cr_expect(strcmp(text->str, fixture[1]) == 0, "%s:\n%s", name, text->str);
 		count++;
 	}
@@ -125,7 +131,8 @@ Test(plan, pebs_is_never_large)
 		cr_expect(attr->wakeup_events == 1 && !attr->watermark);
 		cr_expect(attr->sample_period == 1009 && !attr->freq);
 	}
-	cr_expect_str_eq(event_of(plan, 0)->meaning.core_type, "cpu_atom");
+	cr_expect_str_eq(event_of(plan, 0)->meaning.core_type, "cpu_core");
+	cr_expect_str_eq(event_of(plan, 3)->meaning.core_type, "cpu_atom");
 }
 
 Test(plan, ldlat_replaces_the_listed_threshold)
@@ -208,7 +215,7 @@ Test(plan, wrong_usage_names_its_cause)
 		{ "skylake", MT_METHOD_TIMER, { .event = "cpu/mem-loads/" }, "--source timer" },
 		{ "skylake", MT_METHOD_TIMER, { .period = 1000 }, "at least 10000" },
 		{ "skylake", MT_METHOD_FAULTS, { .ops = 1 << MT_OP_LOAD }, "-t" },
-		{ "alder-lake", MT_METHOD_PRECISE, { .event = "cpu/mem-loads/" }, "try cpu_atom" },
+		{ "alder-lake", MT_METHOD_PRECISE, { .event = "cpu/mem-loads/" }, "try cpu_core" },
 		{ "zen2", MT_METHOD_PRECISE, { .event = "ibs_op/l3missonly/" }, "'l3missonly'" },
 		{ "zen4", MT_METHOD_PRECISE, { .event = "ibs_op//u" }, "swfilt" },
 		{ "zen5", MT_METHOD_PRECISE, { .ldlat = 30 }, "128 to 2048" },
