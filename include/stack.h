@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A call chain as perf gives it: innermost first, with a marker before each context. */
+#ifndef MT_STACK_H
+#define MT_STACK_H
+
+#include <linux/types.h>
+
+#define MT_MAX_KERNEL_FRAMES 64
+#define MT_MAX_USER_FRAMES   127
+#define MT_MAX_FRAMES	     (MT_MAX_KERNEL_FRAMES + 1 + MT_MAX_USER_FRAMES)
+
+#define MT_CONTEXT_KERNEL ((__u64)-128)
+#define MT_CONTEXT_USER	  ((__u64)-512)
+#define MT_CONTEXT_LEAST  ((__u64)-4095)
+
+static inline __attribute__((always_inline)) __u64 mt_stack_hash(__u64 hash, __u64 frame)
+{
+	hash = (hash ^ frame) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+#endif
