@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Repeats tell the size of a set only if it is used evenly. So what is far hotter than the rest is
+ * peeled off first, and each layer is sized alone.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include "profile/working_set.h"
+
+#define PAGE  4096ULL
+#define BLOCK (2ULL << 20)
+/* Fewer samples than this give a lower bound, whatever they show. */
+#define MIN_TOUCHES 5
+
+/* Touches in order of address. */
+struct run {
+	struct mt_touch *touches;
+	size_t count;
+};
+
+/* How many units of some size were seen at all, just once and just twice. */
+struct census {
+	double touches, distinct, once, twice;
+};
+
+static int by_address(const void *a, const void *b)
+{
+	const struct mt_touch *one = a, *other = b;
+
+	return (one->address > other->address) - (one->address < other->address);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const size_t *)a > *(const size_t *)b) -
+	       (*(const size_t *)a < *(const size_t *)b);
+}
+
+static size_t in_same_unit(struct run run, size_t first, __u64 unit)
+{
+	__u64 start = run.touches[first].address & -unit;
+	size_t end = first + 1;
+
+	while (end < run.count && run.touches[end].address - start < unit)
+		end++;
+	return end - first;
+}
+
+static struct census take_census(struct run run, __u64 unit)
+{
+	struct census census = { run.count };
+
+	for (size_t i = 0, seen; i < run.count; i += seen) {
+		seen = in_same_unit(run, i, unit);
+		census.distinct++;
+		census.once += seen == 1;
+		census.twice += seen == 2;
+	}
+	return census;
+}
+
+/* The share of units seen once is the chance that the next sample finds a new one (Good, Turing).
+ */
+static bool has_seen_most(const struct census *census)
+{
+	return census->touches >= MIN_TOUCHES && census->once * 10 <= census->touches;
+}
+
+static double chao1(const struct census *census)
+{
+	return census->distinct + census->once * (census->once - 1) / (2 * (census->twice + 1));
+}
+
+static double expected_repeats(const struct census *census, double units)
+{
+	return census->touches + units * expm1(-census->touches / units);
+}
+
+static bool repeats_exceed(const struct census *census, double expected)
+{
+	return census->touches - census->distinct > expected + 2 * sqrt(expected) + 1;
+}
+
+/* With fewer units than this, more repeats would have been seen 19 times in 20. */
+static double fewest_units(const struct census *census)
+{
+	double repeats = census->touches - census->distinct;
+
+	return MAX(census->distinct, census->distinct * (census->distinct - 1) / 2 /
+					     (repeats + 1.65 * sqrt(repeats) + 3));
+}
+
+/*
+ * Lowers *@bytes if the repeats of that unit show that only a part of it is in use. Returns
+ * whether they are enough to rely on, either way.
+ */
+static bool narrow(double *bytes, const struct census *census, __u64 unit, int min_repeats)
+{
+	double expected = expected_repeats(census, ceil(*bytes / unit));
+
+	if (has_seen_most(census)) {
+		*bytes = MIN(*bytes, census->distinct * unit);
+		return true;
+	}
+	if (!repeats_exceed(census, expected))
+		return census->touches >= MIN_TOUCHES && expected >= min_repeats / 2.0;
+	if (census->twice < min_repeats)
+		return false;
+	*bytes = MIN(*bytes, chao1(census) * unit);
+	return true;
+}
+
+/* A count that chance does not reach among units that are used alike. Reorders @counts. */
+static size_t hot_threshold(size_t *counts, size_t nr_counts)
+{
+	qsort(counts, nr_counts, sizeof(*counts), by_value);
+	return 4 * counts[nr_counts / 4] + 4;
+}
+
+/*
+ * A scan waits longest at the first lines of each page, where the prefetcher starts afresh. Those
+ * repeat as if they were all that it reads, so the other lines judge, unless they hardly count.
+ */
+static struct census take_line_census(struct run run, unsigned int line_size)
+{
+	size_t lines = PAGE / line_size, threshold;
+	g_autofree size_t *counts = g_new0(size_t, lines), *sorted = NULL;
+	g_autofree struct mt_touch *touches = g_new(struct mt_touch, run.count);
+	struct census all = take_census(run, line_size);
+	struct run rest = { touches };
+
+	if (has_seen_most(&all))
+		return all;
+	for (size_t i = 0; i < run.count; i++)
+		counts[run.touches[i].address % PAGE / line_size]++;
+	sorted = g_memdup2(counts, lines * sizeof(*counts));
+	threshold = hot_threshold(sorted, lines);
+	for (size_t i = 0; i < run.count; i++)
+		if (counts[run.touches[i].address % PAGE / line_size] <= threshold)
+			touches[rest.count++] = run.touches[i];
+	return rest.count * 10 < run.count ? all : take_census(rest, line_size);
+}
+
+static struct mt_size size_of(struct run run, unsigned int line_size)
+{
+	struct census blocks = take_census(run, BLOCK), pages = take_census(run, PAGE);
+	struct census lines = take_line_census(run, line_size);
+	double bytes = (double)((run.touches[run.count - 1].address & -(__u64)line_size) -
+				(run.touches[0].address & -(__u64)line_size)) +
+		       line_size;
+	unsigned int sizing = MT_SIZING_BY_PAGE;
+	size_t inferred = 0;
+
+	narrow(&bytes, &blocks, BLOCK, 4);
+	if (!narrow(&bytes, &pages, PAGE, 4)) {
+		sizing |= MT_SIZING_LOWER_BOUND;
+		bytes = MIN(bytes, fewest_units(&pages) * PAGE);
+	} else if (line_size < PAGE && narrow(&bytes, &lines, line_size, 10)) {
+		sizing = 0;
+	}
+
+	for (size_t i = 0; i < run.count; i++)
+		inferred += run.touches[i].inferred;
+	if (2 * inferred > run.count)
+		sizing |= MT_SIZING_INFERRED;
+	return (struct mt_size){ bytes, sizing };
+}
+
+/* Moves the touches of hot units to the front, keeping both parts in order. Returns how many. */
+static size_t peel(struct run run, __u64 unit)
+{
+	g_autofree struct mt_touch *cold = g_new(struct mt_touch, run.count);
+	g_autofree size_t *counts = g_new(size_t, run.count);
+	size_t nr_units = 0, nr_hot = 0, nr_cold = 0, threshold;
+
+	for (size_t i = 0; i < run.count; i += counts[nr_units++])
+		counts[nr_units] = in_same_unit(run, i, unit);
+	threshold = hot_threshold(counts, nr_units);
+
+	for (size_t i = 0, seen; i < run.count; i += seen) {
+		seen = in_same_unit(run, i, unit);
+		memmove(seen > threshold ? run.touches + nr_hot : cold + nr_cold, run.touches + i,
+			seen * sizeof(*cold));
+		*(seen > threshold ? &nr_hot : &nr_cold) += seen;
+	}
+	memcpy(run.touches + nr_hot, cold, nr_cold * sizeof(*cold));
+	return nr_hot;
+}
+
+static double cost_of(struct run run)
+{
+	double cost = 0;
+
+	for (size_t i = 0; i < run.count; i++)
+		cost += run.touches[i].cost;
+	return cost;
+}
+
+/* Takes the coldest layer off the end of @run. */
+static struct run split_off_coldest(struct run *run, unsigned int line_size)
+{
+	const __u64 units[] = { BLOCK, PAGE, line_size };
+	struct run cold = *run;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+		size_t nr_hot = peel(cold, units[i]);
+
+		cold.touches += nr_hot;
+		cold.count -= nr_hot;
+	}
+	run->count -= cold.count;
+	qsort(run->touches, run->count, sizeof(*run->touches), by_address);
+	return cold;
+}
+
+/* From layers that are sized alone, coldest first. */
+static void add_up(struct mt_working_set *set, const struct mt_layer *alone)
+{
+	struct mt_size below = {};
+	double wanted = 0.9;
+
+	for (unsigned int i = 0; i < set->nr_layers; i++) {
+		struct mt_layer layer = alone[set->nr_layers - 1 - i];
+		struct mt_size size = { below.bytes + layer.size.bytes,
+					layer.size.bytes >= below.bytes ? layer.size.sizing :
+									  below.sizing };
+
+		size.sizing |= layer.size.sizing & MT_SIZING_LOWER_BOUND;
+		if (wanted > 0) {
+			set->size.bytes =
+				below.bytes + MIN(wanted / layer.share, 1) * layer.size.bytes;
+			set->size.sizing = size.sizing;
+		}
+		wanted -= layer.share;
+		set->layers[i] = (struct mt_layer){ size, layer.share };
+		below = size;
+	}
+}
+
+void mt_working_set__estimate(struct mt_working_set *set, struct mt_touch *touches, size_t count,
+			      unsigned int line_size)
+{
+	struct mt_layer layers[MT_MAX_LAYERS];
+	struct run rest = { touches, count };
+	double cost = cost_of(rest);
+
+	line_size = MIN(line_size, PAGE);
+	qsort(touches, count, sizeof(*touches), by_address);
+	for (set->nr_layers = 0; rest.count; set->nr_layers++) {
+		struct run layer = rest;
+
+		if (set->nr_layers < MT_MAX_LAYERS - 1)
+			layer = split_off_coldest(&rest, line_size);
+		else
+			rest.count = 0;
+		layers[set->nr_layers] =
+			(struct mt_layer){ size_of(layer, line_size), cost_of(layer) / cost };
+	}
+	add_up(set, layers);
+	set->size.bytes = (set->size.bytes + line_size - 1) / line_size * line_size;
+}
+
+static void halve(struct mt_reservoir *reservoir, GRand *random)
+{
+	GArray *kept = g_array_new(FALSE, FALSE, sizeof(struct mt_touch));
+
+	for (unsigned int i = 0; i < reservoir->touches->len; i++)
+		if (g_rand_boolean(random))
+			g_array_append_val(kept,
+					   g_array_index(reservoir->touches, struct mt_touch, i));
+	g_array_unref(reservoir->touches);
+	reservoir->touches = kept;
+	reservoir->halvings++;
+}
+
+void mt_reservoir__shrink(struct mt_reservoir *reservoir, unsigned int limit, GRand *random)
+{
+	while (mt_reservoir__count(reservoir) > limit)
+		halve(reservoir, random);
+}
+
+void mt_reservoir__add(struct mt_reservoir *reservoir, const struct mt_touch *touch, __u64 times,
+		       unsigned int limit, GRand *random)
+{
+	double chance = g_rand_double(random);
+
+	if (!reservoir->touches)
+		reservoir->touches = g_array_new(FALSE, FALSE, sizeof(*touch));
+	while (reservoir->touches->len + floor(ldexp(times, -(int)reservoir->halvings) + chance) >
+	       limit)
+		halve(reservoir, random);
+	for (__u64 kept = ldexp(times, -(int)reservoir->halvings) + chance; kept; kept--)
+		g_array_append_val(reservoir->touches, *touch);
+}
+
+void mt_reservoir__clear(struct mt_reservoir *reservoir)
+{
+	g_clear_pointer(&reservoir->touches, g_array_unref);
+	reservoir->halvings = 0;
+}
