@@ -86,6 +86,12 @@ extern const char *const mt_source_names[],
 /* The index of @name in one of those lists, whatever its letter case, or -1. */
 int mt_term_index(const char *const *names, const char *name);
 
+/* Settings of IBS that change what its shares are of. */
+enum mt_trait {
+	MT_TRAIT_COUNTS_CYCLES = 1 << 0,
+	MT_TRAIT_L3_MISSES_ONLY = 1 << 1,
+};
+
 /* What the samples of one event mean. */
 struct mt_event {
 	char name[64];	    /* such as "mem-loads" */
@@ -94,6 +100,7 @@ struct mt_event {
 	enum mt_op op;	     /* the only op it samples; MT_OP_UNKNOWN lets data_src tell */
 	unsigned int ldlat;  /* it sees only loads slower than this many cycles */
 	enum mt_level level; /* only for counters: what it counts, as arch/counters.h explains */
+	unsigned int traits; /* enum mt_trait */
 };
 
 #endif

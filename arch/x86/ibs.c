@@ -81,6 +81,10 @@ static void plan(struct mt_planner *planner)
 	if (!mt_planner__encode(planner, &event, terms + (*terms == ',')))
 		return;
 	event.meaning.ldlat = mt_pmu__term(&planner->pmu, "ldlat", &event.attr);
+	if (!mt_pmu__term(&planner->pmu, "cnt_ctl", &event.attr))
+		event.meaning.traits |= MT_TRAIT_COUNTS_CYCLES;
+	if (mt_pmu__term(&planner->pmu, "l3missonly", &event.attr))
+		event.meaning.traits |= MT_TRAIT_L3_MISSES_ONLY;
 	check_threshold(planner, event.meaning.ldlat);
 	state_effects(planner, &event);
 	mt_planner__add(planner, &event, 1);

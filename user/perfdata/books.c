@@ -54,10 +54,9 @@ static void count_left_out(struct mt_replay *replay, struct mt_profile *profile)
 		mt_profile__note(profile, "Samples of other events%s%.64s are filtered out: %s.",
 				 example ? " such as " : "", example ?: "", others);
 	if (replay->unreadable)
-		mt_profile__note(
-			profile,
-			"Samples that are too short or of no known event count as lost: %s.",
-			unreadable);
+		mt_profile__note(profile,
+				 "Samples that are damaged or of no known event count as lost: %s.",
+				 unreadable);
 }
 
 static char *why_partial(const struct mt_header *header, const struct mt_records *records)

@@ -6,6 +6,7 @@
 #define IBS_L3_MISS_ONLY (1ULL << 16)
 #define IBS_COUNT_OPS	 (1ULL << 19)
 #define IBS_LDLAT_MASK	 0xfff
+#define AMD_RETIRED_OPS	 0xc1
 
 #define POWER_MARKED_EVENT 0x401e0 /* the low 20 bits of every POWER memory event */
 #define POWER_SAMPLE_MODE  (0x1fULL << 24)
@@ -78,6 +79,20 @@ static bool is_ibs(const struct mt_header *header, const struct mt_attr *attr)
 	       !(perf->config & ~(IBS_L3_MISS_ONLY | IBS_COUNT_OPS));
 }
 
+static void interpret_ibs(const struct perf_event_attr *attr, struct mt_event *event)
+{
+	if (attr->type < PERF_TYPE_MAX) {
+		if ((__u8)attr->config != AMD_RETIRED_OPS)
+			event->traits = MT_TRAIT_COUNTS_CYCLES;
+		return;
+	}
+	event->ldlat = attr->config1 & IBS_LDLAT_MASK;
+	if (!(attr->config & IBS_COUNT_OPS))
+		event->traits |= MT_TRAIT_COUNTS_CYCLES;
+	if (attr->config & IBS_L3_MISS_ONLY)
+		event->traits |= MT_TRAIT_L3_MISSES_ONLY;
+}
+
 static bool interpret_power(const struct perf_event_attr *attr, struct mt_event *event)
 {
 	if (attr->type != PERF_TYPE_RAW && attr->type < PERF_TYPE_MAX)
@@ -115,6 +130,8 @@ static enum mt_source find_source(const struct mt_header *header, const struct m
 {
 	const struct perf_event_attr *perf = &attr->perf;
 
+	if (is_dummy(perf))
+		return MT_SOURCE_UNKNOWN;
 	if (is_fault(perf))
 		return MT_SOURCE_FAULTS;
 	if (is_spe(header, perf)) {
@@ -124,7 +141,7 @@ static enum mt_source find_source(const struct mt_header *header, const struct m
 	if (!(perf->sample_type & PERF_SAMPLE_DATA_SRC))
 		return MT_SOURCE_UNKNOWN;
 	if (is_ibs(header, attr)) {
-		event->ldlat = perf->config1 & IBS_LDLAT_MASK;
+		interpret_ibs(perf, event);
 		return MT_SOURCE_IBS;
 	}
 	if (interpret_power(perf, event))
@@ -150,10 +167,10 @@ static struct mt_event meaning_of(const struct mt_header *header, struct mt_attr
 {
 	struct mt_event event = { .op = MT_OP_UNKNOWN };
 	const char *pmu = pmu_of(header, &attr->perf);
+	g_autofree char *invented = NULL;
 
 	event.source = find_source(header, attr, &event);
-	g_autofree char *invented = invent_name(&attr->perf, &event);
-
+	invented = invent_name(&attr->perf, &event);
 	g_strlcpy(event.name, attr->name && *attr->name ? attr->name : invented,
 		  sizeof(event.name));
 	if (g_str_has_prefix(pmu, "cpu_"))
@@ -175,19 +192,16 @@ static enum mt_source best_source(const struct mt_header *header)
 	return best;
 }
 
-static void note_caveats(const struct mt_attr *attr, struct mt_profile *profile)
+static void note_caveats(const struct perf_event_attr *perf, const struct mt_event *event,
+			 struct mt_profile *profile)
 {
-	const struct perf_event_attr *perf = &attr->perf;
-
 	if (perf->freq && !(perf->sample_type & PERF_SAMPLE_PERIOD))
 		mt_profile__note(profile, "The recording has no periods, so every sample weighs "
 					  "the same; perf record -P keeps them.");
-	if (profile->source != MT_SOURCE_IBS || perf->type < PERF_TYPE_MAX)
-		return;
-	if (!(perf->config & IBS_COUNT_OPS))
+	if (event->traits & MT_TRAIT_COUNTS_CYCLES)
 		mt_profile__note(profile, "Without cnt_ctl=1, IBS periods count cycles: events are "
 					  "not accesses, and shares lean towards stalled code.");
-	if (perf->config & IBS_L3_MISS_ONLY)
+	if (event->traits & MT_TRAIT_L3_MISSES_ONLY)
 		mt_profile__note(profile, "l3missonly kept only ops that missed L3: shares are of "
 					  "L3 misses, and events are not a count of accesses.");
 }
@@ -207,7 +221,7 @@ int mt_header__interpret(struct mt_header *header, struct mt_profile *profile)
 				       "%s has more than %d memory events, which is the limit; "
 				       "record fewer",
 				       header->name, MT_MAX_EVENTS);
-		note_caveats(attr, profile);
+		note_caveats(&attr->perf, &meaning, profile);
 	}
 	return 0;
 }

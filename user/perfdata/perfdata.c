@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "perfdata/perfdata.h"
-#include "perfdata/replay.h"
+#include "perfdata/spe.h"
 
 #define PROGRESS_NS (250 * MT_NS_PER_MS)
 /* perf's promise about rounds fails by a little now and then. */
@@ -72,6 +72,8 @@ static void take_record(struct mt_replay *replay, struct mt_records *records,
 	default:
 		if (!replay->timed && mt_sideband__wants(&replay->sideband, record->type))
 			mt_sideband__add(&replay->sideband, record, ++replay->clock_ns);
+		if (replay->spe && !records->failure)
+			records->failure = mt_spe_replay__record(replay->spe, records, record);
 	}
 }
 
@@ -86,13 +88,15 @@ static int play(struct mt_replay *replay, struct mt_input *input)
 	mt_records__init(&records, input, header->start, header->limit, header->big_endian);
 	scout_round(replay, &scout);
 	scout_round(replay, &scout);
-	while (!scout.failure && !replay->sideband.failure && mt_records__next(&records, &record)) {
+	while (!scout.failure && !records.failure && !replay->sideband.failure &&
+	       mt_records__next(&records, &record)) {
 		take_record(replay, &records, &record);
 		show_progress(replay, &records);
 		mt_input__release(input, MIN(mt_records__offset(&records), input->size));
 		if (record.type != MT_RECORD_FINISHED_ROUND)
 			continue;
-		if (settled_ns > LATENESS_NS)
+		/* AUX data can be of any age, because it waits until its buffer fills. */
+		if (settled_ns > LATENESS_NS && !replay->spe)
 			mt_sideband__forget(&replay->sideband, settled_ns - LATENESS_NS);
 		settled_ns = replay->last_ns;
 		scout_round(replay, &scout);
@@ -101,6 +105,8 @@ static int play(struct mt_replay *replay, struct mt_input *input)
 	mt_progress_clear();
 	if (scout.failure || records.failure || replay->sideband.failure)
 		return -MT_EXIT_FAILURE;
+	if (replay->spe)
+		mt_spe_replay__finish(replay->spe);
 	mt_replay__close_books(replay, &records);
 	return 0;
 }
@@ -117,7 +123,7 @@ static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
 		replay->timed &= attr->perf.sample_id_all && attr->offsets[MT_WORD_TIME] >= 0;
 		has_cgroups |= attr->event >= 0 && attr->offsets[MT_WORD_CGROUP] >= 0;
 	}
-	if (!has_cgroups)
+	if (!has_cgroups || profile->source == MT_SOURCE_SPE)
 		json_object_set_new(profile->facts, "cgroups", json_false());
 }
 
@@ -138,7 +144,10 @@ static int replay_all(struct mt_replay *replay, struct mt_input *input,
 	replay->clock_ns = 1;
 	replay->progress_ns = mt_now_ns() + PROGRESS_NS;
 	mt_sideband__init(&replay->sideband, &replay->header, replay->gather);
+	if (mt_gather__profile(replay->gather)->source == MT_SOURCE_SPE)
+		replay->spe = mt_spe_replay__new(replay);
 	err = play(replay, input);
+	mt_spe_replay__free(replay->spe);
 	mt_sideband__clear(&replay->sideband);
 	if (!err)
 		*result = mt_gather__take(replay->gather);

@@ -12,7 +12,8 @@ struct mt_replay {
 	struct mt_gather *gather;
 	unsigned int fields;
 	struct mt_sideband sideband;
-	__u64 progress_ns; /* when to show it next */
+	struct mt_spe_replay *spe; /* or NULL */
+	__u64 progress_ns;	   /* when to show it next */
 
 	/* Unless every record has a time, the order of the file is the order of events. */
 	bool timed;

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
 #include "base/error.h"
+#include "base/parse.h"
 #include "names/tasks.h"
 #include "perfdata/sample.h"
 #include "perfdata/sideband.h"
 
 #define MAX_QUEUED_BYTES  (16 << 20)
 #define NODE_BYTES	  80 /* what a GSequence and malloc add to each entry */
-#define MAX_THREAD_STATES (1 << 20)
-#define MAX_CGROUP_BYTES  (128 << 20)
+#define MAX_THREAD_STATES 1000000
+#define MAX_SWITCHES	  4000000
+#define MAX_CGROUP_MIB	  128
 #define CGROUP_BYTES	  256
 #define FORGET_EVERY	  16384
 
@@ -20,6 +22,7 @@ struct entry {
 	__u64 serial; /* records of one time stay in the order of the file */
 	__u32 type;
 	__u16 misc, size;
+	__u32 pid, tid, cpu; /* where the record was written */
 	__u8 body[];
 };
 
@@ -77,8 +80,10 @@ static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 		mmap.flags = mt_cursor__u32(body);
 	}
 	mmap.name = name = mt_cursor__text(body, mt_cursor__left(body));
-	if (!body->overrun && !is_guest(entry->misc))
-		mt_tasks__mmap(mt_gather__tasks(sideband->gather), entry->time_ns, pid, &mmap);
+	if (body->overrun || is_guest(entry->misc))
+		return;
+	mt_threads__mmap(sideband->threads, entry->time_ns, pid);
+	mt_tasks__mmap(mt_gather__tasks(sideband->gather), entry->time_ns, pid, &mmap);
 }
 
 static void apply_comm(struct mt_sideband *sideband, const struct entry *entry,
@@ -127,6 +132,40 @@ static void apply_cgroup(struct mt_sideband *sideband, struct mt_cursor *body)
 		mt_gather__cgroup(sideband->gather, id, false, path);
 }
 
+static void apply_switch(struct mt_sideband *sideband, const struct entry *entry,
+			 struct mt_cursor *body)
+{
+	__u32 pid = mt_cursor__u32(body), tid = mt_cursor__u32(body);
+
+	/* Leaving, a CPU-wide record names the next task. Arriving, it names the last one. */
+	if (entry->type != PERF_RECORD_ITRACE_START &&
+	    !(entry->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+		pid = entry->pid;
+		tid = entry->tid;
+	} else if (body->overrun) {
+		pid = tid = MT_NO_TASK;
+	}
+	if (entry->cpu < MT_MAX_CPUS)
+		mt_threads__switch(sideband->threads, entry->time_ns, entry->cpu, pid, tid);
+}
+
+static void check_limits(struct mt_sideband *sideband)
+{
+	const char *excess = NULL;
+
+	if (sideband->threads->states > MAX_THREAD_STATES)
+		excess = G_STRINGIFY(MAX_THREAD_STATES) " forks, commands and mappings";
+	else if (sideband->threads->nr_switches > MAX_SWITCHES)
+		excess = G_STRINGIFY(MAX_SWITCHES) " context switches";
+	else if (sideband->cgroup_bytes > MAX_CGROUP_MIB << 20)
+		excess = G_STRINGIFY(MAX_CGROUP_MIB) " MiB of cgroups";
+	if (excess)
+		sideband->failure = mt_fail(MT_EXIT_FAILURE,
+					    "%s needs more than %s remembered at once, which is "
+					    "the limit; record for less time",
+					    sideband->header->name, excess);
+}
+
 static void apply(struct mt_sideband *sideband, const struct entry *entry)
 {
 	struct mt_cursor body = mt_cursor(entry->body, entry->size, sideband->header->big_endian);
@@ -146,17 +185,16 @@ static void apply(struct mt_sideband *sideband, const struct entry *entry)
 	case PERF_RECORD_CGROUP:
 		apply_cgroup(sideband, &body);
 		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+	case PERF_RECORD_ITRACE_START:
+		apply_switch(sideband, entry, &body);
+		break;
 	default:
 		apply_build_id(sideband, entry->misc, &body);
 	}
 	sideband->applied++;
-	if (sideband->threads->states > MAX_THREAD_STATES ||
-	    sideband->cgroup_bytes > MAX_CGROUP_BYTES)
-		sideband->failure =
-			mt_fail(MT_EXIT_FAILURE,
-				"%s has more than %d threads at once or %d MiB of cgroups, which "
-				"are the limits; record for less time",
-				sideband->header->name, MAX_THREAD_STATES, MAX_CGROUP_BYTES >> 20);
+	check_limits(sideband);
 }
 
 static void update_due(struct mt_sideband *sideband)
@@ -199,13 +237,19 @@ void mt_sideband__add(struct mt_sideband *sideband, const struct mt_record *reco
 {
 	struct mt_cursor body = record->body;
 	struct entry *entry;
-	__u64 own_ns = 0;
+	struct mt_sample_id id = {};
 
 	if (record->type != MT_RECORD_BUILD_ID)
-		own_ns = mt_header__take_sample_id(sideband->header, &body).time_ns;
+		id = mt_header__take_sample_id(sideband->header, &body);
 	entry = g_malloc(sizeof(*entry) + mt_cursor__left(&body));
-	*entry = (struct entry){ time_ns ?: own_ns, sideband->added++, record->type, record->misc,
-				 mt_cursor__left(&body) };
+	*entry = (struct entry){ time_ns ?: id.time_ns,
+				 sideband->added++,
+				 record->type,
+				 record->misc,
+				 mt_cursor__left(&body),
+				 id.pid,
+				 id.tid,
+				 id.cpu };
 	memcpy(entry->body, body.at, entry->size);
 	g_sequence_insert_sorted(sideband->queue, entry, compare_entries, NULL);
 	sideband->queued_bytes += NODE_BYTES + entry->size;
@@ -230,6 +274,10 @@ bool mt_sideband__wants(const struct mt_sideband *sideband, __u32 type)
 		return fields & (MT_FIELD_COMM | MT_FIELD_IMAGE | MT_FIELD_PID);
 	case PERF_RECORD_CGROUP:
 		return fields & MT_FIELD_CGROUP;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+	case PERF_RECORD_ITRACE_START:
+		return sideband->header->auxtrace_info;
 	default:
 		return false;
 	}

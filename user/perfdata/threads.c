@@ -11,6 +11,11 @@ struct state {
 	char comm[MT_COMM_LEN];
 };
 
+struct task_switch {
+	__u64 since_ns;
+	__u32 pid, tid;
+};
+
 struct thread {
 	GArray *states;	      /* struct state, oldest first; never empty */
 	__u64 exit_ns;	      /* FOREVER while it runs */
@@ -42,20 +47,31 @@ static struct state latest(const struct mt_threads *threads, __u32 tid)
 	return thread ? *state_at(thread, thread->states->len - 1) : (struct state){};
 }
 
-/* How many of its states had begun by then. */
-static unsigned int states_by(const struct thread *thread, __u64 time_ns)
+/* How many had begun by then, of states or switches: both start with their time. */
+static unsigned int begun_by(GArray *history, __u64 time_ns)
 {
-	unsigned int low = 0, high = thread->states->len;
+	unsigned int low = 0, high = history->len, size = g_array_get_element_size(history);
 
 	while (low < high) {
 		unsigned int middle = (low + high) / 2;
 
-		if (state_at(thread, middle)->since_ns <= time_ns)
+		if (*(const __u64 *)(history->data + (size_t)middle * size) <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+/* Returns how many are left. */
+static unsigned int drop_outdated(GArray *history, __u64 before_ns)
+{
+	unsigned int begun = begun_by(history, before_ns);
+
+	/* Only when it pays for moving the rest. */
+	if (begun > 1 && begun > history->len / 4)
+		g_array_remove_range(history, 0, begun - 1);
+	return history->len;
 }
 
 static void change(struct mt_threads *threads, __u32 tid, struct state state)
@@ -83,6 +99,7 @@ struct mt_threads *mt_threads__new(void)
 	struct mt_threads *threads = g_new0(struct mt_threads, 1);
 
 	threads->by_tid = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+	threads->switches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	change(threads, 0, (struct state){ .comm = "swapper" });
 	return threads;
 }
@@ -92,6 +109,7 @@ void mt_threads__free(struct mt_threads *threads)
 	if (!threads)
 		return;
 	g_hash_table_unref(threads->by_tid);
+	g_hash_table_unref(threads->switches);
 	g_free(threads);
 }
 
@@ -117,6 +135,53 @@ void mt_threads__comm(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u3
 	change(threads, tid, state);
 }
 
+void mt_threads__mmap(struct mt_threads *threads, __u64 time_ns, __u32 pid)
+{
+	struct thread *leader = find(threads, pid);
+	struct state state = latest(threads, pid);
+
+	if (!leader || state.since_ns >= time_ns)
+		return;
+	state.since_ns = time_ns;
+	state.image = threads->changes++;
+	g_array_append_val(leader->states, state);
+	threads->states++;
+}
+
+void mt_threads__switch(struct mt_threads *threads, __u64 time_ns, __u32 cpu, __u32 pid, __u32 tid)
+{
+	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
+	struct task_switch entry = { time_ns, pid, tid };
+
+	if (!history) {
+		history = g_array_new(FALSE, FALSE, sizeof(entry));
+		g_hash_table_insert(threads->switches, GUINT_TO_POINTER(cpu), history);
+	}
+	g_array_append_val(history, entry);
+	threads->nr_switches++;
+}
+
+void mt_threads__running(struct mt_threads *threads, __u64 time_ns, __u32 cpu, struct mt_key *key)
+{
+	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
+	unsigned int begun = history ? begun_by(history, time_ns) : 0;
+
+	if (!begun)
+		return;
+	key->pid = g_array_index(history, struct task_switch, begun - 1).pid;
+	key->tid = g_array_index(history, struct task_switch, begun - 1).tid;
+}
+
+void mt_threads__forget_switches(struct mt_threads *threads, __u32 cpu, __u64 before_ns)
+{
+	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
+
+	if (!history)
+		return;
+	threads->nr_switches -= history->len;
+	threads->nr_switches += drop_outdated(history, before_ns);
+}
+
 bool mt_threads__exit(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid)
 {
 	struct thread *thread = find(threads, tid), *leader = find(threads, pid);
@@ -136,15 +201,10 @@ void mt_threads__forget(struct mt_threads *threads, __u64 before_ns)
 	threads->changes++;
 	g_hash_table_iter_init(&iter, threads->by_tid);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread)) {
-		unsigned int begun = states_by(thread, before_ns);
-
-		if (thread->exit_ns < before_ns && !thread->running) {
+		if (thread->exit_ns < before_ns && !thread->running)
 			g_hash_table_iter_remove(&iter);
-			continue;
-		}
-		if (begun > 1)
-			g_array_remove_range(thread->states, 0, begun - 1);
-		threads->states += thread->states->len;
+		else
+			threads->states += drop_outdated(thread->states, before_ns);
 	}
 }
 
@@ -157,7 +217,7 @@ static const struct state *narrow(const struct mt_threads *threads, __u32 tid, _
 
 	if (!thread)
 		return NULL;
-	begun = states_by(thread, time_ns);
+	begun = begun_by(thread->states, time_ns);
 	if (begun < thread->states->len)
 		span->until_ns = MIN(span->until_ns, state_at(thread, begun)->since_ns);
 	if (!begun)

@@ -20,6 +20,8 @@ struct mt_thread_span {
 
 struct mt_threads {
 	GHashTable *by_tid;
+	GHashTable *switches; /* by CPU, which only Arm SPE needs */
+	size_t nr_switches;
 	__u64 changes;
 	size_t states; /* in all threads together */
 	struct mt_thread_span cache[MT_THREAD_CACHE];
@@ -33,11 +35,18 @@ void mt_threads__fork(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u3
 		      __u32 parent_tid);
 void mt_threads__comm(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,
 		      const char *comm, bool exec);
+/* A new image, so that no cell has samples from both before and after a change of mappings. */
+void mt_threads__mmap(struct mt_threads *threads, __u64 time_ns, __u32 pid);
+/* From then on that task runs on the CPU. */
+void mt_threads__switch(struct mt_threads *threads, __u64 time_ns, __u32 cpu, __u32 pid, __u32 tid);
 /* Returns whether it was the last known thread of its process. */
 bool mt_threads__exit(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid);
 /* No look-up will be for an earlier time. */
 void mt_threads__forget(struct mt_threads *threads, __u64 before_ns);
+void mt_threads__forget_switches(struct mt_threads *threads, __u32 cpu, __u64 before_ns);
 
+/* Sets the key's pid and tid, if it is known who ran on that CPU then. */
+void mt_threads__running(struct mt_threads *threads, __u64 time_ns, __u32 cpu, struct mt_key *key);
 /* Or MT_NO_TASK. */
 __u32 mt_threads__pid(struct mt_threads *threads, __u64 time_ns, __u32 tid);
 void mt_threads__look_up(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,

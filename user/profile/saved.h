@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Profiles in files. docs/profile-format.md has the layout. */
+#ifndef MT_SAVED_H
+#define MT_SAVED_H
+
+#include "base/input.h"
+#include "profile/profile.h"
+
+#define MT_SAVED_MAGIC	   "MEMTRACE"
+#define MT_SAVED_VERSION   1
+#define MT_SAVED_BLOCK_MAX (4 << 20)
+
+enum mt_block {
+	MT_BLOCK_PROFILE = 'P',
+	MT_BLOCK_TALLY = 'T',
+	MT_BLOCK_ROWS = 'R',
+	MT_BLOCK_END = 'E',
+};
+
+/* In place of the length of a text. */
+#define MT_SAVED_UNKNOWN 0xffffffffU
+#define MT_SAVED_OTHER	 0xfffffffeU
+
+/* The roles of a dimension in its tally. */
+#define MT_SAVED_LABEL	  1
+#define MT_SAVED_KEPT	  2
+#define MT_SAVED_REQUIRED 4
+
+/* Fails now if mt_profile__save() could not write there. */
+int mt_profile__check_path(const char *path);
+/* The file is replaced whole or not at all. */
+int mt_profile__save(const struct mt_profile *profile, const char *path);
+/* A file that is cut off gives a partial profile, of the tallies that are whole. */
+int mt_profile__load(struct mt_input *input, struct mt_profile **profile);
+
+#endif
