@@ -32,8 +32,8 @@ ALL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -l
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
 	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
 	-D__TARGET_ARCH_$(BPF_ARCH) -fdebug-prefix-map=$(CURDIR)=.
-BPF_ARCH ?= $(subst x86_64,x86,$(subst aarch64,arm64,$(subst powerpc64le,powerpc,\
-	$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+BPF_ARCH ?= $(subst x86_64,x86,$(subst aarch64,arm64,$(subst ppc64le,powerpc,$(MACHINE:powerpc%=powerpc))))
 
 SOURCES := $(sort $(wildcard arch/*.c arch/*/*.c user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

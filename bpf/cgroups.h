@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The running task's cgroups: their ids, whether they are targets, and their names. */
+#ifndef MT_BPF_CGROUPS_H
+#define MT_BPF_CGROUPS_H
+
+#include "common.h"
+
+#define ANNOUNCED_SETS 4096
+#define ANNOUNCED_WAYS 4
+
+struct announced_set {
+	__u64 stamps[ANNOUNCED_WAYS];
+};
+
+/* A cache: to forget a cgroup only means announcing it again. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, ANNOUNCED_SETS);
+	__type(key, __u32);
+	__type(value, struct announced_set);
+} announced SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct mt_cgroup_notice);
+} notice_drafts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, __u8);
+} target_cgroups SEC(".maps");
+
+/* @hierarchy is MT_CGROUP_V1 or 0. */
+MT_INLINE struct cgroup *cgroup_of(struct task_struct *task, __u64 hierarchy)
+{
+	struct cgroup_subsys_state **states = task->cgroups->subsys;
+
+	if (!hierarchy)
+		return task->cgroups->dfl_cgrp;
+	return states[bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)]->cgroup;
+}
+
+MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
+{
+	struct cgroup_subsys_state *at = &cgroup_of(task, hierarchy)->self;
+
+	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++, at = at->parent)
+		if (bpf_map_lookup_elem(&target_cgroups,
+					&(__u64){ at->cgroup->kn->id | hierarchy }))
+			return true;
+	return false;
+}
+
+/* This and the next are global so that the verifier walks their loops once. */
+__noinline int in_target_cgroup(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!settings.filter_cgroups)
+		return true;
+	return (settings.cgroup_v2 && is_below_target(task, 0)) ||
+	       (settings.cgroup_v1 && is_below_target(task, MT_CGROUP_V1));
+}
+
+/* Sends the path now, while the cgroup surely exists. Returns whether it did. */
+__noinline int send_cgroup_path(__u64 id)
+{
+	struct mt_cgroup_notice *notice = bpf_map_lookup_elem(&notice_drafts, &(__u32){ 0 });
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cgroup_subsys_state *at = &cgroup_of(task, 0)->self;
+	__u64 length = 0;
+
+	if (settings.cgroup_v1 && (id & MT_CGROUP_V1))
+		at = &cgroup_of(task, MT_CGROUP_V1)->self;
+	/* Another CPU may have moved the task since its id was read. */
+	if (!notice || at->cgroup->kn->id != (id & ~MT_CGROUP_V1))
+		return false;
+	for (int depth = 0; at->parent && depth < MT_MAX_CGROUP_DEPTH; depth++) {
+		long copied = bpf_probe_read_kernel_str(notice->names + length, 256,
+							at->cgroup->kn->name);
+
+		if (copied <= 0 || length + copied >= MT_CGROUP_PATH_MAX)
+			break;
+		length = (length + copied) & (MT_CGROUP_PATH_MAX - 1);
+		at = at->parent;
+	}
+	notice->id = id;
+	notice->complete = !at->parent;
+	return !bpf_ringbuf_output(&notices, notice,
+				   offsetof(struct mt_cgroup_notice, names) + length, 0);
+}
+
+/* Returns false if user space still does not know the cgroup. */
+MT_INLINE bool announce_cgroup(__u64 id)
+{
+	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), id);
+	struct announced_set *set =
+		bpf_map_lookup_elem(&announced, &(__u32){ stamp % ANNOUNCED_SETS });
+
+	if (!set)
+		return false;
+	for (int way = 0; way < ANNOUNCED_WAYS; way++)
+		if (set->stamps[way] == stamp)
+			return true;
+	if (!send_cgroup_path(id))
+		return false;
+	for (int way = ANNOUNCED_WAYS - 1; way; way--)
+		set->stamps[way] = set->stamps[way - 1];
+	set->stamps[0] = stamp;
+	return true;
+}
+
+#endif

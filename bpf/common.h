@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every part of the BPF object uses. */
+#ifndef MT_BPF_COMMON_H
+#define MT_BPF_COMMON_H
+
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_core_read.h>
+#include "vmlinux.h"
+#include "context.h"
+#include "settings.h"
+
+const volatile struct mt_settings settings;
+volatile struct mt_shared shared;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 512 << 10);
+} notices SEC(".maps");
+
+#endif

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The programs on the sampling events. Each returns 0, which keeps the sample out of perf's ring.
+ */
+#include "hardware.h"
+#include "table.h"
+
+SEC("?perf_event")
+int on_sample(struct bpf_perf_event_data *ctx)
+{
+	struct mt_books *books = this_cpu_books();
+	struct mt_sample sample = {};
+
+	if (books && begin_sample(ctx, books, &sample)) {
+		read_hardware(ctx, &sample);
+		account_sample(&sample);
+	}
+	return 0;
+}
+
+char LICENSE[] SEC("license") = "GPL";

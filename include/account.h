@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How a sample becomes a key and is added to a table of slots, in BPF and on the host alike. */
+#ifndef MT_ACCOUNT_H
+#define MT_ACCOUNT_H
+
+#include <stdbool.h>
+#include "sample.h"
+
+#define MT_INLINE static inline __attribute__((always_inline))
+
+#define MT_PROBES    16
+#define MT_PAGE_MASK (~0xfffULL)
+/* Enough to tell the NUMA node. The lowest bit says that there was an address. */
+#define MT_PHYS_MASK (~0x1fffffULL)
+
+/*
+ * A slot belongs to the key whose seeded 64-bit hash is its tag. Comparing tags alone lets one
+ * compare-and-swap claim a slot, with no moment at which another CPU could misread the key.
+ */
+struct mt_slot {
+	__u64 tag; /* 0 if free */
+	struct mt_sums sums;
+	struct mt_key key;
+};
+
+/* A range of slots, for keys with these fields. */
+struct mt_tier {
+	__u32 first, count;
+	__u32 fields;
+};
+
+#ifdef __bpf__
+#define mt_add(sum, amount)	 __sync_fetch_and_add(&(sum), amount)
+#define mt_claim(tag, value)	 __sync_val_compare_and_swap(&(tag), 0, value)
+#define mt_slot_at(table, index) ((struct mt_slot *)bpf_map_lookup_elem(table, &(__u32){ index }))
+#else
+#define mt_add(sum, amount)	 ((sum) += (amount))
+#define mt_claim(tag, value)	 ((tag) = (value), 0)
+#define mt_slot_at(table, index) ((struct mt_slot *)(table) + (index))
+#endif
+
+MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample, __u32 fields)
+{
+	const struct mt_key *all = &sample->key;
+	/* POWER writes all ones for "no address". */
+	__u64 addr = all->addr == ~0ULL ? 0 : all->addr;
+
+	*key = (struct mt_key){ .event = all->event, .fields = fields };
+	if (fields & MT_FIELD_DATA_SRC) {
+		key->data_src = all->data_src;
+		key->marks = all->marks;
+		key->latency_bucket = sample->weight ? mt_latency_bucket(sample->weight) : 0;
+	}
+	if (fields & MT_FIELD_CGROUP) {
+		key->cgroup = all->cgroup;
+		key->cgroup_v1 = all->cgroup_v1;
+	}
+	if (fields & MT_FIELD_CPU)
+		key->cpu = all->cpu;
+	if (fields & MT_FIELD_PID)
+		key->pid = all->pid;
+	if (fields & MT_FIELD_TID)
+		key->tid = all->tid;
+	if (fields & MT_FIELD_COMM)
+		__builtin_memcpy(key->comm, all->comm, MT_COMM_LEN);
+	if (fields & MT_FIELD_IMAGE)
+		key->image = all->image;
+	if (fields & MT_FIELD_IP)
+		key->ip = all->ip;
+	if (fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
+		key->addr = fields & MT_FIELD_ADDR ? addr : addr & MT_PAGE_MASK;
+	if ((fields & MT_FIELD_PHYS) && all->phys_addr)
+		key->phys_addr = (all->phys_addr & MT_PHYS_MASK) | 1;
+	if (fields & MT_FIELD_PAGE_SIZE)
+		key->page_shift = all->page_shift;
+	if (fields & MT_FIELD_STACK)
+		key->stack = all->stack;
+}
+
+MT_INLINE __u64 mt_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+MT_INLINE __u64 mt_key_tag(const struct mt_key *key, __u32 fields, __u64 seed)
+{
+	__u64 hash = mt_mix(seed, key->data_src), comm[2];
+
+	hash = mt_mix(hash, key->event | key->latency_bucket << 8 | key->marks << 16 |
+				    (__u64)key->page_shift << 24 | (__u64)key->cpu << 32);
+	if (fields & MT_FIELD_CGROUP)
+		hash = mt_mix(mt_mix(hash, key->cgroup), key->cgroup_v1);
+	if (fields & (MT_FIELD_PID | MT_FIELD_TID))
+		hash = mt_mix(hash, (__u64)key->pid << 32 | key->tid);
+	if (fields & MT_FIELD_COMM) {
+		__builtin_memcpy(comm, key->comm, MT_COMM_LEN);
+		hash = mt_mix(mt_mix(hash, comm[0]), comm[1]);
+	}
+	if (fields & MT_FIELD_IMAGE)
+		hash = mt_mix(hash, key->image);
+	if (fields & MT_FIELD_IP)
+		hash = mt_mix(hash, key->ip);
+	if (fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
+		hash = mt_mix(hash, key->addr);
+	if (fields & MT_FIELD_PHYS)
+		hash = mt_mix(hash, key->phys_addr);
+	if (fields & MT_FIELD_STACK)
+		hash = mt_mix(hash, key->stack);
+	return mt_mix(hash, 0) | 1;
+}
+
+MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample, __u32 fields)
+{
+	struct mt_sums *sums = &slot->sums;
+	__u64 period = sample->period;
+	/* Squares serve only the sample size, so a period beyond 32 bits may count as that. */
+	__u64 square = period >> 32 ? ~0ULL : period * period;
+
+	mt_add(sums->samples, 1);
+	mt_add(sums->events, period);
+	mt_add(sums->squares_low, (__u32)square);
+	if (square >> 32)
+		mt_add(sums->squares_high, square >> 32);
+	if ((fields & MT_FIELD_DATA_SRC) && sample->weight) {
+		mt_add(sums->latency_sum, sample->weight);
+		mt_add(sums->latency_by_period, sample->weight * period);
+	}
+	if (fields & MT_FIELD_IMAGE) {
+		if (sample->time_ns < sums->first_ns || !sums->first_ns)
+			sums->first_ns = sample->time_ns;
+		if (sample->time_ns > sums->last_ns)
+			sums->last_ns = sample->time_ns;
+	}
+}
+
+/* Returns the slot that took the sample, or NULL if the tier has no room for its key. */
+MT_INLINE struct mt_slot *mt_account(void *table, struct mt_tier tier, __u64 seed,
+				     const struct mt_sample *sample, bool *is_new)
+{
+	struct mt_slot *slot;
+	struct mt_key key;
+	__u32 home;
+	__u64 tag;
+
+	mt_key_reduce(&key, sample, tier.fields);
+	tag = mt_key_tag(&key, tier.fields, seed);
+	home = (tag >> 32) * tier.count >> 32;
+	for (__u32 probe = 0; probe < MT_PROBES; probe++) {
+		/* The tier has MT_PROBES spare slots at its end, so this never wraps. */
+		__u64 owner;
+
+		slot = mt_slot_at(table, tier.first + home + probe);
+		if (!slot)
+			break;
+		owner = slot->tag ?: mt_claim(slot->tag, tag);
+		if (owner && owner != tag)
+			continue;
+		*is_new = !owner;
+		if (!owner)
+			slot->key = key;
+		mt_slot_add(slot, sample, tier.fields);
+		return slot;
+	}
+	return 0;
+}
+
+#endif

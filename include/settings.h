@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The contract between the BPF programs and the loader. */
+#ifndef MT_SETTINGS_H
+#define MT_SETTINGS_H
+
+#include "account.h"
+
+#define MT_NR_TIERS	    3
+#define MT_PID_LIMIT	    (4 << 20)
+#define MT_MAX_CGROUP_DEPTH 48
+#define MT_CGROUP_PATH_MAX  4096
+/* Marks an id of the memory controller's v1 hierarchy, since v2's ids are the same numbers. */
+#define MT_CGROUP_V1 (1ULL << 63)
+
+/* Constant once loaded, so the verifier removes the code that a run does not need. */
+struct mt_settings {
+	/* A sample goes to the first with room: all fields, the summary's, the level alone. */
+	struct mt_tier tiers[MT_NR_TIERS];
+	__u32 catch_all;   /* the first of a slot per event, for when every tier is full */
+	__u32 buffer_size; /* the table has two buffers of this many slots */
+	__u32 doorbell_at; /* slots in use at which user space is woken to swap them */
+	__u32 fields;
+	__u64 seed;
+	__u32 pid_namespace; /* its inode, if we are not in the initial one */
+	__u32 command_pid;   /* becomes a target at its exec */
+	bool direct;	     /* the kernel has bpf_cast_to_kern_ctx */
+	bool has_data_src;
+	bool skip_idle;
+	bool cgroup_v2, cgroup_v1; /* the hierarchies to read */
+	bool filter_cgroups, filter_pids, follow_children;
+};
+
+/* Mapped by both sides. Reading it takes no map system call, which would cost samples. */
+struct mt_shared {
+	__u32 buffer; /* the one that BPF writes to */
+	__u32 epoch;  /* when it changes, cgroups are announced again */
+	__u32 used[2];
+};
+
+/* Of every sample, idle and filtered ones too, to compare with the event's counter. */
+struct mt_event_books {
+	__u64 samples, periods, last_period;
+};
+
+/* One per CPU. Programs on perf events do not nest, so only that CPU writes to it. */
+struct mt_books {
+	__u64 entered, left; /* equal unless the program is running */
+	__u64 filtered, lost;
+	__u64 owes_announcement;
+	struct mt_event_books events[MT_MAX_EVENTS];
+} __attribute__((aligned(64)));
+
+/* What goes through the ring of notices. One with no id is the doorbell. */
+struct mt_cgroup_notice {
+	__u64 id;
+	__u64 complete;			      /* the names reach up to the root */
+	char names[MT_CGROUP_PATH_MAX + 256]; /* innermost first, each with its NUL */
+};
+
+#endif
