@@ -23,6 +23,8 @@ struct mt_namer {
 		fields; /* if a key lacks one, its labels are MT_OTHER and name() is not called */
 	unsigned int extra_fields; /* asked for too, but it can do without */
 
+	/* Optional. Whether it has anything to say about this source or input. */
+	bool (*applies)(const struct mt_naming *naming);
 	/* Optional. Without it, state is the struct mt_naming. */
 	void *(*start)(struct mt_naming *naming);
 	/* Sets the labels that it knows. It lends text labels until its next call. */
@@ -37,5 +39,8 @@ struct mt_namer {
 	void (*finish)(void *state, struct mt_profile *profile);
 	void (*stop)(void *state);
 };
+
+/* In the order in which they run. Ends with NULL. */
+extern const struct mt_namer *const mt_namers[];
 
 #endif

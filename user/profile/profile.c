@@ -70,6 +70,18 @@ int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *mea
 	return events->len - 1;
 }
 
+const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsigned int index)
+{
+	if (index >= profile->events->len)
+		return NULL;
+	return &g_array_index(profile->events, struct mt_profile_event, index).meaning;
+}
+
+bool mt_profile__has_cgroups(const struct mt_profile *profile)
+{
+	return !json_is_false(json_object_get(profile->facts, "cgroups"));
+}
+
 void mt_profile__note(struct mt_profile *profile, const char *format, ...)
 {
 	va_list args;
@@ -123,8 +135,6 @@ unsigned int mt_profile__ldlat(const struct mt_profile *profile)
 	unsigned int ldlat = 0;
 
 	for (unsigned int i = 0; i < profile->events->len; i++)
-		ldlat = MAX(
-			ldlat,
-			g_array_index(profile->events, struct mt_profile_event, i).meaning.ldlat);
+		ldlat = MAX(ldlat, mt_profile__event(profile, i)->ldlat);
 	return ldlat;
 }

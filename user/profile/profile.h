@@ -43,7 +43,8 @@ struct mt_profile {
 	 *   "arch": "x86_64", "cpu": its model name, "page_size": bytes, "line_size": bytes,
 	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
 	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
-	 *   "core_types": {"cpu_core": "0-7"}
+	 *   "core_types": {"cpu_core": "0-7"},
+	 *   "cgroups": false, for a recording without them
 	 */
 	json_t *facts;
 };
@@ -60,6 +61,8 @@ struct mt_profile *mt_profile__new_like(const struct mt_profile *profile);
 
 /* Returns the event's index, which is the same for equal meanings, or -1 past MT_MAX_EVENTS. */
 int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *meaning);
+/* NULL past the last. */
+const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsigned int index);
 /* Does not repeat a note. */
 void mt_profile__note(struct mt_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds to a count, which thereby becomes known. */
@@ -68,6 +71,8 @@ void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 am
 struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name);
 /* The least folded tally that has all of @dims and every sample, or NULL. */
 struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims);
+/* Without them, the owner of a sample is its command. */
+bool mt_profile__has_cgroups(const struct mt_profile *profile);
 /* The threshold of its load events, or 0. */
 unsigned int mt_profile__ldlat(const struct mt_profile *profile);
 

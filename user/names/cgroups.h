@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The cgroups that samples have come from, by id, each with its container. */
+#ifndef MT_CGROUPS_H
+#define MT_CGROUPS_H
+
+#include "profile/dim.h"
+
+struct mt_cgroups;
+
+struct mt_cgroup {
+	union mt_label path, container, pod, namespace;
+	union mt_label owner; /* the container's title, else the path */
+};
+
+/* With @live, containers are named from this machine's files as soon as a cgroup is added. */
+struct mt_cgroups *mt_cgroups__new(bool live);
+void mt_cgroups__free(struct mt_cgroups *cgroups);
+
+void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *path);
+/* Of a task's cgroups in the two hierarchies, the one that says more about it; or NULL. */
+const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, __u64 id_v1);
+/* Forgets those that were not added again during the last two sweeps. */
+void mt_cgroups__sweep(struct mt_cgroups *cgroups);
+
+#endif
