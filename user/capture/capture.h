@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Sampling this machine. */
+#ifndef MT_CAPTURE_H
+#define MT_CAPTURE_H
+
+#include "arch/plan.h"
+#include "gather/gather.h"
+
+struct mt_capture;
+
+/* With nothing set, the whole machine. A sample must meet every kind of target that is set. */
+struct mt_targets {
+	GArray *pids;	       /* __u32 */
+	GPtrArray *cgroups;    /* paths as the user gave them */
+	GPtrArray *containers; /* names */
+	GArray *cpus;	       /* unsigned int */
+	__u32 command_pid;     /* a child that is about to exec; its descendants count too */
+};
+
+struct mt_capture_options {
+	enum mt_method method;
+	struct mt_plan_request request; /* its fields are worked out from the needs */
+	struct mt_targets targets;
+	double overhead_percent; /* 0 for the source's default */
+	unsigned int slots;	 /* of the table in the kernel; 0 to suit the machine */
+};
+
+/* Chooses a source and readies it. @options must outlive the capture. */
+int mt_capture__new(const struct mt_capture_options *options, const struct mt_needs *needs,
+		    struct mt_capture **capture);
+void mt_capture__free(struct mt_capture *capture);
+
+void mt_capture__start(struct mt_capture *capture);
+void mt_capture__stop(struct mt_capture *capture);
+/* When this descriptor is readable, call mt_capture__work(). */
+int mt_capture__fd(const struct mt_capture *capture);
+void mt_capture__work(struct mt_capture *capture);
+
+/* The profile in the making, for its source and its counts so far. */
+const struct mt_profile *mt_capture__peek(struct mt_capture *capture);
+/* Hands over the profile since the start, or since the last call. */
+struct mt_profile *mt_capture__take(struct mt_capture *capture);
+
+#endif

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "base/parse.h"
+#include "capture/facts.h"
+
+#define CACHE_FILE "/sys/devices/system/cpu/cpu0/cache/index%d/%s"
+#define NODES	   "/sys/devices/system/node"
+#define PMUS	   "/sys/bus/event_source/devices"
+
+static void read_caches(json_t *facts)
+{
+	json_t *caches = json_array();
+
+	for (int index = 0;; index++) {
+		g_autofree char *type = mt_file__text(CACHE_FILE, index, "type");
+		long long kib = mt_file__number(0, CACHE_FILE, index, "size");
+		long long level = mt_file__number(0, CACHE_FILE, index, "level");
+		long long line = mt_file__number(0, CACHE_FILE, index, "coherency_line_size");
+
+		if (!type)
+			break;
+		if (!strcmp(type, "Instruction"))
+			continue;
+		if (kib)
+			json_array_append_new(
+				caches, json_pack("{sIsI}", "level", level, "bytes", kib << 10));
+		if (line && level == 1)
+			json_object_set_new(facts, "line_size", json_integer(line));
+	}
+	json_object_set_new(facts, "caches", caches);
+}
+
+static json_t *read_node(unsigned int id)
+{
+	g_autofree char *cpus = mt_file__text(NODES "/node%u/cpulist", id);
+	g_autofree char *meminfo = mt_file__text(NODES "/node%u/meminfo", id);
+	const char *total = meminfo ? strstr(meminfo, "MemTotal:") : NULL;
+	json_t *node = json_pack("{siss*}", "node", id, "cpus", cpus);
+
+	if (total)
+		json_object_set_new(
+			node, "bytes",
+			json_integer(g_ascii_strtoll(strchr(total, ':') + 1, NULL, 10) << 10));
+	return node;
+}
+
+static void read_nodes(json_t *facts)
+{
+	g_autofree char *list = mt_file__text(NODES "/online");
+	g_autoptr(GArray) ids = NULL;
+	json_t *nodes;
+
+	if (!list || mt_parse__cpus("nodes", list, &ids))
+		return;
+	nodes = json_array();
+	for (unsigned int i = 0; i < ids->len; i++)
+		json_array_append_new(nodes, read_node(g_array_index(ids, unsigned int, i)));
+	json_object_set_new(facts, "nodes", nodes);
+}
+
+/* A PMU of cores lists its CPUs in "cpus"; other PMUs call that file "cpumask". */
+static void read_core_types(json_t *facts)
+{
+	g_autoptr(GDir) pmus = g_dir_open(PMUS, 0, NULL);
+	json_t *types = json_object();
+	const char *pmu;
+
+	while (pmus && (pmu = g_dir_read_name(pmus))) {
+		g_autofree char *cpus = mt_file__text(PMUS "/%s/cpus", pmu);
+
+		if (cpus)
+			json_object_set_new(types, pmu, json_string(cpus));
+	}
+	if (json_object_size(types) > 1)
+		json_object_set(facts, "core_types", types);
+	json_decref(types);
+}
+
+void mt_facts__read(json_t *facts, const struct mt_machine *machine)
+{
+	g_autofree char *cpu = mt_machine__cpu_name(machine);
+	struct utsname system;
+
+	if (!uname(&system))
+		json_object_set_new(facts, "arch", json_string(system.machine));
+	json_object_set_new(facts, "cpu", json_string(cpu));
+	json_object_set_new(facts, "page_size", json_integer(sysconf(_SC_PAGESIZE)));
+	read_caches(facts);
+	read_nodes(facts);
+	read_core_types(facts);
+}

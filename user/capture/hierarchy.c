@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+#include "base/error.h"
+#include "base/file.h"
+#include "base/util.h"
+#include "capture/hierarchy.h"
+#include "names/container.h"
+#include "settings.h"
+
+struct mount {
+	char *root; /* the cgroup at the top of the mount, "" for the hierarchy's root */
+	char *directory;
+	dev_t device;
+	bool usable; /* false for the other controllers of v1 */
+	__u64 mark;
+};
+
+bool mt_hierarchy__memory_is_v1(void)
+{
+	g_autofree char *ours = mt_file__text("/proc/self/cgroup");
+
+	return ours && g_regex_match_simple("^\\d+:([^:]*,)?memory[,:]", ours,
+					    G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+static void free_mount(void *data)
+{
+	struct mount *mount = data;
+
+	g_free(mount->root);
+	g_free(mount->directory);
+	g_free(mount);
+}
+
+static void add_mount(GPtrArray *mounts, const char *line)
+{
+	g_auto(GStrv) fields = g_strsplit(line, " ", 6), options = NULL;
+	const char *type = strstr(line, " - ");
+	struct mount *mount;
+	struct stat status;
+	bool v1 = type && g_str_has_prefix(type, " - cgroup ");
+
+	if (g_strv_length(fields) < 6 || !type || (!v1 && !g_str_has_prefix(type, " - cgroup2 ")))
+		return;
+	options = g_strsplit(strrchr(line, ' ') + 1, ",", -1);
+	mount = g_new0(struct mount, 1);
+	mount->root = g_strcompress(strcmp(fields[3], "/") ? fields[3] : "");
+	mount->directory = g_strcompress(fields[4]);
+	mount->device = stat(mount->directory, &status) ? 0 : status.st_dev;
+	mount->usable = !v1 || g_strv_contains((const char *const *)options, "memory");
+	mount->mark = v1 ? MT_CGROUP_V1 : 0;
+	g_ptr_array_add(mounts, mount);
+}
+
+static GPtrArray *read_mounts(void)
+{
+	g_autofree char *text = mt_file__text("/proc/self/mountinfo");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
+	GPtrArray *mounts = g_ptr_array_new_with_free_func(free_mount);
+
+	for (char **line = lines; *line; line++)
+		add_mount(mounts, *line);
+	return mounts;
+}
+
+/* What follows the directory @prefix in @path, or NULL. */
+static const char *below(const char *prefix, const char *path)
+{
+	size_t length = strlen(prefix);
+
+	return !strncmp(path, prefix, length) && (!path[length] || path[length] == '/') ?
+		       path + length :
+		       NULL;
+}
+
+/* A cgroup's id is the inode number of its directory. */
+static bool add_directory(const struct mount *mount, const char *directory, GArray *ids)
+{
+	struct stat status;
+	__u64 id;
+
+	if (!mount->usable || stat(directory, &status) || !S_ISDIR(status.st_mode) ||
+	    status.st_dev != mount->device)
+		return false;
+	id = status.st_ino | mount->mark;
+	g_array_append_val(ids, id);
+	return true;
+}
+
+static bool add_path(const GPtrArray *mounts, const char *path, GArray *ids)
+{
+	bool found = false;
+
+	mt_for_each(struct mount, mount, mounts) {
+		const char *rest = below(mount->root, path);
+		g_autofree char *directory = g_strconcat(mount->directory, rest, NULL);
+
+		found |= rest && add_directory(mount, directory, ids);
+	}
+	return found;
+}
+
+static bool add_as_given(const GPtrArray *mounts, const char *given, GArray *ids)
+{
+	/* People paste the whole line of /proc/PID/cgroup, too. */
+	const char *colon = g_ascii_isdigit(*given) ? strstr(given, ":/") : NULL;
+	g_autofree char *path = g_canonicalize_filename(colon ? colon + 1 : given, "/");
+
+	if (add_path(mounts, path, ids))
+		return true;
+	mt_for_each(struct mount, mount, mounts)
+		if (add_directory(mount, given, ids))
+			return true;
+	/* Runtimes give a container the same path under each v1 controller. */
+	mt_for_each(struct mount, mount, mounts)
+		if (!mount->usable && below(mount->directory, path) &&
+		    *below(mount->directory, path))
+			return add_path(mounts, below(mount->directory, path), ids);
+	return false;
+}
+
+int mt_hierarchy__find_cgroup(const char *path_or_directory, GArray *ids)
+{
+	g_autofree char *trimmed = g_strstrip(g_strdup(path_or_directory));
+	g_autoptr(GPtrArray) mounts = read_mounts();
+
+	if (*trimmed &&
+	    (add_as_given(mounts, path_or_directory, ids) || add_as_given(mounts, trimmed, ids)))
+		return 0;
+	return mt_fail(MT_EXIT_FAILURE,
+		       "there is no cgroup '%s' in cgroup v2 or under the memory controller; give "
+		       "a path as /proc/PID/cgroup shows it",
+		       path_or_directory);
+}
+
+static bool is_container(const struct mount *mount, const char *directory, const char *name)
+{
+	g_autofree char *path =
+		g_strconcat(mount->root, directory + strlen(mount->directory), NULL);
+	struct mt_container container = {};
+	bool matches;
+
+	mt_container__identify(&container, path, "/");
+	matches = mt_container__matches(&container, name);
+	mt_container__clear(&container);
+	return matches;
+}
+
+static void search_mount(const struct mount *mount, const char *name, GArray *ids)
+{
+	char *roots[] = { mount->directory, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	FTSENT *entry;
+
+	if (!tree)
+		return;
+	while ((entry = fts_read(tree)))
+		if (entry->fts_info == FTS_D && is_container(mount, entry->fts_path, name) &&
+		    add_directory(mount, entry->fts_path, ids))
+			fts_set(tree, entry, FTS_SKIP);
+	fts_close(tree);
+}
+
+int mt_hierarchy__find_container(const char *name, GArray *ids)
+{
+	g_autoptr(GPtrArray) mounts = read_mounts();
+	unsigned int before = ids->len;
+
+	mt_for_each(struct mount, mount, mounts)
+		if (mount->usable)
+			search_mount(mount, name, ids);
+	if (ids->len > before)
+		return 0;
+	return mt_fail(MT_EXIT_FAILURE,
+		       "no running container, pod or unit is named '%s'; memtrace -d 1 --by "
+		       "container lists the busy ones",
+		       name);
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include "base/error.h"
+#include "capture/cause.h"
+#include "capture/kernel_table.h"
+#include "memtrace.skel.h"
+
+#define MIN_SLOTS   16384
+#define MAX_SLOTS   65536
+#define SLOTS_A_CPU 512
+#define BARE_SLOTS  1024
+
+struct mt_kernel_table {
+	struct mt_capture *capture;
+	struct mt_settings layout;
+	unsigned int nr_cpus;
+	struct mt_slot *slots;
+	struct mt_books *books;
+	__u64 filtered, lost; /* already reported */
+};
+
+static void lay_out(struct mt_settings *settings, unsigned int slots)
+{
+	__u32 summary = settings->fields & MT_FIELDS_SUMMARY;
+	__u32 detailed = settings->fields == summary ? 0 : slots / 4 * 3;
+	const struct mt_tier tiers[MT_NR_TIERS] = {
+		{ .count = detailed, .fields = settings->fields },
+		{ .count = slots - detailed, .fields = summary },
+		{ .count = MIN(slots, BARE_SLOTS), .fields = MT_FIELD_DATA_SRC },
+	};
+	__u32 next = 0;
+
+	for (int i = 0; i < MT_NR_TIERS; i++) {
+		settings->tiers[i] = tiers[i];
+		settings->tiers[i].first = next;
+		next += tiers[i].count + MT_PROBES;
+	}
+	settings->catch_all = next;
+	settings->buffer_size = next + MT_MAX_EVENTS;
+	/* Early, so that the buffer does not fill while user space wakes up. */
+	settings->doorbell_at = MAX(slots / 8, 1);
+	settings->seed = (__u64)g_random_int() << 32 | g_random_int();
+}
+
+struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture)
+{
+	struct mt_kernel_table *table = g_new0(struct mt_kernel_table, 1);
+	unsigned int slots = CLAMP(capture->cpus->len * SLOTS_A_CPU, MIN_SLOTS, MAX_SLOTS);
+	int possible_cpus = libbpf_num_possible_cpus();
+
+	lay_out(capture->settings, capture->options->slots ?: slots);
+	table->capture = capture;
+	table->layout = *capture->settings;
+	table->nr_cpus = MAX(possible_cpus, 1);
+	bpf_map__set_max_entries(capture->skel->maps.table, 2 * table->layout.buffer_size);
+	bpf_map__set_max_entries(capture->skel->maps.cpu_books, table->nr_cpus);
+	return table;
+}
+
+static size_t map_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *values =
+		mmap(NULL, map_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return values == MAP_FAILED ? NULL : values;
+}
+
+int mt_kernel_table__map(struct mt_kernel_table *table)
+{
+	table->slots = map_array(table->capture->skel->maps.table);
+	table->books = map_array(table->capture->skel->maps.cpu_books);
+	return table->slots && table->books ? 0 : mt_cause__fail(errno, "cannot map the BPF table");
+}
+
+void mt_kernel_table__free(struct mt_kernel_table *table)
+{
+	if (!table)
+		return;
+	if (table->slots)
+		munmap(table->slots, map_size(table->capture->skel->maps.table));
+	if (table->books)
+		munmap(table->books, map_size(table->capture->skel->maps.cpu_books));
+	g_free(table);
+}
+
+static void wait_for_programs(const struct mt_kernel_table *table)
+{
+	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++) {
+		struct mt_books *books = &table->books[cpu];
+		__u64 entered = __atomic_load_n(&books->entered, __ATOMIC_SEQ_CST);
+
+		while (__atomic_load_n(&books->left, __ATOMIC_ACQUIRE) < entered)
+			sched_yield();
+	}
+}
+
+void mt_kernel_table__swap(struct mt_kernel_table *table)
+{
+	__atomic_fetch_xor(&table->capture->skel->bss->shared.buffer, 1, __ATOMIC_SEQ_CST);
+	wait_for_programs(table);
+	/* One that began meanwhile may hold a place in a ring, ahead of a name that these cells
+	 * need. */
+	wait_for_programs(table);
+}
+
+void mt_kernel_table__drain(struct mt_kernel_table *table)
+{
+	struct mt_shared *shared = &table->capture->skel->bss->shared;
+	unsigned int buffer = !shared->buffer;
+	struct mt_slot *slot = table->slots + buffer * table->layout.buffer_size;
+	struct mt_slot *catch_all = slot + table->layout.catch_all;
+
+	for (; slot < catch_all + MT_MAX_EVENTS; slot++) {
+		if (slot < catch_all && !shared->used[buffer])
+			slot = catch_all;
+		if (!slot->tag)
+			continue;
+		shared->used[buffer] -= slot < catch_all;
+		mt_gather__cell(table->capture->gather, &slot->key, &slot->sums);
+		*slot = (struct mt_slot){};
+	}
+}
+
+void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile)
+{
+	__u64 filtered = 0, lost = 0;
+
+	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++) {
+		filtered += mt_kernel_table__books(table, cpu)->filtered;
+		lost += mt_kernel_table__books(table, cpu)->lost;
+	}
+	mt_profile__count(profile, MT_COUNT_FILTERED, filtered - table->filtered);
+	mt_profile__count(profile, MT_COUNT_LOST, lost - table->lost);
+	mt_profile__count(profile, MT_COUNT_SEEN, filtered - table->filtered + lost - table->lost);
+	table->filtered = filtered;
+	table->lost = lost;
+}
+
+const volatile struct mt_books *mt_kernel_table__books(const struct mt_kernel_table *table,
+						       unsigned int cpu)
+{
+	return &table->books[cpu];
+}

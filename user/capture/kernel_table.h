@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The table that BPF adds samples to: its layout, and reading it without a race. */
+#ifndef MT_KERNEL_TABLE_H
+#define MT_KERNEL_TABLE_H
+
+#include "capture/part.h"
+
+/* Lays it out, before the BPF object is loaded. */
+struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture);
+int mt_kernel_table__map(struct mt_kernel_table *table);
+void mt_kernel_table__free(struct mt_kernel_table *table);
+
+/* Turns BPF to the other buffer, and waits until no CPU is still in this one. */
+void mt_kernel_table__swap(struct mt_kernel_table *table);
+/* Feeds the buffer that was swapped out to the gather, and empties it. */
+void mt_kernel_table__drain(struct mt_kernel_table *table);
+/* Adds the samples that were filtered or lost in the kernel since the last call. */
+void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile);
+
+const volatile struct mt_books *mt_kernel_table__books(const struct mt_kernel_table *table,
+						       unsigned int cpu);
+
+#endif

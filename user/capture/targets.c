@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tells BPF whose samples to keep. Events are CPU-wide, because every PMU allows that. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include "base/error.h"
+#include "capture/cause.h"
+#include "capture/hierarchy.h"
+#include "capture/part.h"
+#include "memtrace.skel.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+struct targets {
+	struct mt_capture *capture;
+	const struct mt_targets *wanted;
+	GArray *cgroup_ids;
+};
+
+static int check_cpus(struct mt_capture *capture)
+{
+	const GArray *wanted = capture->options->targets.cpus;
+	unsigned int last = wanted ? g_array_index(wanted, unsigned int, wanted->len - 1) : 0;
+	int possible = libbpf_num_possible_cpus();
+
+	if ((int)last >= possible)
+		return mt_fail(MT_EXIT_USAGE,
+			       "--cpus: this machine has no CPU %u; choose from 0-%d", last,
+			       possible - 1);
+	if (!capture->cpus->len)
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
+			       "--cpus: all of those CPUs are offline; lscpu lists the others");
+	if (wanted && wanted->len > capture->cpus->len)
+		mt_profile__note(mt_gather__profile(capture->gather),
+				 "%u of the chosen CPUs were offline at the start.",
+				 wanted->len - capture->cpus->len);
+	return 0;
+}
+
+static int find_all(const GPtrArray *names, int (*find)(const char *, GArray *), GArray *ids)
+{
+	int err = 0;
+
+	for (unsigned int i = 0; names && i < names->len && !err; i++)
+		err = find(names->pdata[i], ids);
+	return err;
+}
+
+/* With targets, only the hierarchies that they are in name the samples. */
+static void choose_hierarchies(struct mt_settings *settings, const GArray *ids)
+{
+	settings->filter_cgroups = ids->len;
+	settings->cgroup_v2 = !ids->len;
+	settings->cgroup_v1 = !ids->len && mt_hierarchy__memory_is_v1();
+	for (unsigned int i = 0; i < ids->len; i++) {
+		if (g_array_index(ids, __u64, i) & MT_CGROUP_V1)
+			settings->cgroup_v1 = true;
+		else
+			settings->cgroup_v2 = true;
+	}
+}
+
+static void prepare_pids(struct mt_capture *capture, const struct mt_targets *wanted)
+{
+	struct mt_settings *settings = capture->settings;
+	struct stat namespace;
+
+	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE)
+		settings->pid_namespace = namespace.st_ino;
+	settings->command_pid = wanted->command_pid;
+	settings->follow_children = wanted->command_pid;
+	settings->filter_pids = wanted->pids || wanted->command_pid;
+	bpf_program__set_autoload(capture->skel->progs.on_fork, settings->filter_pids);
+	bpf_program__set_autoload(capture->skel->progs.on_exec, wanted->command_pid);
+	if (!settings->filter_pids)
+		bpf_map__set_max_entries(capture->skel->maps.target_pids, 1);
+}
+
+static int prepare(struct mt_capture *capture, void **state)
+{
+	const struct mt_targets *wanted = &capture->options->targets;
+	GArray *ids = g_array_new(FALSE, FALSE, sizeof(__u64));
+	int err;
+
+	*state = g_memdup2(&(struct targets){ capture, wanted, ids }, sizeof(struct targets));
+	err = check_cpus(capture) ?: find_all(wanted->cgroups, mt_hierarchy__find_cgroup, ids);
+	err = err ?: find_all(wanted->containers, mt_hierarchy__find_container, ids);
+	choose_hierarchies(capture->settings, ids);
+	bpf_map__set_max_entries(capture->skel->maps.target_cgroups, MAX(ids->len, 1));
+	prepare_pids(capture, wanted);
+	return err;
+}
+
+static int add_pid(const struct bpf_map *map, __u32 pid)
+{
+	__u32 word = pid / 64;
+	__u64 bits;
+	int err = bpf_map__lookup_elem(map, &word, sizeof(word), &bits, sizeof(bits), 0);
+
+	if (err)
+		return err;
+	bits |= 1ULL << pid % 64;
+	return bpf_map__update_elem(map, &word, sizeof(word), &bits, sizeof(bits), 0);
+}
+
+static int attach(struct bpf_program *program, struct bpf_link **link)
+{
+	if (!bpf_program__autoload(program))
+		return 0;
+	*link = bpf_program__attach(program);
+	return *link ? 0 : -errno;
+}
+
+static int open_targets(void *state)
+{
+	struct targets *targets = state;
+	struct memtrace_bpf *skel = targets->capture->skel;
+	const GArray *pids = targets->wanted->pids;
+	int err = 0;
+
+	for (unsigned int i = 0; i < targets->cgroup_ids->len && !err; i++)
+		err = bpf_map__update_elem(skel->maps.target_cgroups,
+					   &g_array_index(targets->cgroup_ids, __u64, i),
+					   sizeof(__u64), &(__u8){ 1 }, 1, 0);
+	for (unsigned int i = 0; pids && i < pids->len && !err; i++)
+		err = add_pid(skel->maps.target_pids, g_array_index(pids, __u32, i));
+	err = err ?: attach(skel->progs.on_fork, &skel->links.on_fork);
+	err = err ?: attach(skel->progs.on_exec, &skel->links.on_exec);
+	return err ? mt_cause__fail(-err, "cannot follow the target") : 0;
+}
+
+static void free_targets(void *state)
+{
+	g_array_unref(((struct targets *)state)->cgroup_ids);
+	g_free(state);
+}
+
+const struct mt_capture_part mt_part_targets = {
+	.prepare = prepare,
+	.open = open_targets,
+	.free = free_targets,
+};
