@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
+#include "cmd/command.h"
+
+int main(int argc, char **argv)
+{
+	struct mt_options options;
+	int status = mt_options__parse(&options, argc, argv) ?: options.command->run(&options);
+
+	if (status < 0 && *mt_error())
+		mt_warn("%s", mt_error());
+	mt_options__clear(&options);
+	return ABS(status);
+}

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <argp.h>
+#include <errno.h>
+#include <string.h>
+#include "base/error.h"
+#include "base/parse.h"
+#include "cmd/command.h"
+#include "cmd/values.h"
+
+#define DEFAULT_TOP 15
+
+enum {
+	KEY_INTERVAL = 0x100,
+	KEY_CONTAINER,
+	KEY_SOURCE,
+	KEY_LDLAT,
+	KEY_OVERHEAD,
+	KEY_SLOTS,
+	KEY_BY,
+};
+
+struct option_info {
+	struct argp_option argp;
+	enum mt_option_kind kind; /* 0 if every command takes it */
+};
+
+/* clang-format off */
+static const struct option_info table[] = {
+	{ { .doc = "How long:" } },
+	{ { "duration", 'd', "T", 0, "Sample for T: 10, 2.5, 500ms or 5m. Without it: until Ctrl-C, "
+	    "or until COMMAND ends" }, MT_TAKES_DURATION },
+	{ { "interval", KEY_INTERVAL, "T", 0, "Report every T" }, MT_TAKES_INTERVAL },
+
+	{ { .doc = "What to sample (the whole machine by default):" } },
+	{ { "pid", 'p', "PID,...", 0, "These processes, with all their threads" }, MT_TAKES_TARGET },
+	{ { "cgroup", 'G', "PATH", 0, "This cgroup and those below it" }, MT_TAKES_TARGET },
+	{ { "container", KEY_CONTAINER, "NAME", 0, "This container, pod or systemd unit" },
+	  MT_TAKES_TARGET },
+	{ { "cpus", 'C', "LIST", 0, "These CPUs, as in 0-3,8" }, MT_TAKES_TARGET },
+
+	{ { .doc = "How to sample:" } },
+	{ { "source", KEY_SOURCE, "NAME", 0, "auto, precise, counters, timer or faults" },
+	  MT_TAKES_SOURCE },
+	{ { "overhead", KEY_OVERHEAD, "PERCENT", 0, "Choose the rate so that sampling costs at most "
+	    "this much CPU time: 1 by default, 0.3 in serve" }, MT_TAKES_SOURCE },
+	{ { "freq", 'F', "HZ", 0, "Samples a second, per CPU and event" }, MT_TAKES_SOURCE },
+	{ { "period", 'c', "N", 0, "One sample every N events" }, MT_TAKES_SOURCE },
+	{ { "ldlat", KEY_LDLAT, "CYCLES", 0, "Only loads slower than this" }, MT_TAKES_SOURCE },
+	{ { "type", 't', "OP,...", 0, "load, store or both" }, MT_TAKES_TYPE },
+	{ { "event", 'e', "PMU/TERMS/", 0, "Sample this precise event instead" }, MT_TAKES_SOURCE },
+	{ { "slots", KEY_SLOTS, "N", 0, "Size of the table in the kernel" }, MT_TAKES_SOURCE },
+
+	{ { .doc = "The report:" } },
+	{ { "by", KEY_BY, "KEY,...", 0, "One table, grouped by these keys" }, MT_TAKES_BY },
+	{ { "top", 'n', "N", 0, "Show N rows, and sum the rest as (other)" }, MT_TAKES_TOP },
+	{ { "format", 'f', "NAME", 0, "How to print it; table by default" }, MT_TAKES_OUTPUT },
+	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
+
+	{ { "verbose", 'v', NULL, 0, "Say what is being done, and show libbpf's messages", -1 } },
+};
+/* clang-format on */
+
+const char *argp_program_version = "memtrace " MT_VERSION;
+
+struct parser {
+	struct mt_options *options;
+	int err;
+};
+
+static void add_name(GPtrArray **names, char *name)
+{
+	if (!*names)
+		*names = g_ptr_array_new();
+	g_ptr_array_add(*names, name);
+}
+
+static int small_count(const char *what, const char *text, __u64 min, __u64 max,
+		       unsigned int *count)
+{
+	__u64 value = *count;
+	int err = mt_parse__count(what, text, min, max, &value);
+
+	*count = value;
+	return err;
+}
+
+static int set_method(const char *text, enum mt_method *method)
+{
+	int index = mt_values__choice("--source", text, mt_method_names);
+
+	*method = MAX(index, 0);
+	return MIN(index, 0);
+}
+
+static int set_sampling_option(struct mt_capture_options *capture, int key, char *text)
+{
+	switch (key) {
+	case 'p':
+		return mt_values__pids(text, &capture->targets.pids);
+	case 'G':
+		add_name(&capture->targets.cgroups, text);
+		return 0;
+	case KEY_CONTAINER:
+		add_name(&capture->targets.containers, g_strstrip(text));
+		return 0;
+	case 'C':
+		g_clear_pointer(&capture->targets.cpus, g_array_unref);
+		return mt_parse__cpus("--cpus", text, &capture->targets.cpus);
+	case KEY_SOURCE:
+		return set_method(text, &capture->method);
+	case KEY_OVERHEAD:
+		return mt_parse__percent("--overhead", text, &capture->overhead_percent);
+	case 'F':
+		return mt_parse__count("--freq", text, 1, 100000, &capture->request.freq);
+	case 'c':
+		return mt_parse__count("--period", text, 1, G_MAXUINT32, &capture->request.period);
+	case KEY_LDLAT:
+		return small_count("--ldlat", text, 0, G_MAXUINT16,
+				   (unsigned int *)&capture->request.ldlat);
+	case 't':
+		return mt_values__ops(text, &capture->request.ops);
+	case 'e':
+		capture->request.event = text;
+		return 0;
+	case KEY_SLOTS:
+		return small_count("--slots", text, 4, 1 << 20, &capture->slots);
+	}
+	g_assert_not_reached();
+}
+
+static int set_option(struct mt_options *options, int key, char *text)
+{
+	switch (key) {
+	case 'd':
+		return mt_parse__duration("--duration", text, &options->duration_ns);
+	case KEY_INTERVAL:
+		return mt_parse__duration("--interval", text, &options->interval_ns);
+	case KEY_BY:
+		return mt_values__keys(text, &options->request);
+	case 'n':
+		return small_count("--top", text, 1, G_MAXINT, &options->request.top);
+	case 'f':
+		return mt_values__format(text, &options->format);
+	case 'o':
+		options->output = strcmp(text, "-") ? text : NULL;
+		return 0;
+	case 'v':
+		mt_verbose = true;
+		return 0;
+	}
+	return set_sampling_option(&options->capture, key, text);
+}
+
+static error_t on_option(int key, char *text, struct argp_state *state)
+{
+	struct parser *parser = state->input;
+
+	/* getopt names a bad option in one line; argp would add a second. */
+	if (key == ARGP_KEY_INIT)
+		state->err_stream = NULL;
+	if (key == ARGP_KEY_ARG) {
+		g_ptr_array_add(parser->options->operands, text);
+		return 0;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+		if (table[i].argp.key != key)
+			continue;
+		g_ptr_array_add(parser->options->given, (void *)&table[i]);
+		parser->err = set_option(parser->options, key, text);
+		return parser->err ? EINVAL : 0;
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+static char *describe_commands(void)
+{
+	GString *text = g_string_new("Shows which container waits for which memory.\n\nViews:\n");
+
+	for (const struct mt_view *const *view = mt_views; *view; view++)
+		g_string_append_printf(text, "  %-7s %s\n",
+				       view == mt_views ? "(none)" : (*view)->name,
+				       (*view)->question);
+	g_string_append(text, "\nOther commands:\n");
+	for (const struct mt_command *const *command = mt_commands; *command; command++) {
+		g_autofree char *usage =
+			g_strjoin(" ", (*command)->name, (*command)->operands, NULL);
+
+		g_string_append_printf(text, "  %-15s %s\n", usage, (*command)->purpose);
+	}
+	g_string_truncate(text, text->len - 1);
+	g_string_append(text, "\vKeys:");
+	for (int dim = 0; dim < MT_NR_DIMS; dim++)
+		if (mt_dims[dim].is_key)
+			g_string_append_printf(text, " %s", mt_dims[dim].name);
+	g_string_append(text, "\n\nFormats:");
+	for (const struct mt_format *const *format = mt_formats; *format; format++)
+		g_string_append_printf(text, " %s", (*format)->name);
+	return g_string_free(text, FALSE);
+}
+
+static int read_arguments(struct mt_options *options, int argc, char **argv)
+{
+	struct argp_option argp_options[G_N_ELEMENTS(table) + 1] = {};
+	g_autofree char *doc = describe_commands();
+	struct argp argp = { argp_options, on_option, "[VIEW] [-- COMMAND...]", doc };
+	struct parser parser = { options };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+		argp_options[i] = table[i].argp;
+	argv[0] = "memtrace";
+	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &parser) && !parser.err)
+		return mt_fail(MT_EXIT_USAGE, "%s", "");
+	return parser.err;
+}
+
+static int choose_command(struct mt_options *options)
+{
+	const char *name = options->operands->len ? options->operands->pdata[0] : mt_views[0]->name;
+
+	for (const struct mt_view *const *view = mt_views; *view; view++)
+		if (!g_ascii_strcasecmp((*view)->name, name))
+			options->view = *view;
+	options->command = options->view ? &mt_command_report : NULL;
+	for (const struct mt_command *const *command = mt_commands; *command; command++)
+		if (!g_ascii_strcasecmp((*command)->name, name))
+			options->command = *command;
+	if (!options->command)
+		return mt_fail(MT_EXIT_USAGE,
+			       "'%s' is not a view or a command; see memtrace --help, or put -- "
+			       "before a program to run",
+			       name);
+	if (options->operands->len)
+		g_ptr_array_remove_index(options->operands, 0);
+	if (options->operands->len && !options->command->operands)
+		return mt_fail(MT_EXIT_USAGE,
+			       "%s takes no operand such as '%s'; put -- before a program to run",
+			       name, (char *)options->operands->pdata[0]);
+	return mt_options__refuse(options, ~options->command->takes, name);
+}
+
+int mt_options__refuse(const struct mt_options *options, unsigned int kinds, const char *what)
+{
+	mt_for_each(struct option_info, option, options->given)
+		if (option->kind & kinds)
+			return mt_fail(MT_EXIT_USAGE, "--%s makes no sense with %s; leave it out",
+				       option->argp.name, what);
+	if (options->workload && (kinds & MT_TAKES_COMMAND))
+		return mt_fail(MT_EXIT_USAGE, "-- COMMAND makes no sense with %s; leave it out",
+			       what);
+	return 0;
+}
+
+static int check_combinations(const struct mt_options *options)
+{
+	const struct mt_capture_options *capture = &options->capture;
+
+	if (options->workload && !*options->workload)
+		return mt_fail(MT_EXIT_USAGE, "-- must be followed by a command to run");
+	if (options->workload && capture->targets.pids)
+		return mt_fail(MT_EXIT_USAGE,
+			       "--pid and -- COMMAND both choose the processes; give one");
+	if (capture->request.freq && capture->request.period)
+		return mt_fail(MT_EXIT_USAGE, "--freq and --period both set the rate; give one");
+	if (capture->request.event && capture->method != MT_METHOD_PRECISE)
+		return mt_fail(MT_EXIT_USAGE, "--event is a precise event; leave out --source");
+	if (options->interval_ns && !options->format->repeats)
+		return mt_fail(MT_EXIT_USAGE, "--format %s holds one report; leave out --interval",
+			       options->format->name);
+	return 0;
+}
+
+int mt_options__parse(struct mt_options *options, int argc, char **argv)
+{
+	int ours = 1, err;
+
+	*options = (struct mt_options){
+		.operands = g_ptr_array_new(),
+		.given = g_ptr_array_new(),
+		.capture = { .method = MT_METHOD_AUTO, .request.ldlat = -1 },
+		.format = mt_formats[0],
+	};
+	while (ours < argc && strcmp(argv[ours], "--") != 0)
+		ours++;
+	if (ours < argc)
+		options->workload = argv + ours + 1;
+	err = read_arguments(options, ours, argv) ?: choose_command(options);
+	if (err)
+		return err;
+
+	if (options->capture.request.event && options->capture.method == MT_METHOD_AUTO)
+		options->capture.method = MT_METHOD_PRECISE;
+	if (options->request.nr_keys && options->view)
+		options->view = &mt_view_by;
+	options->request.for_people = options->format->for_people;
+	if (!options->request.top && options->format->for_people)
+		options->request.top = DEFAULT_TOP;
+	return check_combinations(options);
+}
+
+void mt_options__clear(struct mt_options *options)
+{
+	struct mt_targets *targets = &options->capture.targets;
+
+	g_ptr_array_unref(options->operands);
+	g_ptr_array_unref(options->given);
+	g_clear_pointer(&targets->pids, g_array_unref);
+	g_clear_pointer(&targets->cpus, g_array_unref);
+	g_clear_pointer(&targets->cgroups, g_ptr_array_unref);
+	g_clear_pointer(&targets->containers, g_ptr_array_unref);
+}
+
+struct mt_needs mt_options__needs(const struct mt_options *options)
+{
+	return (struct mt_needs){
+		.tallies = g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)),
+		.ops = options->capture.request.ops,
+	};
+}

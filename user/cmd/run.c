@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "base/file.h"
+#include "cmd/run.h"
+#include "cmd/workload.h"
+
+#define WANTED_FILES (1 << 20)
+
+struct mt_run {
+	struct mt_capture_options options;
+	struct mt_capture *capture;
+	struct mt_workload workload;
+	GArray *pidfds;
+	int exits_fd; /* an epoll of the pidfds */
+	unsigned int targets_alive;
+	__u64 began_ns, end_ns;
+	bool ended;
+};
+
+static int signal_fd = -1;
+static volatile __u64 signalled_ns;
+
+/* sudo passes one Ctrl-C on twice, so only a much later one means "do not even report". */
+static void on_signal(int number)
+{
+	int saved_errno = errno;
+
+	if (signalled_ns && mt_now_ns() - signalled_ns > MT_NS_PER_S)
+		_exit(128 + number);
+	if (!signalled_ns)
+		signalled_ns = mt_now_ns();
+	eventfd_write(signal_fd, 1);
+	errno = saved_errno;
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, hangup;
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* nohup ignores it, and must go on working. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+/* Each CPU takes a few descriptors. Only root may raise the hard limit. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	if (limit.rlim_max >= WANTED_FILES ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ WANTED_FILES, WANTED_FILES }))
+		setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* top -H and ps -L show thread ids, and people pass those too. */
+static __u32 process_of(__u32 id)
+{
+	g_autofree char *status = mt_file__text("/proc/%u/status", id);
+	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+
+	return line ? g_ascii_strtoull(line + strlen("\nTgid:"), NULL, 10) : id;
+}
+
+static int watch_process(struct mt_run *run, __u32 pid)
+{
+	int fd = pidfd_open(pid, 0);
+
+	if (fd < 0 && (errno == ESRCH || errno == EINVAL))
+		return mt_fail(MT_EXIT_FAILURE,
+			       "there is no process %u; ps -e lists those that run", pid);
+	if (fd >= 0)
+		g_array_append_val(run->pidfds, fd);
+	if (fd < 0 || epoll_ctl(run->exits_fd, EPOLL_CTL_ADD, fd,
+				&(struct epoll_event){ EPOLLIN | EPOLLONESHOT }))
+		return mt_fail(MT_EXIT_FAILURE, "cannot watch process %u: %m", pid);
+	run->targets_alive++;
+	return 0;
+}
+
+static int watch_targets(struct mt_run *run)
+{
+	GArray *pids = run->options.targets.pids;
+	int err = 0;
+
+	run->exits_fd = epoll_create1(EPOLL_CLOEXEC);
+	signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (run->exits_fd < 0 || signal_fd < 0)
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
+			       "cannot wait for events: %m; raise ulimit -n");
+	for (unsigned int i = 0; pids && i < pids->len && !err; i++) {
+		__u32 *pid = &g_array_index(pids, __u32, i);
+
+		*pid = process_of(*pid);
+		err = watch_process(run, *pid);
+	}
+	return err ?: run->workload.pid ? watch_process(run, run->workload.pid) : 0;
+}
+
+static int set_up(struct mt_run *run, const struct mt_options *options,
+		  const struct mt_needs *needs)
+{
+	int err = options->workload ? mt_workload__fork(&run->workload, options->workload) : 0;
+
+	if (err)
+		return err;
+	run->options.targets.command_pid = run->workload.pid;
+	raise_file_limit();
+	err = watch_targets(run);
+	if (err)
+		return err;
+	catch_signals();
+	err = mt_capture__new(&run->options, needs, &run->capture);
+	if (err)
+		return err;
+	mt_capture__start(run->capture);
+	run->began_ns = mt_now_ns();
+	run->end_ns = options->duration_ns ? run->began_ns + options->duration_ns : G_MAXUINT64;
+	mt_debug("sampling with %s", mt_source_names[mt_capture__peek(run->capture)->source]);
+	return run->workload.pid ? mt_workload__release(&run->workload) : 0;
+}
+
+int mt_run__start(const struct mt_options *options, const struct mt_needs *needs,
+		  struct mt_run **run)
+{
+	int err;
+
+	*run = g_new0(struct mt_run, 1);
+	(*run)->options = options->capture;
+	(*run)->pidfds = g_array_new(FALSE, FALSE, sizeof(int));
+	(*run)->exits_fd = -1;
+	err = set_up(*run, options, needs);
+	if (err)
+		mt_run__finish(g_steal_pointer(run));
+	return err;
+}
+
+static bool all_targets_exited(struct mt_run *run)
+{
+	struct epoll_event event;
+
+	while (epoll_wait(run->exits_fd, &event, 1, 0) == 1)
+		run->targets_alive--;
+	return !run->targets_alive;
+}
+
+enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
+{
+	enum {
+		CAPTURE,
+		SIGNAL,
+		EXITS,
+		INPUT,
+		NR_FDS
+	};
+	struct pollfd fds[NR_FDS] = {
+		[CAPTURE] = { mt_capture__fd(run->capture), POLLIN },
+		[SIGNAL] = { signal_fd, POLLIN },
+		[EXITS] = { run->exits_fd, POLLIN },
+		[INPUT] = { fd, POLLIN },
+	};
+
+	until_ns = MIN(until_ns, run->end_ns);
+	while (!run->ended) {
+		__u64 now_ns = mt_now_ns(), left_ns = until_ns - MIN(now_ns, until_ns);
+		struct timespec timeout = { left_ns / MT_NS_PER_S, left_ns % MT_NS_PER_S };
+		bool interrupted = ppoll(fds, NR_FDS, &timeout, NULL) < 0;
+
+		now_ns = mt_now_ns();
+		run->ended = signalled_ns || now_ns >= run->end_ns ||
+			     (fds[EXITS].revents && all_targets_exited(run));
+		if (run->ended)
+			break;
+		if (fds[CAPTURE].revents)
+			mt_capture__work(run->capture);
+		if (fd >= 0 && (interrupted || fds[INPUT].revents))
+			return MT_WAKE_INPUT;
+		if (now_ns >= until_ns)
+			return MT_WAKE_TIME;
+	}
+	mt_capture__stop(run->capture);
+	return MT_WAKE_END;
+}
+
+struct mt_capture *mt_run__capture(const struct mt_run *run)
+{
+	return run->capture;
+}
+
+__u64 mt_run__began_ns(const struct mt_run *run)
+{
+	return run->began_ns;
+}
+
+int mt_run__finish(struct mt_run *run)
+{
+	int status;
+
+	mt_capture__free(run->capture);
+	status = mt_workload__finish(&run->workload);
+	for (unsigned int i = 0; i < run->pidfds->len; i++)
+		close(g_array_index(run->pidfds, int, i));
+	g_array_unref(run->pidfds);
+	close(run->exits_fd);
+	g_free(run);
+	/* A terminal sends Ctrl-C to COMMAND too, and that is no failure of its own. */
+	return signalled_ns && status == 128 + SIGINT ? 0 : status;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A capture from its start to whatever ends it: the duration, a signal, or its targets' exit. */
+#ifndef MT_RUN_H
+#define MT_RUN_H
+
+#include "cmd/options.h"
+
+struct mt_run;
+
+enum mt_wake {
+	MT_WAKE_TIME,
+	MT_WAKE_INPUT, /* the descriptor is readable, or a signal of the caller's came */
+	MT_WAKE_END,   /* sampling has stopped; what was gathered can still be taken */
+};
+
+/* From here on SIGINT, SIGTERM and SIGHUP end the run, not the process, and SIGPIPE is ignored. */
+int mt_run__start(const struct mt_options *options, const struct mt_needs *needs,
+		  struct mt_run **run);
+/* Keeps the capture going until @until_ns on mt_now_ns()'s clock. @fd may be -1. */
+enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd);
+struct mt_capture *mt_run__capture(const struct mt_run *run);
+__u64 mt_run__began_ns(const struct mt_run *run);
+/* Frees it, and returns COMMAND's exit status, or 0. */
+int mt_run__finish(struct mt_run *run);
+
+#endif

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "view/advice.h"
+
+#define MIN_SAMPLES  100 /* fewer give a share no better than ten points either way */
+#define MAX_OWNERS   3
+#define NOTABLE_PART 0.1
+
+#define LEVEL(name) (1U << MT_LEVEL_##name)
+
+static const struct cause {
+	unsigned int levels;
+	double least_share;
+	const char *what, *next_step;
+} causes[] = {
+	{ LEVEL(REMOTE_DRAM) | LEVEL(REMOTE_CACHE) | LEVEL(REMOTE_PMEM) | LEVEL(REMOTE_CXL), 0.2,
+	  "another node's memory", "memtrace numa shows what is misplaced" },
+	{ LEVEL(PMEM) | LEVEL(CXL), 0.2, "a slow memory tier", "memtrace heat sizes its hot data" },
+	{ LEVEL(DRAM), 0.3, "DRAM", "memtrace code and memtrace data show what misses the caches" },
+};
+
+/* By cycles waited where there are latencies, else by number. */
+static double share_in_levels(const struct mt_op_sums *sums, unsigned int levels)
+{
+	double part = 0;
+
+	for (int level = 0; level < MT_NR_LEVELS; level++)
+		if (levels & 1U << level)
+			part += sums->wait > 0 ? sums->level_wait[level] :
+						 (double)sums->level_events[level];
+	return mt_share(part, sums->wait > 0 ? sums->wait : (double)sums->events);
+}
+
+static void advise(struct mt_report *report, const char *owner, const struct mt_op_sums *loads)
+{
+	const char *basis =
+		loads->wait > 0 ? "of its load wait is for" : "of its sampled loads go to";
+	double hitm = loads->wait > 0 ? loads->hitm_wait / loads->wait :
+					mt_share(loads->hitm_events, loads->events);
+	double tlb_misses = mt_share(loads->tlb_miss_events, loads->tlb_events);
+	unsigned int said = report->findings->len;
+
+	if (hitm >= NOTABLE_PART)
+		mt_report__finding(report,
+				   "%s: %.0f%% %s lines that another core has just written; "
+				   "memtrace lines names them.",
+				   owner, 100 * hitm, basis);
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+		double share = share_in_levels(loads, causes[i].levels);
+
+		if (share >= causes[i].least_share)
+			mt_report__finding(report, "%s: %.0f%% %s %s; %s.", owner, 100 * share,
+					   basis, causes[i].what, causes[i].next_step);
+	}
+	if (tlb_misses >= NOTABLE_PART)
+		mt_report__finding(
+			report,
+			"%s: %.0f%% of its sampled loads miss the TLB; huge pages may help.", owner,
+			100 * tlb_misses);
+	if (said == report->findings->len) {
+		double near = share_in_levels(loads, (LEVEL(NODE_CACHE) << 1) - 1);
+
+		if (near >= 0.5)
+			mt_report__finding(report, "%s: %.0f%% %s the caches, not main memory.",
+					   owner, 100 * near, basis);
+	}
+}
+
+void mt_advice__on_owners(struct mt_report *report, const struct mt_ranking *owners)
+{
+	double all = mt_ranking__cost(owners, &owners->whole);
+	__u64 samples = owners->whole.ops[MT_OP_LOAD].samples;
+
+	if (samples && samples < MIN_SAMPLES)
+		mt_report__finding(
+			report, "%llu load samples are too few for a verdict; sample for longer.",
+			samples);
+	for (unsigned int i = 0; i < MIN(owners->groups->rows->len, MAX_OWNERS); i++) {
+		const struct mt_row *owner = owners->groups->rows->pdata[i];
+		struct mt_breakdown breakdown;
+
+		mt_breakdown__of(&breakdown, mt_ranking__members(owners, owner));
+		if (mt_label__known(mt_row__label(owner, MT_DIM_OWNER)) &&
+		    breakdown.ops[MT_OP_LOAD].samples >= MIN_SAMPLES &&
+		    mt_ranking__cost(owners, &breakdown) >= NOTABLE_PART * all)
+			advise(report, mt_row__text(owner, MT_DIM_OWNER),
+			       &breakdown.ops[MT_OP_LOAD]);
+	}
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Columns that several views share, and the table of any keys that is made from them. */
+#ifndef MT_MEASURES_H
+#define MT_MEASURES_H
+
+#include "view/rank.h"
+
+/* samples, events and latency_sum, and how many samples had a latency. People see the first. */
+void mt_measures__count_columns(struct mt_table *table);
+void mt_measures__counts(struct mt_table *table, const struct mt_cell *cell);
+
+/* Mean, p50 and p99, in cycles. */
+void mt_measures__latency_columns(struct mt_table *table);
+void mt_measures__latency(struct mt_table *table, const struct mt_cell *cell);
+
+/* HITM and TLB misses: counts of samples for programs, shares of the op's events for people. */
+void mt_measures__miss_columns(struct mt_table *table);
+void mt_measures__misses(struct mt_table *table, const struct mt_breakdown *breakdown,
+			 enum mt_op op, const struct mt_breakdown *whole);
+
+/* "loads slower than 30 cycles", "stores", "page faults": what the shares of @op are shares of. */
+const char *mt_measures__subject(struct mt_report *report, enum mt_op op);
+
+/* Fills @table with one row for each combination of @keys. */
+void mt_measures__by_keys(struct mt_table *table, const struct mt_tally *tally,
+			  const enum mt_dim *keys, unsigned int nr_keys, unsigned int top);
+
+/* Notes how many samples have (other) for one of @dims, if any do. */
+void mt_measures__note_folding(struct mt_report *report, const struct mt_tally *tally, __u64 dims);
+
+#endif

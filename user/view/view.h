@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A view answers one question from a profile. */
+#ifndef MT_VIEW_H
+#define MT_VIEW_H
+
+#include "gather/gather.h"
+#include "view/report.h"
+
+struct mt_request {
+	enum mt_dim keys[MT_NR_DIMS]; /* of --by */
+	unsigned int nr_keys;
+	unsigned int top; /* rows a table, the rest summed as (other); 0 for all */
+	bool for_people;  /* false if only the tables that have a name will be printed */
+};
+
+struct mt_view {
+	const char *name;
+	const char *question; /* for --help */
+	/* Adds the tallies that build() will look for. */
+	void (*needs)(const struct mt_request *request, struct mt_needs *needs);
+	/* Fails if the profile cannot answer. It always makes a table "rows", even an empty one. */
+	int (*build)(struct mt_report *report, const struct mt_request *request);
+};
+
+extern const struct mt_view mt_view_summary, mt_view_by;
+
+/* Those that have a name on the command line, the summary first. Ends with NULL. */
+extern const struct mt_view *const mt_views[];
+
+/* Also says in words if there were no samples, or if detail was folded in the kernel. */
+int mt_view__report(const struct mt_view *view, const struct mt_profile *profile,
+		    const struct mt_request *request, struct mt_report **report);
+
+#endif
