@@ -13,6 +13,15 @@
 #define MT_CONTEXT_USER	  ((__u64)-512)
 #define MT_CONTEXT_LEAST  ((__u64)-4095)
 
+#define MT_STACK_RING_BYTES  (1 << 20)
+#define MT_STACKS_REMEMBERED 65536
+
+/* From BPF, cut off after the last frame. */
+struct mt_stack_notice {
+	__u64 id, ip;
+	__u64 chain[MT_MAX_FRAMES];
+};
+
 static inline __attribute__((always_inline)) __u64 mt_stack_hash(__u64 hash, __u64 frame)
 {
 	hash = (hash ^ frame) * 0x9e3779b97f4a7c15ULL;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/command.h"
 
+extern const struct mt_command mt_command_decode;
+
 const struct mt_command *const mt_commands[] = {
+	&mt_command_decode,
 	NULL,
 };

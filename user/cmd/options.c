@@ -231,6 +231,8 @@ static int choose_command(struct mt_options *options)
 			       name);
 	if (options->operands->len)
 		g_ptr_array_remove_index(options->operands, 0);
+	else if (options->format->holds_every_view)
+		options->view = &mt_view_all;
 	if (options->operands->len && !options->command->operands)
 		return mt_fail(MT_EXIT_USAGE,
 			       "%s takes no operand such as '%s'; put -- before a program to run",

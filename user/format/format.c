@@ -4,10 +4,7 @@
 #include "format/words.h"
 
 const struct mt_format *const mt_formats[] = {
-	&mt_format_table,
-	&mt_format_json,
-	&mt_format_csv,
-	NULL,
+	&mt_format_table, &mt_format_json, &mt_format_csv, &mt_format_html, NULL,
 };
 
 void mt_format__warn_of_limits(const struct mt_report *report, const struct mt_output *output)

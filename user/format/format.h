@@ -15,13 +15,14 @@ struct mt_output {
 
 struct mt_format {
 	const char *name;
-	bool for_people; /* tables are cut to their top rows unless -n says otherwise */
-	bool repeats;	 /* several reports can follow each other in one file */
+	bool for_people;       /* tables are cut to their top rows unless -n says otherwise */
+	bool repeats;	       /* several reports can follow each other in one file */
+	bool holds_every_view; /* unless one is named */
 	/* Returns 0 or a failure. The caller flushes the file and checks it for errors. */
 	int (*print)(const struct mt_report *report, const struct mt_output *output);
 };
 
-extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv;
+extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv, mt_format_html;
 
 /* Ends with NULL. The first is the default. */
 extern const struct mt_format *const mt_formats[];

@@ -143,7 +143,7 @@ static GArray *lay_out(const struct mt_table *table, unsigned int room)
 static void fill_line(struct libscols_line *line, const struct mt_table *table, unsigned int row,
 		      const GArray *slots)
 {
-	const char *tint = mt_reach_colours[mt_reach__of_row(table, row)];
+	const char *tint = mt_reach_colours[mt_reach__of(mt_table__level(table, row))];
 
 	for (unsigned int i = 0; i < slots->len; i++) {
 		const struct slot *slot = &g_array_index(slots, struct slot, i);

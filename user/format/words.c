@@ -201,12 +201,12 @@ enum mt_reach mt_reach__of(const char *level)
 	return index == MT_LEVEL_DRAM ? MT_REACH_MEMORY : MT_REACH_FAR;
 }
 
-enum mt_reach mt_reach__of_row(const struct mt_table *table, unsigned int row)
+const char *mt_table__level(const struct mt_table *table, unsigned int row)
 {
 	int column = mt_table__find(table, "level");
 	const struct mt_value *value = column < 0 ? NULL : mt_table__value(table, row, column);
 
-	return mt_reach__of(value && value->is_text ? value->text : NULL);
+	return value && value->is_text ? value->text : NULL;
 }
 
 double mt_table__peak(const struct mt_table *table, unsigned int column)

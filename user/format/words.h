@@ -32,8 +32,8 @@ enum mt_reach {
 };
 
 enum mt_reach mt_reach__of(const char *level);
-/* That of the row's column "level", if it has one. */
-enum mt_reach mt_reach__of_row(const struct mt_table *table, unsigned int row);
+/* What the row has in a column named "level", or NULL. */
+const char *mt_table__level(const struct mt_table *table, unsigned int row);
 /* The greatest amount in a column of series. */
 double mt_table__peak(const struct mt_table *table, unsigned int column);
 /* Whether people are shown the column. */

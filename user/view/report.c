@@ -42,6 +42,7 @@ struct mt_report *mt_report__new(const struct mt_profile *profile, const char *v
 	report->view = keep(report, view);
 	report->tables = g_ptr_array_new_with_free_func(free_table);
 	report->details = g_ptr_array_new_with_free_func(free_table);
+	report->sections = g_ptr_array_new_with_free_func((GDestroyNotify)mt_report__free);
 	report->findings = g_ptr_array_new();
 	report->notes = g_ptr_array_new();
 	report->fields = json_object();
@@ -57,6 +58,7 @@ void mt_report__free(struct mt_report *report)
 		return;
 	g_ptr_array_unref(report->tables);
 	g_ptr_array_unref(report->details);
+	g_ptr_array_unref(report->sections);
 	g_ptr_array_unref(report->findings);
 	g_ptr_array_unref(report->notes);
 	json_decref(report->fields);

@@ -81,6 +81,7 @@ struct mt_report {
 	GPtrArray *findings; /* sentences: the answer, in words */
 	GPtrArray *notes;    /* sentences: limits of the answer, the profile's notes among them */
 	json_t *fields;	     /* further top-level members for JSON */
+	GPtrArray *sections; /* the reports of several views, which it owns, for one page */
 	GStringChunk *strings;
 	GPtrArray *details; /* the tables inside values */
 };

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Values that are pictures. The style sheet gives them their colours. */
+#include <math.h>
+#include "base/text.h"
+#include "format/html/html.h"
+
+#define NR_HUES	   8
+#define AXIS_MARKS 5
+/* A smaller part of a mix is named only when pointed at. */
+#define LEAST_NAMED 0.005
+
+#define CURVE_LEFT   48
+#define CURVE_TOP    10
+#define CURVE_WIDTH  640
+#define CURVE_HEIGHT 180
+
+#define mt_for_each_part(part, parts)                                            \
+	for (const struct mt_part *part = (const struct mt_part *)(parts)->data; \
+	     (part) < (const struct mt_part *)(parts)->data + (parts)->len; (part)++)
+
+/* Opens an element that takes its colour from what @name names. */
+static void open_part(FILE *file, const char *name)
+{
+	fputs("<i data-part=\"", file);
+	mt_html__text(file, name ?: "");
+	fputc('"', file);
+}
+
+static void put_tip(FILE *file, const char *name, const char *amount)
+{
+	fputs(" title=\"", file);
+	mt_html__text(file, name ?: "");
+	fputs(name ? ": " : "", file);
+	mt_html__text(file, amount);
+	fputc('"', file);
+}
+
+static void put_bar(FILE *file, const struct mt_table *table, unsigned int row, double share)
+{
+	fputs("<div class=\"bar\">", file);
+	if (share > 0) {
+		open_part(file, mt_table__level(table, row));
+		fprintf(file, " style=\"width:%.2f%%\"></i>", MIN(share, 1) * 100);
+	}
+	fputs("</div>", file);
+}
+
+/* For a part that the style sheet does not know: the same in every row. */
+static unsigned int hue_of(const char *name)
+{
+	return g_str_hash(name ?: "") % NR_HUES;
+}
+
+static void put_mix(FILE *file, const GArray *parts)
+{
+	fputs("<div class=\"bar mix\">", file);
+	mt_for_each_part(part, parts) {
+		g_autofree char *percent = mt_words__percent(part->amount, 1);
+
+		if (!(part->amount > 0))
+			continue;
+		open_part(file, part->name);
+		put_tip(file, part->name, percent);
+		fprintf(file, " class=\"hue%u\" style=\"width:%.2f%%\"></i>", hue_of(part->name),
+			part->amount * 100);
+	}
+	fputs("</div><div class=\"legend\">", file);
+	mt_for_each_part(part, parts) {
+		g_autofree char *percent = mt_words__percent(part->amount, 0);
+		g_autofree char *text = g_strjoin(" ", part->name ?: "-", percent, NULL);
+
+		if (!(part->amount > LEAST_NAMED))
+			continue;
+		fputs("<span>", file);
+		open_part(file, part->name);
+		fprintf(file, " class=\"hue%u\"></i>", hue_of(part->name));
+		mt_html__text(file, text);
+		fputs("</span> ", file);
+	}
+	fputs("</div>", file);
+}
+
+static void put_series(FILE *file, const GArray *parts, double peak)
+{
+	fputs("<div class=\"series\">", file);
+	mt_for_each_part(part, parts) {
+		g_autofree char *amount = mt_words__value(
+			&(struct mt_value){ .known = true, .real = part->amount }, MT_TYPE_REAL);
+
+		fputs("<i", file);
+		put_tip(file, part->name, isnan(part->amount) ? "not seen" : amount);
+		if (part->amount > 0)
+			fprintf(file, " style=\"--shade:%.2f\"", 0.12 + 0.88 * part->amount / peak);
+		fputs(isnan(part->amount) ? " class=\"unseen\"></i>" : "></i>", file);
+	}
+	fputs("</div>", file);
+}
+
+static void put_histogram(FILE *file, const GArray *parts, const char *level)
+{
+	double peak = 0;
+
+	mt_for_each_part(part, parts)
+		peak = fmax(peak, part->amount);
+	fputs("<div class=\"histogram\">", file);
+	mt_for_each_part(part, parts) {
+		g_autofree char *percent = mt_words__percent(part->amount, 1);
+
+		open_part(file, level);
+		put_tip(file, part->name, percent);
+		fprintf(file, " style=\"height:%.0f%%\"></i>",
+			part->amount > 0 ? 4 + 96 * part->amount / peak : 0);
+	}
+	fputs("</div>", file);
+}
+
+static void open_byte(FILE *file, char letter)
+{
+	if (g_ascii_isalpha(letter))
+		fprintf(file, "<i class=\"hue%d %s\"", (g_ascii_tolower(letter) - 'a') % NR_HUES,
+			g_ascii_isupper(letter) ? "written" : "read");
+	else
+		fprintf(file, "<i class=\"%s\"", letter == '*' ? "shared" : "unused");
+}
+
+static void put_bytes(FILE *file, const GArray *parts)
+{
+	static const char *const uses[] = { "not seen in use", "read", "written" };
+	const struct mt_part *bytes = (const struct mt_part *)parts->data;
+	g_autofree char *letters = mt_words__bytes(parts);
+	bool named[128] = { ['.'] = true };
+
+	fputs("<div class=\"bytes\">", file);
+	for (unsigned int i = 0; i < parts->len; i++) {
+		g_autofree char *tip = g_strdup_printf(
+			"byte %u, %s", i, uses[(int)CLAMP(bytes[i].amount, 0, MT_BYTE_WRITTEN)]);
+
+		open_byte(file, letters[i]);
+		put_tip(file, bytes[i].name, tip);
+		fputs("></i>", file);
+	}
+	fputs("</div><div class=\"legend\">", file);
+	for (unsigned int i = 0; i < parts->len; i++) {
+		if (named[(int)letters[i]])
+			continue;
+		named[(int)letters[i]] = true;
+		fputs("<span>", file);
+		open_byte(file, letters[i]);
+		fputs("></i>", file);
+		mt_html__text(file, bytes[i].name);
+		if (letters[i] != '*')
+			fputs(g_ascii_isupper(letters[i]) ? " writes" : " reads", file);
+		fputs("</span> ", file);
+	}
+	fputs("</div>", file);
+}
+
+void mt_html__drawing(FILE *file, const struct mt_table *table, unsigned int row,
+		      unsigned int column, double peak)
+{
+	const struct mt_value *value = mt_table__value(table, row, column);
+
+	switch (mt_table__column_at(table, column)->type) {
+	case MT_TYPE_MIX:
+		put_mix(file, value->parts);
+		break;
+	case MT_TYPE_SERIES:
+		put_series(file, value->parts, peak);
+		break;
+	case MT_TYPE_HISTOGRAM:
+		put_histogram(file, value->parts, mt_table__level(table, row));
+		break;
+	case MT_TYPE_BYTEMAP:
+		put_bytes(file, value->parts);
+		break;
+	default:
+		put_bar(file, table, row, value->real);
+	}
+}
+
+void mt_html__axis(FILE *file, const struct mt_table *table, unsigned int column)
+{
+	const GArray *parts = NULL;
+
+	for (unsigned int row = 0; row < mt_table__rows(table) && !parts; row++) {
+		const struct mt_value *value = mt_table__value(table, row, column);
+
+		if (value->known && !value->is_text)
+			parts = value->parts;
+	}
+	if (!parts)
+		return;
+	fputs("<div class=\"axis\">", file);
+	for (unsigned int i = 0; i < parts->len; i += (parts->len + AXIS_MARKS - 1) / AXIS_MARKS) {
+		fprintf(file, "<span style=\"left:%.2f%%\">", 100.0 * i / parts->len);
+		mt_html__text(file, g_array_index(parts, struct mt_part, i).name ?: "");
+		fputs("</span>", file);
+	}
+	fputs("</div>", file);
+}
+
+struct point {
+	__u64 x;
+	double y;
+};
+
+/* The x axis is in powers of two. */
+struct scale {
+	int low, high;
+	enum mt_type type;
+};
+
+static double place_x(const struct scale *scale, double x)
+{
+	return CURVE_LEFT + CURVE_WIDTH * (log2(x) - scale->low) / (scale->high - scale->low);
+}
+
+static double place_y(double share)
+{
+	return CURVE_TOP + CURVE_HEIGHT * (1 - CLAMP(share, 0, 1));
+}
+
+static char *x_text(const struct scale *scale, __u64 x)
+{
+	return mt_words__value(&(struct mt_value){ .known = true, .number = x }, scale->type);
+}
+
+static void put_grid_lines(FILE *file, const struct scale *scale)
+{
+	for (int percent = 0; percent <= 100; percent += 25)
+		fprintf(file,
+			"<path d=\"M%d %.0fh%d\"/><text x=\"%d\" y=\"%.0f\" text-anchor=\"end\">"
+			"%d%%</text>",
+			CURVE_LEFT, place_y(percent / 100.0), CURVE_WIDTH, CURVE_LEFT - 8,
+			place_y(percent / 100.0) + 4, percent);
+	for (int power = scale->low; power <= MIN(scale->high, 63);
+	     power += 1 + (scale->high - scale->low) / 8) {
+		g_autofree char *text = x_text(scale, 1ULL << power);
+		double x = place_x(scale, exp2(power));
+
+		fprintf(file,
+			"<path d=\"M%.0f %dv%d\"/><text x=\"%.0f\" y=\"%d\" text-anchor=\"middle\">"
+			"%s</text>",
+			x, CURVE_TOP, CURVE_HEIGHT, x, CURVE_TOP + CURVE_HEIGHT + 18, text);
+	}
+}
+
+static void put_points(FILE *file, const struct scale *scale, const struct point *points,
+		       unsigned int count)
+{
+	fputs("<polyline points=\"", file);
+	for (unsigned int i = 0; i < count; i++)
+		fprintf(file, "%.1f,%.1f ", place_x(scale, points[i].x), place_y(points[i].y));
+	fputs("\"/>", file);
+	for (unsigned int i = 0; i < count; i++) {
+		g_autofree char *x = x_text(scale, points[i].x);
+		g_autofree char *y = mt_words__percent(points[i].y, 1);
+		g_autofree char *tip = g_strconcat(x, ": ", y, NULL);
+
+		fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\">",
+			place_x(scale, points[i].x), place_y(points[i].y));
+		mt_html__element(file, "title", NULL, tip);
+		fputs("</circle>", file);
+	}
+}
+
+void mt_html__curve(FILE *file, const struct mt_table *table)
+{
+	int x_column = mt_table__find(table, table->curve_x);
+	int y_column = mt_table__find(table, table->curve_y);
+	g_autofree struct point *points = g_new(struct point, mt_table__rows(table));
+	struct scale scale = { 64, 0, mt_table__column_at(table, x_column)->type };
+	unsigned int count = 0;
+
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		const struct mt_value *x = mt_table__value(table, row, x_column);
+		const struct mt_value *y = mt_table__value(table, row, y_column);
+
+		if (!x->known || x->is_text || !x->number || !y->known || y->is_text)
+			continue;
+		points[count++] = (struct point){ x->number, y->real };
+		scale.low = MIN(scale.low, (int)log2(x->number));
+		scale.high = MAX(scale.high, (int)log2(x->number) + 1);
+	}
+	if (!count)
+		return;
+	fprintf(file, "<svg class=\"curve\" role=\"img\" viewBox=\"0 0 %d %d\">",
+		2 * CURVE_LEFT + CURVE_WIDTH, CURVE_TOP + CURVE_HEIGHT + 28);
+	put_grid_lines(file, &scale);
+	put_points(file, &scale, points, count);
+	fputs("</svg>\n", file);
+}

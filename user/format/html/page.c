@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The report as one page that needs no other file. */
+#include <string.h>
+#include "base/text.h"
+#include "format/format.h"
+#include "format/html/html.h"
+
+#define EMBED(name, path)                                                                       \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden"))) /* NOLINT */
+
+EMBED(mt_page_style, "user/format/html/page.css");
+EMBED(mt_page_script, "user/format/html/page.js");
+
+void mt_html__text(FILE *file, const char *bytes)
+{
+	g_autofree char *printable = mt_text__printable(bytes);
+	g_autofree char *escaped = g_markup_escape_text(printable, -1);
+
+	fputs(escaped, file);
+}
+
+void mt_html__element(FILE *file, const char *tag, const char *class, const char *bytes)
+{
+	fprintf(file, class ? "<%s class=\"%s\">" : "<%s>", tag, class);
+	mt_html__text(file, bytes);
+	fprintf(file, "</%s>", tag);
+}
+
+static char *hash_of_script(void)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	guint8 digest[32];
+	gsize size = sizeof(digest);
+
+	g_checksum_update(checksum, (const guchar *)mt_page_script, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* The policy lets the browser run our script and no other, and fetch nothing. */
+static void put_head(FILE *file)
+{
+	g_autofree char *hash = hash_of_script();
+
+	fprintf(file,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+		"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+		"style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
+		"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+		"<meta name=\"generator\" content=\"memtrace " MT_VERSION "\">\n"
+		"<title>memtrace report</title>\n<style>%s</style>\n</head>\n",
+		hash, mt_page_style);
+}
+
+static void put_machine(FILE *file, const json_t *facts)
+{
+	const char *cpu = json_string_value(json_object_get(facts, "cpu"));
+	const json_t *caches = json_object_get(facts, "caches");
+	g_autoptr(GString) line = g_string_new(cpu);
+
+	for (size_t i = 0; i < json_array_size(caches); i++) {
+		const json_t *cache = json_array_get(caches, i);
+		g_autofree char *size =
+			mt_text__bytes(json_integer_value(json_object_get(cache, "bytes")));
+
+		g_string_append_printf(line, "%sL%lld %s", line->len ? " · " : "",
+				       json_integer_value(json_object_get(cache, "level")), size);
+	}
+	if (line->len)
+		mt_html__element(file, "p", "machine", line->str);
+}
+
+static void put_banner(FILE *file, const struct mt_report *report)
+{
+	fputs("<header><h1>memtrace</h1><nav>", file);
+	mt_for_each(struct mt_report, section, report->sections)
+		fprintf(file, "<a href=\"#%s\">%s</a>", section->view, section->view);
+	fputs("</nav>", file);
+	if (report->profile) {
+		g_autofree char *trust = mt_words__trust(report->profile);
+
+		mt_html__element(file, "p",
+				 mt_words__has_losses(report->profile) ? "trust losses" : "trust",
+				 trust);
+		put_machine(file, report->profile->facts);
+	}
+	fputs("</header>\n", file);
+}
+
+/* Leaves out those that are in @said. */
+static void put_sentences(FILE *file, const char *class, const GPtrArray *sentences,
+			  GPtrArray *said)
+{
+	fprintf(file, "<ul class=\"%s\">", class);
+	mt_for_each(char, sentence, sentences)
+		if (!said || !g_ptr_array_find_with_equal_func(said, sentence, g_str_equal, NULL))
+			mt_html__element(file, "li", NULL, sentence);
+	fputs("</ul>\n", file);
+}
+
+static void put_section(FILE *file, const struct mt_report *report, GPtrArray *page_notes)
+{
+	fprintf(file, "<section id=\"%s\"><h2>%s</h2>\n", report->view, report->view);
+	put_sentences(file, "findings", report->findings, NULL);
+	mt_for_each(struct mt_table, table, report->tables) {
+		if (!mt_table__rows(table))
+			continue;
+		if (table->title && *table->title)
+			mt_html__element(file, "h3", NULL, table->title);
+		if (table->curve_x)
+			mt_html__curve(file, table);
+		if (table->title)
+			mt_html__table(file, table);
+	}
+	put_sentences(file, "notes", report->notes, page_notes);
+	fputs("</section>\n", file);
+}
+
+static int print_html(const struct mt_report *report, const struct mt_output *output)
+{
+	FILE *file = output->file;
+
+	put_head(file);
+	fputs("<body>\n", file);
+	put_banner(file, report);
+	fputs("<main>\n", file);
+	if (report->sections->len) {
+		mt_for_each(struct mt_report, section, report->sections)
+			put_section(file, section, report->notes);
+		put_sentences(file, "notes", report->notes, NULL);
+	} else {
+		put_section(file, report, NULL);
+	}
+	fprintf(file, "</main>\n<script>%s</script>\n</body>\n</html>\n", mt_page_script);
+	return 0;
+}
+
+const struct mt_format mt_format_html = {
+	.name = "html",
+	.for_people = true,
+	.holds_every_view = true,
+	.print = print_html,
+};
