@@ -17,6 +17,8 @@ enum {
 	KEY_OVERHEAD,
 	KEY_SLOTS,
 	KEY_BY,
+	KEY_SAVE,
+	KEY_FAIL_ON,
 };
 
 struct option_info {
@@ -55,6 +57,13 @@ static const struct option_info table[] = {
 	{ { "top", 'n', "N", 0, "Show N rows, and sum the rest as (other)" }, MT_TAKES_TOP },
 	{ { "format", 'f', "NAME", 0, "How to print it; table by default" }, MT_TAKES_OUTPUT },
 	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
+
+	{ { .doc = "Files:" } },
+	{ { "input", 'i', "FILE", 0, "Read a perf.data file or a saved profile instead of sampling; "
+	    "- is stdin, and several are merged" }, MT_TAKES_FILES },
+	{ { "save", KEY_SAVE, "FILE", 0, "Keep the profile, for every view" }, MT_TAKES_FILES },
+	{ { "fail-on", KEY_FAIL_ON, "WHAT:+N", 0, "With diff: exit with 4 if it surely rose by more, "
+	    "as in DRAM:+5, latency:+10% or memory:+5" }, MT_TAKES_GATES },
 
 	{ { "verbose", 'v', NULL, 0, "Say what is being done, and show libbpf's messages", -1 } },
 };
@@ -143,6 +152,15 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return mt_values__format(text, &options->format);
 	case 'o':
 		options->output = strcmp(text, "-") ? text : NULL;
+		return 0;
+	case 'i':
+		add_name(&options->inputs, text);
+		return 0;
+	case KEY_SAVE:
+		options->save = text;
+		return 0;
+	case KEY_FAIL_ON:
+		add_name(&options->gates, text);
 		return 0;
 	case 'v':
 		mt_verbose = true;
@@ -305,6 +323,8 @@ void mt_options__clear(struct mt_options *options)
 
 	g_ptr_array_unref(options->operands);
 	g_ptr_array_unref(options->given);
+	g_clear_pointer(&options->inputs, g_ptr_array_unref);
+	g_clear_pointer(&options->gates, g_ptr_array_unref);
 	g_clear_pointer(&targets->pids, g_array_unref);
 	g_clear_pointer(&targets->cpus, g_array_unref);
 	g_clear_pointer(&targets->cgroups, g_ptr_array_unref);

@@ -18,6 +18,8 @@ enum mt_option_kind {
 	MT_TAKES_BY = 1 << 6,
 	MT_TAKES_TOP = 1 << 7,
 	MT_TAKES_OUTPUT = 1 << 8, /* and its format */
+	MT_TAKES_FILES = 1 << 12, /* -i and --save */
+	MT_TAKES_GATES = 1 << 13,
 };
 
 #define MT_TAKES_SAMPLING                                                            \
@@ -36,6 +38,9 @@ struct mt_options {
 	struct mt_request request;
 	const struct mt_format *format;
 	const char *output; /* or NULL for stdout */
+	GPtrArray *inputs;  /* the paths of -i, or NULL */
+	const char *save;   /* or NULL */
+	GPtrArray *gates;   /* the texts of --fail-on, or NULL */
 };
 
 int mt_options__parse(struct mt_options *options, int argc, char **argv);

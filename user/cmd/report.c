@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The main job: sample, and print a view. */
+/* The main job: sample or read files, and print a view. */
 #include "base/error.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/inputs.h"
 #include "cmd/run.h"
 #include "cmd/sink.h"
+#include "profile/merge.h"
+#include "profile/saved.h"
 
 #define PROGRESS_NS (250 * MT_NS_PER_MS)
 
@@ -51,6 +54,7 @@ static int sample_and_print(const struct mt_options *options, struct mt_run *run
 			    struct mt_sink *sink)
 {
 	__u64 interval_ns = options->interval_ns, began_ns = mt_run__began_ns(run);
+	g_autoptr(MtProfile) whole = NULL;
 	bool goes_on = true;
 	int err = 0;
 
@@ -64,8 +68,13 @@ static int sample_and_print(const struct mt_options *options, struct mt_run *run
 		goes_on = sample_until(options, run, report_ns);
 		profile = mt_capture__take(mt_run__capture(run));
 		err = print_view(options, profile, sink);
+		if (options->save && whole)
+			mt_profile__merge(whole, profile);
+		else if (options->save)
+			whole = g_steal_pointer(&profile);
 	}
-	return err;
+	/* Also if the report failed: the samples cannot be had again. */
+	return (whole ? mt_profile__save(whole, options->save) : 0) ?: err;
 }
 
 static int report_live(const struct mt_options *options, const struct mt_needs *needs,
@@ -81,6 +90,17 @@ static int report_live(const struct mt_options *options, const struct mt_needs *
 	return err ?: status;
 }
 
+static int report_files(const struct mt_options *options, const struct mt_needs *needs,
+			struct mt_sink *sink)
+{
+	g_autoptr(MtProfile) profile = NULL;
+
+	return mt_options__refuse(options, MT_TAKES_SAMPLING & ~(MT_TAKES_TARGET | MT_TAKES_TYPE), "--input") ?:
+		       mt_inputs__read(options, needs, &profile)		      ?:
+		       (options->save ? mt_profile__save(profile, options->save) : 0) ?:
+		       print_view(options, profile, sink);
+}
+
 static int run_report(const struct mt_options *options)
 {
 	struct mt_needs needs = mt_options__needs(options);
@@ -88,12 +108,17 @@ static int run_report(const struct mt_options *options)
 	int status;
 
 	options->view->needs(&options->request, &needs);
-	status = mt_sink__open(&sink, options) ?: report_live(options, &needs, &sink);
+	if (options->save)
+		mt_inputs__needs_of_save(&options->request, &needs);
+	status = (options->save ? mt_profile__check_path(options->save) : 0) ?:
+			 mt_sink__open(&sink, options);
+	if (!status)
+		status = (options->inputs ? report_files : report_live)(options, &needs, &sink);
 	g_array_unref(needs.tallies);
 	return status;
 }
 
 const struct mt_command mt_command_report = {
-	.takes = MT_TAKES_SAMPLING | MT_TAKES_BY | MT_TAKES_TOP | MT_TAKES_OUTPUT,
+	.takes = MT_TAKES_SAMPLING | MT_TAKES_BY | MT_TAKES_TOP | MT_TAKES_OUTPUT | MT_TAKES_FILES,
 	.run = run_report,
 };

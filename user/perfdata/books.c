@@ -46,8 +46,8 @@ static void count_left_out(struct mt_replay *replay, struct mt_profile *profile)
 		if (attr->filtered && !example)
 			example = attr->name;
 	}
-	profile->counts[MT_COUNT_SEEN] += filtered + replay->unreadable;
-	profile->counts[MT_COUNT_FILTERED] += filtered;
+	profile->counts[MT_COUNT_SEEN] += filtered + replay->outside + replay->unreadable;
+	profile->counts[MT_COUNT_FILTERED] += filtered + replay->outside;
 	profile->counts[MT_COUNT_LOST] += replay->unreadable;
 	others = mt_text__count(filtered);
 	if (filtered)
@@ -83,8 +83,9 @@ static void note_lack_of_memory_data(const struct mt_replay *replay, struct mt_p
 
 	if (has_data_src || profile->source == MT_SOURCE_SPE)
 		return;
-	mt_profile__note(profile, "This recording has no memory levels. To record them: perf mem "
-				  "record -a --all-cgroups -- sleep 10");
+	mt_profile__note(
+		profile,
+		"No memory levels were recorded; perf mem record -a --all-cgroups records them.");
 }
 
 void mt_replay__close_books(struct mt_replay *replay, const struct mt_records *records)

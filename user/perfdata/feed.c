@@ -123,7 +123,7 @@ HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
 	sample->key.marks = marks_of_mode[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	read_amounts(replay, &view, sample);
 	read_key(replay, &view, sample);
-	mt_gather__sample(replay->gather, sample);
+	mt_replay__account(replay, sample);
 }
 
 HOT void feed_run(struct mt_replay *replay, struct mt_record record, struct mt_window *shared,

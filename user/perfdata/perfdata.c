@@ -127,41 +127,49 @@ static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
 		json_object_set_new(profile->facts, "cgroups", json_false());
 }
 
-static int replay_all(struct mt_replay *replay, struct mt_input *input,
-		      const struct mt_needs *needs, struct mt_profile **result)
+static int begin(struct mt_replay *replay, const struct mt_needs *needs,
+		 const struct mt_selection *selection)
 {
 	g_autoptr(MtProfile) profile = mt_profile__new();
 	int err = mt_header__interpret(&replay->header, profile);
+	struct mt_sieve *sieve;
 
 	if (err)
 		return err;
 	profile->cpus_online = replay->header.cpus_online;
 	json_object_update(profile->facts, replay->header.facts);
 	survey_events(replay, profile);
+	err = mt_sieve__new(selection, &replay->header, mt_profile__has_cgroups(profile), &sieve);
+	if (err)
+		return err;
+	if (profile->source == MT_SOURCE_SPE)
+		replay->spe = mt_spe_replay__new(replay);
 	replay->gather = mt_gather__new(g_steal_pointer(&profile), needs, false);
-	replay->fields = mt_gather__fields(replay->gather);
+	replay->fields =
+		mt_gather__fields(replay->gather) | (sieve ? MT_FIELD_PID | MT_FIELD_CPU : 0);
 	replay->first_ns = ~0ULL;
 	replay->clock_ns = 1;
 	replay->progress_ns = mt_now_ns() + PROGRESS_NS;
-	mt_sideband__init(&replay->sideband, &replay->header, replay->gather);
-	if (mt_gather__profile(replay->gather)->source == MT_SOURCE_SPE)
-		replay->spe = mt_spe_replay__new(replay);
-	err = play(replay, input);
-	mt_spe_replay__free(replay->spe);
-	mt_sideband__clear(&replay->sideband);
-	if (!err)
-		*result = mt_gather__take(replay->gather);
-	mt_gather__free(replay->gather);
-	return err;
+	mt_sideband__init(&replay->sideband, &replay->header, replay->gather, sieve);
+	return 0;
 }
 
 int mt_perfdata__read(struct mt_input *input, const struct mt_needs *needs,
-		      struct mt_profile **profile)
+		      const struct mt_selection *selection, struct mt_profile **profile)
 {
 	g_autofree struct mt_replay *replay = g_new0(struct mt_replay, 1);
-	int err = mt_header__read(&replay->header, input) ?:
-							    replay_all(replay, input, needs, profile);
+	int err = mt_header__read(&replay->header, input) ?: begin(replay, needs, selection);
 
+	if (!err) {
+		err = play(replay, input)	     ?:
+			      replay->sideband.sieve ? mt_sieve__check(replay->sideband.sieve) :
+						       0;
+		mt_sideband__clear(&replay->sideband);
+	}
+	if (!err)
+		*profile = mt_gather__take(replay->gather);
+	mt_spe_replay__free(replay->spe);
+	mt_gather__free(replay->gather);
 	mt_header__clear(&replay->header);
 	return err;
 }

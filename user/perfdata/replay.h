@@ -27,12 +27,22 @@ struct mt_replay {
 	} ids[MT_ID_CACHE];
 
 	__u64 unreadable;     /* samples that are too short, or of no known event */
+	__u64 outside;	      /* of the selection */
 	__u64 data_src_bits;  /* of all samples, ORed together */
 	__u64 lost_in_rings;  /* as the kernel reported it while recording */
 	__u64 lost_by_events; /* the same losses, as perf read them at the end */
 	__u64 lost_by_hardware;
 	__u64 throttled;
 };
+
+static inline void mt_replay__account(struct mt_replay *replay, const struct mt_sample *sample)
+{
+	if (G_UNLIKELY(replay->sideband.sieve) &&
+	    !mt_sieve__passes(replay->sideband.sieve, &sample->key))
+		replay->outside++;
+	else
+		mt_gather__sample(replay->gather, sample);
+}
 
 /* feed.c: accounts @first, which is a sample, and the samples that follow it in @window. */
 void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,

@@ -128,8 +128,11 @@ static void apply_cgroup(struct mt_sideband *sideband, struct mt_cursor *body)
 	g_autofree char *path = mt_cursor__text(body, mt_cursor__left(body));
 
 	sideband->cgroup_bytes += CGROUP_BYTES + 2 * strlen(path);
-	if (*path)
-		mt_gather__cgroup(sideband->gather, id, false, path);
+	if (!*path)
+		return;
+	mt_gather__cgroup(sideband->gather, id, false, path);
+	if (sideband->sieve)
+		mt_sieve__cgroup(sideband->sieve, id, path);
 }
 
 static void apply_switch(struct mt_sideband *sideband, const struct entry *entry,
@@ -261,7 +264,8 @@ void mt_sideband__add(struct mt_sideband *sideband, const struct mt_record *reco
 
 bool mt_sideband__wants(const struct mt_sideband *sideband, __u32 type)
 {
-	unsigned int fields = mt_gather__fields(sideband->gather);
+	unsigned int fields = mt_gather__fields(sideband->gather) |
+			      (sideband->sieve ? MT_FIELD_CGROUP | MT_FIELD_PID : 0);
 
 	switch (type) {
 	case PERF_RECORD_MMAP:
@@ -294,13 +298,14 @@ void mt_sideband__forget(struct mt_sideband *sideband, __u64 before_ns)
 }
 
 void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *header,
-		       struct mt_gather *gather)
+		       struct mt_gather *gather, struct mt_sieve *sieve)
 {
 	const GByteArray *ids = header->build_ids;
 	struct mt_record record;
 
-	*sideband = (struct mt_sideband){ header, gather, mt_threads__new(), g_sequence_new(g_free),
-					  .due_ns = ~0ULL };
+	*sideband = (struct mt_sideband){
+		header, gather, sieve, mt_threads__new(), g_sequence_new(g_free), .due_ns = ~0ULL
+	};
 	if (ids && ids->len && follows_mappings(sideband)) {
 		struct mt_window window = { ids->data, ids->data, ids->data + ids->len };
 
@@ -311,6 +316,7 @@ void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *hea
 
 void mt_sideband__clear(struct mt_sideband *sideband)
 {
+	mt_sieve__free(sideband->sieve);
 	mt_threads__free(sideband->threads);
 	g_sequence_free(sideband->queue);
 }

@@ -7,12 +7,13 @@
 #define MT_PERFDATA_SIDEBAND_H
 
 #include "gather/gather.h"
-#include "perfdata/header.h"
+#include "perfdata/sieve.h"
 #include "perfdata/threads.h"
 
 struct mt_sideband {
 	const struct mt_header *header;
 	struct mt_gather *gather;
+	struct mt_sieve *sieve; /* or NULL */
 	struct mt_threads *threads;
 	GSequence *queue;
 	size_t queued_bytes;
@@ -23,8 +24,9 @@ struct mt_sideband {
 	int failure;
 };
 
+/* Takes @sieve. */
 void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *header,
-		       struct mt_gather *gather);
+		       struct mt_gather *gather, struct mt_sieve *sieve);
 void mt_sideband__clear(struct mt_sideband *sideband);
 
 /* Whether the report has a use for records of this type. */

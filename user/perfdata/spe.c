@@ -139,7 +139,7 @@ static void account(const struct mt_spe_record *record, void *context)
 	}
 	mt_sideband__advance(&replay->sideband, sample.time_ns);
 	find_task(stream, &sample, is_timed);
-	mt_gather__sample(replay->gather, &sample);
+	mt_replay__account(replay, &sample);
 }
 
 static int decode(struct stream *stream, struct mt_input *input, __u64 offset, __u64 size)

@@ -100,7 +100,7 @@ static void merge_facts(struct mt_profile *profile, const struct mt_profile *mor
 	if (cpu && other_cpu && strcmp(cpu, other_cpu) != 0)
 		mt_profile__note(profile, "The merged runs are from different CPU models, whose "
 					  "caches and latencies differ.");
-	if (json_object_get(profile->facts, "cgroups") != json_object_get(more->facts, "cgroups"))
+	if (mt_profile__has_cgroups(profile) != mt_profile__has_cgroups(more))
 		mt_profile__note(
 			profile,
 			"Some of the merged runs have no cgroups; their samples go by command.");
