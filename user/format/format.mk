@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 PACKAGES_lint += node-typescript
-PACKAGES_test += chromium fonts-dejavu-core runc
+PACKAGES_test += chromium chromium-driver python3-selenium fonts-dejavu-core runc
 
 $(BUILD)/user/format/html/page.o: user/format/html/page.css user/format/html/page.js
 

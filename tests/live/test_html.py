@@ -1,0 +1,103 @@
+"""The page, in a real browser."""
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+import support
+
+# A cgroup's name can hold anything but a slash and a line feed.
+HOSTILE = {
+    b"<img src=x onerror=document.title=1>": "<img src=x onerror=document.title=1>",
+    b"\"'><script>document.title=2<!--": "\"'><script>document.title=2<!--",
+    b"&lt;\x1b[2J\xff\xe2\x80\xae": "&lt;\\x1b[2J\ufffd\\u202e",
+    b"w" * 250: "w" * 250,
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless disable-gpu disable-quic no-first-run disable-background-networking "
+                 "disable-component-update disable-sync window-size=1280,900").split():
+        options.add_argument("--" + flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def hostile_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    cgroups = support.Cgroups()
+    try:
+        with support.Tracer("--source", "faults", "-G", cgroups.path, "-f", "html",
+                            "-o", path) as tracer:
+            # From under a thousand faults to several thousand, which sort wrongly as text.
+            for runs, name in zip((1, 3, 9, 27), HOSTILE):
+                for _ in range(runs):
+                    cgroups.spawn(os.fsdecode(name), "dd", "if=/dev/zero", "of=/dev/null",
+                                  "bs=1M", "count=1", "status=none").wait()
+            tracer.stop()
+    finally:
+        cgroups.remove()
+    return path
+
+
+@pytest.fixture
+def page(browser, hostile_file):
+    browser.get(hostile_file.as_uri())
+    yield browser
+    assert browser.get_log("browser") == []
+
+
+def column(table, heading):
+    headings = [cell.text for cell in table.find_elements(By.XPATH, "thead/tr/th")]
+    cells = table.find_elements(By.XPATH, f"tbody/tr[1]/td[{headings.index(heading) + 1}]")
+    return [cell.get_attribute("textContent") for cell in cells]
+
+
+def test_names_stay_text(page):
+    names = column(page.find_element(By.CSS_SELECTOR, "#summary table"), "container")
+    assert {name.split("/")[-1] for name in names} == set(HOSTILE.values())
+    assert page.title == "memtrace report"
+    assert len(page.find_elements(By.CSS_SELECTOR, "script, img")) == 1
+    assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_it_needs_no_other_file(page):
+    assert page.execute_script("return performance.getEntriesByType('resource')") == []
+    assert not page.find_elements(By.CSS_SELECTOR, "[src], [href]:not([href^='#'])")
+
+
+def test_numbers_sort_as_numbers(page):
+    table = page.find_element(By.CSS_SELECTOR, "#summary table")
+    for descending in True, False:
+        table.find_element(By.XPATH, "thead//button[.='faults']").click()
+        faults = [int(text.replace(",", "")) for text in column(table, "faults")]
+        assert len(set(faults)) == len(HOSTILE)
+        assert faults == sorted(faults, reverse=descending)
+
+
+def luminance(colour):
+    channels = [int(part) / 255 for part in colour.strip("rgba()").split(",")[:3]]
+    return sum(weight * part ** 2.2 for weight, part in zip((0.21, 0.72, 0.07), channels))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_is_legible(page, scheme):
+    page.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                         {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+    card = page.find_element(By.ID, "summary")
+    ground = luminance(card.value_of_css_property("background-color"))
+    assert (ground > 0.5) == (scheme == "light")
+    for tag in "th", "td":
+        ink = luminance(page.find_element(By.TAG_NAME, tag).value_of_css_property("color"))
+        assert (max(ink, ground) + 0.05) / (min(ink, ground) + 0.05) >= 4.5
