@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0
+# The builds for other architectures, and the tests in QEMU guests. They need an x86-64 host.
+
+MORE_SUITES += test-guest
+PACKAGES_test-guest := qemu-system-x86 qemu-system-arm cpio busybox-static linux-perf \
+	python3-pytest gcc-aarch64-linux-gnu gcc-powerpc64le-linux-gnu
+PACKAGES_test += $(PACKAGES_test-guest)
+# Only the kernel's own build knows a module's flags.
+TIDY_APART += $(wildcard tests/guest/pmu/*.c)
+
+GUEST_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memtrace
+GUESTS := $(BUILD)/guest
+
+TRIPLET_amd64 := x86_64-linux-gnu
+TRIPLET_arm64 := aarch64-linux-gnu
+TRIPLET_ppc64el := powerpc64le-linux-gnu
+
+# A sysroot is named after its packages, so a new library brings a new one.
+SYSROOT_PACKAGES = $(sort $(filter %-dev,$(BUILD_PACKAGES)) $(SYSROOT_EXTRA_$(1)))
+SYSROOT_EXTRA_arm64 := busybox-static linux-perf
+sysroot = $(if $(filter amd64,$(1)),/,$(GUEST_CACHE)/sysroot-$(1)-$(firstword \
+	$(shell echo $(call SYSROOT_PACKAGES,$(1)) | cksum)))
+cross_cc = $(TRIPLET_$(1))-gcc --sysroot=$(call sysroot,$(1))
+cross_pkg_config = PKG_CONFIG_SYSROOT_DIR=$(call sysroot,$(1)) \
+	PKG_CONFIG_LIBDIR=$(call sysroot,$(1))/usr/lib/$(TRIPLET_$(1))/pkgconfig $(PKG_CONFIG)
+
+CROSS_GOALS_arm64 := all workloads
+CROSS_GOALS_ppc64el := all CFLAGS=-O0
+
+.PHONY: test-guest guests guest-amd64 guest-arm64 cross-amd64 cross-arm64 cross-ppc64el
+
+cross-amd64: $(BUILD)/memtrace workloads
+
+cross-arm64 cross-ppc64el: cross-%: | $(AFTER_DEPS)
+	$(Q)tests/guest/fetch.sh sysroot $* $(call sysroot,$*) $(call SYSROOT_PACKAGES,$*)
+	$(Q)$(MAKE) BUILD=$(BUILD)/$* CC='$(call cross_cc,$*)' \
+		PKG_CONFIG='$(call cross_pkg_config,$*)' $(CROSS_GOALS_$*)
+
+$(GUEST_CACHE)/kernels-%: | $(AFTER_DEPS)
+	$(call say,FETCH,$@)
+	$(Q)tests/guest/fetch.sh kernels $* $@
+
+# The kernel's makefiles must not inherit our variables.
+$(GUESTS)/%/modules/built: $(wildcard tests/guest/pmu/*) | $(GUEST_CACHE)/kernels-%
+	$(call say,MODULE,$(@D))
+	$(Q)set -e; for headers in $(GUEST_CACHE)/kernels-$*/usr/src/linux-headers-*-cloud-$*; do \
+		directory=$(abspath $(@D))/$${headers##*/linux-headers-}; \
+		mkdir -p $$directory && cp -u $^ $$directory; \
+		env -i PATH="$$PATH" make -s -C $$headers M=$$directory \
+			CROSS_COMPILE=$(TRIPLET_$*)- CONFIG_DEBUG_INFO_BTF_MODULES= modules; done
+	$(Q)touch $@
+
+GUEST_PROGRAMS = $(patsubst tests/guest/programs/%.c,$(GUESTS)/$(1)/%,\
+	$(wildcard tests/guest/programs/*.c))
+
+define guest_rules
+$(GUESTS)/$(1)/%: tests/guest/programs/%.c tests/guest/pmu/access.h | cross-$(1)
+	$$(call say,CC,$$@)
+	$(Q)mkdir -p $$(@D)
+	$(Q)$$(call cross_cc,$(1)) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $$< -o $$@
+
+guest-$(1): cross-$(1) $(GUESTS)/$(1)/modules/built $(call GUEST_PROGRAMS,$(1))
+	$$(call say,CPIO,$(GUESTS)/$(1)/initramfs)
+	$(Q)ln -sfn $(GUEST_CACHE)/kernels-$(1)/boot $(GUESTS)/$(1)/boot
+	$(Q)tests/guest/initramfs.sh $(GUESTS)/$(1)/initramfs $(TRIPLET_$(1)) $$(call sysroot,$(1)) \
+		$(GUEST_CACHE)/kernels-$(1) $(2) $(call GUEST_PROGRAMS,$(1))
+endef
+$(eval $(call guest_rules,amd64,$(BUILD)))
+$(eval $(call guest_rules,arm64,$(BUILD)/arm64))
+
+guests: guest-amd64 guest-arm64
+
+# The two kernels run side by side.
+test-guest: guests cross-ppc64el
+	$(Q)$(MAKE) --output-sync test-kernel-6.1 test-kernel-6.12
+
+test-kernel-%:
+	MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_FLAGS) tests/guest --kernel=$*
