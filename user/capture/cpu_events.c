@@ -21,6 +21,7 @@ struct open_event {
 	int fd, link_fd;
 	int index; /* in the profile; -1 if it does not sample */
 	bool leads;
+	const struct mt_planned_event *planned;
 	__u64 fixed_period; /* 0 if the kernel adjusts it */
 	struct reading last;
 	struct mt_event_books books_at_start;
@@ -55,7 +56,6 @@ static int attach(struct mt_cpu_events *events, struct open_event *event,
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "more than %d events are planned; choose one with -t or -e",
 			       MT_MAX_EVENTS);
-	event->books_at_start = books_of(events, event);
 	options.perf_event.bpf_cookie = event->index;
 	event->link_fd = bpf_link_create(bpf_program__fd(capture->program), event->fd,
 					 BPF_PERF_EVENT, &options);
@@ -72,7 +72,9 @@ static int open_group(struct mt_cpu_events *events, const struct mt_planned_grou
 	for (unsigned int i = 0; i < group->nr_events && !err; i++) {
 		const struct mt_planned_event *planned = &group->events[i];
 		struct perf_event_attr attr = planned->attr;
-		struct open_event event = { .link_fd = -1, .index = -1, .leads = !i };
+		struct open_event event = {
+			.link_fd = -1, .index = -1, .leads = !i, .planned = planned
+		};
 
 		attr.disabled = event.leads;
 		attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -139,9 +141,22 @@ void mt_cpu_events__close(struct mt_cpu_events *events)
 void mt_cpu_events__enable(struct mt_cpu_events *events, bool enable)
 {
 	mt_for_each(struct open_event, event, events->events)
+		if (enable && event->index >= 0)
+			event->books_at_start = books_of(events, event);
+	mt_for_each(struct open_event, event, events->events)
 		if (event->leads)
 			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
 			      0);
+}
+
+bool mt_cpu_events__adjust_frequencies(struct mt_cpu_events *events)
+{
+	mt_for_each(struct open_event, event, events->events)
+		if (event->index >= 0 &&
+		    (event->fixed_period ||
+		     ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &event->planned->attr.sample_freq)))
+			return false;
+	return true;
 }
 
 static void on_record(const struct perf_event_header *record, void *context)

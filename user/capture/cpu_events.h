@@ -25,6 +25,8 @@ int mt_cpu_events__open(struct mt_capture *capture, unsigned int cpu,
 			struct mt_cpu_events **result);
 void mt_cpu_events__close(struct mt_cpu_events *events);
 void mt_cpu_events__enable(struct mt_cpu_events *events, bool enable);
+/* Fails for a fixed period: a software event would go on reporting the old one to BPF. */
+bool mt_cpu_events__adjust_frequencies(struct mt_cpu_events *events);
 void mt_cpu_events__read_ring(struct mt_cpu_events *events, struct mt_event_totals *totals);
 /* Adds what happened since the last call. Returns false if time stood still: the CPU went offline.
  */

@@ -28,27 +28,20 @@ static int prepare(struct mt_capture *capture, void **state)
 	return 0;
 }
 
-static int open_cpu(struct mt_events *events, unsigned int cpu)
-{
-	struct mt_cpu_events *on_cpu;
-	int err = mt_cpu_events__open(events->capture, cpu, &on_cpu);
-
-	if (!on_cpu)
-		return err;
-	g_ptr_array_add(events->cpus, on_cpu);
-	if (events->capture->running)
-		mt_cpu_events__enable(on_cpu, true);
-	return 0;
-}
-
 static int open_all(void *state)
 {
 	struct mt_events *events = state;
 	const GArray *cpus = events->capture->cpus;
 	int err = 0;
 
-	for (unsigned int i = 0; i < cpus->len && !err; i++)
-		err = open_cpu(events, g_array_index(cpus, unsigned int, i));
+	for (unsigned int i = 0; i < cpus->len && !err; i++) {
+		struct mt_cpu_events *on_cpu;
+
+		err = mt_cpu_events__open(events->capture, g_array_index(cpus, unsigned int, i),
+					  &on_cpu);
+		if (on_cpu)
+			g_ptr_array_add(events->cpus, on_cpu);
+	}
 	if (!err && !events->cpus->len)
 		return mt_fail(
 			MT_EXIT_CANNOT_SAMPLE,
@@ -81,24 +74,38 @@ static void read_rings(void *state)
 		mt_cpu_events__read_ring(on_cpu, &events->totals);
 }
 
-static void close_cpu(struct mt_events *events, unsigned int cpu)
+/* Takes it off the list with its counts in the totals. The caller closes it. */
+static struct mt_cpu_events *retire_cpu(struct mt_events *events, unsigned int cpu)
 {
-	mt_for_each(struct mt_cpu_events, on_cpu, events->cpus) {
+	for (unsigned int i = 0; i < events->cpus->len; i++) {
+		struct mt_cpu_events *on_cpu = events->cpus->pdata[i];
+
 		if (on_cpu->cpu != cpu)
 			continue;
 		mt_cpu_events__enable(on_cpu, false);
 		mt_cpu_events__read_ring(on_cpu, &events->totals);
 		mt_cpu_events__read_counters(on_cpu, &events->totals);
-		g_ptr_array_remove_fast(events->cpus, on_cpu);
-		return;
+		return g_ptr_array_steal_index_fast(events->cpus, i);
 	}
+	return NULL;
 }
 
+/* Opening and closing are slow, so they stay outside the gap in which nothing samples. */
 static void reopen_cpu(struct mt_events *events, unsigned int cpu)
 {
-	close_cpu(events, cpu);
-	if (mt_cpus__have(events->capture->cpus, cpu) && open_cpu(events, cpu))
+	struct mt_cpu_events *fresh = NULL, *old;
+
+	if (mt_cpus__have(events->capture->cpus, cpu) &&
+	    mt_cpu_events__open(events->capture, cpu, &fresh)) {
 		mt_warn("%s", mt_error());
+		return;
+	}
+	old = retire_cpu(events, cpu);
+	if (fresh) {
+		mt_cpu_events__enable(fresh, true);
+		g_ptr_array_add(events->cpus, fresh);
+	}
+	mt_cpu_events__close(old);
 }
 
 static void cpu_came(void *state, unsigned int cpu)
@@ -109,11 +116,14 @@ static void cpu_came(void *state, unsigned int cpu)
 	reopen_cpu(events, cpu);
 }
 
-void mt_events__reopen(struct mt_events *events)
+void mt_events__follow_plan(struct mt_events *events)
 {
 	const GArray *cpus = events->capture->cpus;
+	bool adjusted = true;
 
-	for (unsigned int i = 0; i < cpus->len; i++)
+	mt_for_each(struct mt_cpu_events, on_cpu, events->cpus)
+		adjusted &= mt_cpu_events__adjust_frequencies(on_cpu);
+	for (unsigned int i = 0; !adjusted && i < cpus->len; i++)
 		reopen_cpu(events, g_array_index(cpus, unsigned int, i));
 }
 
@@ -139,7 +149,7 @@ static void tick(void *state)
 		if (mt_cpus__have(events->capture->cpus, cpu))
 			mt_capture__cpu_came(events->capture, cpu);
 		else
-			close_cpu(events, cpu);
+			mt_cpu_events__close(retire_cpu(events, cpu));
 	}
 }
 

@@ -7,7 +7,6 @@
 
 /* Reads every counter first. */
 const struct mt_event_totals *mt_events__totals(struct mt_events *events);
-/* Opens capture->plan anew. That is the only way to change the period of every kind of event. */
-void mt_events__reopen(struct mt_events *events);
-
+/* Gives the open events the periods and frequencies that capture->plan has now. */
+void mt_events__follow_plan(struct mt_events *events);
 #endif

@@ -35,6 +35,7 @@ static void tell_findings(struct mt_report *report, const struct mt_ranking *ran
 			  const struct mt_tally *tally)
 {
 	__u64 major = faults_of_kind(report->profile, tally->rows, "major"), most = 0;
+	const struct mt_op_sums *all = &ranking->whole.ops[ranking->lead_op];
 	const struct mt_row *worst = NULL;
 
 	mt_for_each_row(owner, ranking->groups) {
@@ -54,7 +55,7 @@ static void tell_findings(struct mt_report *report, const struct mt_ranking *ran
 				   "swap. If they go on, give it more memory.",
 				   mt_row__text(worst, MT_DIM_OWNER),
 				   mt_report__count(report, most), mt_report__count(report, major));
-	else if (!major)
+	else if (!major && all->events == all->samples)
 		mt_report__finding(
 			report, "No major fault was seen, so none waited for a disk or for swap.");
 }

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "capture/budget.h"
+
+/* The rest is room for the error of the measurement, and for drift until the next change. */
+#define SPENT_PART 0.8
+/* Beyond these, more samples make reports no better, and user space must name them all. */
+#define MOST_HZ		5000
+#define MOST_MACHINE_HZ 200000
+
+static double samples_a_second(const struct mt_budget *budget)
+{
+	double share = budget->share * SPENT_PART;
+
+	/* Much of our own time does not shrink with the rate, so it must not starve the sampling.
+	 */
+	return fmax(share - budget->own_share, share / 4) * 1e9 / budget->sample_ns;
+}
+
+double mt_budget__hz(const struct mt_budget *budget, unsigned int events)
+{
+	double hz = fmin(samples_a_second(budget),
+			 fmin(MOST_HZ, (double)MOST_MACHINE_HZ / budget->cpus));
+
+	return fmax(floor(hz / events), MT_LEAST_HZ);
+}
+
+double mt_budget__period(const struct mt_budget *budget, double per_second)
+{
+	return fmax(ceil(per_second / fmax(samples_a_second(budget), MT_LEAST_HZ)), 1);
+}
+
+bool mt_budget__should_change(double rate, double affordable)
+{
+	return rate > affordable * 1.1 || rate < affordable / 1.3;
+}

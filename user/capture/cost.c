@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include "base/util.h"
+#include "capture/cost.h"
+#include "capture/ring.h"
+
+#define TICK_NS	    250000
+#define TICKS	    32
+#define MAX_SPIN_NS (100 * MT_NS_PER_MS)
+#define PAGES	    128
+#define ROUNDS	    5
+
+static int open_on_this_thread(__u64 config, __u64 period)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = config,
+		.sample_period = period,
+	};
+
+	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const __u64 *)a > *(const __u64 *)b) - (*(const __u64 *)a < *(const __u64 *)b);
+}
+
+/* The longest quarter may hold a preemption or another interrupt as well. */
+static double mean_without_outliers(__u64 *times, unsigned int count)
+{
+	unsigned int kept = count - count / 4;
+	double sum = 0;
+
+	qsort(times, count, sizeof(*times), compare_times);
+	for (unsigned int i = 0; i < kept; i++)
+		sum += (double)times[i];
+	return kept ? sum / kept : NAN;
+}
+
+/* Spins on the clock. Where the ring grew, the step in the clock is the time the sample took. */
+static double time_interrupts(const volatile __u64 *head)
+{
+	__u64 gaps[TICKS], began_ns = mt_now_ns(), before_ns = began_ns, seen = *head;
+	unsigned int count = 0;
+
+	while (count < TICKS && before_ns - began_ns < MAX_SPIN_NS) {
+		__u64 now_ns = mt_now_ns();
+
+		if (*head != seen) {
+			seen = *head;
+			now_ns = mt_now_ns();
+			gaps[count++] = now_ns - before_ns;
+		}
+		before_ns = now_ns;
+	}
+	return mean_without_outliers(gaps, count);
+}
+
+double mt_cost__of_interrupt(void)
+{
+	int fd = open_on_this_thread(PERF_COUNT_SW_CPU_CLOCK, TICK_NS);
+	struct mt_ring ring = {};
+	double cost = NAN;
+
+	if (fd < 0)
+		return NAN;
+	if (!mt_ring__map(&ring, fd, 1))
+		cost = time_interrupts(&ring.control->data_head);
+	mt_ring__unmap(&ring);
+	close(fd);
+	return cost;
+}
+
+static double time_faults(volatile const char *pages, size_t page_size)
+{
+	__u64 began_ns;
+
+	madvise((void *)pages, PAGES * page_size, MADV_DONTNEED);
+	began_ns = mt_now_ns();
+	for (size_t page = 0; page < PAGES; page++)
+		pages[page * page_size];
+	return (double)(mt_now_ns() - began_ns) / PAGES;
+}
+
+double mt_cost__of_fault_sample(void)
+{
+	size_t page_size = sysconf(_SC_PAGESIZE);
+	char *pages = mmap(NULL, PAGES * page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	double plain = INFINITY, sampled = INFINITY;
+	int fd;
+
+	if (pages == MAP_FAILED)
+		return NAN;
+	fd = open_on_this_thread(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
+	for (int round = 0; fd >= 0 && round < ROUNDS; round++) {
+		sampled = fmin(sampled, time_faults(pages, page_size));
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		plain = fmin(plain, time_faults(pages, page_size));
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+	munmap(pages, PAGES * page_size);
+	if (fd < 0)
+		return NAN;
+	close(fd);
+	return fmax(sampled - plain, 0);
+}
