@@ -133,3 +133,37 @@ def removed(directory):
     except OSError:
         return False
     return True
+
+
+FAULTS = workload("faults")
+
+
+def faults_tracer(*args, **options):
+    return Tracer("--source", "faults", "-f", "json", *args, **options)
+
+
+def fault_in(directories, pages, *flags):
+    """Causes exactly that many faults in each cgroup, and a few in the last one's parent."""
+    subprocess.run(words(FAULTS, *flags, pages, *directories), check=True)
+
+
+class Paused:
+    """The faults workload, which has no fault but those that go() makes it cause."""
+
+    def __init__(self, *args, cpu=None):
+        self.process = subprocess.Popen(words(FAULTS, "-w", *args), stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, bufsize=0)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline()
+        if cpu is not None:
+            os.sched_setaffinity(self.pid, {cpu})
+
+    def go(self):
+        self.process.stdin.write(b"\n")
+        assert self.process.stdout.readline()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.communicate()
