@@ -3,10 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <linux/fs.h>
 #include "base/file.h"
 #include "base/util.h"
 #include "names/maps.h"
@@ -22,6 +25,7 @@ struct mt_objects {
 	GPtrArray *roots;
 	GQueue open; /* those with a descriptor, last used first */
 	__u64 serial;
+	__u64 recorded_by_ns;
 	size_t bytes;
 };
 
@@ -60,7 +64,7 @@ static gboolean objects_equal(const void *one, const void *other)
 {
 	const struct mt_object *a = one, *b = other;
 
-	return mt_object__same_file(a, b) && !g_strcmp0(a->build_id, b->build_id);
+	return mt_object__same_file(a, b) && a->generation == b->generation && !g_strcmp0(a->build_id, b->build_id);
 }
 
 struct mt_objects *mt_objects__new(bool live)
@@ -104,9 +108,19 @@ void mt_objects__set_build_id(struct mt_objects *objects, const char *name, cons
 	g_hash_table_insert(objects->build_ids, g_strdup(name), text);
 }
 
+const char *mt_objects__build_id(const struct mt_objects *objects, const char *name)
+{
+	return g_hash_table_lookup(objects->build_ids, name);
+}
+
+void mt_objects__set_recorded_by(struct mt_objects *objects, __u64 wall_ns)
+{
+	objects->recorded_by_ns = wall_ns;
+}
+
 const char *mt_object__build_id(const struct mt_object *object)
 {
-	return object->build_id ?: g_hash_table_lookup(object->owner->build_ids, object->name);
+	return object->build_id ?: mt_objects__build_id(object->owner, object->name);
 }
 
 static struct mt_object *create(struct mt_objects *objects, const struct mt_object *like)
@@ -120,6 +134,7 @@ static struct mt_object *create(struct mt_objects *objects, const struct mt_obje
 		.inode = like->inode,
 		.major = like->major,
 		.minor = like->minor,
+		.generation = like->generation,
 		.build_id = g_strdup(like->build_id),
 		.owner = objects,
 		.refs = 1,
@@ -145,7 +160,8 @@ static void close_file(struct mt_object *object)
 {
 	if (object->fd < 0)
 		return;
-	g_queue_unlink(&object->owner->open, &object->recent);
+	if (object->recent.data)
+		g_queue_unlink(&object->owner->open, &object->recent);
 	close(object->fd);
 	object->fd = -1;
 }
@@ -215,13 +231,13 @@ static void hold(struct mt_object *object, int fd)
 
 	close_file(object);
 	getrlimit(RLIMIT_NOFILE, &limit);
-	if (objects->open.length >= CLAMP(limit.rlim_cur / 4, 1, MAX_OPEN_FILES))
+	if (objects->open.length >= CLAMP(limit.rlim_cur / 4, 8, MAX_OPEN_FILES))
 		close_one(objects);
 	object->fd = fd;
 	g_queue_push_head_link(&objects->open, &object->recent);
 }
 
-void mt_object__adopt(struct mt_object *object, int fd)
+static void adopt(struct mt_object *object, int fd)
 {
 	struct stat about = {};
 
@@ -252,20 +268,23 @@ static bool maps_as(const struct mt_object *object, int fd)
 }
 
 /*
- * Returns @fd if it is the object's inode, and was not written after @wall_ns; else closes it. The
- * numbers alone prove little, because a new file often gets those of one just deleted.
+ * Whether @fd is the object's inode, and has not changed after @wall_ns. The numbers alone prove
+ * little, because a new file often gets those of one just deleted.
  */
+static bool is_same(const struct mt_object *object, int fd, __u64 wall_ns)
+{
+	struct stat about;
+
+	if (fstat(fd, &about) || in_ns(about.st_ctim) > wall_ns)
+		return false;
+	if (about.st_ino == object->inode && about.st_dev == makedev(object->major, object->minor))
+		return true;
+	return !major(about.st_dev) && maps_as(object, fd);
+}
+
 static int if_same(const struct mt_object *object, int fd, __u64 wall_ns)
 {
-	struct statx about;
-
-	if (fd < 0)
-		return -1;
-	if (!statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &about) &&
-	    about.stx_ctime.tv_sec * MT_NS_PER_S + about.stx_ctime.tv_nsec <= wall_ns &&
-	    ((about.stx_ino == object->inode && about.stx_dev_major == object->major &&
-	      about.stx_dev_minor == object->minor) ||
-	     (!about.stx_dev_major && maps_as(object, fd))))
+	if (fd < 0 || is_same(object, fd, wall_ns))
 		return fd;
 	close(fd);
 	return -1;
@@ -327,7 +346,7 @@ static struct mt_object *get_hold(struct mt_object *object, const struct mt_mmap
 	mt_root__unref(object->root);
 	object->root = root;
 	if (fd >= 0)
-		mt_object__adopt(object, fd);
+		adopt(object, fd);
 	return object;
 }
 
@@ -358,9 +377,64 @@ int mt_object__fd(struct mt_object *object)
 	}
 	if (object->fd < 0 || (object->opened && !is_unchanged(object, object->fd)))
 		return -1;
-	g_queue_unlink(&object->owner->open, &object->recent);
-	g_queue_push_head_link(&object->owner->open, &object->recent);
+	if (object->recent.data) {
+		g_queue_unlink(&object->owner->open, &object->recent);
+		g_queue_push_head_link(&object->owner->open, &object->recent);
+	}
 	return object->fd;
+}
+
+bool mt_object__is_recorded_as(struct mt_object *file, const struct mt_object *recorded)
+{
+	int fd = mt_object__fd(file);
+	long generation = 0;
+
+	if (fd < 0 || !is_same(recorded, fd, recorded->owner->recorded_by_ns))
+		return false;
+	/* Not every file system has generations. */
+	return !recorded->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+	       (__u32)generation == recorded->generation;
+}
+
+struct mt_object *mt_objects__file(struct mt_objects *objects, struct mt_root *root,
+				   const char *path)
+{
+	int fd = mt_root__open(root, path);
+	struct mt_object *object;
+	struct stat about = {};
+
+	if (fd < 0)
+		return NULL;
+	fstat(fd, &about);
+	object = create(objects, &(struct mt_object){ .name = (char *)path,
+						      .inode = about.st_ino,
+						      .major = major(about.st_dev),
+						      .minor = minor(about.st_dev) });
+	object->root = mt_root__ref(root);
+	adopt(object, fd);
+	return object;
+}
+
+struct mt_object *mt_objects__own_vdso(struct mt_objects *objects)
+{
+	int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct mt_object *object = NULL;
+	const struct mt_mmap *entry;
+	struct mt_maps maps;
+
+	mt_maps__read(&maps, getpid(), false);
+	entry = mt_maps__find(&maps, getauxval(AT_SYSINFO_EHDR));
+	if (entry && write(fd, (void *)entry->start, entry->length) == (ssize_t)entry->length) {
+		object = create(objects, &(struct mt_object){ .name = "[vdso]" });
+		adopt(object, fd);
+		/* It has no path to be opened by again, so it must never be closed early. */
+		g_queue_unlink(&objects->open, &object->recent);
+		object->recent.data = NULL;
+	} else if (fd >= 0) {
+		close(fd);
+	}
+	mt_maps__clear(&maps);
+	return object;
 }
 
 static enum mt_object_kind kind_of(const char *name, bool shared)
@@ -407,6 +481,7 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	like.inode = mmap->inode;
 	like.major = mmap->major;
 	like.minor = mmap->minor;
+	like.generation = objects->live ? 0 : mmap->generation;
 	object = intern(objects, &like);
 	return objects->live && mmap->prot & PROT_EXEC ? get_hold(object, mmap, mapper) : object;
 }

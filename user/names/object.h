@@ -17,6 +17,7 @@ struct mt_mmap {
 	const char *name;     /* as the kernel gives it: a path, [heap], //anon */
 	const __u8 *build_id; /* or NULL */
 	unsigned int build_id_len;
+	__u32 generation; /* of the inode; 0 if the record does not say */
 };
 
 enum mt_object_kind {
@@ -36,6 +37,7 @@ struct mt_object {
 	__u64 serial; /* never used again; a file that was rewritten gets another */
 	__u64 inode;
 	__u32 major, minor;
+	__u32 generation;
 	char *build_id; /* in hex, if a record gave one */
 
 	/* The rest belongs to user/names/. */
@@ -60,8 +62,8 @@ bool mt_object__same_file(const struct mt_object *a, const struct mt_object *b);
 const char *mt_object__build_id(const struct mt_object *object);
 /* A descriptor, lent until the next call, if the file is still as it was mapped; else -1. */
 int mt_object__fd(struct mt_object *object);
-/* Takes @fd as the file's contents, which the caller has checked. */
-void mt_object__adopt(struct mt_object *object, int fd);
+/* Whether @file, from mt_objects__file(), is the inode of a recorded object, unchanged. */
+bool mt_object__is_recorded_as(struct mt_object *file, const struct mt_object *recorded);
 
 /* The process that made a mapping, and when. */
 struct mt_mapper {
@@ -75,6 +77,9 @@ bool mt_objects__live(const struct mt_objects *objects);
 size_t mt_objects__bytes(const struct mt_objects *objects);
 void mt_objects__set_build_id(struct mt_objects *objects, const char *name, const __u8 *id,
 			      unsigned int len);
+const char *mt_objects__build_id(const struct mt_objects *objects, const char *name);
+void mt_objects__set_recorded_by(struct mt_objects *objects, __u64 wall_ns);
+
 /*
  * These return a new reference. Live, code is opened at once: it may soon be out of reach. @mapper
  * is NULL for the kernel.
@@ -84,6 +89,10 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 struct mt_object *mt_objects__named(struct mt_objects *objects, enum mt_object_kind kind,
 				    const char *name);
 struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_mapper *mapper);
+/* These two return NULL if there is no such file. @root may be NULL for our own. */
+struct mt_object *mt_objects__file(struct mt_objects *objects, struct mt_root *root,
+				   const char *path);
+struct mt_object *mt_objects__own_vdso(struct mt_objects *objects);
 
 /* @bytes in hex. The caller frees it. */
 char *mt_build_id__text(const __u8 *bytes, unsigned int len);

@@ -6,6 +6,7 @@
 #ifndef MT_SYMBOLS_H
 #define MT_SYMBOLS_H
 
+#include "names/question.h"
 #include "names/tasks.h"
 #include "profile/profile.h"
 
@@ -39,10 +40,16 @@ __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object,
 /* NULL if there is no such place. For the kernel and JITs, *@offset is an address. */
 struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __u64 *offset);
 
+/* Where the function around @place starts, or else @place. It has the same sym. Reads no DWARF. */
+__u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place);
+
 /* Such as libc.so.6, [kernel] or [jit]; or NULL. */
 const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place);
 /* The function, or else the file and offset, as in libz.so.1+0x3a40; or NULL. Reads no DWARF. */
 const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place);
+
+/* As in dict.c:512, in the innermost inlined function; or NULL. Reads DWARF. */
+const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place);
 
 struct mt_frame {
 	const char *function; /* never NULL */
@@ -56,6 +63,10 @@ struct mt_frame {
  */
 unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
 				const struct mt_frame **frames);
+
+/* For the rest of user/names/. Each may return NULL. */
+struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
+GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64 place);
 
 /* Tells @profile what could not be read and how large the child grew, and forgets all places. */
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile);

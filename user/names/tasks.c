@@ -51,6 +51,7 @@ void mt_tasks__free(struct mt_tasks *tasks)
 	if (!tasks)
 		return;
 
+	mt_symbols__free(tasks->symbols);
 	g_hash_table_unref(tasks->spaces);
 	mt_objects__free(tasks->objects);
 	g_free(tasks);
@@ -59,6 +60,17 @@ void mt_tasks__free(struct mt_tasks *tasks)
 struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks)
 {
 	return tasks->objects;
+}
+
+struct mt_symbols *mt_tasks__symbols(struct mt_tasks *tasks)
+{
+	return tasks->symbols = tasks->symbols ?: mt_symbols__new(tasks);
+}
+
+void mt_tasks__end_period(struct mt_tasks *tasks, struct mt_profile *profile)
+{
+	if (tasks->symbols)
+		mt_symbols__end_period(tasks->symbols, profile);
 }
 
 void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed)
@@ -181,6 +193,11 @@ void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const stru
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len)
 {
 	mt_objects__set_build_id(tasks->objects, name, id, len);
+}
+
+void mt_tasks__recorded_by(struct mt_tasks *tasks, __u64 wall_ns)
+{
+	mt_objects__set_recorded_by(tasks->objects, wall_ns);
 }
 
 void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include "names/object.h"
 
+struct mt_profile;
 struct mt_tasks;
 
 /* With @live, what was mapped before the first record is read from /proc when it is needed. */
@@ -20,6 +21,11 @@ void mt_tasks__exit(struct mt_tasks *tasks, __u64 time_ns, __u32 pid);
 void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap);
 /* From a recording's header: the build-id of the file that its mappings call @name. */
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len);
+/*
+ * When a recording had ended, in nanoseconds since 1970. A file without a recorded build-id counts
+ * only if it has the recorded inode and has not changed since.
+ */
+void mt_tasks__recorded_by(struct mt_tasks *tasks, __u64 wall_ns);
 /* No look-up will be for an earlier time, so what had ended by then can go. */
 void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns);
 
@@ -83,5 +89,7 @@ static inline bool mt_is_kernel_address(__u64 address)
 struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks);
 /* The one symbol service of these tasks. */
 struct mt_symbols *mt_tasks__symbols(struct mt_tasks *tasks);
+/* Calls mt_symbols__end_period(), if that service was used. */
+void mt_tasks__end_period(struct mt_tasks *tasks, struct mt_profile *profile);
 
 #endif

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A file as the child sees it. Nothing in this folder runs with privileges. */
+#ifndef MT_ELF_FILE_H
+#define MT_ELF_FILE_H
+
+#include <stdbool.h>
+#include <gelf.h>
+#include <elfutils/libdwfl.h>
+#include "names/question.h"
+#include "names/spans.h"
+
+/* Each part is loaded when it is first needed. */
+struct mt_elf {
+	__u64 serial;
+	unsigned int files;
+	int fds[MT_NR_FILES];
+	Elf *elfs[MT_NR_FILES];
+
+	GArray *functions, *variables; /* spans of names */
+	GArray *entries;	       /* the same, of functions without a size */
+	GArray *frames;		       /* spans from the unwind tables */
+	Dwfl *embedded;		       /* holds the names from .gnu_debugdata */
+
+	bool has_read_dwarf;
+	Dwarf *dwarf, *shared_dwarf;
+	GArray *units;		 /* spans of Dwarf_Die pointers */
+	GHashTable *subprograms; /* the same for each unit */
+	GArray *globals;	 /* the same, of variables */
+	GPtrArray *dies;	 /* owns those */
+
+	GArray *jit;
+	__u64 jit_read; /* bytes */
+	GStringChunk *jit_names;
+};
+
+/* Takes the descriptors. */
+struct mt_elf *mt_elf__new(__u64 serial, const int *fds, unsigned int files);
+void mt_elf__free(struct mt_elf *file);
+/* NULL if there is no such file, or it is not ELF. */
+Elf *mt_elf__get(struct mt_elf *file, enum mt_role role);
+Elf_Scn *mt_elf__section(Elf *elf, const char *name);
+/* The bytes that are loaded at @address, or NULL. */
+const __u8 *mt_elf__bytes(struct mt_elf *file, __u64 address, __u64 size);
+/* For an answer: @text cut to MT_MAX_NAME, or empty for NULL. */
+GVariant *mt_elf__text(const char *text);
+/* The caller frees it. */
+char *mt_elf__demangle(const char *name);
+
+/* The function or frame entry around @address, or NULL; a frame entry has no item. */
+const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address,
+				       struct mt_interval *same);
+const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address,
+				       struct mt_interval *same);
+GArray *mt_elf__read_frame_entries(Elf *elf);
+
+Dwarf *mt_elf__dwarf(struct mt_elf *file);
+/* A copy that lives as long as the file. */
+Dwarf_Die *mt_elf__keep(struct mt_elf *file, const Dwarf_Die *die);
+/* The Dwarf_Die of the function at @address, then those of ever smaller scopes around it. */
+GArray *mt_elf__scopes(struct mt_elf *file, __u64 address);
+
+/* One for each enum mt_topic. */
+GVariant *mt_elf__answer_headers(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_crc(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_function(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_variable(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_jit(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_line(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_frames(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_arrays(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_global(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__answer_access(struct mt_elf *file, __u64 address);
+
+#endif

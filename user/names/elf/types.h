@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* DWARF types: their names, and what lies at an offset in one. */
+#ifndef MT_ELF_TYPES_H
+#define MT_ELF_TYPES_H
+
+#include "names/elf/file.h"
+
+/* The type of a variable or member, or what a pointer, array or typedef is made from. */
+bool mt_type__of(Dwarf_Die *die, Dwarf_Die *type);
+/* What a pointer or reference points to. False for any other type, and for void. */
+bool mt_type__pointee(Dwarf_Die *pointer, Dwarf_Die *type);
+/* 0 if it is not known. */
+__u64 mt_type__size(Dwarf_Die *type);
+/* As in "struct node" or "char *". */
+void mt_type__name(Dwarf_Die *type, GString *name);
+/* The same without "struct", to begin a path with. */
+void mt_type__short_name(Dwarf_Die *type, GString *name);
+
+/* The global or static variable at @address, with its Dwarf_Die as the item; or NULL. */
+const struct mt_span *mt_type__global(struct mt_elf *file, __u64 address, Dwarf_Die *type);
+
+struct mt_member {
+	Dwarf_Die type;
+	__u64 offset;	 /* within that type */
+	__u64 stride;	 /* if not 0, an unknown multiple of this has yet to be added */
+	bool any_index;	 /* write arrays as [] */
+	GString *path;	 /* as in .buckets[3].next; may be NULL */
+};
+
+/* Steps into members and elements for as long as one alone holds the offset. */
+void mt_member__descend(struct mt_member *member);
+
+#endif

@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elf.h>
+#include <string.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "names/image.h"
+#include "names/search.h"
+
+/* CPU time in the child, for each report. Sampling waits for symbol tables, so they get less. */
+#define SYMBOLS_LIMIT_NS (2 * MT_NS_PER_S)
+#define FILE_LIMIT_NS	 (10 * MT_NS_PER_S)
+#define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
+#define MAX_CACHED_BYTES (4 << 20)
+
+enum trouble {
+	TROUBLE_MISSING,
+	TROUBLE_DAMAGED,
+	NR_TROUBLES
+};
+
+struct mt_images {
+	struct mt_objects *objects;
+	struct mt_reader reader;
+	GQueue all; /* struct mt_image */
+	size_t cached_bytes;
+	__u64 period;
+	unsigned int troubles[NR_TROUBLES];
+	char *first_trouble[NR_TROUBLES];
+};
+
+struct segment {
+	__u64 offset, address, file_size, memory_size;
+	gboolean executable;
+};
+
+struct headers {
+	guint16 machine;
+	gboolean has_dwarf;
+	char *build_id, *debuglink, *dwz_path, *dwz_build_id;
+	guint32 crc;
+	GArray *segments;
+};
+
+struct mt_image {
+	struct mt_images *images;
+	struct mt_object *object;
+	GList link;
+	struct headers headers;
+	struct mt_object *files[MT_NR_FILES]; /* only the main one may be @object, unreferenced */
+	bool has_dwarf, sought_debug_files;
+	bool broken, dwarf_broken;
+	GTree *symbols[2]; /* struct cached, for functions and for variables */
+
+	__u64 period; /* the last in which it was used, which these are about */
+	__u64 cpu_ns;
+	bool reported;
+};
+
+struct cached {
+	__u64 from, until;
+	struct mt_symbol symbol;
+	size_t *bytes;
+};
+
+struct mt_images *mt_images__new(struct mt_objects *objects)
+{
+	struct mt_images *images = g_new0(struct mt_images, 1);
+
+	images->objects = objects;
+	return images;
+}
+
+static void clear_headers(struct headers *headers)
+{
+	g_free(headers->build_id);
+	g_free(headers->debuglink);
+	g_free(headers->dwz_path);
+	g_free(headers->dwz_build_id);
+	g_clear_pointer(&headers->segments, g_array_unref);
+	*headers = (struct headers){};
+}
+
+static void clear_symbols(void *data, void *unused)
+{
+	struct mt_image *image = data;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(image->symbols); i++)
+		g_clear_pointer(&image->symbols[i], g_tree_unref);
+}
+
+static void free_image(void *data)
+{
+	struct mt_image *image = data;
+
+	g_queue_unlink(&image->images->all, &image->link);
+	image->object->symbols = NULL;
+	clear_headers(&image->headers);
+	clear_symbols(image, NULL);
+	for (int role = 0; role < MT_NR_FILES; role++)
+		if (image->files[role] != image->object)
+			mt_object__unref(image->files[role]);
+	g_free(image);
+}
+
+void mt_images__free(struct mt_images *images)
+{
+	while (images->all.head)
+		free_image(images->all.head->data);
+	mt_reader__stop(&images->reader);
+	for (int trouble = 0; trouble < NR_TROUBLES; trouble++)
+		g_free(images->first_trouble[trouble]);
+	g_free(images);
+}
+
+static void renew(struct mt_image *image)
+{
+	if (image->period == image->images->period)
+		return;
+	image->period = image->images->period;
+	image->cpu_ns = 0;
+	image->reported = false;
+}
+
+static void *report(struct mt_image *image, enum trouble trouble)
+{
+	struct mt_images *images = image->images;
+
+	renew(image);
+	if (image->reported)
+		return NULL;
+	image->reported = true;
+	mt_debug("cannot read %s: %s", image->object->name,
+		 trouble == TROUBLE_MISSING ? "it is gone or has changed" : "damaged or too large");
+	if (!images->troubles[trouble]++)
+		images->first_trouble[trouble] = g_path_get_basename(image->object->name);
+	return NULL;
+}
+
+void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
+{
+	const char *const causes[NR_TROUBLES] = {
+		[TROUBLE_MISSING] = mt_objects__live(images->objects) ?
+					    "deleted or rewritten before it could be read" :
+					    "no file here matches the recorded one",
+		[TROUBLE_DAMAGED] = "damaged, or too large for the limits on time and memory",
+	};
+
+	mt_reader__stop(&images->reader);
+	if (images->reader.peak_bytes)
+		profile->reader_peak_bytes = images->reader.peak_bytes;
+	if (images->reader.spawn_error)
+		mt_profile__note(profile, "Names are missing: cannot start %s: %s.", MT_READER_NAME,
+				 g_strerror(images->reader.spawn_error));
+	for (int trouble = 0; trouble < NR_TROUBLES; trouble++) {
+		g_autofree char *first = g_steal_pointer(&images->first_trouble[trouble]);
+		unsigned int count = images->troubles[trouble];
+
+		if (count == 1)
+			mt_profile__note(profile, "Names are missing for %s: %s.", first,
+					 causes[trouble]);
+		else if (count)
+			mt_profile__note(profile, "Names are missing for %u files, such as %s: %s.",
+					 count, first, causes[trouble]);
+		images->troubles[trouble] = 0;
+	}
+	images->reader.cpu_ns = 0;
+	images->period++;
+}
+
+/* Asks about @files, which end at the first NULL, on the account of @image. */
+static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
+		     enum mt_topic topic, __u64 address)
+{
+	struct mt_question question = { files[0]->serial, address, .topic = topic };
+	struct mt_reader *reader = &image->images->reader;
+	bool is_dwarf = topic >= MT_ASK_LINE;
+	__u64 before_ns = reader->cpu_ns;
+	int fds[MT_NR_FILES];
+	GVariant *answer;
+
+	renew(image);
+	if (image->broken || (is_dwarf && image->dwarf_broken) || image->cpu_ns >= FILE_LIMIT_NS ||
+	    reader->cpu_ns >= TOTAL_LIMIT_NS)
+		return report(image, TROUBLE_DAMAGED);
+	while (question.files < MT_NR_FILES && files[question.files] &&
+	       (fds[question.files] = mt_object__fd(files[question.files])) >= 0)
+		question.files++;
+	if (!question.files)
+		return report(image, TROUBLE_MISSING);
+	question.cpu_limit_ns =
+		MIN(FILE_LIMIT_NS - image->cpu_ns, is_dwarf ? FILE_LIMIT_NS : SYMBOLS_LIMIT_NS);
+	answer = mt_reader__ask(reader, &question, fds);
+	image->cpu_ns += reader->cpu_ns - before_ns;
+	if (answer || reader->spawn_error)
+		return answer;
+	/* A candidate for a debug file costs only itself. */
+	if (files[0] == image->files[MT_FILE_MAIN])
+		*(is_dwarf ? &image->dwarf_broken : &image->broken) = true;
+	return report(image, TROUBLE_DAMAGED);
+}
+
+static bool read_headers(struct mt_image *image, struct mt_object *file, struct headers *headers)
+{
+	g_autoptr(GVariant) answer =
+		ask(image, (struct mt_object *[MT_NR_FILES]){ file }, MT_ASK_HEADERS, 0);
+	g_autoptr(GVariantIter) segments = NULL;
+	struct segment segment;
+
+	clear_headers(headers);
+	if (!answer)
+		return false;
+	g_variant_get(answer, "(qb^ay^ayu^ay^aya(ttttb))", &headers->machine, &headers->has_dwarf,
+		      &headers->build_id, &headers->debuglink, &headers->crc, &headers->dwz_path,
+		      &headers->dwz_build_id, &segments);
+	headers->segments = g_array_new(FALSE, FALSE, sizeof(segment));
+	while (g_variant_iter_next(segments, "(ttttb)", &segment.offset, &segment.address,
+				   &segment.file_size, &segment.memory_size, &segment.executable))
+		g_array_append_val(headers->segments, segment);
+	return headers->machine != EM_NONE;
+}
+
+struct check {
+	struct mt_image *image;
+	const char *build_id; /* wanted; if it is empty, the CRC of the image's debuglink is */
+	struct headers headers;
+};
+
+static bool is_debug_file(struct mt_object *candidate, void *context)
+{
+	struct check *check = context;
+	g_autoptr(GVariant) crc = NULL;
+
+	if (mt_object__same_file(candidate, check->image->object) ||
+	    !read_headers(check->image, candidate, &check->headers))
+		return false;
+	if (*check->build_id)
+		return mt_build_id__equal(check->build_id, check->headers.build_id);
+	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate }, MT_ASK_CRC, 0);
+	return crc && g_variant_get_uint32(crc) == check->image->headers.crc;
+}
+
+static void find_debug_files(struct mt_image *image)
+{
+	struct check check = { image, image->headers.build_id }, dwz_check = { image };
+	struct mt_search search = { image->images->objects, is_debug_file, &check };
+	struct mt_object *object = image->object, *debug = NULL;
+	const struct headers *dwarf = &image->headers;
+
+	image->sought_debug_files = true;
+	if (!dwarf->has_dwarf) {
+		debug = mt_search__by_build_id(&search, object->root, check.build_id) ?:
+				mt_search__by_debuglink(&search, object, image->headers.debuglink);
+		dwarf = debug ? &check.headers : dwarf;
+	}
+	image->has_dwarf = dwarf->has_dwarf;
+	if (*dwarf->dwz_build_id) {
+		dwz_check.build_id = dwarf->dwz_build_id;
+		search.context = &dwz_check;
+		image->files[MT_FILE_SHARED_DEBUG] =
+			mt_search__by_build_id(&search, object->root, dwz_check.build_id) ?:
+				mt_search__beside(&search, debug ?: object, dwarf->dwz_path);
+	}
+	image->files[MT_FILE_DEBUG] = debug;
+	clear_headers(&check.headers);
+	clear_headers(&dwz_check.headers);
+}
+
+GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address)
+{
+	struct mt_object *files[MT_NR_FILES];
+
+	if (!image->sought_debug_files)
+		find_debug_files(image);
+	if (topic >= MT_ASK_LINE && !image->has_dwarf)
+		return NULL;
+	memcpy(files, image->files, sizeof(files));
+	if (files[MT_FILE_SHARED_DEBUG] && !files[MT_FILE_DEBUG])
+		files[MT_FILE_DEBUG] = files[MT_FILE_MAIN];
+	return ask(image, files, topic, address);
+}
+
+static bool is_recorded_file(struct mt_object *candidate, void *context)
+{
+	struct mt_image *image = context;
+	const char *build_id = mt_object__build_id(image->object);
+
+	if (!build_id && !mt_object__is_recorded_as(candidate, image->object))
+		return false;
+	return read_headers(image, candidate, &image->headers) &&
+	       (!build_id || mt_build_id__equal(build_id, image->headers.build_id));
+}
+
+static void find_main_file(struct mt_image *image)
+{
+	struct mt_objects *objects = image->images->objects;
+	struct mt_search search = { objects, is_recorded_file, image };
+	struct mt_object *object = image->object, **file = &image->files[MT_FILE_MAIN];
+
+	if (object->kind == MT_OBJECT_VDSO)
+		*file = mt_objects__own_vdso(objects);
+	else if (mt_objects__live(objects))
+		*file = object;
+	if (mt_objects__live(objects)) {
+		if (*file)
+			read_headers(image, *file, &image->headers);
+		return;
+	}
+	if (*file && !is_recorded_file(*file, image))
+		g_clear_pointer(file, mt_object__unref);
+	*file = *file ?: mt_search__recorded(&search, object);
+	if (!*file)
+		clear_headers(&image->headers);
+}
+
+static struct mt_image *new_image(struct mt_images *images, struct mt_object *object)
+{
+	struct mt_image *image = g_new0(struct mt_image, 1);
+
+	image->images = images;
+	image->object = object;
+	image->link.data = image;
+	g_queue_push_tail_link(&images->all, &image->link);
+	object->symbols = image;
+	object->free_symbols = free_image;
+	return image;
+}
+
+struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object)
+{
+	struct mt_image *image = object->symbols;
+
+	if (object->kind != MT_OBJECT_FILE && object->kind != MT_OBJECT_VDSO)
+		return NULL;
+	if (!image) {
+		image = new_image(images, object);
+		find_main_file(image);
+	}
+	if (image->headers.machine != EM_NONE)
+		return image;
+	/* Code in a file that is not ELF, such as a JIT's memfd, is nobody's fault. */
+	if (image->headers.segments || images->reader.spawn_error)
+		return NULL;
+	return report(image, image->broken ? TROUBLE_DAMAGED : TROUBLE_MISSING);
+}
+
+GVariant *mt_images__ask_jit(struct mt_images *images, struct mt_object *map, __u64 address)
+{
+	struct mt_image *image = map->symbols ?: new_image(images, map);
+
+	image->files[MT_FILE_MAIN] = map;
+	return mt_object__fd(map) < 0 ? NULL : ask(image, image->files, MT_ASK_JIT, address);
+}
+
+unsigned int mt_image__machine(const struct mt_image *image)
+{
+	return image->headers.machine;
+}
+
+int mt_image__fd(struct mt_image *image)
+{
+	return mt_object__fd(image->files[MT_FILE_MAIN]);
+}
+
+#define for_each_segment(segment, image)                                                         \
+	for (unsigned int i = 0; i < (image)->headers.segments->len &&                           \
+				 ((segment) = &g_array_index((image)->headers.segments, struct segment, i)); \
+	     i++)
+
+bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *address)
+{
+	const struct segment *segment;
+
+	for_each_segment(segment, image) {
+		*address = offset - segment->offset + segment->address;
+		if (offset - segment->offset < segment->file_size)
+			return true;
+	}
+	return false;
+}
+
+bool mt_image__bias(const struct mt_image *image, __u64 start, __u64 offset, __u64 *bias)
+{
+	const struct segment *segment;
+
+	/* A mapping starts at a page, which may be before its segment does. */
+	for_each_segment(segment, image) {
+		*bias = start - (offset - segment->offset + segment->address);
+		if (segment->executable && offset < segment->offset + segment->file_size)
+			return true;
+	}
+	return false;
+}
+
+bool mt_image__holds(const struct mt_image *image, __u64 address)
+{
+	const struct segment *segment;
+
+	for_each_segment(segment, image)
+		if (address - segment->address < segment->memory_size)
+			return true;
+	return false;
+}
+
+static size_t cached_size(const struct cached *cached)
+{
+	return sizeof(*cached) + 80 + (cached->symbol.name ? strlen(cached->symbol.name) : 0);
+}
+
+static void free_cached(void *data)
+{
+	struct cached *cached = data;
+
+	*cached->bytes -= cached_size(cached);
+	g_clear_pointer(&cached->symbol.arrays, g_variant_unref);
+	g_free(cached->symbol.name);
+	g_free(cached);
+}
+
+/* Ranges that overlap are equal, so a range of one byte finds the one around it. */
+static int compare_cached(const void *a, const void *b, void *unused)
+{
+	const struct cached *one = a, *other = b;
+
+	return one->until <= other->from ? -1 : one->from >= other->until;
+}
+
+static struct cached *fetch(struct mt_image *image, enum mt_topic topic, __u64 address)
+{
+	g_autoptr(GVariant) answer = mt_image__ask(image, topic, address);
+	struct cached cached = { .bytes = &image->images->cached_bytes };
+	struct mt_symbol *symbol = &cached.symbol;
+	const char *name;
+
+	if (!answer)
+		return NULL;
+	g_variant_get(answer, "(tttt^&ay)", &cached.from, &cached.until, &symbol->start,
+		      &symbol->size, &name);
+	if (address < cached.from || address >= cached.until ||
+	    (symbol->size &&
+	     (cached.from < symbol->start || cached.until - symbol->start > symbol->size)))
+		return NULL;
+	symbol->name = *name ? g_strdup(name) : NULL;
+	*cached.bytes += cached_size(&cached);
+	return g_memdup2(&cached, sizeof(cached));
+}
+
+struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_topic topic, __u64 address)
+{
+	GTree **tree = &image->symbols[topic == MT_ASK_VARIABLE];
+	struct cached *cached = NULL;
+
+	if (*tree && address != G_MAXUINT64)
+		cached = g_tree_lookup(*tree, &(struct cached){ address, address + 1 });
+	if (!cached && (cached = fetch(image, topic, address))) {
+		if (image->images->cached_bytes > MAX_CACHED_BYTES)
+			g_queue_foreach(&image->images->all, clear_symbols, NULL);
+		*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);
+		g_tree_replace(*tree, cached, cached);
+	}
+	return cached && cached->symbol.size ? &cached->symbol : NULL;
+}

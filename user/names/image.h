@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ELF file behind an object: where its contents and debug files are, and what they say. */
+#ifndef MT_IMAGE_H
+#define MT_IMAGE_H
+
+#include "names/object.h"
+#include "names/reader.h"
+#include "profile/profile.h"
+
+struct mt_images;
+struct mt_image;
+
+struct mt_images *mt_images__new(struct mt_objects *objects);
+void mt_images__free(struct mt_images *images);
+/* Adds notes about files that could not be read, ends the child, and renews the budgets. */
+void mt_images__end_period(struct mt_images *images, struct mt_profile *profile);
+
+/* It lives as long as @object. NULL if the right file is not at hand, or is not ELF. */
+struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object);
+unsigned int mt_image__machine(const struct mt_image *image);
+/* The contents, lent until the next call; or -1. */
+int mt_image__fd(struct mt_image *image);
+/* Turns the offset of some code in the file into its address there. */
+bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *address);
+/* What to subtract from run-time addresses, given that code at @offset is mapped at @start. */
+bool mt_image__bias(const struct mt_image *image, __u64 start, __u64 offset, __u64 *bias);
+/* Whether a segment covers @address. */
+bool mt_image__holds(const struct mt_image *image, __u64 address);
+
+struct mt_symbol {
+	__u64 start, size;
+	char *name;	  /* or NULL */
+	GVariant *arrays; /* of a variable, once someone has asked */
+};
+
+/* For MT_ASK_FUNCTION or MT_ASK_VARIABLE. Lent until the next call; NULL if there is none. */
+struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_topic topic, __u64 address);
+/* NULL if there is no answer. */
+GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address);
+/* Only a JIT's map is not ELF. */
+GVariant *mt_images__ask_jit(struct mt_images *images, struct mt_object *map, __u64 address);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The symbols of the running kernel. */
+#ifndef MT_KERNEL_H
+#define MT_KERNEL_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct mt_kernel;
+
+struct mt_kernel_symbol {
+	__u64 start;
+	const char *name;
+	const char *module; /* in brackets; NULL for the kernel itself */
+};
+
+/* From files like /proc/kallsyms and /proc/modules. It is empty if they hide addresses. */
+struct mt_kernel *mt_kernel__read(const char *symbols_path, const char *modules_path);
+void mt_kernel__free(struct mt_kernel *kernel);
+/* Whether modules have come or gone since it was read. */
+bool mt_kernel__is_stale(const struct mt_kernel *kernel);
+/* The function around @address. Text lives as long as @kernel. */
+bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
+			 struct mt_kernel_symbol *symbol);
+/* The address of _text or _stext, or 0. */
+__u64 mt_kernel__landmark(const struct mt_kernel *kernel, const char *name);
+/* Of the running kernel, in hex, or NULL. The caller frees it. */
+char *mt_kernel__build_id(void);
+
+#endif

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0
+BUILD_PACKAGES += zlib1g-dev
+LIBRARIES += zlib
+PACKAGES_test += g++ dwz xz-utils

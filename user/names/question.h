@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What memtrace asks the child that parses files. Every question brings its descriptors, so the
+ * child can be replaced at any time. Answers are GVariants, which are safe to read whatever
+ * their bytes. Addresses are the file's own, as in its symbol table; an empty string is unknown.
+ */
+#ifndef MT_QUESTION_H
+#define MT_QUESTION_H
+
+#include <linux/types.h>
+
+#define MT_READER_NAME	    "memtrace-elf"
+#define MT_READER_MAX_BYTES (1ULL << 30)
+#define MT_MAX_ANSWER	    (96 << 10)
+#define MT_MAX_NAME	    1024
+/* Longer arrays are treated as a whole, as in table[].key. */
+#define MT_MAX_NAMED_ELEMENTS 256
+
+enum mt_topic {
+	MT_ASK_HEADERS,
+	MT_ASK_CRC,
+	MT_ASK_FUNCTION,
+	MT_ASK_VARIABLE,
+	MT_ASK_JIT,
+	/* From here on, DWARF is read. */
+	MT_ASK_LINE,
+	MT_ASK_FRAMES,
+	MT_ASK_ARRAYS,
+	MT_ASK_GLOBAL,
+	MT_ASK_ACCESS,
+	MT_NR_TOPICS
+};
+
+/* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments. */
+#define MT_HEADERS_TYPE "(qbayayuayaya(ttttb))"
+/* The range for which this answer holds; start, size (0 if there is none) and name. */
+#define MT_SYMBOL_TYPE "(ttttay)"
+/* Function, file and line, innermost first. */
+#define MT_FRAMES_TYPE "a(ayayu)"
+/* Start, size and stride of the long arrays in a variable, outermost first. */
+#define MT_ARRAYS_TYPE "a(ttt)"
+/* A type, and the path to a field. */
+#define MT_FIELD_TYPE "(ayay)"
+
+enum mt_role {
+	MT_FILE_MAIN,
+	MT_FILE_DEBUG,
+	MT_FILE_SHARED_DEBUG, /* made by dwz */
+	MT_NR_FILES
+};
+
+struct mt_question {
+	__u64 serial; /* of the main file */
+	__u64 address;
+	__u64 cpu_limit_ns;
+	__u32 topic;
+	__u32 files; /* how many descriptors come with it, in the order of enum mt_role */
+};
+
+struct mt_answer {
+	__u64 cpu_ns;
+	char variant[MT_MAX_ANSWER];
+};
+
+#endif

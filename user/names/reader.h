@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Our end of the unprivileged child that parses ELF and DWARF. */
+#ifndef MT_READER_H
+#define MT_READER_H
+
+#include <glib.h>
+#include "names/question.h"
+
+struct mt_reader {
+	int pid; /* 0 while there is no child */
+	int socket;
+	__u64 peak_bytes; /* of all children so far; 0 if there was none */
+	__u64 cpu_ns;	  /* spent on questions */
+	int spawn_error;
+};
+
+/* NULL if the child crashed or met a limit. The next question starts another. */
+GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *question,
+			 const int *fds);
+/* Ends the child, which frees all that it has loaded. */
+void mt_reader__stop(struct mt_reader *reader);
+
+/* The child's argv[0]. It is defined there, so that whatever links this links the child too. */
+extern const char mt_reader_name[];
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A table of address ranges, which may overlap, that is filled once and then searched. */
+#ifndef MT_SPANS_H
+#define MT_SPANS_H
+
+#include <glib.h>
+#include <linux/types.h>
+
+struct mt_span {
+	__u64 start, end;
+	__u64 reach; /* the highest end up to here */
+	const void *item;
+};
+
+struct mt_interval {
+	__u64 start, end;
+};
+
+GArray *mt_spans__new(void);
+/* Ignores an empty range. */
+void mt_spans__add(GArray *spans, __u64 start, __u64 end, const void *item);
+/* Of those with the same range, only the first by @prefer, or the first added, stays. */
+void mt_spans__sort(GArray *spans, GCompareFunc prefer);
+/*
+ * The innermost span that holds @address, or NULL. Narrows @same, if given, to the addresses that
+ * have the same answer.
+ */
+const struct mt_span *mt_spans__find(const GArray *spans, __u64 address, struct mt_interval *same);
+
+#endif

@@ -1,0 +1,404 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include "names/image.h"
+#include "names/kernel.h"
+#include "names/symbols.h"
+#include "sample.h"
+
+#define MAX_WINDOWS	   32768
+#define MAX_CODE_BYTES	   (16 << 20)
+#define MAX_JIT_NAME_BYTES (4 << 20)
+#define KERNEL_NAME	   "[kernel.kallsyms]"
+
+/* A place is the number of a window, and 32 bits of offset from its base. */
+struct window {
+	struct mt_object *object;
+	__u64 base;
+	const char *jit_name; /* a JIT's function has a window of its own, as addresses recur */
+	__u32 number;
+};
+
+struct mt_symbols {
+	struct mt_tasks *tasks;
+	struct mt_images *images;
+	struct mt_object *running_kernel;
+	struct mt_kernel *kernel;
+	char *kernel_build_id;
+	GPtrArray *windows;
+	GHashTable *window_index;
+	GStringChunk *jit_names;
+	size_t jit_name_bytes;
+
+	/* What is lent. */
+	GString *sym, *dso;
+	GVariant *answer;
+	GArray *frames;
+};
+
+static guint hash_window(const void *data)
+{
+	const struct window *window = data;
+
+	return window->object->serial * 31 + (window->base >> 32) +
+	       (window->jit_name ? g_str_hash(window->jit_name) : 0);
+}
+
+static gboolean windows_equal(const void *a, const void *b)
+{
+	const struct window *one = a, *other = b;
+
+	return one->object == other->object && one->base == other->base &&
+	       !g_strcmp0(one->jit_name, other->jit_name);
+}
+
+static void free_window(void *data)
+{
+	mt_object__unref(((struct window *)data)->object);
+	g_free(data);
+}
+
+struct mt_symbols *mt_symbols__new(struct mt_tasks *tasks)
+{
+	struct mt_symbols *symbols = g_new0(struct mt_symbols, 1);
+	struct mt_objects *objects = mt_tasks__objects(tasks);
+
+	symbols->tasks = tasks;
+	symbols->images = mt_images__new(objects);
+	symbols->running_kernel = mt_objects__named(objects, MT_OBJECT_KERNEL, "[kernel]");
+	symbols->kernel_build_id = mt_kernel__build_id();
+	symbols->windows = g_ptr_array_new_with_free_func(free_window);
+	symbols->window_index = g_hash_table_new(hash_window, windows_equal);
+	symbols->jit_names = g_string_chunk_new(4096);
+	symbols->sym = g_string_new(NULL);
+	symbols->dso = g_string_new(NULL);
+	symbols->frames = g_array_new(FALSE, FALSE, sizeof(struct mt_frame));
+	return symbols;
+}
+
+void mt_symbols__free(struct mt_symbols *symbols)
+{
+	if (!symbols)
+		return;
+	g_hash_table_unref(symbols->window_index);
+	g_ptr_array_unref(symbols->windows);
+	mt_images__free(symbols->images);
+	mt_object__unref(symbols->running_kernel);
+	mt_kernel__free(symbols->kernel);
+	g_free(symbols->kernel_build_id);
+	g_string_chunk_free(symbols->jit_names);
+	g_string_free(symbols->sym, TRUE);
+	g_string_free(symbols->dso, TRUE);
+	g_clear_pointer(&symbols->answer, g_variant_unref);
+	g_array_unref(symbols->frames);
+	g_free(symbols);
+}
+
+void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile)
+{
+	mt_images__end_period(symbols->images, profile);
+	g_hash_table_remove_all(symbols->window_index);
+	g_ptr_array_set_size(symbols->windows, 0);
+	g_string_chunk_clear(symbols->jit_names);
+	symbols->jit_name_bytes = 0;
+	if (symbols->kernel && mt_kernel__is_stale(symbols->kernel))
+		g_clear_pointer(&symbols->kernel, mt_kernel__free);
+}
+
+struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object)
+{
+	return object ? mt_image__of(symbols->images, object) : NULL;
+}
+
+bool mt_symbols__function(struct mt_symbols *symbols, struct mt_object *object, __u64 offset,
+			  struct mt_function *function)
+{
+	struct mt_image *image = mt_symbols__image(symbols, object);
+	const struct mt_symbol *symbol;
+	__u64 address;
+
+	if (!image || !mt_image__code_address(image, offset, &address))
+		return false;
+	symbol = mt_image__symbol(image, MT_ASK_FUNCTION, address);
+	if (!symbol || address - symbol->start > offset)
+		return false;
+	*function = (struct mt_function){ offset - (address - symbol->start), symbol->size,
+					  symbol->name, mt_image__machine(image) };
+	return true;
+}
+
+GBytes *mt_symbols__bytes(struct mt_symbols *symbols, struct mt_object *object, __u64 offset,
+			  __u64 size)
+{
+	struct mt_image *image = mt_symbols__image(symbols, object);
+	int fd = image && size <= MAX_CODE_BYTES ? mt_image__fd(image) : -1;
+	g_autofree void *bytes = fd < 0 ? NULL : g_malloc(size);
+
+	if (!bytes || pread(fd, bytes, size, offset) != (ssize_t)size)
+		return NULL;
+	return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}
+
+static __u64 place_of(struct mt_symbols *symbols, struct mt_object *object, __u64 offset,
+		      const char *jit_name)
+{
+	struct window like = { object, offset >> 32 << 32, jit_name, symbols->windows->len };
+	struct window *window = g_hash_table_lookup(symbols->window_index, &like);
+
+	if (!window) {
+		if (like.number == MAX_WINDOWS ||
+		    (jit_name && symbols->jit_name_bytes > MAX_JIT_NAME_BYTES))
+			return MT_OTHER;
+		if (jit_name) {
+			like.jit_name = g_string_chunk_insert(symbols->jit_names, jit_name);
+			symbols->jit_name_bytes += strlen(jit_name);
+		}
+		mt_object__ref(object);
+		window = g_memdup2(&like, sizeof(like));
+		g_ptr_array_add(symbols->windows, window);
+		g_hash_table_add(symbols->window_index, window);
+	}
+	return (__u64)window->number << 32 | (__u32)offset;
+}
+
+static const struct window *window_of(const struct mt_symbols *symbols, __u64 place)
+{
+	return place >> 32 < symbols->windows->len ? symbols->windows->pdata[place >> 32] : NULL;
+}
+
+static GVariant *lend(struct mt_symbols *symbols, GVariant *answer)
+{
+	g_clear_pointer(&symbols->answer, g_variant_unref);
+	return symbols->answer = answer;
+}
+
+static const char *ask_jit(struct mt_symbols *symbols, struct mt_object *map, __u64 address)
+{
+	g_autoptr(GVariant) answer = mt_images__ask_jit(symbols->images, map, address);
+
+	g_string_assign(symbols->sym, answer ? g_variant_get_bytestring(answer) : "");
+	return symbols->sym->len ? symbols->sym->str : NULL;
+}
+
+__u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object, __u64 offset)
+{
+	/* Asked now, because by the time of the report other code may be there. */
+	bool ask_now = object->kind == MT_OBJECT_JIT && mt_objects__live(object->owner);
+
+	return place_of(symbols, object, offset, ask_now ? ask_jit(symbols, object, offset) : NULL);
+}
+
+struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __u64 *offset)
+{
+	const struct window *window = window_of(symbols, place);
+
+	if (!window)
+		return NULL;
+	*offset = window->base | (__u32)place;
+	return window->object;
+}
+
+static const struct mt_kernel *kernel_of(struct mt_symbols *symbols)
+{
+	if (!symbols->kernel)
+		symbols->kernel = mt_kernel__read("/proc/kallsyms", "/proc/modules");
+	return symbols->kernel;
+}
+
+/* A recording names a symbol and gives its address, since each boot puts the kernel elsewhere. */
+static __u64 recorded_kernel_place(struct mt_symbols *symbols, const struct mt_when *when,
+				   __u64 address)
+{
+	struct mt_when kernel = { MT_NO_TASK, when->first_ns, when->last_ns };
+	struct mt_objects *objects = mt_tasks__objects(symbols->tasks);
+	struct mt_mapping mapping;
+	struct mt_object *object;
+	__u64 place, landmark;
+	const char *build_id;
+
+	if (!mt_tasks__find(symbols->tasks, &kernel, address, &mapping)) {
+		object = mt_objects__named(objects, MT_OBJECT_KERNEL, KERNEL_NAME);
+		place = place_of(symbols, object, address, NULL);
+		mt_object__unref(object);
+		return place;
+	}
+	object = mapping.object;
+	build_id = object->build_id ?: mt_objects__build_id(objects, KERNEL_NAME);
+	if (g_str_has_prefix(object->name, KERNEL_NAME) && mapping.file_offset &&
+	    mt_build_id__equal(build_id, symbols->kernel_build_id) &&
+	    (landmark = mt_kernel__landmark(kernel_of(symbols),
+					    object->name + strlen(KERNEL_NAME))))
+		return place_of(symbols, symbols->running_kernel,
+				address - mapping.file_offset + landmark, NULL);
+	return place_of(symbols, object, address, NULL);
+}
+
+static bool holds_generated_code(struct mt_symbols *symbols, const struct mt_mapping *mapping)
+{
+	const char *name = mapping->object->name;
+
+	if (mapping->object->kind != MT_OBJECT_FILE)
+		return mapping->object->kind != MT_OBJECT_VDSO &&
+		       mapping->object->kind != MT_OBJECT_SPECIAL;
+	/* Some JITs map their code twice, once to write it and once to run it. */
+	return mapping->shared && (g_str_has_prefix(name, "/memfd:") ||
+				   g_str_has_prefix(name, "/SYSV") || g_str_equal(name, "/dev/zero"));
+}
+
+__u64 mt_symbols__place(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
+{
+	struct mt_mapping mapping;
+	struct mt_object *map;
+
+	if (mt_is_kernel_address(address))
+		return mt_objects__live(mt_tasks__objects(symbols->tasks)) ?
+			       place_of(symbols, symbols->running_kernel, address, NULL) :
+			       recorded_kernel_place(symbols, when, address);
+	if (!address || !mt_tasks__find(symbols->tasks, when, address, &mapping))
+		return MT_UNKNOWN;
+	if (!holds_generated_code(symbols, &mapping))
+		return place_of(symbols, mapping.object,
+				address - mapping.start + mapping.file_offset, NULL);
+	map = mt_tasks__jit(symbols->tasks, when);
+	return map ? mt_symbols__place_in(symbols, map, address) : MT_UNKNOWN;
+}
+
+static bool kernel_symbol_at(struct mt_symbols *symbols, const struct mt_object *object,
+			     __u64 address, struct mt_kernel_symbol *symbol)
+{
+	return object == symbols->running_kernel &&
+	       mt_kernel__function(kernel_of(symbols), address, symbol);
+}
+
+__u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
+{
+	const struct window *window = window_of(symbols, place);
+	struct mt_kernel_symbol symbol;
+	struct mt_function function;
+	__u64 offset;
+
+	if (!mt_symbols__object(symbols, place, &offset))
+		return place;
+	if (window->jit_name)
+		return place >> 32 << 32;
+	if (kernel_symbol_at(symbols, window->object, offset, &symbol))
+		return place_of(symbols, window->object, symbol.start, NULL);
+	if (mt_symbols__function(symbols, window->object, offset, &function))
+		return place_of(symbols, window->object, function.offset, NULL);
+	return place;
+}
+
+const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place)
+{
+	struct mt_kernel_symbol symbol;
+	const char *name, *suffix;
+	__u64 offset;
+	struct mt_object *object = mt_symbols__object(symbols, place, &offset);
+
+	if (!object)
+		return NULL;
+	if (object->kind == MT_OBJECT_JIT)
+		return "[jit]";
+	name = strrchr(object->name, '/');
+	name = name ? name + 1 : object->name;
+	if (object->kind != MT_OBJECT_KERNEL)
+		return name;
+	if (kernel_symbol_at(symbols, object, offset, &symbol) && symbol.module)
+		return symbol.module;
+	suffix = strstr(name, ".ko");
+	if (!suffix)
+		return *name != '[' || g_str_has_prefix(name, "[kernel") ? "[kernel]" : name;
+	/* As the kernel itself spells it. */
+	g_string_printf(symbols->dso, "[%.*s]", (int)(suffix - name), name);
+	return g_strdelimit(symbols->dso->str, "-", '_');
+}
+
+const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place)
+{
+	const struct window *window = window_of(symbols, place);
+	struct mt_kernel_symbol symbol;
+	struct mt_function function;
+	__u64 offset;
+	struct mt_object *object = mt_symbols__object(symbols, place, &offset);
+
+	if (!object)
+		return NULL;
+	if (object->kind == MT_OBJECT_JIT)
+		return window->jit_name ?: ask_jit(symbols, object, offset) ?: "[jit]";
+	if (kernel_symbol_at(symbols, object, offset, &symbol))
+		return symbol.name;
+	/* A bare address there would tell nobody anything, and differs with each boot. */
+	if (object->kind == MT_OBJECT_KERNEL)
+		return mt_symbols__dso(symbols, place);
+	if (!mt_symbols__function(symbols, object, offset, &function))
+		function = (struct mt_function){ offset };
+	if (function.name)
+		g_string_assign(symbols->sym, function.name);
+	else
+		g_string_printf(symbols->sym, "%s+0x%llx", mt_symbols__dso(symbols, place),
+				function.offset);
+	return symbols->sym->str;
+}
+
+GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64 place)
+{
+	__u64 offset = 0, address;
+	struct mt_image *image =
+		mt_symbols__image(symbols, mt_symbols__object(symbols, place, &offset));
+
+	if (!image || !mt_image__code_address(image, offset, &address))
+		return NULL;
+	return mt_image__ask(image, topic, address);
+}
+
+/* An answer in normal form lends its text for as long as it lives. */
+static void read_frames(struct mt_symbols *symbols, enum mt_topic topic, __u64 place)
+{
+	GVariant *answer = lend(symbols, mt_symbols__ask(symbols, topic, place));
+	size_t count = answer && g_variant_is_normal_form(answer) ? g_variant_n_children(answer) : 0;
+
+	g_array_set_size(symbols->frames, 0);
+	for (size_t i = 0; i < count; i++) {
+		struct mt_frame frame;
+
+		g_variant_get_child(answer, i, "(^&ay^&ayu)", &frame.function, &frame.file,
+				    &frame.line);
+		frame.file = *frame.file ? frame.file : NULL;
+		g_array_append_val(symbols->frames, frame);
+	}
+	if (!count)
+		g_array_append_vals(symbols->frames, &(struct mt_frame){}, 1);
+}
+
+unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
+				const struct mt_frame **frames)
+{
+	const char *sym = mt_symbols__sym(symbols, place);
+
+	if (!sym)
+		return 0;
+	read_frames(symbols, MT_ASK_FRAMES, place);
+	g_array_index(symbols->frames, struct mt_frame, symbols->frames->len - 1).function = sym;
+	*frames = (const struct mt_frame *)symbols->frames->data;
+	return symbols->frames->len;
+}
+
+const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place)
+{
+	const struct mt_frame *frame;
+	const char *name;
+
+	read_frames(symbols, MT_ASK_LINE, place);
+	frame = (const struct mt_frame *)symbols->frames->data;
+	if (!frame->file)
+		return NULL;
+	name = strrchr(frame->file, '/');
+	name = name ? name + 1 : frame->file;
+	/* Every Rust module may have a file of that name. */
+	if (g_str_equal(name, "mod.rs") && name > frame->file)
+		for (name--; name > frame->file && name[-1] != '/';)
+			name--;
+	g_string_printf(symbols->sym, "%s:%u", name, frame->line);
+	return symbols->sym->str;
+}
