@@ -265,13 +265,18 @@ static void find_debug_files(struct mt_image *image)
 	clear_headers(&dwz_check.headers);
 }
 
+bool mt_image__has_dwarf(struct mt_image *image)
+{
+	if (!image->sought_debug_files)
+		find_debug_files(image);
+	return image->has_dwarf;
+}
+
 GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address)
 {
 	struct mt_object *files[MT_NR_FILES];
 
-	if (!image->sought_debug_files)
-		find_debug_files(image);
-	if (topic >= MT_ASK_LINE && !image->has_dwarf)
+	if (!mt_image__has_dwarf(image) && topic >= MT_ASK_LINE)
 		return NULL;
 	memcpy(files, image->files, sizeof(files));
 	if (files[MT_FILE_SHARED_DEBUG] && !files[MT_FILE_DEBUG])
@@ -361,16 +366,18 @@ int mt_image__fd(struct mt_image *image)
 	return mt_object__fd(image->files[MT_FILE_MAIN]);
 }
 
-#define for_each_segment(segment, image)                                                         \
-	for (unsigned int i = 0; i < (image)->headers.segments->len &&                           \
-				 ((segment) = &g_array_index((image)->headers.segments, struct segment, i)); \
+#define for_each_segment(segment, image)                                                 \
+	for (unsigned int i = 0;                                                         \
+	     i < (image)->headers.segments->len &&                                       \
+	     ((segment) = &g_array_index((image)->headers.segments, struct segment, i)); \
 	     i++)
 
 bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *address)
 {
 	const struct segment *segment;
 
-	for_each_segment(segment, image) {
+	for_each_segment(segment, image)
+	{
 		*address = offset - segment->offset + segment->address;
 		if (offset - segment->offset < segment->file_size)
 			return true;
@@ -383,7 +390,8 @@ bool mt_image__bias(const struct mt_image *image, __u64 start, __u64 offset, __u
 	const struct segment *segment;
 
 	/* A mapping starts at a page, which may be before its segment does. */
-	for_each_segment(segment, image) {
+	for_each_segment(segment, image)
+	{
 		*bias = start - (offset - segment->offset + segment->address);
 		if (segment->executable && offset < segment->offset + segment->file_size)
 			return true;
@@ -395,9 +403,8 @@ bool mt_image__holds(const struct mt_image *image, __u64 address)
 {
 	const struct segment *segment;
 
-	for_each_segment(segment, image)
-		if (address - segment->address < segment->memory_size)
-			return true;
+	for_each_segment(segment,
+			 image) if (address - segment->address < segment->memory_size) return true;
 	return false;
 }
 

@@ -18,6 +18,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 /* It lives as long as @object. NULL if the right file is not at hand, or is not ELF. */
 struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object);
 unsigned int mt_image__machine(const struct mt_image *image);
+bool mt_image__has_dwarf(struct mt_image *image);
 /* The contents, lent until the next call; or -1. */
 int mt_image__fd(struct mt_image *image);
 /* Turns the offset of some code in the file into its address there. */

@@ -144,7 +144,8 @@ bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 	if (!low)
 		return false;
 	entry = &entries[low - 1];
-	/* Symbols have no sizes, so the nearest may be far from code that came later, as BPF does. */
+	/* Symbols have no sizes, so the nearest may be far from code that came later, as BPF does.
+	 */
 	if (!entry->name || (entry->module ? !module || entry->address < module->start :
 					     address < kernel->stext || address >= kernel->etext))
 		return false;

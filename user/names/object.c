@@ -64,7 +64,8 @@ static gboolean objects_equal(const void *one, const void *other)
 {
 	const struct mt_object *a = one, *b = other;
 
-	return mt_object__same_file(a, b) && a->generation == b->generation && !g_strcmp0(a->build_id, b->build_id);
+	return mt_object__same_file(a, b) && a->generation == b->generation &&
+	       !g_strcmp0(a->build_id, b->build_id);
 }
 
 struct mt_objects *mt_objects__new(bool live)

@@ -19,19 +19,24 @@
 #define PATIENCE_NS (10 * MT_NS_PER_S)
 
 static const char *const answer_types[MT_NR_TOPICS] = {
-	[MT_ASK_HEADERS] = MT_HEADERS_TYPE, [MT_ASK_CRC] = "u",
-	[MT_ASK_FUNCTION] = MT_SYMBOL_TYPE, [MT_ASK_VARIABLE] = MT_SYMBOL_TYPE,
-	[MT_ASK_JIT] = "ay",		    [MT_ASK_LINE] = MT_FRAMES_TYPE,
-	[MT_ASK_FRAMES] = MT_FRAMES_TYPE,   [MT_ASK_ARRAYS] = MT_ARRAYS_TYPE,
-	[MT_ASK_GLOBAL] = MT_FIELD_TYPE,    [MT_ASK_ACCESS] = MT_FIELD_TYPE,
+	[MT_ASK_HEADERS] = MT_HEADERS_TYPE,
+	[MT_ASK_CRC] = "u",
+	[MT_ASK_FUNCTION] = MT_SYMBOL_TYPE,
+	[MT_ASK_VARIABLE] = MT_SYMBOL_TYPE,
+	[MT_ASK_JIT] = "ay",
+	[MT_ASK_LINE] = MT_FRAMES_TYPE,
+	[MT_ASK_FRAMES] = MT_FRAMES_TYPE,
+	[MT_ASK_ARRAYS] = MT_ARRAYS_TYPE,
+	[MT_ASK_GLOBAL] = MT_FIELD_TYPE,
+	[MT_ASK_ACCESS] = MT_FIELD_TYPE,
 };
 
 /* A new program rather than a fork, so that it sees none of our memory or BPF maps. */
 static int spawn(struct mt_reader *reader)
 {
 	const char *libraries = g_getenv("LD_LIBRARY_PATH");
-	g_autofree char *setting = libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) :
-					       NULL;
+	g_autofree char *setting =
+		libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL;
 	char *argv[] = { (char *)mt_reader_name, NULL }, *envp[] = { setting, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -75,8 +80,9 @@ void mt_reader__stop(struct mt_reader *reader)
 	for (int tries = 0; tries < 5000 && !wait4(reader->pid, NULL, WNOHANG, &usage); tries++)
 		g_usleep(200);
 	/* ru_maxrss also covers our own size at the exec, so it is only for a child that died. */
-	reader->peak_bytes = MAX(reader->peak_bytes,
-				 (peak ? strtoull(peak + 6, NULL, 10) : (__u64)usage.ru_maxrss) << 10);
+	reader->peak_bytes =
+		MAX(reader->peak_bytes,
+		    (peak ? strtoull(peak + 6, NULL, 10) : (__u64)usage.ru_maxrss) << 10);
 	reader->pid = 0;
 }
 

@@ -32,13 +32,13 @@ static bool is_build_id(const char *text)
 static struct mt_object *try_caches(const struct mt_search *search, const char *id,
 				    const char *perf_name, const char *debuginfod_name)
 {
-	return try(search, NULL, "%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), id, id + 2,
-		   perf_name) ?:
+	return try(search, NULL, "%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), id, id + 2, perf_name) ?:
 		       try(search, NULL, "%s/debuginfod_client/%s/%s", g_get_user_cache_dir(), id,
 			   debuginfod_name);
 }
 
-struct mt_object *mt_search__recorded(const struct mt_search *search, const struct mt_object *object)
+struct mt_object *mt_search__recorded(const struct mt_search *search,
+				      const struct mt_object *object)
 {
 	const char *id = mt_object__build_id(object);
 	bool is_vdso = object->kind == MT_OBJECT_VDSO;
@@ -58,8 +58,8 @@ struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct 
 		return NULL;
 	path = g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 	return (root ? try(search, root, "%s", path) : NULL) ?:
-	       try(search, NULL, "%s", path)		     ?:
-							       try_caches(search, build_id, "debug", "debuginfo");
+		       try(search, NULL, "%s", path)	     ?:
+		       try_caches(search, build_id, "debug", "debuginfo");
 }
 
 static char *directory_of(const struct mt_object *object)

@@ -12,7 +12,8 @@ struct mt_search {
 };
 
 /* Each returns a new reference to the first file that was accepted, or NULL. */
-struct mt_object *mt_search__recorded(const struct mt_search *search, const struct mt_object *object);
+struct mt_object *mt_search__recorded(const struct mt_search *search,
+				      const struct mt_object *object);
 struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct mt_root *root,
 					 const char *build_id);
 struct mt_object *mt_search__by_debuglink(const struct mt_search *search,

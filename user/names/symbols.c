@@ -227,8 +227,8 @@ static __u64 recorded_kernel_place(struct mt_symbols *symbols, const struct mt_w
 	build_id = object->build_id ?: mt_objects__build_id(objects, KERNEL_NAME);
 	if (g_str_has_prefix(object->name, KERNEL_NAME) && mapping.file_offset &&
 	    mt_build_id__equal(build_id, symbols->kernel_build_id) &&
-	    (landmark = mt_kernel__landmark(kernel_of(symbols),
-					    object->name + strlen(KERNEL_NAME))))
+	    (landmark =
+		     mt_kernel__landmark(kernel_of(symbols), object->name + strlen(KERNEL_NAME))))
 		return place_of(symbols, symbols->running_kernel,
 				address - mapping.file_offset + landmark, NULL);
 	return place_of(symbols, object, address, NULL);
@@ -242,8 +242,9 @@ static bool holds_generated_code(struct mt_symbols *symbols, const struct mt_map
 		return mapping->object->kind != MT_OBJECT_VDSO &&
 		       mapping->object->kind != MT_OBJECT_SPECIAL;
 	/* Some JITs map their code twice, once to write it and once to run it. */
-	return mapping->shared && (g_str_has_prefix(name, "/memfd:") ||
-				   g_str_has_prefix(name, "/SYSV") || g_str_equal(name, "/dev/zero"));
+	return mapping->shared &&
+	       (g_str_has_prefix(name, "/memfd:") || g_str_has_prefix(name, "/SYSV") ||
+		g_str_equal(name, "/dev/zero"));
 }
 
 __u64 mt_symbols__place(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
@@ -284,6 +285,8 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 		return place >> 32 << 32;
 	if (kernel_symbol_at(symbols, window->object, offset, &symbol))
 		return place_of(symbols, window->object, symbol.start, NULL);
+	if (window->object->kind == MT_OBJECT_KERNEL)
+		return place_of(symbols, window->object, 0, NULL);
 	if (mt_symbols__function(symbols, window->object, offset, &function))
 		return place_of(symbols, window->object, function.offset, NULL);
 	return place;
@@ -356,7 +359,8 @@ GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64
 static void read_frames(struct mt_symbols *symbols, enum mt_topic topic, __u64 place)
 {
 	GVariant *answer = lend(symbols, mt_symbols__ask(symbols, topic, place));
-	size_t count = answer && g_variant_is_normal_form(answer) ? g_variant_n_children(answer) : 0;
+	size_t count =
+		answer && g_variant_is_normal_form(answer) ? g_variant_n_children(answer) : 0;
 
 	g_array_set_size(symbols->frames, 0);
 	for (size_t i = 0; i < count; i++) {

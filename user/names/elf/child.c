@@ -63,10 +63,9 @@ static bool limit_resources(void)
 static bool filter_system_calls(void)
 {
 	static const int allowed[] = {
-		SCMP_SYS(recvmsg),	 SCMP_SYS(write),     SCMP_SYS(pread64),
-		SCMP_SYS(fstat),	 SCMP_SYS(newfstatat), SCMP_SYS(close),
-		SCMP_SYS(brk),		 SCMP_SYS(mmap),      SCMP_SYS(mremap),
-		SCMP_SYS(munmap),	 SCMP_SYS(madvise),   SCMP_SYS(futex),
+		SCMP_SYS(recvmsg),	 SCMP_SYS(write),     SCMP_SYS(pread64),    SCMP_SYS(fstat),
+		SCMP_SYS(newfstatat),	 SCMP_SYS(close),     SCMP_SYS(brk),	    SCMP_SYS(mmap),
+		SCMP_SYS(mremap),	 SCMP_SYS(munmap),    SCMP_SYS(madvise),    SCMP_SYS(futex),
 		SCMP_SYS(clock_gettime), SCMP_SYS(setitimer), SCMP_SYS(exit_group),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -75,7 +74,7 @@ static bool filter_system_calls(void)
 	for (size_t i = 0; !err && i < G_N_ELEMENTS(allowed); i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
 	/* Its other commands could have signals sent to another process. */
-	err = err ?:
+	err = err   ?:
 		      seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
 				       SCMP_A1(SCMP_CMP_LE, F_GETFL));
 	err = err ?: seccomp_load(filter);

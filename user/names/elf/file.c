@@ -24,13 +24,14 @@ struct mt_elf *mt_elf__new(__u64 serial, const int *fds, unsigned int files)
 void mt_elf__free(struct mt_elf *file)
 {
 	GArray *arrays[] = { file->functions, file->variables, file->entries, file->frames,
-			     file->units,     file->globals,   file->jit };
+			     file->units,     file->globals,   file->jit,     file->steps };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_clear_pointer(&arrays[i], g_array_unref);
 	g_clear_pointer(&file->subprograms, g_hash_table_unref);
 	g_clear_pointer(&file->dies, g_ptr_array_unref);
 	g_clear_pointer(&file->jit_names, g_string_chunk_free);
+	dwarf_cfi_end(file->unwind);
 	dwfl_end(file->embedded);
 	dwarf_end(file->dwarf);
 	dwarf_end(file->shared_dwarf);
@@ -105,7 +106,8 @@ char *mt_elf__demangle(const char *name)
 
 static GVariant *build_id_text(const void *bytes, ssize_t len)
 {
-	g_autofree char *text = mt_build_id__text(bytes, len > 0 && len <= MAX_BUILD_ID_LEN ? len : 0);
+	g_autofree char *text =
+		mt_build_id__text(bytes, len > 0 && len <= MAX_BUILD_ID_LEN ? len : 0);
 
 	return mt_elf__text(text);
 }
@@ -138,7 +140,8 @@ GVariant *mt_elf__answer_headers(struct mt_elf *file, __u64 address)
 	GElf_Ehdr header;
 
 	return g_variant_new(
-		"(qb@ay@ayu@ay@ay@a(ttttb))", gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE,
+		"(qb@ay@ayu@ay@ay@a(ttttb))",
+		gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE,
 		mt_elf__section(elf, ".debug_info") || mt_elf__section(elf, ".zdebug_info"),
 		build_id_text(id, id_len), mt_elf__text(link), crc,
 		mt_elf__text(dwz_id ? dwz_path : NULL),

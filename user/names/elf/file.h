@@ -26,7 +26,10 @@ struct mt_elf {
 	GArray *units;		 /* spans of Dwarf_Die pointers */
 	GHashTable *subprograms; /* the same for each unit */
 	GArray *globals;	 /* the same, of variables */
-	GPtrArray *dies;	 /* owns those */
+	Dwarf_CFI *unwind;
+	GArray *steps;	    /* the instructions of the function last analysed */
+	GHashTable *locals; /* by instruction, during one analysis */
+	GPtrArray *dies;    /* owns the Dwarf_Die of every span */
 
 	GArray *jit;
 	__u64 jit_read; /* bytes */

@@ -53,8 +53,8 @@ static void read_embedded_table(struct mt_elf *file)
 	GElf_Sym symbol;
 
 	file->embedded = dwfl_begin(&callbacks);
-	module = dwfl_report_elf(file->embedded, "", "",
-				 fcntl(file->fds[MT_FILE_MAIN], F_DUPFD, 0), 0, true);
+	module = dwfl_report_elf(file->embedded, "", "", fcntl(file->fds[MT_FILE_MAIN], F_DUPFD, 0),
+				 0, true);
 	for (int i = dwfl_module_getsymtab(module) - 1; i > 0; i--)
 		add_symbol(file, &symbol,
 			   dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL));
@@ -107,7 +107,8 @@ const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address, struc
 	return mt_spans__find(file->variables, address, same);
 }
 
-static GVariant *symbol_answer(struct mt_interval same, const struct mt_span *span, const char *name)
+static GVariant *symbol_answer(struct mt_interval same, const struct mt_span *span,
+			       const char *name)
 {
 	g_autofree char *readable = name ? mt_elf__demangle(name) : NULL;
 

@@ -154,13 +154,13 @@ static bool read_slot(Dwarf_Die *die, struct slot *slot)
 				-dwarf_hasattr(die, DW_AT_data_member_location));
 	size = mt_type__size(&slot->type);
 	slot->end = !size && peel(&slot->type, &plain) == DW_TAG_array_type ? G_MAXUINT64 :
-									     slot->start + size;
+									      slot->start + size;
 	return slot->start != -1ULL;
 }
 
-#define for_each_slot(slot, record)                                                       \
+#define for_each_slot(slot, record)                                                  \
 	for (Dwarf_Die child, *at = dwarf_child(record, &child) ? NULL : &child; at; \
-	     at = dwarf_siblingof(&child, &child) ? NULL : &child)                        \
+	     at = dwarf_siblingof(&child, &child) ? NULL : &child)                   \
 		if (read_slot(&child, &(slot)))
 
 /* C++ gives an empty base or member a byte that it shares with a real one. */
@@ -171,10 +171,24 @@ static bool is_empty(Dwarf_Die *type, int depth)
 
 	if (depth > MAX_DEPTH || !is_record(peel(type, &plain)) || mt_type__size(&plain) > 1)
 		return false;
-	for_each_slot(slot, &plain)
-		if (!is_empty(&slot.type, depth + 1))
-			return false;
+	for_each_slot(slot, &plain) if (!is_empty(&slot.type, depth + 1)) return false;
 	return true;
+}
+
+static bool has_array(Dwarf_Die *type, int depth)
+{
+	struct slot slot;
+	Dwarf_Die plain;
+	int tag = peel(type, &plain);
+
+	if (depth < MAX_DEPTH && is_record(tag))
+		for_each_slot(slot, &plain) if (has_array(&slot.type, depth + 1)) return true;
+	return tag == DW_TAG_array_type;
+}
+
+bool mt_type__has_array(Dwarf_Die *type)
+{
+	return has_array(type, 0);
 }
 
 static bool enter_record(struct mt_member *member, Dwarf_Die *record)
@@ -182,7 +196,8 @@ static bool enter_record(struct mt_member *member, Dwarf_Die *record)
 	struct slot slot, found;
 	unsigned int holders = 0;
 
-	for_each_slot(slot, record) {
+	for_each_slot(slot, record)
+	{
 		if (member->offset < slot.start || member->offset >= slot.end ||
 		    is_empty(&slot.type, 0))
 			continue;
@@ -212,9 +227,10 @@ static bool enter_array(struct mt_member *member, Dwarf_Die *type)
 	__u64 index, step;
 	bool any_index;
 
-	if (!read_array(type, &array))
+	if (!read_array(type, &array) ||
+	    (array.count && member->offset / array.stride >= array.count))
 		return false;
-	any_index = member->any_index || member->stride || is_long(&array);
+	any_index = member->any_index || is_long(&array);
 	index = member->offset / array.stride;
 	step = array.count;
 	for (unsigned int i = 0; member->path && i < array.dimensions; i++) {
@@ -226,8 +242,7 @@ static bool enter_array(struct mt_member *member, Dwarf_Die *type)
 		g_string_append_printf(member->path, "[%llu]", index / step);
 		index %= step;
 	}
-	if (member->stride % array.stride == 0)
-		member->stride = 0;
+	member->stride = array.stride;
 	member->type = array.element;
 	member->offset %= array.stride;
 	return true;
@@ -273,8 +288,9 @@ static void index_globals(struct mt_elf *file, Dwarf_Die *scope, int depth)
 		    mt_type__of(&die, &type))
 			mt_spans__add(file->globals, address, address + mt_type__size(&type),
 				      mt_elf__keep(file, &die));
-		else if (depth < MAX_DEPTH && (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
-					       tag == DW_TAG_lexical_block || tag == DW_TAG_module))
+		else if (depth < MAX_DEPTH &&
+			 (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+			  tag == DW_TAG_lexical_block || tag == DW_TAG_module))
 			index_globals(file, &die, depth + 1);
 	}
 }
@@ -344,8 +360,8 @@ static void list_long_arrays(struct listing *listing, Dwarf_Die *type, __u64 add
 	if (tag != DW_TAG_array_type || !read_array(&plain, &array))
 		return;
 	if (is_long(&array)) {
-		g_variant_builder_add(&listing->arrays, "(ttt)", address, array.count * array.stride,
-				      array.stride);
+		g_variant_builder_add(&listing->arrays, "(ttt)", address,
+				      array.count * array.stride, array.stride);
 		listing->count++;
 		array.count = 1;
 	}

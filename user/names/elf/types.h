@@ -11,6 +11,7 @@ bool mt_type__of(Dwarf_Die *die, Dwarf_Die *type);
 bool mt_type__pointee(Dwarf_Die *pointer, Dwarf_Die *type);
 /* 0 if it is not known. */
 __u64 mt_type__size(Dwarf_Die *type);
+bool mt_type__has_array(Dwarf_Die *type);
 /* As in "struct node" or "char *". */
 void mt_type__name(Dwarf_Die *type, GString *name);
 /* The same without "struct", to begin a path with. */
@@ -21,10 +22,10 @@ const struct mt_span *mt_type__global(struct mt_elf *file, __u64 address, Dwarf_
 
 struct mt_member {
 	Dwarf_Die type;
-	__u64 offset;	 /* within that type */
-	__u64 stride;	 /* if not 0, an unknown multiple of this has yet to be added */
-	bool any_index;	 /* write arrays as [] */
-	GString *path;	 /* as in .buckets[3].next; may be NULL */
+	__u64 offset;	/* within that type */
+	__u64 stride;	/* of the last array that was entered, or 0 */
+	bool any_index; /* write arrays as [] */
+	GString *path;	/* as in .buckets[3].next; may be NULL */
 };
 
 /* Steps into members and elements for as long as one alone holds the offset. */

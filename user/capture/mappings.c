@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follows forks, execs and mappings through a dummy event on each CPU. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/cause.h"
+#include "capture/part.h"
+#include "capture/ring.h"
+#include "names/tasks.h"
+
+#define MAX_RING_BYTES	(512 << 10)
+#define MIN_RING_BYTES	(32 << 10)
+#define ALL_RINGS_BYTES (8 << 20)
+/* The longest record has a path. With less room than that, the kernel may have dropped one. */
+#define MAX_RECORD_BYTES (PATH_MAX + 128)
+#define PRELOAD_NS	 (100 * MT_NS_PER_MS)
+
+struct cpu_ring {
+	int fd;
+	struct mt_ring ring;
+	__u64 last_ns; /* nothing before this was lost without our knowing */
+};
+
+struct mappings {
+	struct mt_capture *capture;
+	struct mt_tasks *tasks;
+	bool has_data;
+	GHashTable *rings;  /* by CPU */
+	GPtrArray *pending; /* records, copied */
+	__u64 lost_from_ns, lost_until_ns;
+	__u64 checked_ns; /* when the list of CPUs was last known to be right */
+};
+
+struct task_record {
+	struct perf_event_header header;
+	__u32 pid, parent_pid, tid, parent_tid;
+};
+
+struct mmap_record {
+	struct perf_event_header header;
+	__u32 pid, tid;
+	__u64 start, length, file_offset;
+	__u32 major, minor;
+	__u64 inode, generation;
+	__u32 prot, flags;
+	char name[];
+};
+
+static __u64 time_of(const struct perf_event_header *record)
+{
+	return ((const __u64 *)record)[record->size / sizeof(__u64) - 1];
+}
+
+static void apply_mmap(struct mt_tasks *tasks, const struct mmap_record *record)
+{
+	struct mt_mmap mmap = {
+		.start = record->start,
+		.length = record->length,
+		.file_offset = record->file_offset,
+		.inode = record->inode,
+		.major = record->major,
+		.minor = record->minor,
+		.prot = record->prot,
+		.flags = record->flags,
+		.name = record->name,
+	};
+
+	mt_tasks__mmap(tasks, time_of(&record->header), record->pid, &mmap);
+}
+
+static void apply(struct mt_tasks *tasks, const struct perf_event_header *record)
+{
+	const struct task_record *task = (const void *)record;
+
+	/* That is a task outside our PID namespace. */
+	if (!task->pid)
+		return;
+	if (record->type == PERF_RECORD_MMAP2)
+		apply_mmap(tasks, (const void *)record);
+	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		mt_tasks__exec(tasks, time_of(record), task->pid);
+	else if (record->type == PERF_RECORD_FORK)
+		mt_tasks__fork(tasks, time_of(record), task->pid, task->parent_pid);
+	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		mt_tasks__exit(tasks, time_of(record), task->pid);
+}
+
+static void note_loss(struct mappings *mappings, __u64 from_ns)
+{
+	mappings->lost_from_ns =
+		mappings->lost_until_ns ? MIN(mappings->lost_from_ns, from_ns) : from_ns;
+	mappings->lost_until_ns = mt_now_ns();
+}
+
+static void keep(const struct perf_event_header *record, void *pending)
+{
+	if (record->type != PERF_RECORD_LOST)
+		g_ptr_array_add(pending, g_memdup2(record, record->size));
+}
+
+/* The kernel tells of a loss only with the next record, which may be too late. So look for room. */
+static void read_ring(void *cpu, void *value, void *context)
+{
+	struct mappings *mappings = context;
+	struct cpu_ring *ring = value;
+	const struct perf_event_mmap_page *control = ring->ring.control;
+	__u64 tail = control->data_tail, room = control->data_size - MAX_RECORD_BYTES, used = 0;
+	unsigned int first = mappings->pending->len;
+
+	mt_ring__read(&ring->ring, keep, mappings->pending);
+	for (unsigned int i = first; i < mappings->pending->len; i++) {
+		const struct perf_event_header *record = mappings->pending->pdata[i];
+
+		used += record->size;
+		if (used < room)
+			ring->last_ns = time_of(record);
+	}
+	if (__atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail >= room)
+		note_loss(mappings, ring->last_ns);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	__u64 one = time_of(*(void **)a), other = time_of(*(void **)b);
+
+	return (one > other) - (one < other);
+}
+
+/* Later records wait: what came before them may be in a ring that had already been read. */
+static void read_rings(void *state)
+{
+	struct mappings *mappings = state;
+	GPtrArray *pending = mappings->pending;
+	__u64 now_ns = mt_now_ns();
+	unsigned int due = 0;
+
+	g_hash_table_foreach(mappings->rings, read_ring, mappings);
+	g_ptr_array_sort(pending, compare_times);
+	if (mappings->lost_until_ns)
+		now_ns = G_MAXUINT64;
+	while (due < pending->len && time_of(pending->pdata[due]) <= now_ns)
+		apply(mappings->tasks, pending->pdata[due++]);
+	g_ptr_array_remove_range(pending, 0, due);
+	if (mappings->lost_until_ns) {
+		mt_debug("records of mappings may have been lost; reading /proc again");
+		mt_tasks__lost(mappings->tasks, mappings->lost_from_ns, mappings->lost_until_ns);
+		mappings->lost_until_ns = 0;
+	}
+}
+
+static void close_ring(void *data)
+{
+	struct cpu_ring *ring = data;
+
+	mt_ring__unmap(&ring->ring);
+	close(ring->fd);
+	g_free(ring);
+}
+
+static int open_ring(struct mappings *mappings, unsigned int cpu)
+{
+	/* Each record wakes us, because a short-lived process takes its files with it. */
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.mmap_data = mappings->has_data,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.watermark = 1,
+		.wakeup_watermark = 1,
+	};
+	size_t bytes = CLAMP(ALL_RINGS_BYTES / mappings->capture->online_cpus->len, MIN_RING_BYTES,
+			     MAX_RING_BYTES);
+	unsigned int pages = 1U << (g_bit_storage(bytes / sysconf(_SC_PAGESIZE)) - 1);
+	struct cpu_ring ring = { .last_ns = mt_now_ns(), .fd = mt_perf_open(&attr, cpu, -1) };
+	int err = ring.fd;
+
+	if (err < 0)
+		return err;
+	err = mt_ring__map(&ring.ring, ring.fd, pages);
+	if (err) {
+		close(ring.fd);
+		return err;
+	}
+	mt_capture__watch(mappings->capture, ring.fd);
+	g_hash_table_insert(mappings->rings, GUINT_TO_POINTER(cpu), g_memdup2(&ring, sizeof(ring)));
+	return 0;
+}
+
+static bool wanted(const struct mt_capture *capture)
+{
+	return mt_gather__fields(capture->gather) & MT_FIELD_IMAGE;
+}
+
+static int prepare(struct mt_capture *capture, void **state)
+{
+	struct mappings *mappings = g_new0(struct mappings, 1);
+
+	mappings->capture = capture;
+	mappings->tasks = mt_gather__tasks(capture->gather);
+	mappings->has_data = mt_gather__fields(capture->gather) & (MT_FIELD_PAGE | MT_FIELD_ADDR);
+	mappings->rings = g_hash_table_new_full(NULL, NULL, NULL, close_ring);
+	mappings->pending = g_ptr_array_new_with_free_func(g_free);
+	mt_tasks__follow(mappings->tasks,
+			 &(struct mt_tasks_feed){ mappings->has_data, read_rings, mappings });
+	*state = mappings;
+	return 0;
+}
+
+static bool is_running(__u32 pid)
+{
+	g_autofree char *stat = mt_file__text("/proc/%u/stat", pid);
+	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+
+	return name_end && g_str_has_prefix(name_end, ") R");
+}
+
+/*
+ * Most processes are read when they are first sampled, but one may end in between. So read as many
+ * beforehand as time and memory allow, the busy ones first.
+ */
+static void preload_all(struct mt_tasks *tasks)
+{
+	g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(__u32));
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+	__u64 deadline_ns = mt_now_ns() + PRELOAD_NS;
+	const char *name;
+
+	while (proc && mt_now_ns() < deadline_ns && (name = g_dir_read_name(proc))) {
+		__u32 pid = strtoul(name, NULL, 10);
+
+		if (pid && !is_running(pid))
+			g_array_append_val(idle, pid);
+		else if (pid && !mt_tasks__preload(tasks, pid))
+			return;
+	}
+	/* The young are the likeliest to end soon. */
+	for (unsigned int i = idle->len; i-- && mt_now_ns() < deadline_ns;)
+		if (!mt_tasks__preload(tasks, g_array_index(idle, __u32, i)))
+			return;
+}
+
+/* Tasks map things on any CPU, also on those that are not sampled. */
+static int open_rings(void *state)
+{
+	struct mappings *mappings = state;
+	const struct mt_targets *targets = &mappings->capture->options->targets;
+	const GArray *cpus = mappings->capture->online_cpus;
+
+	for (unsigned int i = 0; i < cpus->len; i++) {
+		int err = open_ring(mappings, g_array_index(cpus, unsigned int, i));
+
+		if (err && err != -ENODEV)
+			return mt_cause__fail(-err, "cannot follow the mappings of processes");
+	}
+	mappings->checked_ns = mt_now_ns();
+	for (unsigned int i = 0; targets->pids && i < targets->pids->len; i++)
+		mt_tasks__preload(mappings->tasks, g_array_index(targets->pids, __u32, i));
+	if (!targets->command_pid && !(targets->pids && targets->pids->len))
+		preload_all(mappings->tasks);
+	return 0;
+}
+
+static void tick(void *state)
+{
+	((struct mappings *)state)->checked_ns = mt_now_ns();
+}
+
+static void cpu_came(void *state, unsigned int cpu)
+{
+	struct mappings *mappings = state;
+	int err;
+
+	read_rings(mappings);
+	err = open_ring(mappings, cpu);
+	if (err)
+		mt_warn("cannot follow mappings on CPU %u: %s", cpu, g_strerror(-err));
+	note_loss(mappings, mappings->checked_ns - MT_NS_PER_S);
+	read_rings(mappings);
+}
+
+static void free_mappings(void *state)
+{
+	struct mappings *mappings = state;
+
+	mt_tasks__follow(mappings->tasks, &(struct mt_tasks_feed){ mappings->has_data });
+	g_hash_table_unref(mappings->rings);
+	g_ptr_array_unref(mappings->pending);
+	g_free(mappings);
+}
+
+const struct mt_capture_part mt_part_mappings = {
+	.wanted = wanted,
+	.prepare = prepare,
+	.open = open_rings,
+	.read = read_rings,
+	.tick = tick,
+	.cpu_came = cpu_came,
+	.free = free_mappings,
+};

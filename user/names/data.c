@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "names/data.h"
+#include "names/image.h"
+
+/* Marks a place whose offset is an address of data in the file. */
+#define GLOBAL (1ULL << 62)
+
+struct global {
+	struct mt_object *object;
+	struct mt_image *image;
+	__u64 address; /* in the file's terms */
+};
+
+static bool find_global(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+			struct global *global)
+{
+	struct mt_mapping code;
+	__u64 bias;
+
+	if (mt_is_kernel_address(address) || !mt_tasks__find_code_near(tasks, when, address, &code))
+		return false;
+	global->object = code.object;
+	global->image = mt_symbols__image(mt_tasks__symbols(tasks), code.object);
+	if (!global->image || !mt_image__bias(global->image, code.start, code.file_offset, &bias))
+		return false;
+	global->address = address - bias;
+	return mt_image__holds(global->image, global->address);
+}
+
+static enum mt_region_kind kind_of(const struct mt_mapping *mapping)
+{
+	switch (mapping->object->kind) {
+	case MT_OBJECT_FILE:
+		return mapping->shared ? MT_REGION_SHARED : MT_REGION_FILE;
+	case MT_OBJECT_ANON:
+		return mapping->shared ? MT_REGION_SHARED : MT_REGION_ANON;
+	case MT_OBJECT_HEAP:
+		return MT_REGION_HEAP;
+	case MT_OBJECT_STACK:
+		return MT_REGION_STACK;
+	default:
+		return MT_REGION_KERNEL;
+	}
+}
+
+bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+		     struct mt_region *region)
+{
+	struct mt_mapping mapping;
+	struct global global;
+
+	if (mt_is_kernel_address(address)) {
+		*region = (struct mt_region){ MT_REGION_KERNEL, "[kernel]" };
+		return true;
+	}
+	if (!mt_tasks__find(tasks, when, address, &mapping))
+		return false;
+	*region = (struct mt_region){ kind_of(&mapping), mapping.object->name };
+	if (mapping.shared && g_str_equal(region->name, "/dev/zero"))
+		region->name = "[shared anon]";
+	if (region->kind != MT_REGION_ANON && region->kind != MT_REGION_HEAP)
+		return true;
+	/* That look-up may change what is lent. */
+	region->name = region->kind == MT_REGION_ANON ? "[anon]" : "[heap]";
+	if (find_global(tasks, when, address & ~0xfffULL, &global))
+		*region = (struct mt_region){ MT_REGION_FILE, global.object->name };
+	return true;
+}
+
+static struct mt_symbol *find_variable(struct mt_tasks *tasks, const struct mt_when *when,
+				       __u64 address, struct global *global)
+{
+	if (!find_global(tasks, when, address, global))
+		return NULL;
+	return mt_image__symbol(global->image, MT_ASK_VARIABLE, global->address);
+}
+
+static __u64 global_place(struct mt_tasks *tasks, const struct global *global, __u64 address)
+{
+	return mt_symbols__place_in(mt_tasks__symbols(tasks), global->object, address) | GLOBAL;
+}
+
+__u64 mt_data__variable(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
+{
+	struct global global;
+	const struct mt_symbol *variable = find_variable(tasks, when, address, &global);
+
+	return variable ? global_place(tasks, &global, variable->start) : MT_UNKNOWN;
+}
+
+/* Moves an address in a long array to the first element, so that a table is not a row a byte. */
+static __u64 fold(struct mt_image *image, struct mt_symbol *variable, __u64 address)
+{
+	const struct {
+		__u64 start, size, stride;
+	} * arrays;
+	gsize count;
+
+	if (variable->size <= MT_MAX_NAMED_ELEMENTS)
+		return address;
+	if (!variable->arrays)
+		variable->arrays = mt_image__ask(image, MT_ASK_ARRAYS, variable->start) ?:
+					   g_variant_ref_sink(g_variant_new(MT_ARRAYS_TYPE, NULL));
+	arrays = g_variant_get_fixed_array(variable->arrays, &count, sizeof(*arrays));
+	for (gsize i = 0; i < count; i++)
+		if (address - arrays[i].start < arrays[i].size && arrays[i].stride)
+			address = arrays[i].start + (address - arrays[i].start) % arrays[i].stride;
+	return address;
+}
+
+__u64 mt_data__global_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
+{
+	struct global global;
+	struct mt_symbol *variable = find_variable(tasks, when, address, &global);
+
+	if (!variable || !mt_image__has_dwarf(global.image))
+		return MT_UNKNOWN;
+	return global_place(tasks, &global, fold(global.image, variable, global.address));
+}
+
+__u64 mt_data__accessed_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 ip)
+{
+	struct mt_symbols *symbols = mt_tasks__symbols(tasks);
+	__u64 place = mt_symbols__place(symbols, when, ip), offset;
+	struct mt_image *image =
+		mt_symbols__image(symbols, mt_symbols__object(symbols, place, &offset));
+
+	return image && mt_image__has_dwarf(image) ? place : MT_UNKNOWN;
+}
+
+static struct mt_image *image_at(struct mt_tasks *tasks, __u64 place, __u64 *address)
+{
+	struct mt_symbols *symbols = mt_tasks__symbols(tasks);
+
+	return mt_symbols__image(symbols, mt_symbols__object(symbols, place & ~GLOBAL, address));
+}
+
+const char *mt_data__variable_name(struct mt_tasks *tasks, __u64 variable)
+{
+	__u64 address = 0;
+	struct mt_image *image = image_at(tasks, variable, &address);
+	const struct mt_symbol *symbol =
+		image ? mt_image__symbol(image, MT_ASK_VARIABLE, address) : NULL;
+
+	return symbol ? symbol->name : NULL;
+}
+
+GVariant *mt_data__describe(struct mt_tasks *tasks, __u64 field)
+{
+	struct mt_image *image;
+	__u64 address = 0;
+
+	if (!(field & GLOBAL))
+		return mt_symbols__ask(mt_tasks__symbols(tasks), MT_ASK_ACCESS, field);
+	image = image_at(tasks, field, &address);
+	return image ? mt_image__ask(image, MT_ASK_GLOBAL, address) : NULL;
+}

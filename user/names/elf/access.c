@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The type and field that an instruction accesses. DWARF seldom describes the base register itself,
+ * so its value is followed backwards, through copies, sums and loads, to a variable that has a
+ * type. Every path to the instruction must give the same answer.
+ */
+#include <stdlib.h>
+#include "arch/insn/isa.h"
+#include "names/elf/locals.h"
+
+#define MAX_FUNCTION_BYTES (256 << 10)
+#define MAX_STEPS	   2000
+#define MAX_DEPTH	   6
+
+struct step {
+	__u64 pc;
+	struct mt_insn insn;
+	GSList *jumps; /* the steps that jump here */
+};
+
+struct analysis {
+	struct mt_elf *file;
+	GArray *steps;
+	int budget;
+};
+
+/* One register, followed along all paths. */
+struct search {
+	struct analysis *analysis;
+	int depth;
+	GHashTable *seen; /* for each step and register, the offset that it was reached with */
+	bool found;
+	struct mt_target target;
+};
+
+static bool follow(struct search *search, const struct step *step, enum mt_reg reg, __s64 offset);
+static bool operand_target(struct analysis *analysis, const struct step *step, int depth,
+			   struct mt_target *target);
+
+static __u64 gcd(__u64 a, __u64 b)
+{
+	return b ? gcd(b, a % b) : a;
+}
+
+static void note_difference(struct search *search, __s64 a, __s64 b)
+{
+	search->target.stride = gcd(search->target.stride, a > b ? a - b : b - a);
+}
+
+static bool same_type(Dwarf_Die a, Dwarf_Die b)
+{
+	return !dwarf_peel_type(&a, &a) && !dwarf_peel_type(&b, &b) && a.addr == b.addr;
+}
+
+/* One path has ended at @origin, which the base register is @offset beyond. */
+static bool arrive(struct search *search, const struct mt_target *origin, __s64 offset)
+{
+	struct mt_target *target = &search->target;
+
+	offset += origin->offset;
+	if (!search->found) {
+		target->type = origin->type;
+		target->offset = offset;
+		target->variable = origin->variable;
+	}
+	search->found = true;
+	if (target->variable != origin->variable)
+		target->variable = NULL;
+	target->indexed |= origin->indexed;
+	target->stride = gcd(target->stride, origin->stride);
+	note_difference(search, target->offset, offset);
+	return same_type(target->type, origin->type);
+}
+
+static bool register_target(struct analysis *analysis, const struct step *step, enum mt_reg reg,
+			    int depth, struct mt_target *target)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	struct search search = { analysis, depth + 1, seen };
+
+	if (depth > MAX_DEPTH || reg >= MT_REG_IP || !follow(&search, step, reg, 0))
+		return false;
+	*target = search.target;
+	return search.found;
+}
+
+/* A formula that only adds: up to two registers that could be pointers, and the rest. */
+struct sum {
+	enum mt_reg regs[2];
+	unsigned int nr_regs;
+	__s64 number;
+	bool indexed;
+};
+
+static bool read_sum(const struct mt_formula *formula, struct sum *sum)
+{
+	*sum = (struct sum){};
+	for (unsigned int i = 0; i < formula->nr_steps; i++) {
+		const struct mt_step *term = &formula->steps[i];
+		bool adds = term->op == MT_STEP_ADD;
+
+		if ((!adds && term->op != MT_STEP_SUB) || term->reg == MT_REG_FS ||
+		    term->reg == MT_REG_GS)
+			return false;
+		sum->number += adds ? term->number : -(__s64)term->number;
+		if (term->reg == MT_REG_NONE)
+			continue;
+		if (adds && !term->shift && sum->nr_regs < 2)
+			sum->regs[sum->nr_regs++] = term->reg;
+		else
+			sum->indexed = true;
+	}
+	return formula->nr_steps;
+}
+
+static bool global_target(struct mt_elf *file, __u64 address, struct mt_target *target)
+{
+	const struct mt_span *global;
+
+	*target = (struct mt_target){};
+	global = mt_type__global(file, address, &target->type);
+	if (!global)
+		return false;
+	target->offset = address - global->start;
+	target->variable = dwarf_diename((Dwarf_Die *)global->item);
+	return true;
+}
+
+/* What @sum, of the registers just before @step, points to. */
+static bool sum_target(struct analysis *analysis, const struct step *step, const struct sum *sum,
+		       int depth, struct mt_target *target)
+{
+	bool indexed = sum->indexed || sum->nr_regs > 1, found = false;
+
+	if (!sum->nr_regs || sum->regs[0] == MT_REG_IP)
+		found = global_target(analysis->file, (sum->nr_regs ? step->pc : 0) + sum->number,
+				      target);
+	for (unsigned int i = 0; i < sum->nr_regs && !found; i++) {
+		found = mt_locals__stored_at(analysis->file, step->pc, sum->regs[i], sum->number,
+					     target);
+		if (!found &&
+		    (found = register_target(analysis, step, sum->regs[i], depth, target)))
+			target->offset += sum->number;
+	}
+	if (found)
+		target->indexed |= indexed;
+	return found;
+}
+
+static bool operand_target(struct analysis *analysis, const struct step *step, int depth,
+			   struct mt_target *target)
+{
+	const struct mt_insn *insn = &step->insn;
+	struct sum sum;
+
+	if (insn->operand.op == MT_OP_NONE || insn->operand.thread_local)
+		return false;
+	/* An instruction that moves its base register has its formula in terms of the result. */
+	if (insn->address_is_after)
+		sum = (struct sum){
+			{ insn->operand.base }, 1, insn->operand.displacement, insn->repeats
+		};
+	else if (!read_sum(&insn->address, &sum))
+		return false;
+	return sum_target(analysis, step, &sum, depth, target);
+}
+
+enum fit {
+	FIT_NONE, /* the address may not be in an object of that type at all */
+	FIT_TYPE,
+	FIT_FIELD,
+};
+
+static enum fit find_member(struct mt_target *target, struct mt_member *member)
+{
+	__s64 size = mt_type__size(&target->type);
+	bool varies = target->indexed || target->stride;
+	bool is_plain = !mt_type__has_array(&target->type);
+
+	*member = (struct mt_member){ target->type, target->offset, .any_index = varies,
+				      .path = member->path };
+	if (!size)
+		return FIT_NONE;
+	/* One of several in a row; unless all that varies is an index into one of its own arrays.
+	 */
+	if (target->indexed ? is_plain && target->stride % size == 0 :
+			      target->stride && target->stride % size == 0) {
+		member->offset = (target->offset % size + size) % size;
+		varies = false;
+	}
+	if ((__s64)member->offset < 0)
+		return FIT_NONE;
+	mt_member__descend(member);
+	if (member->offset >= MAX(mt_type__size(&member->type), 1))
+		return FIT_NONE;
+	if (varies && (!member->stride || target->stride % member->stride))
+		return FIT_TYPE;
+	return FIT_FIELD;
+}
+
+static bool loaded_target(struct search *search, const struct step *step, struct mt_target *target)
+{
+	struct mt_member member = {};
+	struct mt_target source;
+
+	*target = (struct mt_target){};
+	return step->insn.operand.size == sizeof(__u64) &&
+	       operand_target(search->analysis, step, search->depth, &source) &&
+	       find_member(&source, &member) == FIT_FIELD && !member.offset &&
+	       mt_type__pointee(&member.type, &target->type);
+}
+
+/* Follows @reg from just after @step to just before it, and on. */
+static bool follow_through(struct search *search, const struct step *step, enum mt_reg reg,
+			   __s64 offset)
+{
+	const struct mt_insn *insn = &step->insn;
+	struct mt_target origin;
+	struct sum sum;
+
+	if (!(insn->writes & MT_REG_BIT(reg)))
+		return follow(search, step, reg, offset);
+	if (insn->result_reg != reg)
+		return false;
+	if (insn->is_plain_load)
+		return loaded_target(search, step, &origin) && arrive(search, &origin, offset);
+	if (!read_sum(&insn->result, &sum))
+		return false;
+	if (sum.nr_regs == 1 && sum.regs[0] != MT_REG_IP &&
+	    !mt_locals__stored_at(search->analysis->file, step->pc, sum.regs[0], sum.number,
+				  &origin)) {
+		search->target.indexed |= sum.indexed;
+		return follow(search, step, sum.regs[0], offset + sum.number);
+	}
+	return sum.nr_regs && sum_target(search->analysis, step, &sum, search->depth, &origin) &&
+	       arrive(search, &origin, offset);
+}
+
+static bool does_nothing(const struct mt_insn *insn)
+{
+	return !insn->writes && insn->operand.op == MT_OP_NONE && insn->flow == MT_FLOW_NEXT;
+}
+
+/* Follows @reg from just before @step. False if some path ends without a type. */
+static bool follow(struct search *search, const struct step *step, enum mt_reg reg, __s64 offset)
+{
+	const struct step *first = (const struct step *)search->analysis->steps->data;
+	void *key = GSIZE_TO_POINTER((step - first) * MT_NR_REGS + reg), *earlier;
+	struct mt_target origin;
+	bool falls_here;
+
+	if (g_hash_table_lookup_extended(search->seen, key, NULL, &earlier)) {
+		note_difference(search, GPOINTER_TO_SIZE(earlier), offset);
+		return true;
+	}
+	g_hash_table_insert(search->seen, key, GSIZE_TO_POINTER(offset));
+	if (search->analysis->budget-- <= 0)
+		return false;
+	if (mt_locals__pointer_in(search->analysis->file, step->pc, reg, &origin))
+		return arrive(search, &origin, offset);
+	if (step == first || step[-1].insn.flow == MT_FLOW_AWAY)
+		return false;
+	for (const GSList *jump = step->jumps; jump; jump = jump->next)
+		if (!follow_through(search, jump->data, reg, offset))
+			return false;
+	falls_here = step[-1].insn.flow == MT_FLOW_NEXT || step[-1].insn.flow == MT_FLOW_BRANCH;
+	/* Nothing leads to padding. Other code with no way in is reached through a table. */
+	return falls_here ? follow_through(search, step - 1, reg, offset) :
+			    step->jumps || does_nothing(&step->insn);
+}
+
+static int compare_pc(const void *pc, const void *step)
+{
+	__u64 a = *(const __u64 *)pc, b = ((const struct step *)step)->pc;
+
+	return (a > b) - (a < b);
+}
+
+static struct step *step_at(const GArray *steps, __u64 pc)
+{
+	return steps->len ? bsearch(&pc, steps->data, steps->len, sizeof(struct step), compare_pc) :
+			    NULL;
+}
+
+static void clear_step(void *step)
+{
+	g_slist_free(((struct step *)step)->jumps);
+}
+
+static const struct mt_isa *isa_of(struct mt_elf *file)
+{
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(mt_elf__get(file, MT_FILE_MAIN), &header))
+		return NULL;
+	return mt_isa__find(header.e_machine == EM_X86_64  ? "x86_64" :
+			    header.e_machine == EM_AARCH64 ? "aarch64" :
+							     NULL);
+}
+
+/* The last function is kept, because its other instructions are likely to be asked about. */
+static GArray *decode_function(struct mt_elf *file, __u64 address)
+{
+	const struct mt_span *function = mt_elf__function(file, address, NULL);
+	__u64 size = function ? function->end - function->start : 0;
+	const struct mt_isa *isa = isa_of(file);
+	const __u8 *bytes = function ? mt_elf__bytes(file, function->start, size) : NULL;
+	struct step step = {};
+	GArray *steps;
+
+	if (file->steps && step_at(file->steps, address))
+		return file->steps;
+	g_clear_pointer(&file->steps, g_array_unref);
+	if (!isa || !bytes || size > MAX_FUNCTION_BYTES)
+		return NULL;
+	file->steps = steps = g_array_new(FALSE, FALSE, sizeof(step));
+	g_array_set_clear_func(steps, clear_step);
+	for (__u64 at = 0; at < size && isa->decode(bytes + at, size - at, &step.insn);
+	     at += step.insn.length) {
+		step.pc = function->start + at;
+		g_array_append_val(steps, step);
+	}
+	for (unsigned int i = 0; i < steps->len; i++) {
+		struct step *jump = &g_array_index(steps, struct step, i), *to;
+
+		if ((jump->insn.flow == MT_FLOW_BRANCH || jump->insn.flow == MT_FLOW_JUMP) &&
+		    (to = step_at(steps, jump->pc + jump->insn.target)))
+			to->jumps = g_slist_prepend(to->jumps, jump);
+	}
+	return steps;
+}
+
+GVariant *mt_elf__answer_access(struct mt_elf *file, __u64 address)
+{
+	struct analysis analysis = { file, decode_function(file, address), MAX_STEPS };
+	const struct step *step = analysis.steps ? step_at(analysis.steps, address) : NULL;
+	g_autoptr(GString) type = g_string_new(NULL);
+	g_autoptr(GString) field = g_string_new(NULL);
+	g_autoptr(GString) path = g_string_new(NULL);
+	struct mt_member member = { .path = path };
+	enum fit fit = FIT_NONE;
+	struct mt_target target;
+
+	if (step && operand_target(&analysis, step, 0, &target))
+		fit = find_member(&target, &member);
+	if (fit != FIT_NONE)
+		mt_type__name(&target.type, type);
+	if (fit == FIT_FIELD && (path->len || target.variable)) {
+		if (target.variable)
+			g_string_append(field, target.variable);
+		else
+			mt_type__short_name(&target.type, field);
+		g_string_append(field, path->str);
+	}
+	g_clear_pointer(&file->locals, g_hash_table_unref);
+	return g_variant_new("(@ay@ay)", mt_elf__text(type->str), mt_elf__text(field->str));
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
+#include <stdlib.h>
+#include "names/elf/locals.h"
+
+struct spot {
+	unsigned int reg;
+	__s64 offset;
+	bool in_memory; /* else the sum is the variable's value */
+};
+
+struct local {
+	Dwarf_Die die, type;
+	struct spot spot;
+};
+
+static bool read_register_op(const Dwarf_Op *op, struct spot *spot)
+{
+	if (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)
+		*spot = (struct spot){ op->atom - DW_OP_reg0 };
+	else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		*spot = (struct spot){ op->atom - DW_OP_breg0, op->number, true };
+	else if (op->atom == DW_OP_bregx)
+		*spot = (struct spot){ op->number, op->number2, true };
+	else
+		return false;
+	return true;
+}
+
+static size_t location_at(Dwarf_Die *die, unsigned int name, __u64 pc, Dwarf_Op **ops)
+{
+	Dwarf_Attribute attribute;
+	size_t count;
+
+	return dwarf_getlocation_addr(dwarf_attr(die, name, &attribute), pc, ops, &count, 1) > 0 ?
+		       count :
+		       0;
+}
+
+static bool frame_base(struct mt_elf *file, Dwarf_Die *function, __u64 pc, struct spot *base)
+{
+	Dwarf_Frame *frame = NULL;
+	size_t count;
+	Dwarf_Op *ops;
+	bool found;
+
+	if (location_at(function, DW_AT_frame_base, pc, &ops) != 1)
+		return false;
+	if (ops->atom != DW_OP_call_frame_cfa)
+		return read_register_op(ops, base);
+	file->unwind = file->unwind ?: dwarf_getcfi_elf(mt_elf__get(file, MT_FILE_MAIN));
+	found = !dwarf_cfi_addrframe(file->unwind, pc, &frame) &&
+		!dwarf_frame_cfa(frame, &ops, &count) && count == 1 && read_register_op(ops, base);
+	free(frame);
+	return found;
+}
+
+/* Only simple locations count: one register, perhaps with an offset. */
+static bool locate(Dwarf_Die *variable, __u64 pc, const struct spot *base, struct spot *spot)
+{
+	Dwarf_Op *ops;
+	size_t count = location_at(variable, DW_AT_location, pc, &ops);
+	bool is_value = count == 2 && ops[1].atom == DW_OP_stack_value;
+
+	if (count != 1 && !is_value)
+		return false;
+	if (ops->atom == DW_OP_fbreg && base)
+		*spot = (struct spot){ base->reg, base->offset + ops->number, true };
+	else if (!read_register_op(ops, spot))
+		return false;
+	spot->in_memory &= !is_value;
+	return true;
+}
+
+/* Innermost first. They are kept, because a search asks about each instruction many times. */
+static const GArray *locals_at(struct mt_elf *file, __u64 pc)
+{
+	g_autoptr(GArray) scopes = NULL;
+	struct local local;
+	struct spot base;
+	GArray *locals;
+	bool has_base;
+
+	if (!file->locals)
+		file->locals =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	locals = g_hash_table_lookup(file->locals, GSIZE_TO_POINTER(pc));
+	if (locals)
+		return locals;
+	locals = g_array_new(FALSE, FALSE, sizeof(local));
+	g_hash_table_insert(file->locals, GSIZE_TO_POINTER(pc), locals);
+	scopes = mt_elf__scopes(file, pc);
+	has_base = scopes->len && frame_base(file, (Dwarf_Die *)scopes->data, pc, &base);
+	for (unsigned int i = scopes->len; i--;)
+		for (int end = dwarf_child(&g_array_index(scopes, Dwarf_Die, i), &local.die); !end;
+		     end = dwarf_siblingof(&local.die, &local.die)) {
+			int tag = dwarf_tag(&local.die);
+
+			if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) &&
+			    locate(&local.die, pc, has_base ? &base : NULL, &local.spot) &&
+			    mt_type__of(&local.die, &local.type))
+				g_array_append_val(locals, local);
+		}
+	return locals;
+}
+
+bool mt_locals__pointer_in(struct mt_elf *file, __u64 pc, unsigned int reg,
+			   struct mt_target *target)
+{
+	const GArray *locals = locals_at(file, pc);
+	__u64 largest = 0;
+
+	/* Casts put several in one register. The largest type says most, and contains the others.
+	 */
+	for (unsigned int i = 0; i < locals->len; i++) {
+		struct local *local = &g_array_index(locals, struct local, i);
+		Dwarf_Die type;
+
+		if (local->spot.in_memory || local->spot.reg != reg ||
+		    !mt_type__pointee(&local->type, &type) || mt_type__size(&type) <= largest)
+			continue;
+		largest = mt_type__size(&type);
+		*target = (struct mt_target){ type, -local->spot.offset };
+	}
+	return largest;
+}
+
+bool mt_locals__stored_at(struct mt_elf *file, __u64 pc, unsigned int reg, __s64 offset,
+			  struct mt_target *target)
+{
+	const GArray *locals = locals_at(file, pc);
+
+	for (unsigned int i = 0; i < locals->len; i++) {
+		struct local *local = &g_array_index(locals, struct local, i);
+
+		if (local->spot.in_memory && local->spot.reg == reg &&
+		    (__u64)offset - local->spot.offset < mt_type__size(&local->type)) {
+			*target = (struct mt_target){ local->type, offset - local->spot.offset,
+						      dwarf_diename(&local->die) };
+			return true;
+		}
+	}
+	return false;
+}
