@@ -4,8 +4,10 @@
  * a round later in the file. A scout therefore reads ahead for such records alone, and the samples
  * are accounted in the order of the file. None is kept or sorted, however long a round is.
  */
+#include <sys/stat.h>
 #include "base/error.h"
 #include "base/text.h"
+#include "names/tasks.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/spe.h"
 
@@ -77,6 +79,15 @@ static void take_record(struct mt_replay *replay, struct mt_records *records,
 	}
 }
 
+/* Files that changed after this time are not those that were recorded. */
+static __u64 written_ns(const struct mt_input *input)
+{
+	struct stat about = {};
+
+	fstat(input->fd, &about);
+	return about.st_mtim.tv_sec * MT_NS_PER_S + about.st_mtim.tv_nsec;
+}
+
 static int play(struct mt_replay *replay, struct mt_input *input)
 {
 	const struct mt_header *header = &replay->header;
@@ -84,6 +95,7 @@ static int play(struct mt_replay *replay, struct mt_input *input)
 	struct mt_record record;
 	__u64 settled_ns = 0; /* no sample after this round is earlier */
 
+	mt_tasks__recorded_by(mt_gather__tasks(replay->gather), written_ns(input));
 	mt_records__init(&scout, input, header->start, header->limit, header->big_endian);
 	mt_records__init(&records, input, header->start, header->limit, header->big_endian);
 	scout_round(replay, &scout);

@@ -73,7 +73,7 @@ static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 		mmap.major = mt_cursor__u32(body);
 		mmap.minor = mt_cursor__u32(body);
 		mmap.inode = mt_cursor__u64(body);
-		mt_cursor__u64(body);
+		mmap.generation = mt_cursor__u64(body);
 	}
 	if (entry->type == PERF_RECORD_MMAP2) {
 		mmap.prot = mt_cursor__u32(body);

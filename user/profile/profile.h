@@ -35,8 +35,9 @@ struct mt_profile {
 	__u64 counts[MT_NR_COUNTS];
 	__u64 cpus_covered, cpus_online; /* or MT_UNKNOWN */
 	bool partial;			 /* the input was cut short */
-	GArray *events;			 /* struct mt_profile_event */
-	GPtrArray *notes;		 /* sentences that every report repeats */
+	__u64 reader_peak_bytes; /* of the child that read symbols in this run; 0 if none did */
+	GArray *events;		 /* struct mt_profile_event */
+	GPtrArray *notes;	 /* sentences that every report repeats */
 	GPtrArray *tallies;
 	/*
 	 * About the sampled machine, saved as it is. Any member may be absent:
