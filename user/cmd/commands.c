@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/command.h"
 
+extern const struct mt_command mt_command_diff;
 extern const struct mt_command mt_command_decode;
 
 const struct mt_command *const mt_commands[] = {
+	&mt_command_diff,
 	&mt_command_decode,
 	NULL,
 };

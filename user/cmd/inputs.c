@@ -17,6 +17,7 @@ static const struct {
 } usual_keys[] = {
 	{ "by-task", MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(TID) },
 	{ "by-cpu", MT_DIM(CPU) | MT_DIM(CORE_TYPE) | MT_DIM(NODE) | MT_DIM(EVENT) },
+	{ "by-function", MT_DIM(DSO) | MT_DIM(SYM) },
 	{ "by-code", MT_DIM(COMM) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(SRCLINE) },
 	{ "by-data", MT_DIM(COMM) | MT_DIM(REGION) | MT_DIM(VAR) },
 	{ "by-page", MT_DIM(PAGE) },
@@ -39,24 +40,6 @@ void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs 
 	}
 }
 
-/* Leaves under the name of @spec a tally that has its dimensions, or none. */
-static void provide(struct mt_profile *profile, const struct mt_tally_spec *spec)
-{
-	struct mt_tally *named = mt_profile__tally(profile, spec->name), *finer, *made;
-
-	if (spec->sources && !(spec->sources & 1U << profile->source))
-		return;
-	if (named && !(spec->dims & ~named->spec.dims))
-		return;
-	finer = spec->required ? NULL : mt_profile__tally_with(profile, spec->dims);
-	if (finer) {
-		made = mt_tally__new(spec);
-		mt_tally__add(made, finer);
-		g_ptr_array_add(profile->tallies, made);
-	}
-	g_ptr_array_remove(profile->tallies, named);
-}
-
 static int load_saved(const struct mt_options *options, struct mt_input *input,
 		      const struct mt_needs *needs, struct mt_profile **profile)
 {
@@ -65,7 +48,8 @@ static int load_saved(const struct mt_options *options, struct mt_input *input,
 			  mt_profile__load(input, profile);
 
 	for (unsigned int i = 0; !err && i < needs->tallies->len; i++)
-		provide(*profile, &g_array_index(needs->tallies, struct mt_tally_spec, i));
+		mt_profile__provide(*profile,
+				    &g_array_index(needs->tallies, struct mt_tally_spec, i));
 	return err;
 }
 

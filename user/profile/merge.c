@@ -140,3 +140,20 @@ void mt_profile__merge(struct mt_profile *profile, const struct mt_profile *more
 	merge_facts(profile, more);
 	merge_tallies(profile, more);
 }
+
+void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec *spec)
+{
+	struct mt_tally *named = mt_profile__tally(profile, spec->name), *finer, *made;
+
+	if (spec->sources && !(spec->sources & 1U << profile->source))
+		return;
+	if (named && !(spec->dims & ~named->spec.dims))
+		return;
+	finer = spec->required ? NULL : mt_profile__tally_with(profile, spec->dims);
+	if (finer) {
+		made = mt_tally__new(spec);
+		mt_tally__add(made, finer);
+		g_ptr_array_add(profile->tallies, made);
+	}
+	g_ptr_array_remove(profile->tallies, named);
+}
