@@ -68,17 +68,22 @@ class Tracer:
                                         stderr=subprocess.PIPE, text=True, **options)
 
     def __enter__(self):
-        said = []
+        self.said = ""
         for line in self.process.stderr:
-            said.append(line)
+            self.said += line
             if line.startswith("memtrace: sampling"):
+                self.began = time.monotonic()
                 return self
-        raise AssertionError("".join(said[-20:]))
+        raise AssertionError(self.said[-2000:])
+
+    def seconds(self):
+        return time.monotonic() - self.began
 
     def stop(self, status=0):
-        """Ends it as Ctrl-C would, and returns what it printed."""
+        """Ends it as Ctrl-C would, and returns what it printed. Its stderr is in said."""
         self.process.send_signal(2)
         out, err = self.process.communicate(timeout=60)
+        self.said += err
         assert self.process.returncode == status, err
         return out
 
@@ -167,3 +172,9 @@ class Paused:
 
     def __exit__(self, *exception):
         self.process.communicate()
+
+
+def descriptors(pid):
+    """What /proc says of each of a process's descriptors, as dictionaries."""
+    return [dict(line.split(":\t", 1) for line in path.read_text().splitlines() if ":\t" in line)
+            for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir()]

@@ -48,8 +48,8 @@ def test_bad_input_gets_one_line_at_once(args, status, words):
 
 
 def test_missing_privilege_is_named():
-    done = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", MEMTRACE, "-d", "1"],
-                          capture_output=True, text=True)
+    done = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", MEMTRACE,
+                           "-d", "1"], capture_output=True, text=True)
     [line] = done.stderr.splitlines()
     assert done.returncode == 3 and "sudo" in line
 

@@ -120,12 +120,14 @@ def test_pid_target_takes_later_threads_and_no_other_process():
         workload.go()
         rows = tracer.report()["rows"]
     assert {row["pid"] for row in rows} == {workload.pid}
-    assert [5000 <= row["samples"] < 5050 for row in rows if row["tid"] != workload.pid] == [True] * 4
+    later = [row["samples"] for row in rows if row["tid"] != workload.pid]
+    assert later == pytest.approx([5025] * 4, abs=25)
 
 
 def test_cpu_target():
     with Paused(100, cpu=0) as outside, Paused(200, cpu=1) as inside, \
-            faults_tracer("-C", 1, "-p", f"{outside.pid},{inside.pid}", "--by", "cpu,node") as tracer:
+            faults_tracer("-C", 1, "-p", f"{outside.pid},{inside.pid}",
+                          "--by", "cpu,node") as tracer:
         outside.go()
         inside.go()
         report = tracer.report()

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * faults [-w] [-r] [-t THREADS] [-m FILE] [-n NAME] PAGES [CGROUP_DIRECTORY...]
+ * faults [-w] [-r] [-s] [-t THREADS] [-m FILE] [-n NAME] PAGES [CGROUP_DIRECTORY...]
  *
  * Causes exactly PAGES page faults in each cgroup in turn, and none besides while it is there.
  * With no cgroup, it causes them where it is.
  *   -w  print a line and wait for one, before and after
  *   -r  create each cgroup first, and remove it afterwards
+ *   -s  spread them, each on a page of its own
  *   -t  do it in that many new threads, PAGES each
  *   -m  make them major faults, on that file
  *   -n  take that command name
@@ -26,23 +27,26 @@
 
 static long pages, page_size;
 static int file = -1;
+static bool spread;
 
 static void *cause_faults(void *unused)
 {
-	size_t size = WINDOW_PAGES * page_size;
+	long window_pages = spread ? pages : WINDOW_PAGES;
+	size_t size = window_pages * page_size;
 	volatile char *window =
 		mmap(NULL, size, PROT_READ, MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
 
 	if (window == MAP_FAILED)
 		err(1, "mmap");
 	madvise((void *)window, size, MADV_RANDOM);
+	madvise((void *)window, size, MADV_NOHUGEPAGE);
 	for (long page = 0; page < pages; page++) {
-		if (page % WINDOW_PAGES == 0) {
+		if (page % window_pages == 0) {
 			madvise((void *)window, size, MADV_DONTNEED);
 			if (file >= 0)
 				posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
 		}
-		window[page % WINDOW_PAGES * page_size];
+		window[page % window_pages * page_size];
 	}
 	munmap((void *)window, size);
 	return NULL;
@@ -110,9 +114,10 @@ int main(int argc, char **argv)
 	int option;
 
 	page_size = sysconf(_SC_PAGESIZE);
-	while ((option = getopt(argc, argv, "wrt:m:n:")) != -1) {
+	while ((option = getopt(argc, argv, "wrst:m:n:")) != -1) {
 		wait |= option == 'w';
 		transient |= option == 'r';
+		spread |= option == 's';
 		if (option == 't')
 			threads = strtol(optarg, NULL, 10);
 		if (option == 'm' && (file = open(optarg, O_RDONLY)) < 0)
