@@ -29,21 +29,6 @@ static void clear_group(void *pointer)
 	g_free(group->cpus);
 }
 
-bool mt_plan__prune_counters(struct mt_plan *plan, const char *pmu)
-{
-	__u32 counted = 0;
-
-	for (unsigned int i = 0; i < plan->groups->len; i++)
-		if (strcmp(mt_plan__group(plan, i)->pmu, pmu) == 0)
-			counted |= MT_LEVEL_BIT(mt_plan__group(plan, i)->events[0].meaning.level);
-	if (mt_counters__suffice(counted))
-		return false;
-	for (unsigned int i = plan->groups->len; i--;)
-		if (strcmp(mt_plan__group(plan, i)->pmu, pmu) == 0)
-			g_array_remove_index(plan->groups, i);
-	return true;
-}
-
 static void plan_pmu(struct mt_planner *planner, const struct mt_vendor *vendor)
 {
 	g_autofree char *reason = mt_pmu__cpus(&planner->pmu, &planner->cpus);
@@ -54,8 +39,6 @@ static void plan_pmu(struct mt_planner *planner, const struct mt_vendor *vendor)
 		mt_planner__problem(planner, "%s has no online CPU", planner->pmu.name);
 	else
 		vendor->plan(planner);
-	if (vendor->method == MT_METHOD_COUNTERS)
-		mt_plan__prune_counters(planner->plan, planner->pmu.name);
 }
 
 static int compare_first_cpus(const void *a, const void *b, void *machine)
@@ -198,6 +181,8 @@ struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method me
 	for (size_t i = 0; i < G_N_ELEMENTS(vendors) && !plan->groups->len && !plan->refusal; i++)
 		if (vendors[i]->method == method)
 			plan_vendor(&planner, vendors[i]);
+	if (method == MT_METHOD_COUNTERS)
+		mt_planner__settle_counters(&planner);
 	if (!plan->groups->len && !plan->refusal)
 		refuse(&planner, method);
 	if (plan->refusal) {

@@ -29,6 +29,8 @@ struct mt_plan_request {
 	unsigned int ops;    /* a mask of 1 << MT_OP_*; 0 for all that the source has */
 	const char *event;   /* -e PMU/TERMS/, or NULL */
 	unsigned int fields; /* enum mt_field: decides attr.sample_type */
+	/* Masks of the groups of a counters plan that did not open, or never fired: left out. */
+	__u64 refused_groups, silent_groups;
 };
 
 struct mt_planned_event {
@@ -47,19 +49,17 @@ struct mt_planned_group {
 
 struct mt_plan {
 	enum mt_source source;
-	GArray *groups;	  /* struct mt_planned_group; empty if the method is not available */
-	char *refusal;	  /* then: the cause and the next step, in one line */
-	bool wrong_usage; /* the refusal is the request's fault, not the machine's */
-	GPtrArray *notes; /* what a reader of the report must know, such as an event left out */
+	GArray *groups;	    /* struct mt_planned_group; empty if the method is not available */
+	char *refusal;	    /* then: the cause and the next step, in one line */
+	bool wrong_usage;   /* the refusal is the request's fault, not the machine's */
+	bool drops_samples; /* by design: the events count samples that BPF never gets */
+	GPtrArray *notes;   /* what a reader of the report must know, such as an event left out */
 };
 
 /* Never NULL. @method is not MT_METHOD_AUTO. */
 struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method method,
 			     const struct mt_plan_request *request);
 void mt_plan__free(struct mt_plan *plan);
-
-/* Removes the counters of @pmu if they are too few for a level mix; returns whether they were. */
-bool mt_plan__prune_counters(struct mt_plan *plan, const char *pmu);
 
 typedef struct mt_plan MtPlan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtPlan, mt_plan__free)

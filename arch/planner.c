@@ -124,30 +124,6 @@ struct mt_planned_event mt_planner__event(struct mt_planner *planner, const char
 	return event;
 }
 
-struct mt_planned_event mt_planner__counter(struct mt_planner *planner,
-					    const struct mt_counter *counter, enum mt_op op)
-{
-	struct mt_planned_event event =
-		mt_planner__event(planner, counter->name, op, MT_COUNTER_HZ);
-
-	event.meaning.level = counter->level;
-	return event;
-}
-
-bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op)
-{
-	unsigned int loads_and_stores = 1U << MT_OP_LOAD | 1U << MT_OP_STORE;
-
-	if (mt_planner__wants(planner, op))
-		return true;
-	if (op == MT_OP_UNKNOWN && (planner->request.ops & loads_and_stores) == loads_and_stores)
-		return true;
-	mt_planner__problem(planner, "the cache events of %s count %s; leave out -t",
-			    planner->pmu.name,
-			    op == MT_OP_LOAD ? "only loads" : "loads and stores together");
-	return false;
-}
-
 char *mt_planner__generic_name(const char *name, const struct perf_event_attr *attr)
 {
 	return g_strdup_printf("%s/%s=%llu/", name, attr->freq ? "freq" : "period",

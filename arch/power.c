@@ -38,6 +38,8 @@ static void plan(struct mt_planner *planner)
 {
 	const struct mt_pmu *pmu = &planner->pmu;
 
+	/* The driver drops samples whose instruction type is not known. */
+	planner->plan->drops_samples = true;
 	if (planner->custom) {
 		add_event(planner, planner->custom->name, planner->custom->terms);
 	} else if (mt_pmu__has(pmu, "events", "mem-loads") ||

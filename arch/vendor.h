@@ -51,6 +51,9 @@ struct mt_planned_event mt_planner__counter(struct mt_planner *planner,
 /* Whether counters of @op can answer the request. If not, it records why. */
 bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op);
 
+/* Leaves out the counters that are dead, or too few for a level mix. */
+void mt_planner__settle_counters(struct mt_planner *planner);
+
 /* For perf_name: an event of the current PMU, and one that perf knows without a PMU. */
 char *mt_planner__perf_name(const struct mt_planner *planner, const char *terms,
 			    const struct perf_event_attr *attr);

@@ -27,6 +27,13 @@ MT_INLINE struct mt_books *this_cpu_books(void)
 	return bpf_map_lookup_elem(&cpu_books, &(__u32){ bpf_get_smp_processor_id() });
 }
 
+/* @task is the one that is running. */
+MT_INLINE bool is_target(struct task_struct *task)
+{
+	return (!settings.filter_pids || is_target_pid(process_id(task))) &&
+	       (!settings.filter_cgroups || in_target_cgroup());
+}
+
 MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 {
 	struct mt_key *key = &sample->key;
@@ -71,8 +78,7 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *bo
 	books->events[event].last_period = sample->period;
 	if (settings.skip_idle && !task->pid)
 		return false;
-	if ((settings.filter_pids && !is_target_pid(process_id(task))) ||
-	    (settings.filter_cgroups && !in_target_cgroup())) {
+	if (!is_target(task)) {
 		books->filtered++;
 		return false;
 	}

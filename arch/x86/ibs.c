@@ -87,6 +87,8 @@ static void plan(struct mt_planner *planner)
 		event.meaning.traits |= MT_TRAIT_L3_MISSES_ONLY;
 	check_threshold(planner, event.meaning.ldlat);
 	state_effects(planner, &event);
+	planner->plan->drops_samples =
+		event.meaning.ldlat || event.attr.exclude_user || event.attr.exclude_kernel;
 	mt_planner__add(planner, &event, 1);
 }
 

@@ -167,11 +167,11 @@ Test(table, the_line_of_trust)
 	mt_profile__add_event(profile, &(struct mt_event){ "loads" });
 	g_array_index(profile->events, struct mt_profile_event, 0).running_share = 0.5;
 	profile->partial = true;
-	expect_text(
-		mt_words__trust(profile),
-		"Source pebs: 12,000 samples in 10.0 s on 8 of 16 CPUs, 3 lost, 7 lost by perf, "
-		"about 6 skipped by the kernel, 4 with less detail, throttled 5 times, "
-		"multiplexed (ran 50% of the time), estimated overhead 0.4%, partial input");
+	expect_text(mt_words__trust(profile),
+		    "Source pebs: 12,000 samples in 10.0 s on 8 of 16 CPUs, 3 lost, 7 lost by "
+		    "perf, buffer full 8 times, at least 9 lost to collisions, "
+		    "about 6 skipped by the kernel, 4 with less detail, throttled 5 times, "
+		    "multiplexed (ran 50% of the time), estimated overhead 0.4%, partial input");
 	cr_expect(mt_words__has_losses(profile));
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "capture/counter_check.h"
 #include "capture/facts.h"
 #include "capture/kernel_table.h"
 #include "capture/machine.h"
@@ -36,6 +37,14 @@ static int compare_cpus(const void *a, const void *b)
 bool mt_cpus__have(const GArray *cpus, unsigned int cpu)
 {
 	return cpus->len && bsearch(&cpu, cpus->data, cpus->len, sizeof(cpu), compare_cpus);
+}
+
+bool mt_group__serves(const struct mt_planned_group *group, unsigned int cpu)
+{
+	g_autoptr(GArray) cpus = NULL;
+
+	return !group->cpus ||
+	       (!mt_parse__cpus(group->pmu, group->cpus, &cpus) && mt_cpus__have(cpus, cpu));
 }
 
 static int read_cpus(struct mt_capture *capture)
@@ -111,6 +120,8 @@ static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *ne
 
 	if (err)
 		return err;
+	if (capture->plan->source == MT_SOURCE_COUNTERS)
+		mt_counter_check__run(capture->plan, &capture->request);
 	profile = mt_profile__new();
 	profile->source = capture->plan->source;
 	mt_facts__read(profile->facts, capture->machine);
@@ -172,7 +183,7 @@ static int set_up(struct mt_capture *capture, const struct mt_needs *needs)
 }
 
 static int try_method(const struct mt_capture_options *options, enum mt_method method,
-		      const struct mt_needs *needs, struct mt_capture **result)
+		      const struct mt_needs *needs, struct mt_capture **result, bool *was_planned)
 {
 	struct mt_capture *capture = g_new0(struct mt_capture, 1);
 	int err;
@@ -184,6 +195,7 @@ static int try_method(const struct mt_capture_options *options, enum mt_method m
 	capture->cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	capture->online_cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	err = set_up(capture, needs);
+	*was_planned = capture->gather;
 	if (err)
 		mt_capture__free(capture);
 	else
@@ -196,23 +208,27 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 {
 	static const enum mt_method order[] = { MT_METHOD_PRECISE, MT_METHOD_COUNTERS,
 						MT_METHOD_FAULTS };
-	g_autofree char *why_not_precise = NULL;
+	g_autoptr(GString) why = g_string_new(NULL);
+	bool was_planned;
 	int err = 0;
 
 	if (options->method != MT_METHOD_AUTO)
-		return try_method(options, options->method, needs, capture);
+		return try_method(options, options->method, needs, capture, &was_planned);
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		err = try_method(options, order[i], needs, capture);
+		err = try_method(options, order[i], needs, capture, &was_planned);
 		if (err != -MT_EXIT_CANNOT_SAMPLE)
 			break;
 		mt_debug("not using %s: %s", mt_method_names[order[i]], mt_error());
-		if (!why_not_precise)
-			why_not_precise = g_strdup(mt_error());
+		if (!why->len)
+			g_string_assign(why, mt_error());
+		else if (was_planned)
+			g_string_append_printf(why, ". The %s source failed too: %s",
+					       mt_method_names[order[i]], mt_error());
 	}
-	if (!err && why_not_precise)
+	if (!err && why->len)
 		mt_profile__note(mt_gather__profile((*capture)->gather),
 				 "Fell back to the %s source: %s.",
-				 mt_method_names[(*capture)->method], why_not_precise);
+				 mt_method_names[(*capture)->method], why->str);
 	return err;
 }
 
@@ -249,6 +265,7 @@ static void drain(struct mt_capture *capture)
 {
 	__u64 now_ns = mt_now_ns();
 
+	call_parts(capture, flush);
 	mt_kernel_table__swap(capture->table);
 	call_parts(capture, read);
 	capture->table_is_filling = false;
@@ -293,6 +310,11 @@ void mt_capture__work(struct mt_capture *capture)
 	follow_hotplug(capture);
 	if (++capture->ticks % TICKS_A_SECOND == 0)
 		call_parts(capture, tick);
+}
+
+const struct mt_plan *mt_capture__plan(const struct mt_capture *capture)
+{
+	return capture->plan;
 }
 
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture)

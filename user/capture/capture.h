@@ -36,6 +36,7 @@ void mt_capture__stop(struct mt_capture *capture);
 int mt_capture__fd(const struct mt_capture *capture);
 void mt_capture__work(struct mt_capture *capture);
 
+const struct mt_plan *mt_capture__plan(const struct mt_capture *capture);
 /* The profile in the making, for its source and its counts so far. */
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture);
 /* Hands over the profile since the start, or since the last call. */

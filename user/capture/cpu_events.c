@@ -6,7 +6,6 @@
 #include <bpf/libbpf.h>
 #include "base/error.h"
 #include "base/file.h"
-#include "base/parse.h"
 #include "capture/cause.h"
 #include "capture/cpu_events.h"
 #include "capture/kernel_table.h"
@@ -95,14 +94,6 @@ static int open_group(struct mt_cpu_events *events, const struct mt_planned_grou
 	return err;
 }
 
-static bool serves(const struct mt_planned_group *group, unsigned int cpu)
-{
-	g_autoptr(GArray) cpus = NULL;
-
-	return !group->cpus ||
-	       (!mt_parse__cpus(group->pmu, group->cpus, &cpus) && mt_cpus__have(cpus, cpu));
-}
-
 int mt_cpu_events__open(struct mt_capture *capture, unsigned int cpu, struct mt_cpu_events **result)
 {
 	struct mt_cpu_events *events = g_new0(struct mt_cpu_events, 1);
@@ -115,7 +106,7 @@ int mt_cpu_events__open(struct mt_capture *capture, unsigned int cpu, struct mt_
 	for (unsigned int i = 0; i < groups->len && !err; i++) {
 		const struct mt_planned_group *group = mt_plan__group(capture->plan, i);
 
-		if (serves(group, cpu))
+		if (mt_group__serves(group, cpu))
 			err = open_group(events, group);
 	}
 	if (err || !events->events->len)

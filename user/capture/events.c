@@ -166,7 +166,8 @@ static void report(void *state, struct mt_profile *profile)
 					 NAN;
 	}
 	mt_profile__count(profile, MT_COUNT_THROTTLED, now->throttled - before->throttled);
-	mt_profile__count(profile, MT_COUNT_SKIPPED, now->skipped - before->skipped);
+	if (!events->capture->plan->drops_samples)
+		mt_profile__count(profile, MT_COUNT_SKIPPED, now->skipped - before->skipped);
 	profile->cpus_covered = 0;
 	mt_for_each(struct mt_cpu_events, on_cpu, events->cpus)
 		profile->cpus_covered += mt_cpus__have(events->capture->cpus, on_cpu->cpu);

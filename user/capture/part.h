@@ -41,6 +41,8 @@ struct mt_capture_part {
 	/* After it is loaded: opens what the part needs. */
 	int (*open)(void *state);
 	void (*start)(void *state);
+	/* At the start of a drain: has hardware hand over what it holds. */
+	void (*flush)(void *state);
 	/* Whenever a watched descriptor is readable, and before the table's cells are named. */
 	void (*read)(void *state);
 	/* About once a second. */
@@ -61,5 +63,6 @@ void mt_capture__watch(struct mt_capture *capture, int fd);
 void mt_capture__cpu_came(struct mt_capture *capture, unsigned int cpu);
 /* Whether @cpu is in a sorted array of them. */
 bool mt_cpus__have(const GArray *cpus, unsigned int cpu);
+bool mt_group__serves(const struct mt_planned_group *group, unsigned int cpu);
 
 #endif

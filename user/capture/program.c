@@ -15,9 +15,23 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return mt_verbose && level != LIBBPF_DEBUG ? vfprintf(stderr, format, args) : 0;
 }
 
-static int probe_kernel(struct mt_settings *settings)
+/* The IBS driver began to decode data sources in the release that brought sample_flags. */
+static bool decodes_ibs(const struct btf *btf)
+{
+	int id = btf__find_by_name_kind(btf, "perf_sample_data", BTF_KIND_STRUCT);
+	const struct btf_type *type = btf__type_by_id(btf, MAX(id, 0));
+
+	for (int i = 0; i < btf_vlen(type); i++)
+		if (g_str_equal(btf__name_by_offset(btf, btf_members(type)[i].name_off),
+				"sample_flags"))
+			return true;
+	return false;
+}
+
+static int probe_kernel(struct mt_settings *settings, enum mt_source source)
 {
 	struct btf *btf = btf__parse_raw(KERNEL_BTF);
+	bool too_old;
 
 	if (!btf && errno == ENOENT)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
@@ -26,7 +40,12 @@ static int probe_kernel(struct mt_settings *settings)
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	settings->direct = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC) > 0;
+	too_old = source == MT_SOURCE_IBS && !decodes_ibs(btf);
 	btf__free(btf);
+	if (too_old)
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
+			       "this kernel is too old to tell which memory an IBS sample touched; "
+			       "boot Linux 6.1 or later");
 	mt_debug("reading samples %s", settings->direct ? "directly" : "by probe reads");
 	return 0;
 }
@@ -44,7 +63,7 @@ int mt_program__open(struct mt_capture *capture)
 	capture->settings->fields = capture->request.fields;
 	capture->settings->has_data_src = capture->method == MT_METHOD_PRECISE;
 	capture->settings->skip_idle = source == MT_SOURCE_TIMER;
-	return probe_kernel(capture->settings);
+	return probe_kernel(capture->settings, source);
 }
 
 int mt_program__load(struct mt_capture *capture)

@@ -130,6 +130,8 @@ static bool lost_any(const struct mt_profile *profile)
 {
 	return happened(profile->counts[MT_COUNT_LOST]) ||
 	       happened(profile->counts[MT_COUNT_LOST_BY_PERF]) ||
+	       happened(profile->counts[MT_COUNT_TRUNCATED]) ||
+	       happened(profile->counts[MT_COUNT_COLLISIONS]) ||
 	       happened(profile->counts[MT_COUNT_SKIPPED]);
 }
 
@@ -164,6 +166,9 @@ static void append_losses(GString *line, const struct mt_profile *profile)
 		g_string_append(line, counts[MT_COUNT_LOST] ? ", losses unknown" : ", none lost");
 	append_count(line, ", ", counts[MT_COUNT_LOST], " lost");
 	append_count(line, ", ", counts[MT_COUNT_LOST_BY_PERF], " lost by perf");
+	append_count(line, ", buffer full ", counts[MT_COUNT_TRUNCATED],
+		     counts[MT_COUNT_TRUNCATED] == 1 ? " time" : " times");
+	append_count(line, ", at least ", counts[MT_COUNT_COLLISIONS], " lost to collisions");
 	append_count(line, ", about ", counts[MT_COUNT_SKIPPED], " skipped by the kernel");
 	append_count(line, ", ", counts[MT_COUNT_FOLDED], " with less detail");
 	append_count(line, ", throttled ", counts[MT_COUNT_THROTTLED],

@@ -2,6 +2,7 @@
 #include <string.h>
 #include "account.h"
 #include "arch/data_src.h"
+#include "gather/estimate.h"
 #include "gather/namer.h"
 #include "names/cgroups.h"
 #include "names/tasks.h"
@@ -64,10 +65,20 @@ static void start_namers(struct mt_gather *gather)
 			running->state = running->namer->start(naming);
 }
 
+/* Counters tell a level only by which of their events fired. */
+static __u64 source_dims(const struct mt_gather *gather)
+{
+	return gather->naming.profile->source == MT_SOURCE_COUNTERS ? MT_DIM(EVENT) : 0;
+}
+
 static struct mt_tally *new_tally(const struct mt_gather *gather, const struct mt_tally_spec *spec)
 {
-	struct mt_tally *tally = mt_tally__new(spec);
+	struct mt_tally_spec full = *spec;
+	struct mt_tally *tally;
 
+	full.dims |= source_dims(gather);
+	full.kept |= source_dims(gather);
+	tally = mt_tally__new(&full);
 	tally->text_dims &= ~gather->late;
 	return tally;
 }
@@ -109,6 +120,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
 		if (suits(&specs[i], profile->source))
 			gather->naming.dims |= specs[i].dims | specs[i].required;
+	gather->naming.dims |= source_dims(gather);
 	start_namers(gather);
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
 		if (suits(&specs[i], profile->source) && !has_tally(gather, specs[i].name))
@@ -291,6 +303,8 @@ struct mt_profile *mt_gather__take(struct mt_gather *gather)
 		gather->tallies->pdata[i] = new_tally(gather, &draft->spec);
 		g_ptr_array_add(profile->tallies, settle(gather, draft));
 	}
+	if (profile->source == MT_SOURCE_COUNTERS)
+		mt_estimate__levels(profile);
 	mt_for_each(struct running_namer, running, gather->namers)
 		if (running->namer->finish)
 			running->namer->finish(running->state, profile);

@@ -18,6 +18,8 @@ enum mt_count {
 	MT_COUNT_THROTTLED, /* times that the kernel stopped an event, not samples */
 	MT_COUNT_SKIPPED,   /* the kernel did not run the BPF program; an estimate */
 	MT_COUNT_LOST_BY_PERF,
+	MT_COUNT_TRUNCATED,  /* times that an SPE buffer was full, and sampling paused */
+	MT_COUNT_COLLISIONS, /* stretches of such a buffer in which SPE dropped samples */
 	MT_NR_COUNTS
 };
 

@@ -65,11 +65,55 @@ static void advise(struct mt_report *report, const char *owner, const struct mt_
 	}
 }
 
+static __u64 events_from(const struct mt_op_sums *sums, enum mt_level miss)
+{
+	__u64 events = sums->level_events[miss];
+
+	for (int level = MT_LEVEL_L4; miss == MT_LEVEL_L3_MISS && level < MT_LEVEL_L1_MISS; level++)
+		events += sums->level_events[level];
+	return events;
+}
+
+/* Counters have no latency, and most accesses hit even in code that waits: so, who misses most. */
+static void name_worst_misser(struct mt_report *report, const struct mt_ranking *owners)
+{
+	const struct mt_op_sums *all = &owners->whole.ops[owners->lead_op];
+	struct mt_op_sums worst = {};
+	enum mt_level miss = MT_LEVEL_L3_MISS;
+	const char *name = NULL;
+
+	while (miss > MT_LEVEL_L1_MISS && !events_from(all, miss))
+		miss--;
+	mt_for_each_row(owner, owners->groups) {
+		struct mt_breakdown breakdown;
+
+		mt_breakdown__of(&breakdown, mt_ranking__members(owners, owner));
+		if (events_from(&breakdown.ops[owners->lead_op], miss) >
+		    events_from(&worst, miss)) {
+			worst = breakdown.ops[owners->lead_op];
+			name = mt_row__text(owner, MT_DIM_OWNER);
+		}
+	}
+	if (name && worst.samples >= MIN_SAMPLES)
+		mt_report__finding(
+			report,
+			"%s causes about %.0f%% of the L%d misses, %.3g in every 1,000 of its "
+			"%s; memtrace --by sym,level shows where.",
+			name, 100 * mt_share(events_from(&worst, miss), events_from(all, miss)),
+			miss - MT_LEVEL_L1_MISS + 1,
+			MIN(1000 * mt_share(events_from(&worst, miss), worst.events), 999),
+			owners->lead_op == MT_OP_LOAD ? "loads" : "accesses");
+}
+
 void mt_advice__on_owners(struct mt_report *report, const struct mt_ranking *owners)
 {
 	double all = mt_ranking__cost(owners, &owners->whole);
 	__u64 samples = owners->whole.ops[MT_OP_LOAD].samples;
 
+	if (owners->source == MT_SOURCE_COUNTERS) {
+		name_worst_misser(report, owners);
+		return;
+	}
 	if (samples && samples < MIN_SAMPLES)
 		mt_report__finding(
 			report, "%llu load samples are too few for a verdict; sample for longer.",

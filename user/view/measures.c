@@ -2,17 +2,25 @@
 #include <math.h>
 #include "view/measures.h"
 
+static bool is_estimate(const struct mt_table *table)
+{
+	return table->report->profile->source == MT_SOURCE_COUNTERS;
+}
+
 void mt_measures__count_columns(struct mt_table *table)
 {
 	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "events", NULL, MT_TYPE_COUNT);
+	mt_table__column(table, "events", is_estimate(table) ? "estimate" : NULL, MT_TYPE_COUNT);
 	mt_table__column(table, "latency_sum", NULL, MT_TYPE_COUNT);
 	mt_table__column(table, "latency_samples", NULL, MT_TYPE_COUNT);
 }
 
 void mt_measures__counts(struct mt_table *table, const struct mt_cell *cell)
 {
-	mt_table__number(table, cell->samples);
+	/* A level from counters is a difference between events, and has no samples of its own. */
+	bool has_samples = !is_estimate(table) || mt_table__find(table, "level") < 0;
+
+	mt_table__number(table, has_samples ? cell->samples : MT_UNKNOWN);
 	mt_table__number(table, cell->events);
 	mt_table__number(table, cell->latency_samples ? cell->latency_sum : MT_UNKNOWN);
 	mt_table__number(table, cell->latency_samples);
@@ -74,6 +82,8 @@ const char *mt_measures__subject(struct mt_report *report, enum mt_op op)
 	};
 	const struct mt_profile *profile = report->profile;
 
+	if (profile->source == MT_SOURCE_COUNTERS)
+		return op == MT_OP_LOAD ? "estimated loads" : "estimated accesses";
 	if (profile->source == MT_SOURCE_FAULTS)
 		return "page faults";
 	if (profile->source == MT_SOURCE_TIMER)
@@ -91,7 +101,9 @@ static enum mt_op op_of_share(const struct mt_ranking *ranking,
 			      const struct mt_breakdown *breakdown, const struct mt_row *group)
 {
 	for (enum mt_op op = 0; op < MT_NR_OPS; op++)
-		if ((group->dims & MT_DIM(OP)) && breakdown->ops[op].samples == group->cell.samples)
+		if ((group->dims & MT_DIM(OP)) &&
+		    breakdown->ops[op].samples == group->cell.samples &&
+		    breakdown->ops[op].events == group->cell.events)
 			return op;
 	return ranking->lead_op;
 }

@@ -36,6 +36,8 @@ int mt_view__report(const struct mt_view *view, const struct mt_profile *profile
 		g_ptr_array_set_size((*report)->findings, 0);
 		explain_silence(*report);
 	}
+	if (profile->source == MT_SOURCE_COUNTERS)
+		json_object_set_new((*report)->fields, "estimated", json_true());
 	if (profile->counts[MT_COUNT_FOLDED])
 		mt_report__note(
 			*report,

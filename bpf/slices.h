@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Arm SPE runs no program on its samples, so these tell user space who was running. */
+#ifndef MT_BPF_SLICES_H
+#define MT_BPF_SLICES_H
+
+#include "slice.h"
+#include "table.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10);
+} slices SEC(".maps");
+
+/* By thread, a hash of the identity last sent. To forget one only means sending it again. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} sent_identities SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} slice_began SEC(".maps");
+
+/* Set once records are known to name their thread: then only news of a thread is sent. */
+volatile bool records_have_context;
+
+/* Returns a hash, which also changes with the epoch so that live threads are sent again. */
+MT_INLINE __u64 identify(struct task_struct *task, struct mt_identity *identity)
+{
+	const __u64 *words = (const __u64 *)identity;
+	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), task->pid);
+	struct mt_sample sample = {};
+
+	if (is_target(task)) {
+		read_task(task, &sample);
+		*identity = (struct mt_identity){
+			.cgroup = sample.key.cgroup,
+			.cgroup_v1 = sample.key.cgroup_v1,
+			.image = sample.key.image,
+			.pid = sample.key.pid,
+			.tid = sample.key.tid,
+			.is_target = true,
+		};
+		__builtin_memcpy(identity->comm, sample.key.comm, MT_COMM_LEN);
+	}
+	for (unsigned int i = 0; i < sizeof(*identity) / sizeof(*words); i++)
+		stamp = mt_mix(stamp, words[i]);
+	return stamp;
+}
+
+MT_INLINE bool send_slice(struct mt_slice *slice)
+{
+	bool is_filling = bpf_ringbuf_query(&slices, BPF_RB_AVAIL_DATA) >
+			  bpf_ringbuf_query(&slices, BPF_RB_RING_SIZE) / 2;
+
+	return !bpf_ringbuf_output(&slices, slice, sizeof(*slice),
+				   is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/* Ends this CPU's slice. @is_unchanged says that the task is still what it was during it. */
+__noinline int end_slice(int is_unchanged)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 slot = (__u32)task->pid % MT_SENT_THREADS;
+	__u64 *began = bpf_map_lookup_elem(&slice_began, &(__u32){ 0 });
+	__u64 *sent = bpf_map_lookup_elem(&sent_identities, &slot);
+	struct mt_slice slice = {};
+	__u64 stamp;
+
+	if (!began || !sent)
+		return 0;
+	slice.since_ns = *began;
+	slice.until_ns = *began = bpf_ktime_get_ns();
+	slice.thread = task->pid;
+	slice.cpu = bpf_get_smp_processor_id();
+	stamp = identify(task, &slice.identity);
+	if (is_unchanged && stamp != *sent) {
+		slice.has_identity = true;
+		announce_cgroups(slice.identity.cgroup, slice.identity.cgroup_v1);
+		if (send_slice(&slice))
+			*sent = stamp;
+	} else if (!records_have_context) {
+		send_slice(&slice);
+	}
+	return 0;
+}
+
+/* On sched_switch and task_rename, which come before the change, and on each CPU at a drain. */
+SEC("?raw_tp")
+int on_slice_end(void *ctx)
+{
+	return end_slice(true);
+}
+
+/* This comes after the change, and most often in the task that moved. */
+SEC("?raw_tp")
+int on_cgroup_move(void *ctx)
+{
+	end_slice(false);
+	return end_slice(true);
+}
+
+#endif

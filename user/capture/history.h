@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which thread a CPU ran at some time, and what that thread then was. */
+#ifndef MT_HISTORY_H
+#define MT_HISTORY_H
+
+#include "slice.h"
+
+struct mt_history;
+
+struct mt_history *mt_history__new(void);
+void mt_history__free(struct mt_history *history);
+
+/* The slices of one CPU, and those of one thread, come in order. */
+void mt_history__add(struct mt_history *history, const struct mt_slice *slice);
+/* MT_NO_TASK if no slice covers that time. */
+__u32 mt_history__thread(const struct mt_history *history, unsigned int cpu, __u64 time_ns);
+/* NULL for a thread that was never described. */
+const struct mt_identity *mt_history__identity(const struct mt_history *history, __u32 thread,
+					       __u64 time_ns);
+
+/* No look-up will be for a time before @ns. */
+void mt_history__trim(struct mt_history *history, __u64 ns);
+/* Drops the threads that were last described before @ns. */
+void mt_history__forget_threads(struct mt_history *history, __u64 ns);
+
+#endif

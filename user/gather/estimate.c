@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+#include "arch/counters.h"
+#include "gather/estimate.h"
+
+static const struct mt_profile_event *event_at(const struct mt_profile *profile, unsigned int index)
+{
+	return &g_array_index(profile->events, struct mt_profile_event, index);
+}
+
+/* Returns the levels that had a counter running on that type of core. */
+static __u32 add_up(const struct mt_profile *profile, const char *core_type,
+		    const GPtrArray *members, struct mt_estimate *seen)
+{
+	__u32 counted = 0;
+
+	for (unsigned int i = 0; i < profile->events->len; i++) {
+		const struct mt_profile_event *event = event_at(profile, i);
+		struct mt_estimate *sum = &seen[event->meaning.level];
+
+		if (!(event->running_share > 0) || strcmp(event->meaning.core_type, core_type) != 0)
+			continue;
+		counted |= MT_LEVEL_BIT(event->meaning.level);
+		mt_for_each(struct mt_row, row, members) {
+			if (g_strcmp0(mt_row__text(row, MT_DIM_EVENT), event->meaning.name) != 0)
+				continue;
+			sum->events += row->cell.events / event->running_share;
+			sum->variance += row->cell.period_squares / pow(event->running_share, 2);
+		}
+	}
+	return counted;
+}
+
+static void add_core_type(const struct mt_profile *profile, const char *core_type,
+			  const GPtrArray *members, struct mt_estimate *total)
+{
+	struct mt_estimate seen[MT_NR_LEVELS] = { 0 }, served[MT_NR_LEVELS];
+	__u32 counted = add_up(profile, core_type, members, seen);
+	/* Misses with no sample of all accesses beside them would read as a miss rate of 100%. */
+	bool knows_mix = mt_counters__suffice(counted) && seen[MT_COUNTS_ALL].events > 0;
+
+	mt_counters__mix(counted, seen, served);
+	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++) {
+		struct mt_estimate *sum = &total[knows_mix ? level : MT_LEVEL_UNKNOWN];
+
+		sum->events += served[level].events;
+		sum->variance += served[level].variance;
+	}
+}
+
+static bool is_first_of_its_core_type(const struct mt_profile *profile, unsigned int index)
+{
+	for (unsigned int i = 0; i < index; i++)
+		if (strcmp(event_at(profile, i)->meaning.core_type,
+			   event_at(profile, index)->meaning.core_type) == 0)
+			return false;
+	return true;
+}
+
+static void estimate_group(const struct mt_profile *profile, const struct mt_row *group,
+			   const GPtrArray *members, struct mt_tally *result)
+{
+	struct mt_estimate served[MT_NR_LEVELS] = { 0 };
+	enum mt_level busiest = MT_LEVEL_UNKNOWN;
+	union mt_label labels[MT_NR_DIMS];
+
+	for (unsigned int i = 0; i < profile->events->len; i++)
+		if (is_first_of_its_core_type(profile, i))
+			add_core_type(profile, event_at(profile, i)->meaning.core_type, members,
+				      served);
+	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++)
+		if (served[level].events > served[busiest].events)
+			busiest = level;
+	mt_row__labels(group, labels);
+	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++) {
+		struct mt_cell cell = {
+			.samples = level == busiest ? group->cell.samples : 0,
+			.events = llround(served[level].events),
+			.period_squares = served[level].variance,
+		};
+
+		labels[MT_DIM_LEVEL].number = level;
+		if (cell.events || cell.samples)
+			mt_cell__add(mt_tally__cell(result, labels), &cell);
+	}
+}
+
+static struct mt_tally *by_level(const struct mt_profile *profile, const struct mt_tally *by_event)
+{
+	g_autoptr(MtTally) groups = mt_tally__group(by_event, by_event->spec.dims & ~MT_DIM(EVENT));
+	g_autoptr(GHashTable) members = mt_tally__members(by_event, groups);
+	struct mt_tally *result = mt_tally__new(&by_event->spec);
+
+	mt_for_each_row(group, groups)
+		estimate_group(profile, group, g_hash_table_lookup(members, group), result);
+	return result;
+}
+
+void mt_estimate__levels(struct mt_profile *profile)
+{
+	for (unsigned int i = 0; i < profile->tallies->len; i++) {
+		g_autoptr(MtTally) by_event = profile->tallies->pdata[i];
+
+		profile->tallies->pdata[i] = by_level(profile, by_event);
+	}
+}
