@@ -26,6 +26,10 @@ const char *const mt_tlb_names[MT_NR_TLBS + 1] = { "hit", "miss", "unknown" };
 
 const char *const mt_lock_names[MT_NR_LOCKS + 1] = { "locked", "unknown" };
 
+const char *const mt_activity_names[] = { "memory",  "memory-inferred", "memory-no-address",
+					  "compute", "division",	"kernel",
+					  "guest",   "undecoded",	NULL };
+
 int mt_term_index(const char *const *names, const char *name)
 {
 	for (int i = 0; names[i]; i++)

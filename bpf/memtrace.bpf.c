@@ -4,6 +4,7 @@
 #include "hardware.h"
 #include "slices.h"
 #include "table.h"
+#include "timer.h"
 
 SEC("?perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)

@@ -4,7 +4,6 @@
 #define MT_RECIPE_H
 
 #include <stdbool.h>
-#include <linux/perf_event.h>
 #include "sample.h"
 
 /* General registers go by their DWARF numbers, below 32. */
@@ -68,20 +67,16 @@ struct mt_formula {
 };
 
 struct mt_recipe {
+	__u64 data_src;	 /* it has an op and a lock at most, and never a level */
 	__u32 when;	 /* the condition under which the sample is at the access */
 	__u32 when_sure; /* and under which no other path leads here */
 	__s32 ip_offset; /* from the sample's IP to the accessing instruction */
-	__u8 mem_op;	 /* PERF_MEM_OP_* */
-	bool locked;
 	__u8 marks;
 	/* A formula that reloads a pointer holds only if memory still has what this register got.
 	 */
 	__u8 check_reg, check_size;
 	struct mt_formula address;
 };
-
-/* The words of the timer's samples, which never name a level. */
-#define MT_DATA_SRC_OF(mem_op) ((MT_DATA_SRC_NA & ~0x1fULL) | (mem_op))
 
 /* Reads 1 to 8 bytes of the sampled process into the low end of *@value. Returns 0 if it could. */
 typedef long (*mt_peek_fn)(void *value, __u32 size, const void *address);
@@ -172,11 +167,12 @@ static inline __attribute__((always_inline)) void mt_recipe__apply(const struct 
 		return;
 
 	key->ip += recipe->ip_offset;
-	key->data_src = MT_DATA_SRC_OF(recipe->mem_op);
-	if (recipe->locked)
-		key->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
+	key->data_src = recipe->data_src;
 	key->marks |= marks & ~MT_MARK_INFERRED;
+	if (recipe->data_src == MT_DATA_SRC_NA)
+		return;
 
+	key->marks |= MT_MARK_NO_ADDRESS;
 	address = mt_formula__value(&recipe->address, regs, peek);
 	if (!address)
 		return;
@@ -192,6 +188,7 @@ static inline __attribute__((always_inline)) void mt_recipe__apply(const struct 
 			return;
 		key->marks |= MT_MARK_INFERRED;
 	}
+	key->marks &= ~MT_MARK_NO_ADDRESS;
 	key->addr = address;
 }
 

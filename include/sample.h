@@ -38,6 +38,7 @@ enum mt_mark {
 	MT_MARK_DIVISION = 1 << 3, /* by an operand in memory, which is not why it is slow */
 	MT_MARK_INFERRED =
 		1 << 4, /* addr is likely in the same data, but is not the one accessed */
+	MT_MARK_NO_ADDRESS = 1 << 5,
 };
 
 /* Zero means "not known" in every member but cpu, pid and tid. */

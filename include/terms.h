@@ -77,7 +77,21 @@ enum mt_lock {
 	MT_NR_LOCKS
 };
 
+/* What a tick of the timer found the CPU at. The accesses come first. */
+enum mt_activity {
+	MT_ACTIVITY_MEMORY,
+	MT_ACTIVITY_MEMORY_INFERRED,
+	MT_ACTIVITY_MEMORY_NO_ADDRESS,
+	MT_ACTIVITY_COMPUTE,
+	MT_ACTIVITY_DIVISION,
+	MT_ACTIVITY_KERNEL,
+	MT_ACTIVITY_GUEST,
+	MT_ACTIVITY_UNDECODED,
+	MT_NR_ACTIVITIES
+};
+
 /* Each list ends with NULL. */
+extern const char *const mt_activity_names[];
 extern const char *const mt_source_names[],
 	*const mt_op_names[], *const mt_level_names[], *const mt_snoop_names[],
 							       *const mt_tlb_names[],

@@ -565,6 +565,7 @@ static char *arm64_disassemble(const __u8 *bytes, size_t size)
 
 const struct mt_isa mt_isa_arm64 = {
 	.arch = "aarch64",
+	.machine = EM_AARCH64,
 	.alignment = sizeof(__u32),
 	.decode = arm64_decode,
 	.length = arm64_length,

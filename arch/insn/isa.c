@@ -11,6 +11,11 @@ const struct mt_isa *mt_isa__find(const char *arch)
 	return NULL;
 }
 
+bool mt_isa__runs(const struct mt_isa *isa, unsigned int machine)
+{
+	return isa && isa->machine == machine;
+}
+
 bool mt_isa__operand(const struct mt_isa *isa, const __u8 *bytes, size_t size,
 		     struct mt_operand *operand)
 {

@@ -3,6 +3,7 @@
 #ifndef MT_ISA_H
 #define MT_ISA_H
 
+#include <elf.h>
 #include <glib.h>
 #include "arch/insn.h"
 
@@ -41,6 +42,7 @@ struct mt_insn {
 
 struct mt_isa {
 	const char *arch;
+	unsigned int machine; /* in ELF */
 	unsigned int alignment;
 	bool (*decode)(const __u8 *bytes, size_t size, struct mt_insn *insn);
 	/* The length alone, which is quicker; 0 if it is no instruction. */

@@ -3,6 +3,7 @@
  * An interrupt is taken after the instruction that held up retirement. So a recipe is about the
  * instruction that ran before the sample's IP, and about the registers as it left them.
  */
+#include <linux/perf_event.h>
 #include "arch/insn/isa.h"
 
 /* Decoding from any byte falls into step with the real instructions well within this. */
@@ -291,8 +292,9 @@ static void describe_access(const struct code *code, size_t start, struct mt_rec
 		recipe->marks = MT_MARK_DIVISION;
 		return;
 	}
-	recipe->mem_op = mem_ops[insn.operand.op];
-	recipe->locked = insn.locked;
+	recipe->data_src ^= PERF_MEM_OP_NA | mem_ops[insn.operand.op];
+	if (insn.locked)
+		recipe->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
 	recipe->when_sure &= ~insn.address_wrong_when;
 	find_address(code, start, &insn, recipe);
 }
@@ -307,7 +309,7 @@ void mt_isa__recipe(const struct mt_isa *isa, const __u8 *bytes, size_t size, si
 
 	*recipe = (struct mt_recipe){ .when = MT_ALWAYS,
 				      .when_sure = MT_ALWAYS,
-				      .mem_op = PERF_MEM_OP_NA };
+				      .data_src = MT_DATA_SRC_NA };
 	if (decode(&code, at, &insn) && insn.repeats) {
 		describe_access(&code, at, recipe);
 		/* Its registers point at the element that it is working on. */

@@ -430,6 +430,7 @@ static char *x86_disassemble(const __u8 *bytes, size_t size)
 
 const struct mt_isa mt_isa_x86_64 = {
 	.arch = "x86_64",
+	.machine = EM_X86_64,
 	.alignment = 1,
 	.decode = x86_decode,
 	.length = x86_length,

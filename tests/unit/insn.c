@@ -71,6 +71,8 @@ static void expect(const struct mt_isa *isa, const char *hex, enum mt_op op, __u
 	struct mt_key key = sample(isa, hex, peek);
 	struct mt_access access = mt_data_src__decode(key.data_src, &timer);
 
+	if (op != MT_OP_NONE && !address)
+		marks |= MT_MARK_NO_ADDRESS;
 	cr_expect_eq(access.op, op, "%s: op %s", hex, mt_op_names[access.op]);
 	cr_expect_eq(access.level, op == MT_OP_NONE ? MT_LEVEL_NONE : MT_LEVEL_UNKNOWN, "%s", hex);
 	cr_expect_eq(key.addr, address, "%s: address %#llx, not %#llx", hex, key.addr, address);

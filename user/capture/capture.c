@@ -207,7 +207,7 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 		    struct mt_capture **capture)
 {
 	static const enum mt_method order[] = { MT_METHOD_PRECISE, MT_METHOD_COUNTERS,
-						MT_METHOD_FAULTS };
+						MT_METHOD_TIMER };
 	g_autoptr(GString) why = g_string_new(NULL);
 	bool was_planned;
 	int err = 0;

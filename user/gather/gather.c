@@ -188,11 +188,16 @@ static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 static void run_namers(struct mt_gather *gather, const struct mt_key *key,
 		       const struct mt_sums *sums, union mt_label *labels)
 {
+	struct mt_key exact = *key;
+
+	if (key->marks & MT_MARK_INFERRED)
+		exact.addr = 0;
 	mt_for_each(struct running_namer, running, gather->namers) {
 		const struct mt_namer *namer = running->namer;
 
 		if (!(namer->fields & ~key->fields)) {
-			namer->name(running->state, key, sums, labels);
+			namer->name(running->state, namer->takes_inferred ? key : &exact, sums,
+				    labels);
 			continue;
 		}
 		mt_for_each_dim(dim, namer->gives)

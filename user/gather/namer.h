@@ -22,6 +22,7 @@ struct mt_namer {
 	unsigned int
 		fields; /* if a key lacks one, its labels are MT_OTHER and name() is not called */
 	unsigned int extra_fields; /* asked for too, but it can do without */
+	bool takes_inferred;	   /* else an address that is marked so is hidden from it */
 
 	/* Optional. Whether it has anything to say about this source or input. */
 	bool (*applies)(const struct mt_naming *naming);

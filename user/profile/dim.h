@@ -25,10 +25,14 @@ enum mt_dim {
 	MT_DIM_SNOOP,
 	MT_DIM_TLB,
 	MT_DIM_LOCK,
+	MT_DIM_ACTIVITY, /* the timer's */
 	MT_DIM_DSO,
 	MT_DIM_SYM,
 	MT_DIM_SRCLINE,
-	MT_DIM_OFFSET, /* of the instruction in its file */
+	MT_DIM_OFFSET,	    /* of the instruction in its file */
+	MT_DIM_INSN,	    /* its disassembly; only for a sample at a memory access */
+	MT_DIM_WORKING_SET, /* in bytes; see working_set.h */
+	MT_DIM_SIZING,
 	MT_DIM_REGION,
 	MT_DIM_VAR,
 	MT_DIM_PAGE,

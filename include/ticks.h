@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The contract between the timer's BPF program and the side that decodes for it. */
+#ifndef MT_TICKS_H
+#define MT_TICKS_H
+
+#include "account.h"
+#include "recipe.h"
+
+/* The code around a sample is read in aligned chunks, since a neighbouring page may be absent. */
+#define MT_CHUNK_BYTES 256
+#define MT_NR_CHUNKS   3
+
+struct mt_window {
+	__u64 words[MT_NR_CHUNKS * MT_CHUNK_BYTES / 8];
+	__u32 at; /* the offset of the IP, which is in the middle chunk */
+	bool has_first, has_last;
+};
+
+/*
+ * Recipes are found by the hash of the window, not by an address. So none can be stale after an
+ * exec, a dlclose() or a JIT's rewrite, and all processes that run the same code share them.
+ */
+struct mt_recipe_slot {
+	__u64 tag; /* 0 while user space writes the recipe */
+	struct mt_recipe recipe;
+};
+
+#define MT_RECIPE_SLOTS 16384
+#define MT_RECIPE_WAYS	4
+
+MT_INLINE __u32 mt_recipe_slot_index(__u64 tag, __u32 way)
+{
+	return ((tag >> 32) + way) % MT_RECIPE_SLOTS;
+}
+
+/* A sample in code that has no recipe yet. */
+struct mt_stranger {
+	struct mt_sample sample;
+	struct mt_regs regs;
+	struct mt_window window;
+	__u64 tag;
+};
+
+#endif

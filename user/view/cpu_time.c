@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "view/cpu_time.h"
+#include "view/rank.h"
+
+#define MIN_SAMPLES 20
+
+void mt_cpu_time__add(struct mt_cpu_time *time, const struct mt_row *row)
+{
+	__u64 activity = mt_row__number(row, MT_DIM_ACTIVITY);
+	double ns = row->cell.events;
+
+	time->all += ns;
+	time->samples += row->cell.samples;
+	time->activities[activity < MT_NR_ACTIVITIES ? activity : MT_ACTIVITY_UNDECODED] += ns;
+	if (activity > MT_ACTIVITY_MEMORY_NO_ADDRESS)
+		return;
+	time->memory += ns;
+	time->memory_samples += row->cell.samples;
+	if (mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED)
+		time->atomics += ns;
+	else if (mt_row__number(row, MT_DIM_OP) == MT_OP_STORE)
+		time->plain_stores += ns;
+}
+
+void mt_cpu_time__add_layer(struct mt_cpu_time *time, const struct mt_row *layer,
+			    const struct mt_caches *caches)
+{
+	enum mt_fit fit = mt_caches__fit(caches, mt_size__of_row(layer));
+
+	if (fit != MT_FIT_UNKNOWN)
+		time->fits[fit] += layer->cell.events;
+}
+
+double mt_cpu_time__in(const struct mt_cpu_time *time, enum mt_fit fit)
+{
+	double rest = time->memory;
+
+	if (fit != MT_FIT_UNKNOWN)
+		return time->fits[fit];
+	for (fit = 0; fit < MT_FIT_UNKNOWN; fit++)
+		rest -= time->fits[fit];
+	/* Each layer's time was rounded. */
+	return rest > time->memory * 1e-6 ? rest : 0;
+}
+
+double mt_cpu_time__decoded(const struct mt_cpu_time *time)
+{
+	return time->memory + time->activities[MT_ACTIVITY_COMPUTE] +
+	       time->activities[MT_ACTIVITY_DIVISION];
+}
+
+double mt_cpu_time__share(const struct mt_cpu_time *time, double part)
+{
+	return mt_cpu_time__decoded(time) ? MIN(part / time->all, 1) : NAN;
+}
+
+bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double share)
+{
+	return part > 0 && part >= share * time->all &&
+	       part / time->all * time->samples >= MIN_SAMPLES;
+}
+
+bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time)
+{
+	return mt_cpu_time__is_much(time, time->plain_stores, 0.2) &&
+	       time->plain_stores > time->memory / 2;
+}
+
+static const char *percent(struct mt_report *report, double part, double whole)
+{
+	if (part > 0 && part < whole / 200)
+		return "under 1%";
+	return part > 0 ? mt_report__printf(report, "%.0f%%", 100 * part / whole) : "none";
+}
+
+void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report)
+{
+	const double *in = time->activities;
+	double user = mt_cpu_time__decoded(time) + in[MT_ACTIVITY_UNDECODED];
+
+	json_object_set_new(report->fields, "undecoded_share",
+			    user ? json_real(in[MT_ACTIVITY_UNDECODED] / user) : json_null());
+	json_object_set_new(report->fields, "no_address_share",
+			    time->memory ?
+				    json_real(in[MT_ACTIVITY_MEMORY_NO_ADDRESS] / time->memory) :
+				    json_null());
+	json_object_set_new(report->fields, "inferred_address_share",
+			    time->memory ?
+				    json_real(in[MT_ACTIVITY_MEMORY_INFERRED] / time->memory) :
+				    json_null());
+	if (!time->memory)
+		return;
+	mt_report__note(
+		report,
+		"The timer measures time, not accesses, and sees no cache level. Working sets "
+		"are estimated from the addresses at which time was spent. Of the time at "
+		"memory, %s lacks an address and %s has an inferred one.",
+		percent(report, in[MT_ACTIVITY_MEMORY_NO_ADDRESS], time->memory),
+		percent(report, in[MT_ACTIVITY_MEMORY_INFERRED], time->memory));
+	if (mt_caches__of(report->profile).assumed)
+		mt_report__note(report, "This machine does not tell the sizes of its caches, so "
+					"typical ones stand in.");
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where the timer says that CPU time went. */
+#ifndef MT_CPU_TIME_H
+#define MT_CPU_TIME_H
+
+#include "view/sizes.h"
+
+/* What mt_cpu_time__add() reads. They take no more from a sample than its op does. */
+#define MT_DIMS_CPU_TIME (MT_DIM(ACTIVITY) | MT_DIM(OP) | MT_DIM(LOCK))
+
+/* In nanoseconds. All zeros is no time. */
+struct mt_cpu_time {
+	double all, activities[MT_NR_ACTIVITIES];
+	double memory, plain_stores, atomics;
+	double fits[MT_FIT_UNKNOWN]; /* what is left of memory was not sized */
+	__u64 samples, memory_samples;
+};
+
+void mt_cpu_time__add(struct mt_cpu_time *time, const struct mt_row *row);
+/* Adds a row of mt_set_layers, which says more about time that is added already. */
+void mt_cpu_time__add_layer(struct mt_cpu_time *time, const struct mt_row *layer,
+			    const struct mt_caches *caches);
+
+double mt_cpu_time__in(const struct mt_cpu_time *time, enum mt_fit fit);
+/* The time in user code that was decoded: nothing is known about the accesses of the rest. */
+double mt_cpu_time__decoded(const struct mt_cpu_time *time);
+/* @part of all the time, or NAN if none was decoded. */
+double mt_cpu_time__share(const struct mt_cpu_time *time, double part);
+/* Whether @part is at least @share of all the time, and rests on enough samples to say so. */
+bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double share);
+/* Then the time may be another instruction's: a store waits for all the stores before it. */
+bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time);
+
+/* Notes what the timer cannot tell, and how much of @time was not decoded or has no address. */
+void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report);
+
+#endif

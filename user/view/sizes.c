@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "view/sizes.h"
+
+const struct mt_tally_spec mt_function_sets = {
+	.name = MT_TALLY_FUNCTION_SETS,
+	.dims = MT_DIM(OWNER) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE,
+	.required = MT_DIMS_SIZE,
+	.max_rows = 16384,
+};
+
+const struct mt_tally_spec mt_site_sets = {
+	.name = MT_TALLY_SITE_SETS,
+	.dims = MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(OFFSET) | MT_DIMS_SIZE,
+	.required = MT_DIMS_SIZE,
+	.max_rows = 16384,
+};
+
+const struct mt_tally_spec mt_set_layers = {
+	.name = MT_TALLY_SET_LAYERS,
+	.dims = MT_DIMS_CGROUP | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE,
+	.required = MT_DIMS_SIZE,
+	.max_rows = 16384,
+	.sources = 1 << MT_SOURCE_TIMER,
+};
+
+struct mt_caches mt_caches__of(const struct mt_profile *profile)
+{
+	struct mt_caches caches = { .assumed = true };
+	const json_t *cache;
+	size_t i;
+
+	json_array_foreach(json_object_get(profile->facts, "caches"), i, cache) {
+		json_int_t level = json_integer_value(json_object_get(cache, "level"));
+		json_int_t bytes = json_integer_value(json_object_get(cache, "bytes"));
+
+		if (level < 1 || level > MT_FITS_NO_CACHE || bytes <= 0)
+			continue;
+		caches.bytes[level - 1] = bytes;
+		caches.last = MAX(caches.last, level - 1);
+		caches.assumed = false;
+	}
+	if (caches.assumed)
+		return (struct mt_caches){ { 32 << 10, 1 << 20, 32 << 20 }, MT_FITS_L3, true };
+	return caches;
+}
+
+enum mt_fit mt_caches__fit(const struct mt_caches *caches, struct mt_size size)
+{
+	enum mt_fit fit = MT_FITS_L1;
+
+	while (fit < MT_FITS_NO_CACHE && size.bytes > caches->bytes[fit])
+		fit++;
+	if (!size.bytes || (fit != MT_FITS_NO_CACHE && (size.sizing & MT_SIZING_LOWER_BOUND)))
+		return MT_FIT_UNKNOWN;
+	return fit;
+}
+
+const char *mt_caches__name(struct mt_report *report, const struct mt_caches *caches,
+			    enum mt_fit fit)
+{
+	return mt_report__printf(report, "%s %s L%d", caches->assumed ? "a typical" : "the",
+				 mt_report__bytes(report, caches->bytes[fit]), fit + 1);
+}
+
+struct mt_size mt_size__of_row(const struct mt_row *row)
+{
+	if (!mt_label__known(mt_row__label(row, MT_DIM_WORKING_SET)))
+		return (struct mt_size){};
+	return (struct mt_size){ mt_row__number(row, MT_DIM_WORKING_SET),
+				 mt_row__number(row, MT_DIM_SIZING) };
+}
+
+struct mt_sizes {
+	struct mt_tally *groups; /* NULL without the tally */
+	GHashTable *members;
+};
+
+struct mt_sizes *mt_sizes__new(const struct mt_profile *profile, const struct mt_tally_spec *spec,
+			       __u64 dims)
+{
+	const struct mt_tally *tally = mt_profile__tally(profile, spec->name);
+	struct mt_sizes *sizes = g_new0(struct mt_sizes, 1);
+
+	if (tally) {
+		sizes->groups = mt_tally__group(tally, dims);
+		sizes->members = mt_tally__members(tally, sizes->groups);
+	}
+	return sizes;
+}
+
+void mt_sizes__free(struct mt_sizes *sizes)
+{
+	if (sizes->groups) {
+		g_hash_table_unref(sizes->members);
+		mt_tally__free(sizes->groups);
+	}
+	g_free(sizes);
+}
+
+static int smallest_first(const void *a, const void *b)
+{
+	struct mt_size one = mt_size__of_row(*(struct mt_row *const *)a);
+	struct mt_size other = mt_size__of_row(*(struct mt_row *const *)b);
+
+	if (one.bytes == other.bytes)
+		return (one.sizing > other.sizing) - (one.sizing < other.sizing);
+	return one.bytes > other.bytes ? 1 : -1;
+}
+
+struct mt_size mt_sizes__find(const struct mt_sizes *sizes, const struct mt_row *like,
+			      __u64 accesses)
+{
+	const struct mt_row *group = sizes->groups ? mt_tally__find(sizes->groups, like) : NULL;
+	struct mt_size size = {};
+	GPtrArray *processes;
+	double samples = 0;
+
+	if (!group)
+		return size;
+	processes = g_hash_table_lookup(sizes->members, group);
+	g_ptr_array_sort(processes, smallest_first);
+	mt_for_each(struct mt_row, process, processes) {
+		size = mt_size__of_row(process);
+		samples += process->cell.samples;
+		if (samples >= 0.9 * group->cell.samples)
+			break;
+	}
+	/* The accesses that have no address may be to any other memory. */
+	if (group->cell.samples < 0.8 * accesses)
+		size.sizing |= MT_SIZING_LOWER_BOUND;
+	return size;
+}
+
+const char *mt_size__phrase(struct mt_report *report, struct mt_size size)
+{
+	if (!size.bytes)
+		return "memory of unknown size";
+	return mt_report__printf(report, "%s %s%s",
+				 size.sizing & MT_SIZING_LOWER_BOUND ? "at least" : "about",
+				 mt_report__bytes(report, size.bytes),
+				 size.sizing & MT_SIZING_INFERRED ? " (inferred)" : "");
+}
+
+void mt_size__columns(struct mt_table *table, const char *heading)
+{
+	mt_table__column(table, NULL, heading, MT_TYPE_BYTES);
+	mt_table__column(table, "working_set_bytes", NULL, MT_TYPE_BYTES);
+	mt_table__column(table, "working_set_unit", NULL, MT_TYPE_TEXT);
+	mt_table__column(table, "working_set_is_lower_bound", NULL, MT_TYPE_FLAG);
+	mt_table__column(table, "working_set_is_inferred", NULL, MT_TYPE_FLAG);
+}
+
+void mt_size__values(struct mt_table *table, struct mt_size size)
+{
+	bool is_bound = size.sizing & MT_SIZING_LOWER_BOUND;
+	bool is_inferred = size.sizing & MT_SIZING_INFERRED;
+
+	if (!size.bytes) {
+		for (int i = 0; i < 5; i++)
+			mt_table__unknown(table);
+		return;
+	}
+	mt_table__text(table, mt_report__printf(table->report, "%s%s%s", is_bound ? "≥" : "",
+						is_inferred ? "~" : "",
+						mt_report__bytes(table->report, size.bytes)));
+	mt_table__number(table, size.bytes);
+	mt_table__text(table, size.sizing & MT_SIZING_BY_PAGE ? "page" : "line");
+	mt_table__number(table, is_bound);
+	mt_table__number(table, is_inferred);
+}
