@@ -31,6 +31,16 @@ static bool parse_line(char *line, struct mt_mmap *entry)
 	return true;
 }
 
+static char *read_program(__u32 tid)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%u/exe", tid);
+	char *path = g_file_read_link(link, NULL);
+
+	if (path && g_str_has_suffix(path, MT_DELETED))
+		path[strlen(path) - strlen(MT_DELETED)] = '\0';
+	return path;
+}
+
 /* Returns whether the thread has an address space. */
 static bool read_thread(struct mt_maps *maps, __u32 tid, bool with_data)
 {
@@ -54,6 +64,7 @@ static bool read_thread(struct mt_maps *maps, __u32 tid, bool with_data)
 	}
 	fclose(file);
 	maps->tid = tid;
+	maps->program = end ? read_program(tid) : NULL;
 	return end;
 }
 
@@ -66,6 +77,7 @@ void mt_maps__read(struct mt_maps *maps, __u32 pid, bool with_data)
 	maps->entries = g_array_new(FALSE, FALSE, sizeof(struct mt_mmap));
 	maps->names = g_string_chunk_new(4096);
 	maps->tid = pid;
+	maps->program = NULL;
 	if (read_thread(maps, pid, with_data))
 		return;
 	path = g_strdup_printf("/proc/%u/task", pid);
@@ -82,6 +94,7 @@ void mt_maps__clear(struct mt_maps *maps)
 {
 	g_array_unref(maps->entries);
 	g_string_chunk_free(maps->names);
+	g_free(maps->program);
 }
 
 static int compare_address(const void *key, const void *element)

@@ -16,7 +16,6 @@
 #include "names/root.h"
 
 #define MAX_OPEN_FILES 1024
-#define DELETED	       " (deleted)"
 
 struct mt_objects {
 	bool live;
@@ -465,8 +464,8 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	g_autofree char *name = g_strdup(mmap->name), *build_id = NULL;
 	struct mt_object like = { .name = name }, *object;
 
-	if (g_str_has_suffix(name, DELETED))
-		name[strlen(name) - strlen(DELETED)] = '\0';
+	if (g_str_has_suffix(name, MT_DELETED))
+		name[strlen(name) - strlen(MT_DELETED)] = '\0';
 	if (mmap->build_id && mmap->build_id_len)
 		like.build_id = build_id = mt_build_id__text(mmap->build_id, mmap->build_id_len);
 	like.kind = mapper ? kind_of(name, mmap->flags & MAP_SHARED) : MT_OBJECT_KERNEL;

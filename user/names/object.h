@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <linux/types.h>
 
+#define MT_DELETED " (deleted)"
+
 struct mt_objects;
 
 struct mt_mmap {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
 #include <sys/mman.h>
 #include "base/util.h"
 #include "names/space.h"
@@ -45,8 +46,17 @@ void mt_space__unref(struct mt_space *space)
 	stop_borrowing(space);
 	mt_layout__clear(&space->layout);
 	mt_object__unref(space->jit);
+	g_clear_pointer(&space->program, g_ref_string_release);
 	*space->layout.bytes -= SPACE_BYTES;
 	g_free(space);
+}
+
+static void name_program(struct mt_space *space, const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	if (path && !space->program)
+		space->program = g_ref_string_new_intern(slash ? slash + 1 : path);
 }
 
 void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns)
@@ -72,6 +82,7 @@ void mt_space__separate(struct mt_space *space)
 
 	if (!lender)
 		return;
+	name_program(space, lender->program);
 	mt_layout__copy(&space->layout, &lender->layout, space->lent_ns);
 	if (lender->doubted && lender->doubt_from_ns <= space->lent_ns)
 		mt_space__doubt(space, 0, space->begin_ns);
@@ -134,6 +145,9 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	}
 	mt_layout__put(&space->layout, start, mmap->start + mmap->length, &content, fresh_ns,
 		       overlay);
+	/* The first code that an exec maps is the program's own. */
+	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->doubted)
+		name_program(space, content.object->name);
 	if (kind == MT_OBJECT_ANON && mmap->prot & PROT_EXEC && !space->jit)
 		space->jit = mt_objects__jit(objects, &(struct mt_mapper){ space->pid });
 	mt_object__unref(content.object);
@@ -172,6 +186,8 @@ void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 
 	mt_space__separate(space);
 	if (space->doubted) {
+		g_clear_pointer(&space->program, g_ref_string_release);
+		name_program(space, maps->entries->len ? maps->program : NULL);
 		mt_layout__doubt(&space->layout, space->doubt_from_ns, space->doubt_until_ns,
 				 is_still_mapped, (void *)maps);
 		since_ns = space->doubt_until_ns;

@@ -28,6 +28,7 @@ struct mt_space {
 
 	struct mt_layout layout;
 	struct mt_object *jit;
+	char *program; /* a GRefString: the file name of its executable; or NULL */
 };
 
 struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes);

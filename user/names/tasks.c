@@ -295,6 +295,12 @@ static bool is_in_doubt(const struct mt_space *space, __u64 time_ns)
 	return space->doubted && space->doubt_from_ns <= time_ns;
 }
 
+/* Nothing is ever mapped at the lowest addresses, so they need no second look. */
+static bool is_unmapped(const struct mt_space *space, __u64 address)
+{
+	return address >= 4096 && !mt_layout__find(&space->layout, address);
+}
+
 static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 time_ns,
 			 __u64 address)
 {
@@ -307,7 +313,7 @@ static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 t
 	mt_space__separate(space);
 	/* mremap() leaves no record, so an address that we do not know is worth another look. */
 	if (is_in_doubt(space, time_ns) ||
-	    (!mt_layout__find(&space->layout, address) && space->read_ns < time_ns &&
+	    (is_unmapped(space, address) && space->read_ns < time_ns &&
 	     (!space->read_ns || mt_now_ns() - space->read_ns > REREAD_NS)))
 		read_proc(tasks, space);
 }
@@ -326,7 +332,7 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 		return NULL;
 	space->used_ns = MAX(space->used_ns, when->last_ns);
 	if (has_proc &&
-	    (space->lender || space->doubted || !mt_layout__find(&space->layout, address))) {
+	    (space->lender || space->doubted || is_unmapped(space, address))) {
 		consult_proc(tasks, mt_space__ref(space), when->last_ns, address);
 		mt_space__unref(space);
 		space = space_at(tasks, when);
@@ -419,6 +425,13 @@ struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *wh
 	if (space && !space->jit && (!tasks->live || space == newest(tasks, when->pid)))
 		space->jit = mt_objects__jit(tasks->objects, &(struct mt_mapper){ when->pid });
 	return space ? space->jit : NULL;
+}
+
+const char *mt_tasks__program(struct mt_tasks *tasks, const struct mt_when *when)
+{
+	const struct mt_space *space = prepare(tasks, when, 0);
+
+	return space ? space->program : NULL;
 }
 
 /* System V segments are numbered within each IPC namespace, so their key counts as well. */

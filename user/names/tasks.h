@@ -70,6 +70,9 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
  */
 struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when);
 
+/* The file name of the process's executable, lent until the next call; or NULL. */
+const char *mt_tasks__program(struct mt_tasks *tasks, const struct mt_when *when);
+
 /* Two addresses mean the same byte of memory exactly if both members are equal. */
 struct mt_memory {
 	__u64 id;     /* of an address space, or of a shared file; below 1 << 63 */

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Namers for the address of a sample: its page, line, mapping, variable and field. */
+#include "gather/lender.h"
+#include "names/data.h"
+
+static void *start_page(struct mt_naming *naming)
+{
+	__u64 size = json_integer_value(json_object_get(naming->profile->facts, "page_size"));
+
+	return GSIZE_TO_POINTER(size ?: 4096);
+}
+
+static void name_page(void *size, const struct mt_key *key, const struct mt_sums *sums,
+		      union mt_label *labels)
+{
+	if (key->addr)
+		labels[MT_DIM_PAGE].number = key->addr - key->addr % GPOINTER_TO_SIZE(size);
+}
+
+const struct mt_namer mt_namer_page = {
+	.gives = MT_DIM(PAGE),
+	.fields = MT_FIELD_PAGE,
+	.start = start_page,
+	.name = name_page,
+};
+
+static void *start_line(struct mt_naming *naming)
+{
+	__u64 size = json_integer_value(json_object_get(naming->profile->facts, "line_size"));
+
+	return GSIZE_TO_POINTER(naming->needs->line_size ?: size ?: 64);
+}
+
+static void name_line(void *size, const struct mt_key *key, const struct mt_sums *sums,
+		      union mt_label *labels)
+{
+	if (key->addr)
+		labels[MT_DIM_LINE].number = key->addr - key->addr % GPOINTER_TO_SIZE(size);
+}
+
+const struct mt_namer mt_namer_line = {
+	.gives = MT_DIM(LINE),
+	.fields = MT_FIELD_ADDR,
+	.start = start_line,
+	.name = name_line,
+};
+
+static void name_page_size(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			   union mt_label *labels)
+{
+	if (key->page_shift && key->page_shift < 63)
+		labels[MT_DIM_PAGE_SIZE].number = 1ULL << key->page_shift;
+}
+
+const struct mt_namer mt_namer_page_size = {
+	.gives = MT_DIM(PAGE_SIZE),
+	.extra_fields = MT_FIELD_PAGE_SIZE,
+	.name = name_page_size,
+};
+
+static bool has_address(const struct mt_key *key)
+{
+	return key->addr && !(key->marks & MT_MARK_GUEST);
+}
+
+static void name_region(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			union mt_label *labels)
+{
+	struct mt_lender *lender = state;
+	struct mt_region region;
+
+	if (!has_address(key) ||
+	    !mt_data__region(lender->naming->tasks, MT_WHEN(key, sums), key->addr, &region))
+		return;
+	mt_lender__set(lender, labels, MT_DIM_REGION, region.name);
+	labels[MT_DIM_REGION_KIND].number = region.kind;
+}
+
+const struct mt_namer mt_namer_region = {
+	.gives = MT_DIM(REGION) | MT_DIM(REGION_KIND),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
+	.start = mt_lender__start,
+	.name = name_region,
+	.stop = mt_lender__stop,
+};
+
+static void name_variable(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			  union mt_label *labels)
+{
+	const struct mt_lender *lender = state;
+
+	if (has_address(key))
+		labels[MT_DIM_VAR].number =
+			mt_data__variable(lender->naming->tasks, MT_WHEN(key, sums), key->addr);
+}
+
+static void settle_variable(void *state, __u64 dims, union mt_label *labels)
+{
+	struct mt_lender *lender = state;
+
+	mt_lender__set(lender, labels, MT_DIM_VAR,
+		       mt_data__variable_name(lender->naming->tasks, labels[MT_DIM_VAR].number));
+}
+
+const struct mt_namer mt_namer_variable = {
+	.gives = MT_DIM(VAR),
+	.late = MT_DIM(VAR),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
+	.start = mt_lender__start,
+	.name = name_variable,
+	.settle = settle_variable,
+	.stop = mt_lender__stop,
+};
+
+/* Whether the sample's IP is that of the instruction that made the access. */
+static bool is_at_access(const struct mt_profile *profile, const struct mt_key *key, enum mt_op op)
+{
+	if (op == MT_OP_NONE || op == MT_OP_EXEC || key->marks & (MT_MARK_KERNEL | MT_MARK_GUEST))
+		return false;
+	/* A fault in fetching an instruction has an address within that instruction. */
+	return profile->source == MT_SOURCE_TIMER || (key->addr && key->addr - key->ip >= 16);
+}
+
+static void name_field(void *state, const struct mt_key *key, const struct mt_sums *sums,
+		       union mt_label *labels)
+{
+	const struct mt_naming *naming = ((struct mt_lender *)state)->naming;
+	const struct mt_when *when = MT_WHEN(key, sums);
+	__u64 field = has_address(key) ? mt_data__global_field(naming->tasks, when, key->addr) :
+					 MT_UNKNOWN;
+
+	if (field == MT_UNKNOWN && is_at_access(naming->profile, key, labels[MT_DIM_OP].number))
+		field = mt_data__accessed_field(naming->tasks, when, key->ip);
+	labels[MT_DIM_TYPE].number = labels[MT_DIM_FIELD].number = field;
+}
+
+static void settle_field(void *state, __u64 dims, union mt_label *labels)
+{
+	struct mt_lender *lender = state;
+	g_autoptr(GVariant) answer =
+		mt_data__describe(lender->naming->tasks, labels[__builtin_ctzll(dims)].number);
+	g_autofree char *type = NULL, *field = NULL;
+
+	if (answer)
+		g_variant_get(answer, "(^ay^ay)", &type, &field);
+	if (dims & MT_DIM(TYPE))
+		mt_lender__set(lender, labels, MT_DIM_TYPE, type);
+	if (dims & MT_DIM(FIELD))
+		mt_lender__set(lender, labels, MT_DIM_FIELD, field);
+}
+
+const struct mt_namer mt_namer_field = {
+	.gives = MT_DIM(TYPE) | MT_DIM(FIELD),
+	.late = MT_DIM(TYPE) | MT_DIM(FIELD),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
+	.extra_fields = MT_FIELD_IP,
+	.start = mt_lender__start,
+	.name = name_field,
+	.settle = settle_field,
+	.stop = mt_lender__stop,
+};
