@@ -313,6 +313,7 @@ struct mt_profile *mt_gather__take(struct mt_gather *gather)
 	mt_for_each(struct running_namer, running, gather->namers)
 		if (running->namer->finish)
 			running->namer->finish(running->state, profile);
+	mt_tasks__end_period(gather->naming.tasks, profile);
 	gather->naming.profile = next;
 	return profile;
 }

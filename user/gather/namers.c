@@ -4,6 +4,8 @@
 extern const struct mt_namer mt_namer_activity;
 extern const struct mt_namer mt_namer_cgroup, mt_namer_pid, mt_namer_tid, mt_namer_comm,
 	mt_namer_command_as_owner, mt_namer_cpu, mt_namer_event;
+extern const struct mt_namer mt_namer_program, mt_namer_code_names, mt_namer_region,
+	mt_namer_variable, mt_namer_field, mt_namer_page, mt_namer_page_size, mt_namer_line;
 
 const struct mt_namer *const mt_namers[] = {
 	&mt_namer_cgroup,
@@ -14,5 +16,13 @@ const struct mt_namer *const mt_namers[] = {
 	&mt_namer_cpu,
 	&mt_namer_event,
 	&mt_namer_activity,
+	&mt_namer_program,
+	&mt_namer_code_names,
+	&mt_namer_region,
+	&mt_namer_variable,
+	&mt_namer_field,
+	&mt_namer_page,
+	&mt_namer_page_size,
+	&mt_namer_line,
 	NULL,
 };

@@ -9,7 +9,7 @@ struct mt_maps {
 	GArray *entries; /* struct mt_mmap, by address */
 	GStringChunk *names;
 	char *program; /* the path of the executable, or NULL */
-	__u32 tid; /* the thread that they were read from: the first may have ended */
+	__u32 tid;     /* the thread that they were read from: the first may have ended */
 };
 
 /* Only executable mappings, unless @with_data. There are no entries if the process is gone. */

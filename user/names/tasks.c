@@ -331,8 +331,7 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 	if (!space)
 		return NULL;
 	space->used_ns = MAX(space->used_ns, when->last_ns);
-	if (has_proc &&
-	    (space->lender || space->doubted || is_unmapped(space, address))) {
+	if (has_proc && (space->lender || space->doubted || is_unmapped(space, address))) {
 		consult_proc(tasks, mt_space__ref(space), when->last_ns, address);
 		mt_space__unref(space);
 		space = space_at(tasks, when);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <glib.h>
 #include "profile/dim.h"
+#include "profile/region.h"
 #include "terms.h"
 
 _Static_assert(MT_NR_DIMS <= 64, "a set of dimensions is a __u64");
@@ -26,16 +27,22 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_TLB] = { "tlb", MT_KIND_TERM, true, mt_tlb_names },
 	[MT_DIM_LOCK] = { "lock", MT_KIND_TERM, true, mt_lock_names },
 	[MT_DIM_ACTIVITY] = { "activity", MT_KIND_TERM, true, mt_activity_names },
+	[MT_DIM_PROGRAM] = { "program", MT_KIND_TEXT, true },
 	[MT_DIM_DSO] = { "dso", MT_KIND_TEXT, true },
 	[MT_DIM_SYM] = { "sym", MT_KIND_TEXT, true },
+	[MT_DIM_INLINED] = { "inlined", MT_KIND_TEXT, true },
 	[MT_DIM_SRCLINE] = { "srcline", MT_KIND_TEXT, true },
 	[MT_DIM_OFFSET] = { "offset", MT_KIND_ADDRESS },
 	[MT_DIM_INSN] = { "instruction", MT_KIND_TEXT },
 	[MT_DIM_WORKING_SET] = { "working-set", MT_KIND_NUMBER },
 	[MT_DIM_SIZING] = { "sizing", MT_KIND_NUMBER },
 	[MT_DIM_REGION] = { "region", MT_KIND_TEXT, true },
+	[MT_DIM_REGION_KIND] = { "region-kind", MT_KIND_TERM, true, mt_region_kind_names },
 	[MT_DIM_VAR] = { "var", MT_KIND_TEXT, true },
+	[MT_DIM_TYPE] = { "type", MT_KIND_TEXT, true },
+	[MT_DIM_FIELD] = { "field", MT_KIND_TEXT, true },
 	[MT_DIM_PAGE] = { "page", MT_KIND_ADDRESS, true },
+	[MT_DIM_PAGE_SIZE] = { "page-size", MT_KIND_NUMBER, true },
 	[MT_DIM_LINE] = { "line", MT_KIND_ADDRESS, true },
 };
 

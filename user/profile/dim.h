@@ -26,16 +26,22 @@ enum mt_dim {
 	MT_DIM_TLB,
 	MT_DIM_LOCK,
 	MT_DIM_ACTIVITY, /* the timer's */
+	MT_DIM_PROGRAM,
 	MT_DIM_DSO,
 	MT_DIM_SYM,
+	MT_DIM_INLINED, /* the innermost inlined function, else the same as sym */
 	MT_DIM_SRCLINE,
 	MT_DIM_OFFSET,	    /* of the instruction in its file */
 	MT_DIM_INSN,	    /* its disassembly; only for a sample at a memory access */
 	MT_DIM_WORKING_SET, /* in bytes; see working_set.h */
 	MT_DIM_SIZING,
 	MT_DIM_REGION,
+	MT_DIM_REGION_KIND,
 	MT_DIM_VAR,
+	MT_DIM_TYPE,
+	MT_DIM_FIELD,
 	MT_DIM_PAGE,
+	MT_DIM_PAGE_SIZE,
 	MT_DIM_LINE,
 	MT_NR_DIMS
 };
@@ -45,6 +51,8 @@ enum mt_dim {
 #define MT_DIM(name)	MT_DIM_BIT(MT_DIM_##name)
 #define MT_DIMS_CGROUP \
 	(MT_DIM(CGROUP) | MT_DIM(CONTAINER) | MT_DIM(POD) | MT_DIM(NAMESPACE) | MT_DIM(OWNER))
+#define MT_DIMS_CODE \
+	(MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(INLINED) | MT_DIM(SRCLINE) | MT_DIM(OFFSET))
 #define MT_DIMS_ACCESS (MT_DIM(OP) | MT_DIM(LEVEL) | MT_DIM(SNOOP) | MT_DIM(TLB) | MT_DIM(LOCK))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */

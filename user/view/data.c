@@ -122,8 +122,8 @@ static void add_page_size(const struct data *data, struct mt_table *table, const
 						   mt_report__bytes(data->report, size));
 }
 
-static void add_measures(const struct data *data, struct mt_table *table, const struct mt_row *group,
-			 const GPtrArray *rows)
+static void add_measures(const struct data *data, struct mt_table *table,
+			 const struct mt_row *group, const GPtrArray *rows)
 {
 	const struct mt_op_sums *lead;
 	struct mt_breakdown breakdown;
@@ -196,20 +196,24 @@ static void add_regions(const struct data *data, const struct mt_ranking *region
 {
 	struct mt_table *table = mt_report__table(
 		data->report, NULL,
-		mt_report__printf(data->report, "Mappings, with their shares of %s", subject(data)));
+		mt_report__printf(data->report, "Mappings, with their shares of %s",
+				  subject(data)));
 
 	add_who_columns(data, table);
 	mt_table__column(table, NULL, "mapping", MT_TYPE_TEXT);
 	add_measure_columns(data, table);
 	mt_for_each_row(group, regions->groups) {
-		bool is_shared_file = mt_row__number(group, MT_DIM_REGION_KIND) == MT_REGION_SHARED &&
-				      short_region(group) && *short_region(group) != '[';
+		bool is_shared_file =
+			mt_row__number(group, MT_DIM_REGION_KIND) == MT_REGION_SHARED &&
+			short_region(group) && *short_region(group) != '[';
 
 		mt_table__label(table, group, MT_DIM_OWNER);
 		mt_table__label(table, group, MT_DIM_PROGRAM);
-		mt_table__text(table, is_shared_file ? mt_report__printf(data->report, "%s (shared)",
-									 short_region(group)) :
-						       short_region(group) ?: "(unknown)");
+		mt_table__text(table, is_shared_file ?
+					      mt_report__printf(data->report, "%s (shared)",
+								short_region(group)) :
+				      short_region(group) ?:
+							    "(unknown)");
 		add_measures(data, table, group, mt_ranking__members(regions, group));
 	}
 }
@@ -284,8 +288,9 @@ static void add_fields(const struct data *data, struct mt_table *table, const st
 
 static void add_variables(const struct data *data)
 {
-	struct mt_table *table = mt_report__table(
-		data->report, NULL, "Global variables and (types of other data), with their fields");
+	struct mt_table *table =
+		mt_report__table(data->report, NULL,
+				 "Global variables and (types of other data), with their fields");
 	g_autoptr(MtRanking) variables = rank(data, data->named, BY_TYPE);
 
 	add_who_columns(data, table);
@@ -326,7 +331,8 @@ static void tell_of_region(const struct data *data, const struct mt_ranking *reg
 		mt_breakdown__of(&breakdown, rows);
 		lead = &breakdown.ops[data->lead_op];
 		misses = mt_share(lead->tlb_miss_events, lead->tlb_events);
-		mt_report__finding(data->report, "The costliest mapping is %s%s, with %.0f%% of %s.",
+		mt_report__finding(data->report,
+				   "The costliest mapping is %s%s, with %.0f%% of %s.",
 				   short_region(group), whose(data, group),
 				   100 * share_of(data, rows), subject(data));
 		if (misses >= MANY_TLB_MISSES && lead->samples >= SAMPLES_FOR_ADVICE &&
@@ -343,7 +349,8 @@ static void tell_of_field(const struct data *data)
 {
 	g_autoptr(MtRanking) fields =
 		mt_ranking__new(data->named, BY_TYPE | MT_DIM(FIELD), source_of(data), 0);
-	const struct mt_row *top = fields->groups->rows->len ? fields->groups->rows->pdata[0] : NULL;
+	const struct mt_row *top =
+		fields->groups->rows->len ? fields->groups->rows->pdata[0] : NULL;
 	double share = top ? share_of(data, mt_ranking__members(fields, top)) : 0;
 
 	if (share >= 0.01)
@@ -351,8 +358,8 @@ static void tell_of_field(const struct data *data)
 				   "The costliest data with a name is %s%s, with %.0f%%.",
 				   mt_label__known(mt_row__label(top, MT_DIM_FIELD)) ?
 					   mt_row__text(top, MT_DIM_FIELD) :
-					   mt_row__text(top, MT_DIM_VAR) ?:
-					   mt_row__text(top, MT_DIM_TYPE),
+				   mt_row__text(top, MT_DIM_VAR) ?:
+								   mt_row__text(top, MT_DIM_TYPE),
 				   whose(data, top), 100 * share);
 }
 
@@ -387,18 +394,20 @@ static void note_gaps(const struct data *data)
 		mt_report__note(data->report, "Left out, because these samples do not tell: %s.",
 				list);
 	if (no_region >= 0.005)
-		mt_report__note(data->report,
-				"The mapping is unknown for %.0f%%: the sample had no sure address, "
-				"or no mapping is known there%s.",
-				100 * no_region,
-				source_of(data) == MT_SOURCE_TIMER || source_of(data) == MT_SOURCE_FAULTS ?
-					"" :
-					" (perf records those of data only with -d)");
+		mt_report__note(
+			data->report,
+			"The mapping is unknown for %.0f%%: the sample had no sure address, "
+			"or no mapping is known there%s.",
+			100 * no_region,
+			source_of(data) == MT_SOURCE_TIMER || source_of(data) == MT_SOURCE_FAULTS ?
+				"" :
+				" (perf records those of data only with -d)");
 	if (no_type >= 0.005)
-		mt_report__note(data->report,
-				"The type is unknown for %.0f%%. It takes debug information (-g, or "
-				"a debug package) that describes the pointer.",
-				100 * no_type);
+		mt_report__note(
+			data->report,
+			"The type is unknown for %.0f%%. It takes debug information (-g, or "
+			"a debug package) that describes the pointer.",
+			100 * no_type);
 }
 
 static bool has_several(const struct mt_tally *tally, enum mt_dim dim)
@@ -452,7 +461,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 
 const struct mt_view mt_view_data = {
 	.name = "data",
-	.question = "which mappings, variables and struct fields are accesses waiting for?",
+	.question = "Which mappings, variables and struct fields do accesses wait for?",
 	.needs = needs,
 	.build = build,
 };
