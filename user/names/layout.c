@@ -228,6 +228,16 @@ const struct mt_range *mt_layout__find(const struct mt_layout *layout, __u64 add
 	return range && range->start <= address ? range : NULL;
 }
 
+const struct mt_range *mt_layout__below(const struct mt_layout *layout, __u64 address)
+{
+	GTreeNode *next;
+
+	if (!layout->ranges)
+		return NULL;
+	next = g_tree_lower_bound(layout->ranges, &address);
+	return range_of(next ? g_tree_node_previous(next) : g_tree_node_last(layout->ranges));
+}
+
 const struct mt_range *mt_layout__beside(const struct mt_layout *layout,
 					 const struct mt_range *range, int direction)
 {

@@ -43,6 +43,8 @@ void mt_layout__forget(struct mt_layout *layout, __u64 before_ns);
 
 /* The range that holds @address, or NULL. */
 const struct mt_range *mt_layout__find(const struct mt_layout *layout, __u64 address);
+/* The last range that starts below @address, or NULL. */
+const struct mt_range *mt_layout__below(const struct mt_layout *layout, __u64 address);
 /* The nearest range below (-1) or above (1), or NULL. */
 const struct mt_range *mt_layout__beside(const struct mt_layout *layout,
 					 const struct mt_range *range, int direction);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include "base/file.h"
 #include "names/maps.h"
 
 #define MAX_ENTRIES 65536
@@ -111,4 +112,14 @@ const struct mt_mmap *mt_maps__find(const struct mt_maps *maps, __u64 address)
 		return NULL;
 	return bsearch(&address, maps->entries->data, maps->entries->len, sizeof(struct mt_mmap),
 		       compare_address);
+}
+
+__u64 mt_proc__stat(__u32 pid, enum mt_stat_field field)
+{
+	g_autofree char *stat = mt_file__text("/proc/%u/stat", pid);
+	const char *at = stat ? strrchr(stat, ')') : NULL;
+
+	for (unsigned int passed = 2; at && passed < field; passed++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* /proc/PID/maps. */
+/* What /proc says about the memory of a process. */
 #ifndef MT_MAPS_H
 #define MT_MAPS_H
 
@@ -17,5 +17,13 @@ void mt_maps__read(struct mt_maps *maps, __u32 pid, bool with_data);
 void mt_maps__clear(struct mt_maps *maps);
 /* The entry that holds @address, or NULL. */
 const struct mt_mmap *mt_maps__find(const struct mt_maps *maps, __u64 address);
+
+enum mt_stat_field {
+	MT_STAT_START_TIME = 22,
+	MT_STAT_START_BRK = 47,
+};
+
+/* A number in /proc/PID/stat, or 0. */
+__u64 mt_proc__stat(__u32 pid, enum mt_stat_field field);
 
 #endif

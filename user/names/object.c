@@ -503,15 +503,11 @@ static __u32 status_number(const char *status, const char *heading, int index)
 
 static __u64 start_wall_ns(__u32 pid)
 {
-	g_autofree char *stat = mt_file__text("/proc/%u/stat", pid);
-	const char *at = stat ? strrchr(stat, ')') : NULL;
 	struct timespec uptime;
 
-	for (int field = 2; at && field < 22; field++)
-		at = strchr(at + 1, ' ');
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
 	return g_get_real_time() * 1000 - in_ns(uptime) +
-	       (at ? strtoull(at, NULL, 10) : 0) * (MT_NS_PER_S / sysconf(_SC_CLK_TCK));
+	       mt_proc__stat(pid, MT_STAT_START_TIME) * (MT_NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
 struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_mapper *mapper)

@@ -7,6 +7,7 @@
 
 #define SPACE_BYTES	(sizeof(struct mt_space) + 48)
 #define MAX_GUARD_BYTES (64 << 10)
+#define MAX_HEAP_GAP	(1ULL << 30 | 1 << 20)
 #define MIN_STACK_BYTES (64 << 10)
 
 struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes)
@@ -83,6 +84,7 @@ void mt_space__separate(struct mt_space *space)
 	if (!lender)
 		return;
 	name_program(space, lender->program);
+	space->has_heap = lender->has_heap;
 	mt_layout__copy(&space->layout, &lender->layout, space->lent_ns);
 	if (lender->doubted && lender->doubt_from_ns <= space->lent_ns)
 		mt_space__doubt(space, 0, space->begin_ns);
@@ -118,6 +120,34 @@ static __u64 thread_stack_end(const struct mt_space *space, const struct mt_mmap
 	return end;
 }
 
+static bool ends_program(const struct mt_space *space, const struct mt_range *range)
+{
+	if (range->history[0].object && range->history[0].object->kind == MT_OBJECT_ANON)
+		range = mt_layout__find(&space->layout, range->start - 1);
+	return range && range->history[0].object && space->program &&
+	       g_str_has_suffix(range->history[0].object->name, space->program);
+}
+
+/*
+ * The kernel reports the first piece of the heap as anonymous memory. /proc knows better while the
+ * process lives. Otherwise it is told by its place, at a random distance above the program.
+ */
+static bool begins_heap(const struct mt_space *space, bool live, const struct mt_mmap *mmap)
+{
+	const struct mt_range *below = mt_layout__below(&space->layout, mmap->start);
+	__u64 start;
+	bool likely;
+
+	if (space->has_heap || space->doubted || mmap->prot != (PROT_READ | PROT_WRITE))
+		return false;
+	likely = below && below->end < mmap->start && mmap->start - below->end <= MAX_HEAP_GAP &&
+		 ends_program(space, below);
+	if (below && !likely)
+		return false;
+	start = live ? mt_proc__stat(space->pid, MT_STAT_START_BRK) : 0;
+	return start ? start == mmap->start : likely;
+}
+
 static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
 		const struct mt_mapper *mapper, __u64 since_ns, enum mt_overlay overlay)
 {
@@ -145,6 +175,7 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	}
 	mt_layout__put(&space->layout, start, mmap->start + mmap->length, &content, fresh_ns,
 		       overlay);
+	space->has_heap |= kind == MT_OBJECT_HEAP;
 	/* The first code that an exec maps is the program's own. */
 	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->doubted)
 		name_program(space, content.object->name);
@@ -157,9 +188,14 @@ void mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 ti
 		    const struct mt_mmap *mmap)
 {
 	struct mt_mapper mapper = { space->pid, space->parent_pid, time_ns };
+	struct mt_mmap named = *mmap;
 
 	mt_space__separate(space);
-	put(space, objects, mmap, space->pid == MT_NO_TASK ? NULL : &mapper, time_ns, MT_OVER_ALL);
+	if (g_str_equal(mmap->name, "//anon") &&
+	    begins_heap(space, mt_objects__live(objects), mmap))
+		named.name = "[heap]";
+	put(space, objects, &named, space->pid == MT_NO_TASK ? NULL : &mapper, time_ns,
+	    MT_OVER_ALL);
 	space->changed_ns = MAX(space->changed_ns, time_ns);
 }
 

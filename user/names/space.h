@@ -27,6 +27,7 @@ struct mt_space {
 	__u64 doubt_from_ns, doubt_until_ns;
 
 	struct mt_layout layout;
+	bool has_heap;
 	struct mt_object *jit;
 	char *program; /* a GRefString: the file name of its executable; or NULL */
 };

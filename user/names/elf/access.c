@@ -9,7 +9,7 @@
 #include "names/elf/locals.h"
 
 #define MAX_FUNCTION_BYTES (256 << 10)
-#define MAX_STEPS	   2000
+#define MAX_STEPS	   1000
 #define MAX_DEPTH	   6
 
 struct step {
@@ -24,18 +24,22 @@ struct analysis {
 	int budget;
 };
 
+struct visit {
+	const struct step *step;
+	enum mt_reg reg;
+	__s64 offset;
+};
+
 /* One register, followed along all paths. */
 struct search {
 	struct analysis *analysis;
 	int depth;
-	GHashTable *seen; /* for each step and register, the offset that it was reached with */
+	GArray *visits;
 	bool found;
 	struct mt_target target;
 };
 
 static bool follow(struct search *search, const struct step *step, enum mt_reg reg, __s64 offset);
-static bool operand_target(struct analysis *analysis, const struct step *step, int depth,
-			   struct mt_target *target);
 
 static __u64 gcd(__u64 a, __u64 b)
 {
@@ -72,18 +76,6 @@ static bool arrive(struct search *search, const struct mt_target *origin, __s64 
 	return same_type(target->type, origin->type);
 }
 
-static bool register_target(struct analysis *analysis, const struct step *step, enum mt_reg reg,
-			    int depth, struct mt_target *target)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	struct search search = { analysis, depth + 1, seen };
-
-	if (depth > MAX_DEPTH || reg >= MT_REG_IP || !follow(&search, step, reg, 0))
-		return false;
-	*target = search.target;
-	return search.found;
-}
-
 /* A formula that only adds: up to two registers that could be pointers, and the rest. */
 struct sum {
 	enum mt_reg regs[2];
@@ -110,6 +102,7 @@ static bool read_sum(const struct mt_formula *formula, struct sum *sum)
 		else
 			sum->indexed = true;
 	}
+	sum->indexed |= sum->nr_regs > 1;
 	return formula->nr_steps;
 }
 
@@ -126,34 +119,43 @@ static bool global_target(struct mt_elf *file, __u64 address, struct mt_target *
 	return true;
 }
 
-/* What @sum, of the registers just before @step, points to. */
-static bool sum_target(struct analysis *analysis, const struct step *step, const struct sum *sum,
-		       int depth, struct mt_target *target)
+/* The global or local variable whose address @sum is, with the registers just before @step. */
+static bool variable_target(struct mt_elf *file, const struct step *step, const struct sum *sum,
+			    struct mt_target *target)
 {
-	bool indexed = sum->indexed || sum->nr_regs > 1, found = false;
+	bool found = false;
 
 	if (!sum->nr_regs || sum->regs[0] == MT_REG_IP)
-		found = global_target(analysis->file, (sum->nr_regs ? step->pc : 0) + sum->number,
-				      target);
-	for (unsigned int i = 0; i < sum->nr_regs && !found; i++) {
-		found = mt_locals__stored_at(analysis->file, step->pc, sum->regs[i], sum->number,
-					     target);
-		if (!found &&
-		    (found = register_target(analysis, step, sum->regs[i], depth, target)))
-			target->offset += sum->number;
-	}
-	if (found)
-		target->indexed |= indexed;
+		found = global_target(file, (sum->nr_regs ? step->pc : 0) + sum->number, target);
+	for (unsigned int i = 0; i < sum->nr_regs && !found; i++)
+		found = mt_locals__stored_at(file, step->pc, sum->regs[i], sum->number, target);
+	target->indexed = sum->indexed;
 	return found;
+}
+
+/* Of two registers that are added, either may be the pointer. */
+static bool follow_either(struct search *search, const struct step *step, const struct sum *sum,
+			  __s64 offset)
+{
+	struct search before = *search;
+	unsigned int visits = search->visits->len;
+
+	if (follow(search, step, sum->regs[0], offset))
+		return true;
+	*search = before;
+	g_array_set_size(search->visits, visits);
+	return sum->nr_regs > 1 && follow(search, step, sum->regs[1], offset);
 }
 
 static bool operand_target(struct analysis *analysis, const struct step *step, int depth,
 			   struct mt_target *target)
 {
+	g_autoptr(GArray) visits = g_array_new(FALSE, FALSE, sizeof(struct visit));
+	struct search search = { analysis, depth + 1, visits };
 	const struct mt_insn *insn = &step->insn;
 	struct sum sum;
 
-	if (insn->operand.op == MT_OP_NONE || insn->operand.thread_local)
+	if (depth > MAX_DEPTH || insn->operand.op == MT_OP_NONE || insn->operand.thread_local)
 		return false;
 	/* An instruction that moves its base register has its formula in terms of the result. */
 	if (insn->address_is_after)
@@ -162,7 +164,13 @@ static bool operand_target(struct analysis *analysis, const struct step *step, i
 		};
 	else if (!read_sum(&insn->address, &sum))
 		return false;
-	return sum_target(analysis, step, &sum, depth, target);
+	if (variable_target(analysis->file, step, &sum, target))
+		return true;
+	search.target.indexed = sum.indexed;
+	if (!sum.nr_regs || !follow_either(&search, step, &sum, sum.number))
+		return false;
+	*target = search.target;
+	return search.found;
 }
 
 enum fit {
@@ -226,14 +234,12 @@ static bool follow_through(struct search *search, const struct step *step, enum 
 		return loaded_target(search, step, &origin) && arrive(search, &origin, offset);
 	if (!read_sum(&insn->result, &sum))
 		return false;
-	if (sum.nr_regs == 1 && sum.regs[0] != MT_REG_IP &&
-	    !mt_locals__stored_at(search->analysis->file, step->pc, sum.regs[0], sum.number,
-				  &origin)) {
-		search->target.indexed |= sum.indexed;
-		return follow(search, step, sum.regs[0], offset + sum.number);
-	}
-	return sum.nr_regs && sum_target(search->analysis, step, &sum, search->depth, &origin) &&
-	       arrive(search, &origin, offset);
+	if (!sum.nr_regs)
+		return false;
+	if (variable_target(search->analysis->file, step, &sum, &origin))
+		return arrive(search, &origin, offset);
+	search->target.indexed |= sum.indexed;
+	return follow_either(search, step, &sum, offset + sum.number);
 }
 
 static bool does_nothing(const struct mt_insn *insn)
@@ -245,16 +251,19 @@ static bool does_nothing(const struct mt_insn *insn)
 static bool follow(struct search *search, const struct step *step, enum mt_reg reg, __s64 offset)
 {
 	const struct step *first = (const struct step *)search->analysis->steps->data;
-	void *key = GSIZE_TO_POINTER((step - first) * MT_NR_REGS + reg), *earlier;
 	struct mt_target origin;
 	bool falls_here;
 
-	if (g_hash_table_lookup_extended(search->seen, key, NULL, &earlier)) {
-		note_difference(search, GPOINTER_TO_SIZE(earlier), offset);
-		return true;
+	for (unsigned int i = 0; i < search->visits->len; i++) {
+		const struct visit *visit = &g_array_index(search->visits, struct visit, i);
+
+		if (visit->step == step && visit->reg == reg) {
+			note_difference(search, visit->offset, offset);
+			return true;
+		}
 	}
-	g_hash_table_insert(search->seen, key, GSIZE_TO_POINTER(offset));
-	if (search->analysis->budget-- <= 0)
+	g_array_append_vals(search->visits, &(struct visit){ step, reg, offset }, 1);
+	if (reg >= MT_REG_IP || search->analysis->budget-- <= 0)
 		return false;
 	if (mt_locals__pointer_in(search->analysis->file, step->pc, reg, &origin))
 		return arrive(search, &origin, offset);
