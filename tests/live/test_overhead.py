@@ -1,0 +1,61 @@
+"""The rate follows the budget, and counts stay right while it changes."""
+import json
+import re
+import subprocess
+
+import pytest
+
+import support
+from support import FAULTS, Tracer, faults_tracer
+
+
+def rates(tracer):
+    return [int(hz) for hz in re.findall(r"rate: (\d+) Hz", tracer.said)]
+
+
+def timer_rate(*args):
+    with Tracer("--source", "timer", "--by", "cgroup", *args) as tracer:
+        tracer.stop()
+    return rates(tracer)[0]
+
+
+def test_the_rate_follows_the_budget_down_to_a_floor():
+    assert timer_rate("--overhead", "0.001%") == 50
+    assert timer_rate("--overhead", "8") > 2 * timer_rate("--overhead", "0.5")
+
+
+def test_a_frequency_overrides_the_budget():
+    report = support.report("--source", "timer", "--by", "cgroup", "--overhead", "0.001",
+                            "-F", 1000, "--", "sh", "-c",
+                            f"exec {support.workload('spin')} 0.2 >/dev/null")
+    [row] = report["rows"]
+    assert row["events"] == row["samples"] * 1000000
+    assert 0 < report["overhead"] < 0.5
+
+
+def test_summed_periods_match_cpu_time_across_a_change_of_rate(tmp_path):
+    # A report every millisecond uses up the budget, so the rate has to fall.
+    with Tracer("--source", "timer", "--by", "pid", "--overhead", "1.5", "--interval", "1ms",
+                "-f", "json", "-o", tmp_path / "out") as tracer:
+        with subprocess.Popen(["nice", "-n", "-20", support.workload("spin"), "9"],
+                              stdout=subprocess.PIPE) as spinner:
+            cpu_ns = int(spinner.stdout.read().split()[0])
+        tracer.stop()
+    rows = [row for line in (tmp_path / "out").read_text().splitlines()
+            for row in support.balanced(json.loads(line))["rows"] if row["pid"] == spinner.pid]
+    assert len({row["events"] // row["samples"] for row in rows}) > 1
+    assert rates(tracer)[-1] < rates(tracer)[0]
+    assert sum(row["events"] for row in rows) == pytest.approx(cpu_ns, rel=0.05)
+
+
+def test_a_budget_makes_faults_an_estimate(cgroups):
+    with faults_tracer("--overhead", "1", "-G", cgroups.make("a")) as tracer:
+        faults = 0
+        for _ in range(100):
+            subprocess.run([FAULTS, "1000000", cgroups.make("a")], check=True)
+            faults += 1000000
+            if tracer.seconds() > 2.5:
+                break
+        [row] = tracer.report()["rows"]
+    assert row["samples"] < 0.8 * faults
+    assert row["events"] == pytest.approx(faults, rel=0.01)
