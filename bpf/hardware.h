@@ -5,8 +5,6 @@
 
 #include "common.h"
 
-#define HARDWARE_FIELDS (MT_FIELD_ADDR | MT_FIELD_PAGE | MT_FIELD_PHYS | MT_FIELD_PAGE_SIZE)
-
 extern void *bpf_cast_to_kern_ctx(void *ctx) __ksym __weak;
 
 struct driver_data {
@@ -66,7 +64,7 @@ MT_INLINE void read_hardware(struct bpf_perf_event_data *ctx, struct mt_sample *
 {
 	struct driver_data data = {};
 
-	if (!settings.has_data_src && !(settings.fields & HARDWARE_FIELDS))
+	if (!settings.has_data_src && !(settings.fields & MT_FIELDS_FROM_DRIVER))
 		return;
 	if (settings.direct)
 		read_directly(ctx, &data);

@@ -107,50 +107,91 @@ MT_INLINE void note_new_slot(__u32 buffer)
 		bpf_ringbuf_output(&notices, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
 }
 
-MT_INLINE bool add_to_tier(int index, __u32 buffer, const struct mt_sample *sample, bool *is_new)
+/* A few slots belong to each CPU, so that its commonest keys need no atomics and share no line. */
+MT_INLINE __u32 add_to_own_slot(__u32 base, const struct mt_sample *sample, __u64 tag)
 {
-	struct mt_tier tier = {
-		.first = settings.tiers[index].first + buffer * settings.buffer_size,
-		.count = settings.tiers[index].count,
-		.fields = settings.tiers[index].fields,
-	};
+	__u32 count = settings.own_slots;
+	struct mt_tier tier = { base + settings.own_first + bpf_get_smp_processor_id() * count,
+				count };
+	struct mt_slot *slot = count ? mt_slot_at(&table, mt_tier_home(tier, tag)) : NULL;
+	bool is_new;
 
-	return tier.count && mt_account(&table, tier, settings.seed, sample, is_new);
+	if (!slot || (slot->tag && slot->tag != tag))
+		return 0;
+	is_new = !slot->tag;
+	slot->tag = tag;
+	mt_account(slot, is_new, sample, settings.fields, false);
+	return is_new ? MT_SLOT_FOUND | MT_SLOT_NEW : MT_SLOT_FOUND;
 }
 
-MT_INLINE bool add_to_catch_all(__u32 buffer, const struct mt_sample *sample)
+/* Global, so that the verifier walks its loop once. */
+__noinline __u32 find_shared_slot(__u32 home, __u64 tag)
 {
-	struct mt_slot *slot = mt_slot_at(&table, buffer * settings.buffer_size +
-							  settings.catch_all + sample->key.event);
+	return mt_find_slot(&table, home, tag);
+}
+
+MT_INLINE __u32 add_to_tier(int index, __u32 base, const struct mt_sample *sample, __u64 full_tag)
+{
+	struct mt_tier tier = { base + settings.tiers[index].first, settings.tiers[index].count,
+				settings.tiers[index].fields };
+	__u64 tag = index ? mt_sample_tag(sample, tier.fields, settings.seed) : full_tag;
+	__u32 found = tier.count ? find_shared_slot(mt_tier_home(tier, tag), tag) : 0;
+	struct mt_slot *slot = found ? mt_slot_at(&table, MT_SLOT_INDEX(found)) : NULL;
 
 	if (!slot)
-		return false;
+		return 0;
+	mt_account(slot, found & MT_SLOT_NEW, sample, tier.fields, true);
+	return found;
+}
+
+MT_INLINE __u32 add_to_catch_all(__u32 base, const struct mt_sample *sample)
+{
+	struct mt_slot *slot = mt_slot_at(&table, base + settings.catch_all + sample->key.event);
+
+	if (!slot)
+		return 0;
 	slot->tag = 1;
 	slot->key.event = sample->key.event;
-	mt_slot_add(slot, sample, 0);
-	return true;
+	mt_slot_add(slot, sample, 0, true);
+	return MT_SLOT_FOUND;
+}
+
+/* Everything written before this is visible to user space once it sees us gone. */
+MT_INLINE void leave(struct mt_books *books)
+{
+#ifdef __TARGET_ARCH_x86
+	/* Stores stay in order there. */
+	asm volatile("" ::: "memory");
+	books->left = books->entered;
+#else
+	__sync_lock_test_and_set(&books->left, books->entered);
+#endif
 }
 
 /* Global, so that the verifier walks it once however many ways lead here. */
 __noinline int account_sample(const struct mt_sample *sample)
 {
 	struct mt_books *books = this_cpu_books();
-	bool is_new = false;
-	__u32 buffer;
+	__u32 buffer, base, found;
+	__u64 tag;
 
 	if (!books || !sample)
 		return 0;
+	tag = mt_sample_tag(sample, settings.fields, settings.seed);
 	/* A full barrier: user space either sees us inside, or we see its swap. */
 	__sync_lock_test_and_set(&books->entered, books->left + 1);
 	buffer = shared.buffer & 1;
-	if (!add_to_tier(0, buffer, sample, &is_new) && !add_to_tier(1, buffer, sample, &is_new) &&
-	    !add_to_tier(2, buffer, sample, &is_new) && !add_to_catch_all(buffer, sample))
+	base = buffer * settings.buffer_size;
+	found = add_to_own_slot(base, sample, tag) ?: add_to_tier(0, base, sample, tag);
+	found = found ?: add_to_tier(1, base, sample, tag);
+	found = found ?: add_to_tier(2, base, sample, tag);
+	if (!found && !add_to_catch_all(base, sample))
 		books->lost++;
-	if (is_new)
+	if (found & MT_SLOT_NEW)
 		note_new_slot(buffer);
-	if (is_new || books->owes_announcement)
+	if ((found & MT_SLOT_NEW) || books->owes_announcement)
 		announce_cgroups(sample->key.cgroup, sample->key.cgroup_v1);
-	__sync_lock_test_and_set(&books->left, books->entered);
+	leave(books);
 	return 0;
 }
 

@@ -30,13 +30,14 @@ struct mt_tier {
 };
 
 #ifdef __bpf__
-#define mt_add(sum, amount)	 __sync_fetch_and_add(&(sum), amount)
+#define mt_add(sum, amount, shared) \
+	((shared) ? (void)__sync_fetch_and_add(&(sum), amount) : (void)((sum) += (amount)))
 #define mt_claim(tag, value)	 __sync_val_compare_and_swap(&(tag), 0, value)
 #define mt_slot_at(table, index) ((struct mt_slot *)bpf_map_lookup_elem(table, &(__u32){ index }))
 #else
-#define mt_add(sum, amount)	 ((sum) += (amount))
-#define mt_claim(tag, value)	 ((tag) = (value), 0)
-#define mt_slot_at(table, index) ((struct mt_slot *)(table) + (index))
+#define mt_add(sum, amount, shared) ((sum) += (amount))
+#define mt_claim(tag, value)	    ((tag) = (value), 0)
+#define mt_slot_at(table, index)    ((struct mt_slot *)(table) + (index))
 #endif
 
 MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample, __u32 fields)
@@ -83,10 +84,13 @@ MT_INLINE __u64 mt_mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
-MT_INLINE __u64 mt_key_tag(const struct mt_key *key, __u32 fields, __u64 seed)
+MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u64 seed)
 {
-	__u64 hash = mt_mix(seed, key->data_src), comm[2];
+	struct mt_key reduced, *key = &reduced;
+	__u64 hash, comm[2];
 
+	mt_key_reduce(key, sample, fields);
+	hash = mt_mix(seed, key->data_src);
 	hash = mt_mix(hash, key->event | key->latency_bucket << 8 | key->marks << 16 |
 				    (__u64)key->page_shift << 24 | (__u64)key->cpu << 32);
 	if (fields & MT_FIELD_CGROUP)
@@ -110,21 +114,23 @@ MT_INLINE __u64 mt_key_tag(const struct mt_key *key, __u32 fields, __u64 seed)
 	return mt_mix(hash, 0) | 1;
 }
 
-MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample, __u32 fields)
+/* @shared says that other CPUs may be adding to the slot too. */
+MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample, __u32 fields,
+			   bool shared)
 {
 	struct mt_sums *sums = &slot->sums;
 	__u64 period = sample->period;
 	/* Squares serve only the sample size, so a period beyond 32 bits may count as that. */
 	__u64 square = period >> 32 ? ~0ULL : period * period;
 
-	mt_add(sums->samples, 1);
-	mt_add(sums->events, period);
-	mt_add(sums->squares_low, (__u32)square);
+	mt_add(sums->samples, 1, shared);
+	mt_add(sums->events, period, shared);
+	mt_add(sums->squares_low, (__u32)square, shared);
 	if (square >> 32)
-		mt_add(sums->squares_high, square >> 32);
+		mt_add(sums->squares_high, square >> 32, shared);
 	if ((fields & MT_FIELD_DATA_SRC) && sample->weight) {
-		mt_add(sums->latency_sum, sample->weight);
-		mt_add(sums->latency_by_period, sample->weight * period);
+		mt_add(sums->latency_sum, sample->weight, shared);
+		mt_add(sums->latency_by_period, sample->weight * period, shared);
 	}
 	if (fields & MT_FIELD_IMAGE) {
 		if (sample->time_ns < sums->first_ns || !sums->first_ns)
@@ -134,35 +140,40 @@ MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample,
 	}
 }
 
-/* Returns the slot that took the sample, or NULL if the tier has no room for its key. */
-MT_INLINE struct mt_slot *mt_account(void *table, struct mt_tier tier, __u64 seed,
-				     const struct mt_sample *sample, bool *is_new)
+MT_INLINE __u32 mt_tier_home(struct mt_tier tier, __u64 tag)
 {
-	struct mt_slot *slot;
-	struct mt_key key;
-	__u32 home;
-	__u64 tag;
+	return tier.first + ((tag >> 32) * tier.count >> 32);
+}
 
-	mt_key_reduce(&key, sample, tier.fields);
-	tag = mt_key_tag(&key, tier.fields, seed);
-	home = (tag >> 32) * tier.count >> 32;
+#define MT_SLOT_FOUND	     (1 << 29)
+#define MT_SLOT_NEW	     (1 << 30)
+#define MT_SLOT_INDEX(found) ((found) & (MT_SLOT_FOUND - 1))
+
+/*
+ * Returns the index of @tag's slot with MT_SLOT_FOUND, and MT_SLOT_NEW if it has just claimed it;
+ * or 0 if there is no room. A tier has MT_PROBES spare slots at its end, so this never wraps.
+ */
+MT_INLINE __u32 mt_find_slot(void *table, __u32 home, __u64 tag)
+{
 	for (__u32 probe = 0; probe < MT_PROBES; probe++) {
-		/* The tier has MT_PROBES spare slots at its end, so this never wraps. */
+		struct mt_slot *slot = mt_slot_at(table, home + probe);
 		__u64 owner;
 
-		slot = mt_slot_at(table, tier.first + home + probe);
 		if (!slot)
 			break;
 		owner = slot->tag ?: mt_claim(slot->tag, tag);
-		if (owner && owner != tag)
-			continue;
-		*is_new = !owner;
-		if (!owner)
-			slot->key = key;
-		mt_slot_add(slot, sample, tier.fields);
-		return slot;
+		if (!owner || owner == tag)
+			return (home + probe) | MT_SLOT_FOUND | (owner ? 0 : MT_SLOT_NEW);
 	}
 	return 0;
+}
+
+MT_INLINE void mt_account(struct mt_slot *slot, bool is_new, const struct mt_sample *sample,
+			  __u32 fields, bool shared)
+{
+	if (is_new)
+		mt_key_reduce(&slot->key, sample, fields);
+	mt_slot_add(slot, sample, fields, shared);
 }
 
 #endif

@@ -12,13 +12,16 @@
 /* Marks an id of the memory controller's v1 hierarchy, since v2's ids are the same numbers. */
 #define MT_CGROUP_V1 (1ULL << 63)
 
+#define MT_FIELDS_FROM_DRIVER (MT_FIELD_ADDR | MT_FIELD_PAGE | MT_FIELD_PHYS | MT_FIELD_PAGE_SIZE)
+
 /* Constant once loaded, so the verifier removes the code that a run does not need. */
 struct mt_settings {
 	/* A sample goes to the first with room: all fields, the summary's, the level alone. */
 	struct mt_tier tiers[MT_NR_TIERS];
-	__u32 catch_all;   /* the first of a slot per event, for when every tier is full */
-	__u32 buffer_size; /* the table has two buffers of this many slots */
-	__u32 doorbell_at; /* slots in use at which user space is woken to swap them */
+	__u32 own_first, own_slots; /* before those, it tries one of its CPU's own slots */
+	__u32 catch_all;	    /* the first of a slot per event, for when every tier is full */
+	__u32 buffer_size;	    /* the table has two buffers of this many slots */
+	__u32 doorbell_at;	    /* slots in use at which user space is woken to swap them */
 	__u32 fields;
 	__u64 seed;
 	__u32 pid_namespace; /* its inode, if we are not in the initial one */

@@ -10,6 +10,7 @@
 #define MIN_SLOTS   16384
 #define MAX_SLOTS   65536
 #define SLOTS_A_CPU 512
+#define OWN_SLOTS   16
 #define BARE_SLOTS  1024
 
 struct mt_kernel_table {
@@ -21,7 +22,7 @@ struct mt_kernel_table {
 	__u64 filtered, lost; /* already reported */
 };
 
-static void lay_out(struct mt_settings *settings, unsigned int slots)
+static void lay_out(struct mt_settings *settings, unsigned int slots, unsigned int cpus)
 {
 	__u32 summary = settings->fields & MT_FIELDS_SUMMARY;
 	__u32 detailed = settings->fields == summary ? 0 : slots / 4 * 3;
@@ -37,6 +38,9 @@ static void lay_out(struct mt_settings *settings, unsigned int slots)
 		settings->tiers[i].first = next;
 		next += tiers[i].count + MT_PROBES;
 	}
+	settings->own_first = next;
+	settings->own_slots = MIN(OWN_SLOTS, slots / cpus / 4);
+	next += settings->own_slots * cpus;
 	settings->catch_all = next;
 	settings->buffer_size = next + MT_MAX_EVENTS;
 	/* Early, so that the buffer does not fill while user space wakes up. */
@@ -50,10 +54,10 @@ struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture)
 	unsigned int slots = CLAMP(capture->cpus->len * SLOTS_A_CPU, MIN_SLOTS, MAX_SLOTS);
 	int possible_cpus = libbpf_num_possible_cpus();
 
-	lay_out(capture->settings, capture->options->slots ?: slots);
+	table->nr_cpus = MAX(possible_cpus, 1);
+	lay_out(capture->settings, capture->options->slots ?: slots, table->nr_cpus);
 	table->capture = capture;
 	table->layout = *capture->settings;
-	table->nr_cpus = MAX(possible_cpus, 1);
 	bpf_map__set_max_entries(capture->skel->maps.table, 2 * table->layout.buffer_size);
 	bpf_map__set_max_entries(capture->skel->maps.cpu_books, table->nr_cpus);
 	return table;

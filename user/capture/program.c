@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <bpf/btf.h>
 #include "base/error.h"
 #include "capture/cause.h"
@@ -30,13 +31,19 @@ static bool decodes_ibs(const struct btf *btf)
 
 static int probe_kernel(struct mt_settings *settings, enum mt_source source)
 {
-	struct btf *btf = btf__parse_raw(KERNEL_BTF);
+	bool reads_driver = settings->has_data_src || (source != MT_SOURCE_TIMER &&
+						       (settings->fields & MT_FIELDS_FROM_DRIVER));
+	struct btf *btf;
 	bool too_old;
 
-	if (!btf && errno == ENOENT)
+	if (access(KERNEL_BTF, F_OK))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "this kernel has no BTF (" KERNEL_BTF
 			       "); boot one that was built with CONFIG_DEBUG_INFO_BTF=y");
+	/* Parsing it is a good part of the start-up, so only do that if the answer matters. */
+	if (!reads_driver)
+		return 0;
+	btf = btf__parse_raw(KERNEL_BTF);
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	settings->direct = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC) > 0;

@@ -254,12 +254,15 @@ void mt_gather__flush(struct mt_gather *gather)
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 {
 	struct mt_tier tier = { .count = PENDING_SLOTS, .fields = gather->fields };
+	__u64 tag = mt_sample_tag(sample, tier.fields, gather->seed);
 	struct mt_slot *slot;
-	bool is_new;
+	__u32 found;
 
-	while (!(slot = mt_account(gather->slots, tier, gather->seed, sample, &is_new)))
+	while (!(found = mt_find_slot(gather->slots, mt_tier_home(tier, tag), tag)))
 		mt_gather__flush(gather);
-	if (is_new)
+	slot = gather->slots + MT_SLOT_INDEX(found);
+	mt_account(slot, found & MT_SLOT_NEW, sample, tier.fields, false);
+	if (found & MT_SLOT_NEW)
 		gather->pending[gather->nr_pending++] = slot;
 	if (gather->nr_pending == PENDING_LIMIT || slot->sums.samples == MAX_SAMPLES_A_SLOT)
 		mt_gather__flush(gather);
