@@ -34,11 +34,56 @@ static struct code code_of_window(const struct mt_window *window)
 			      window->at - start };
 }
 
+static bool agree(const struct code *one, const struct code *other)
+{
+	size_t before = MIN(one->at, other->at);
+	size_t after = MIN(one->size - one->at, other->size - other->at);
+
+	return !memcmp(one->bytes + one->at - before, other->bytes + other->at - before,
+		       before + after);
+}
+
+/*
+ * Widens or cuts @code to its function, which has all the jumps that can lead to the sample.
+ * Returns the bytes that it then points to, if it no longer points to the window.
+ */
+static GBytes *fit_to_function(struct timer *timer, const struct mt_sample *sample,
+			       struct code *code)
+{
+	struct mt_symbols *symbols = mt_tasks__symbols(mt_gather__tasks(timer->capture->gather));
+	struct mt_when when = { sample->key.pid, sample->time_ns, sample->time_ns };
+	struct mt_function function;
+	struct mt_object *object;
+	struct code whole;
+	GBytes *bytes;
+	__u64 offset;
+
+	object = mt_symbols__object(symbols, mt_symbols__place(symbols, &when, sample->key.ip),
+				    &offset);
+	if (!object || !mt_symbols__function(symbols, object, offset, &function) ||
+	    function.size > MAX_FUNCTION_BYTES)
+		return NULL;
+	whole = (struct code){ .size = function.size, .at = offset - function.offset };
+	/* Code in assembly may run on into the next symbol, so the window is kept as it is. */
+	if (whole.at <= code->at && whole.size - whole.at <= code->size - code->at)
+		return NULL;
+
+	bytes = mt_symbols__bytes(symbols, object, function.offset, function.size);
+	whole.bytes = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
+	if (whole.bytes && agree(&whole, code))
+		*code = whole;
+	return bytes;
+}
+
 static void decode(struct timer *timer, const struct mt_stranger *stranger,
 		   struct mt_recipe *recipe)
 {
 	struct code code = code_of_window(&stranger->window);
+	g_autoptr(GBytes) function = NULL;
 
+	/* A run that names no code opens no file for this. */
+	if (timer->capture->request.fields & MT_FIELD_IMAGE)
+		function = fit_to_function(timer, &stranger->sample, &code);
 	mt_isa__recipe(timer->isa, code.bytes, code.size, code.at, recipe);
 }
 

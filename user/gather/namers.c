@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gather/namer.h"
 
-extern const struct mt_namer mt_namer_activity;
+extern const struct mt_namer mt_namer_activity, mt_namer_instruction, mt_namer_working_sets;
 extern const struct mt_namer mt_namer_cgroup, mt_namer_pid, mt_namer_tid, mt_namer_comm,
 	mt_namer_command_as_owner, mt_namer_cpu, mt_namer_event;
 extern const struct mt_namer mt_namer_program, mt_namer_code_names, mt_namer_region,
@@ -16,6 +16,8 @@ const struct mt_namer *const mt_namers[] = {
 	&mt_namer_cpu,
 	&mt_namer_event,
 	&mt_namer_activity,
+	&mt_namer_instruction,
+	&mt_namer_working_sets,
 	&mt_namer_program,
 	&mt_namer_code_names,
 	&mt_namer_region,

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "view/sizes.h"
 
-const struct mt_tally_spec mt_function_sets = {
-	.name = MT_TALLY_FUNCTION_SETS,
-	.dims = MT_DIM(OWNER) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE,
-	.required = MT_DIMS_SIZE,
-	.max_rows = 16384,
-};
+const struct mt_tally_spec mt_function_sets = { MT_FUNCTION_SETS };
 
 const struct mt_tally_spec mt_site_sets = {
 	.name = MT_TALLY_SITE_SETS,

@@ -7,6 +7,11 @@
 #include "profile/working_set.h"
 #include "view/report.h"
 
+#define MT_FUNCTION_SETS                                                  \
+	.name = MT_TALLY_FUNCTION_SETS,                                   \
+	.dims = MT_DIM(OWNER) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE, \
+	.required = MT_DIMS_SIZE, .max_rows = 16384
+
 extern const struct mt_tally_spec mt_function_sets, mt_site_sets, mt_set_layers;
 
 /* The smallest cache that could hold a set. That is not where its accesses were served from. */

@@ -6,6 +6,7 @@
 /* The first that suits the source is used. */
 static const struct mt_summary_form *const forms[] = {
 	&mt_summary_faults,
+	&mt_summary_timer,
 	&mt_summary_levels,
 };
 
@@ -32,8 +33,9 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
 	g_array_append_val(wanted->tallies, summary_tally);
 	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-		if (forms[i]->tally)
-			g_array_append_vals(wanted->tallies, forms[i]->tally, 1);
+		for (const struct mt_tally_spec *const *spec = forms[i]->tallies; spec && *spec;
+		     spec++)
+			g_array_append_vals(wanted->tallies, *spec, 1);
 }
 
 static void add_rows(struct mt_report *report, const struct mt_tally *tally, unsigned int top)

@@ -10,14 +10,15 @@
 
 struct mt_summary_form {
 	unsigned int sources; /* a mask of 1 << MT_SOURCE_*; 0 for any */
-	/* Optional: a further tally, which is gathered for those sources. */
-	const struct mt_tally_spec *tally;
+	/* Optional, and ends with NULL: further tallies, gathered for the sources that they name.
+	 */
+	const struct mt_tally_spec *const *tallies;
 	/* Unless it makes the table "rows" itself, that is added after it. */
 	void (*build)(struct mt_report *report, const struct mt_tally *summary,
 		      const struct mt_request *request);
 };
 
-extern const struct mt_summary_form mt_summary_levels, mt_summary_faults;
+extern const struct mt_summary_form mt_summary_levels, mt_summary_faults, mt_summary_timer;
 
 /* "Containers", or "Commands" for a recording without cgroups. */
 const char *mt_summary__owners(const struct mt_profile *profile);

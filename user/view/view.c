@@ -3,6 +3,7 @@
 
 const struct mt_view *const mt_views[] = {
 	&mt_view_summary,
+	&mt_view_code,
 	&mt_view_data,
 	NULL,
 };
