@@ -196,6 +196,27 @@ struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method me
 	return plan;
 }
 
+struct mt_plan *mt_plan__copy(const struct mt_plan *plan)
+{
+	struct mt_plan *copy = g_memdup2(plan, sizeof(*plan));
+
+	copy->groups = g_array_copy(plan->groups);
+	g_array_set_clear_func(copy->groups, clear_group);
+	for (unsigned int i = 0; i < copy->groups->len; i++) {
+		struct mt_planned_group *group = mt_plan__group(copy, i);
+
+		group->pmu = g_strdup(group->pmu);
+		group->cpus = g_strdup(group->cpus);
+		for (unsigned int j = 0; j < group->nr_events; j++)
+			group->events[j].perf_name = g_strdup(group->events[j].perf_name);
+	}
+	copy->refusal = g_strdup(plan->refusal);
+	copy->notes = g_ptr_array_new_with_free_func(g_free);
+	for (unsigned int i = 0; i < plan->notes->len; i++)
+		g_ptr_array_add(copy->notes, g_strdup(plan->notes->pdata[i]));
+	return copy;
+}
+
 void mt_plan__free(struct mt_plan *plan)
 {
 	if (!plan)
@@ -204,4 +225,18 @@ void mt_plan__free(struct mt_plan *plan)
 	g_ptr_array_unref(plan->notes);
 	g_free(plan->refusal);
 	g_free(plan);
+}
+
+char *mt_planned_event__perf_string(const struct mt_planned_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	GString *text = g_string_new(event->perf_name);
+
+	if (attr->sample_period)
+		g_string_append_printf(text, "%s%s=%llu",
+				       g_str_has_suffix(text->str, "/") ? "" : ",",
+				       attr->freq ? "freq" : "period", attr->sample_period);
+	g_string_append_printf(text, "/%s%s%.*s", attr->exclude_kernel ? "u" : "",
+			       attr->exclude_user ? "k" : "", (int)attr->precise_ip, "ppp");
+	return g_string_free(text, FALSE);
 }

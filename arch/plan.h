@@ -37,7 +37,7 @@ struct mt_planned_event {
 	struct mt_event meaning;
 	struct perf_event_attr attr; /* complete, but for disabled, read_format and the clock */
 	bool sampling;		     /* false for a leader that only has to be scheduled */
-	char *perf_name;	     /* the same event as perf's -e spells it */
+	char *perf_name; /* as perf's -e starts it, such as cpu/mem-loads or cpu-clock/ */
 };
 
 struct mt_planned_group {
@@ -59,10 +59,14 @@ struct mt_plan {
 /* Never NULL. @method is not MT_METHOD_AUTO. */
 struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method method,
 			     const struct mt_plan_request *request);
+struct mt_plan *mt_plan__copy(const struct mt_plan *plan);
 void mt_plan__free(struct mt_plan *plan);
 
 typedef struct mt_plan MtPlan;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtPlan, mt_plan__free)
+
+/* The whole event in perf's syntax, with its present rate. The caller frees it. */
+char *mt_planned_event__perf_string(const struct mt_planned_event *event);
 
 static inline struct mt_planned_group *mt_plan__group(const struct mt_plan *plan, unsigned int i)
 {

@@ -124,33 +124,13 @@ struct mt_planned_event mt_planner__event(struct mt_planner *planner, const char
 	return event;
 }
 
-char *mt_planner__generic_name(const char *name, const struct perf_event_attr *attr)
-{
-	return g_strdup_printf("%s/%s=%llu/", name, attr->freq ? "freq" : "period",
-			       attr->sample_period);
-}
-
-char *mt_planner__perf_name(const struct mt_planner *planner, const char *terms,
-			    const struct perf_event_attr *attr)
-{
-	GString *name = g_string_new(NULL);
-
-	g_string_printf(name, "%s/%s", planner->pmu.name, terms);
-	if (attr->sample_period)
-		g_string_append_printf(name, "%s%s=%llu", *terms ? "," : "",
-				       attr->freq ? "freq" : "period", attr->sample_period);
-	g_string_append_printf(name, "/%s%s%.*s", attr->exclude_kernel ? "u" : "",
-			       attr->exclude_user ? "k" : "", (int)attr->precise_ip, "ppp");
-	return g_string_free(name, FALSE);
-}
-
 bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *event,
 			const char *terms)
 {
 	g_autofree char *reason = mt_pmu__encode(&planner->pmu, terms, &event->attr);
 
 	if (!reason)
-		event->perf_name = mt_planner__perf_name(planner, terms, &event->attr);
+		event->perf_name = g_strdup_printf("%s/%s", planner->pmu.name, terms);
 	else if (planner->custom)
 		mt_planner__reject(planner, "cannot use -e %s: %s; see /" MT_PMU_DIR "/%s",
 				   planner->request.event, reason, planner->pmu.name);

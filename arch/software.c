@@ -13,7 +13,7 @@ static void add_event(struct mt_planner *planner, const char *name, __u64 config
 
 	event.attr.type = PERF_TYPE_SOFTWARE;
 	event.attr.config = config;
-	event.perf_name = mt_planner__generic_name(name, &event.attr);
+	event.perf_name = g_strconcat(name, "/", NULL);
 	mt_planner__add(planner, &event, 1);
 }
 

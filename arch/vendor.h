@@ -54,10 +54,6 @@ bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op);
 /* Leaves out the counters that are dead, or too few for a level mix. */
 void mt_planner__settle_counters(struct mt_planner *planner);
 
-/* For perf_name: an event of the current PMU, and one that perf knows without a PMU. */
-char *mt_planner__perf_name(const struct mt_planner *planner, const char *terms,
-			    const struct perf_event_attr *attr);
-char *mt_planner__generic_name(const char *name, const struct perf_event_attr *attr);
 /* Gives the event its config words and perf_name. If that fails, records why and returns false. */
 bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *event,
 			const char *terms);

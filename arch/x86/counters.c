@@ -31,10 +31,10 @@ static void add_counter(struct mt_planner *planner, const struct mt_counter *cou
 	attr->config = counter->code;
 	g_free(event.perf_name);
 	if (strcmp(planner->pmu.name, "cpu") == 0) {
-		event.perf_name = mt_planner__generic_name(counter->name, attr);
+		event.perf_name = g_strconcat(counter->name, "/", NULL);
 	} else {
 		attr->config |= (__u64)attr->type << PERF_PMU_TYPE_SHIFT;
-		event.perf_name = mt_planner__perf_name(planner, counter->name, attr);
+		event.perf_name = g_strconcat(planner->pmu.name, "/", counter->name, NULL);
 	}
 	attr->type = PERF_TYPE_HW_CACHE;
 	mt_planner__add(planner, &event, 1);

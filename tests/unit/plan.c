@@ -49,10 +49,11 @@ static struct mt_plan *plan_changed(const char *name, const char *changes, enum 
 
 static void describe_event(GString *text, const struct mt_planned_event *event)
 {
+	g_autofree char *name = mt_planned_event__perf_string(event);
 	const struct perf_event_attr *attr = &event->attr;
 
-	g_string_append_printf(text, " %s type=%u config=%#llx,%#llx,%#llx %s", event->perf_name,
-			       attr->type, attr->config, attr->config1, attr->config2,
+	g_string_append_printf(text, " %s type=%u config=%#llx,%#llx,%#llx %s", name, attr->type,
+			       attr->config, attr->config1, attr->config2,
 			       event->sampling ? mt_op_names[event->meaning.op] : "leader");
 	if (event->meaning.source == MT_SOURCE_COUNTERS)
 		g_string_append_printf(text, " %s",
@@ -312,8 +313,9 @@ Test(plan, software_events_have_fixed_periods)
 	g_autoptr(MtPlan) timer = PLAN("no-pmu-guest", TIMER, .freq = 1000);
 	g_autoptr(MtPlan) faults = PLAN("no-pmu-guest", FAULTS, .fields = MT_FIELD_PAGE);
 
-	cr_expect_str_eq(event_of(timer, 0)->perf_name, "cpu-clock/period=1000000/");
-	cr_expect_str_eq(event_of(faults, 0)->perf_name, "minor-faults/period=1/");
+	cr_expect(event_of(timer, 0)->attr.sample_period == 1000000 &&
+		  !event_of(timer, 0)->attr.freq);
+	cr_expect(event_of(faults, 0)->attr.sample_period == 1 && !event_of(faults, 0)->attr.freq);
 	cr_expect_eq(event_of(faults, 1)->attr.config, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 	cr_expect_eq(event_of(faults, 1)->attr.sample_type, PERF_SAMPLE_ADDR);
 }

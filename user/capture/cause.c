@@ -1,11 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/capability.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/cause.h"
+
+#define RELEASE	 "proc/sys/kernel/osrelease"
+#define PARANOID "proc/sys/kernel/perf_event_paranoid"
+#define LOCKDOWN "sys/kernel/security/lockdown"
+
+/* The kernel gives the initial namespaces fixed inodes. */
+#define INITIAL_PID_NAMESPACE	 0xeffffffcU
+#define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
 
 static bool has_capability(cap_value_t capability)
 {
@@ -17,37 +28,70 @@ static bool has_capability(cap_value_t capability)
 	return value == CAP_SET;
 }
 
-static const char *missing_privilege(void)
+static const char *capability_trouble(void)
 {
 	g_autofree char *uid_map = mt_file__text("/proc/self/uid_map");
 
 	if (uid_map && !g_str_has_suffix(uid_map, " 4294967295"))
 		return "capabilities do not count inside a user namespace; run memtrace as the "
 		       "host's root";
-	if (has_capability(CAP_SYS_ADMIN))
+	if (has_capability(CAP_SYS_ADMIN) ||
+	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
 		return NULL;
-	if (!has_capability(CAP_BPF) || !has_capability(CAP_PERFMON))
-		return "it needs root; run it with sudo, or with CAP_BPF and CAP_PERFMON";
-	if (mt_file__number(0, "/proc/sys/kernel/perf_event_paranoid") > 2)
-		return "kernel.perf_event_paranoid is above 2; run it with sudo, or set that to 2";
-	return NULL;
+	if (geteuid() == 0)
+		return "it needs root's capabilities, and this root lacks them; grant CAP_BPF and "
+		       "CAP_PERFMON, or run it outside the container";
+	return "it needs root; run it with sudo, or with CAP_BPF and CAP_PERFMON";
+}
+
+/* Only Debian's and Ubuntu's kernels have such levels, and CAP_PERFMON does not lift them. */
+static const char *paranoid_trouble(void)
+{
+	if (mt_file__number(0, "/" PARANOID) <= 2 || has_capability(CAP_SYS_ADMIN))
+		return NULL;
+	return "kernel.perf_event_paranoid is above 2; run it with sudo, or set that to 2";
+}
+
+static const char *lockdown_trouble(const char *modes)
+{
+	if (!modes || !strstr(modes, "[confidentiality]"))
+		return NULL;
+	return "the kernel is in lockdown=confidentiality, which forbids sampling; boot with "
+	       "lockdown=integrity";
+}
+
+/* Vendors backport features, so a release only explains a failure and never causes one. */
+static const char *release_trouble(const char *release)
+{
+	if (!release || !g_ascii_isdigit(*release) || strverscmp(release, "5.15") >= 0)
+		return NULL;
+	return "this kernel is too old; boot Linux 5.15 or later";
+}
+
+static const char *refusal_cause(void)
+{
+	g_autofree char *status = mt_file__text("/proc/self/status");
+	const char *cause = capability_trouble() ?: paranoid_trouble();
+
+	if (!cause && status && strstr(status, "\nSeccomp:\t2"))
+		return "a seccomp filter may forbid it; allow bpf and perf_event_open, or run it "
+		       "outside the container";
+	return cause;
 }
 
 static const char *likely_cause(int error)
 {
-	g_autofree char *lockdown = mt_file__text("/sys/kernel/security/lockdown");
-	bool refused = error == EPERM || error == EACCES;
+	g_autofree char *lockdown = mt_file__text("/" LOCKDOWN);
+	g_autofree char *release = mt_file__text("/" RELEASE);
+	const char *cause = lockdown_trouble(lockdown);
 
 	if (error == EMFILE || error == ENFILE)
 		return "too few file descriptors; raise ulimit -n, or sample fewer CPUs with -C";
-	if (refused && missing_privilege())
-		return missing_privilege();
-	if (lockdown && strstr(lockdown, "[confidentiality]"))
-		return "the kernel is in lockdown=confidentiality, which forbids sampling; boot "
-		       "with lockdown=integrity";
 	if (error == EBUSY)
-		return "another program holds the PMU; end it, or use --source timer";
-	return NULL;
+		return MT_CAUSE_BUSY_PMU;
+	if (!cause && (error == EPERM || error == EACCES))
+		cause = refusal_cause();
+	return cause ?: release_trouble(release);
 }
 
 int mt_cause__fail(int error, const char *format, ...)
@@ -63,4 +107,67 @@ int mt_cause__fail(int error, const char *format, ...)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s: %s", what, cause);
 	return mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s: %s; run memtrace doctor, or add -v for details",
 		       what, strerror(error));
+}
+
+static void add(GArray *conditions, const char *name, const char *state, const char *trouble)
+{
+	struct mt_condition condition = { name, state && *state ? g_strdup(state) : NULL, trouble };
+
+	g_array_append_val(conditions, condition);
+}
+
+static void add_namespace(GArray *conditions, const char *name, const char *path, ino_t initial,
+			  const char *trouble)
+{
+	struct stat namespace;
+
+	if (stat(path, &namespace))
+		add(conditions, name, NULL, NULL);
+	else if (namespace.st_ino == initial)
+		add(conditions, name, "the host's", NULL);
+	else
+		add(conditions, name, "not the host's", trouble);
+}
+
+static void add_live(GArray *conditions)
+{
+	bool has_btf = access(MT_KERNEL_BTF, F_OK) == 0;
+
+	add(conditions, "BTF", has_btf ? "present" : "missing", has_btf ? NULL : MT_CAUSE_NO_BTF);
+	add(conditions, "capabilities", capability_trouble() ? "missing" : "enough",
+	    capability_trouble());
+	add_namespace(
+		conditions, "PID namespace", "/proc/self/ns/pid", INITIAL_PID_NAMESPACE,
+		"processes outside this PID namespace are counted, but get no pid or symbols; "
+		"run memtrace in the host's (--pid=host, or hostPID: true)");
+	add_namespace(conditions, "cgroup namespace", "/proc/self/ns/cgroup",
+		      INITIAL_CGROUP_NAMESPACE,
+		      "-G and --container find only what is inside this cgroup namespace; run "
+		      "memtrace in the host's (--cgroupns=host)");
+}
+
+static void clear_condition(void *condition)
+{
+	g_free(((struct mt_condition *)condition)->state);
+}
+
+GArray *mt_conditions__new(const struct mt_machine *machine, bool live)
+{
+	GArray *conditions = g_array_new(FALSE, FALSE, sizeof(struct mt_condition));
+	const char *release = mt_machine__text(machine, RELEASE);
+	const char *modes = mt_machine__text(machine, LOCKDOWN), *mode = strchr(modes, '[');
+	g_autofree char *lockdown = mode ? g_strndup(mode + 1, strcspn(mode + 1, "]")) : NULL;
+	g_autofree char *cpu = mt_machine__cpu_name(machine);
+
+	g_array_set_clear_func(conditions, clear_condition);
+	add(conditions, "CPU", cpu, NULL);
+	add(conditions, "hypervisor", mt_machine__is_guest(machine) ? "yes" : "no sign of one",
+	    NULL);
+	add(conditions, "kernel", release, release_trouble(release));
+	add(conditions, "lockdown", lockdown, lockdown_trouble(modes));
+	add(conditions, "perf_event_paranoid", mt_machine__text(machine, PARANOID),
+	    live ? paranoid_trouble() : NULL);
+	if (live)
+		add_live(conditions);
+	return conditions;
 }

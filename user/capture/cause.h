@@ -3,9 +3,27 @@
 #ifndef MT_CAUSE_H
 #define MT_CAUSE_H
 
-#include <glib.h>
+#include "arch/machine.h"
+
+#define MT_KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define MT_CAUSE_NO_BTF                                                        \
+	"this kernel has no BTF (" MT_KERNEL_BTF "); boot one that was built " \
+	"with CONFIG_DEBUG_INFO_BTF=y"
+#define MT_CAUSE_BUSY_PMU                                                                  \
+	"another program holds the PMU, such as perf or a monitoring agent; end it, free " \
+	"a counter with sysctl kernel.nmi_watchdog=0, or use --source timer"
 
 /* Fails with MT_EXIT_CANNOT_SAMPLE: what failed, the likely cause of @error, and the next step. */
 int mt_cause__fail(int error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Something besides the PMU that sampling depends on. */
+struct mt_condition {
+	const char *name;
+	char *state;	     /* NULL if it is not known */
+	const char *trouble; /* what is wrong with that and what would help, or NULL */
+};
+
+/* A GArray of them. Without @live, only those that @machine's files tell. */
+GArray *mt_conditions__new(const struct mt_machine *machine, bool live);
 
 #endif

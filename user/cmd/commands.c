@@ -3,9 +3,11 @@
 
 extern const struct mt_command mt_command_diff;
 extern const struct mt_command mt_command_decode;
+extern const struct mt_command mt_command_doctor;
 
 const struct mt_command *const mt_commands[] = {
 	&mt_command_diff,
+	&mt_command_doctor,
 	&mt_command_decode,
 	NULL,
 };

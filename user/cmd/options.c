@@ -19,6 +19,9 @@ enum {
 	KEY_BY,
 	KEY_SAVE,
 	KEY_FAIL_ON,
+	KEY_SYSROOT,
+	KEY_DUMP,
+	KEY_VERIFY,
 };
 
 struct option_info {
@@ -64,6 +67,14 @@ static const struct option_info table[] = {
 	{ { "save", KEY_SAVE, "FILE", 0, "Keep the profile, for every view" }, MT_TAKES_FILES },
 	{ { "fail-on", KEY_FAIL_ON, "WHAT:+N", 0, "With diff: exit with 4 if it surely rose by more, "
 	    "as in DRAM:+5, latency:+10% or memory:+5" }, MT_TAKES_GATES },
+
+	{ { .doc = "With doctor:" } },
+	{ { "verify", KEY_VERIFY, NULL, 0, "Check the source on workloads with known answers" },
+	  MT_TAKES_DOCTOR },
+	{ { "dump", KEY_DUMP, "DIR", 0, "Copy the files that describe this machine to DIR" },
+	  MT_TAKES_DOCTOR },
+	{ { "sysroot", KEY_SYSROOT, "DIR", 0, "Plan for the machine that DIR describes" },
+	  MT_TAKES_DOCTOR },
 
 	{ { "verbose", 'v', NULL, 0, "Say what is being done, and show libbpf's messages", -1 } },
 };
@@ -161,6 +172,15 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return 0;
 	case KEY_FAIL_ON:
 		add_name(&options->gates, text);
+		return 0;
+	case KEY_SYSROOT:
+		options->sysroot = text;
+		return 0;
+	case KEY_DUMP:
+		options->dump = text;
+		return 0;
+	case KEY_VERIFY:
+		options->verify = true;
 		return 0;
 	case 'v':
 		mt_verbose = true;

@@ -20,6 +20,7 @@ enum mt_option_kind {
 	MT_TAKES_OUTPUT = 1 << 8, /* and its format */
 	MT_TAKES_FILES = 1 << 12, /* -i and --save */
 	MT_TAKES_GATES = 1 << 13,
+	MT_TAKES_DOCTOR = 1 << 20,
 };
 
 #define MT_TAKES_SAMPLING                                                            \
@@ -38,9 +39,11 @@ struct mt_options {
 	struct mt_request request;
 	const struct mt_format *format;
 	const char *output; /* or NULL for stdout */
-	GPtrArray *inputs;  /* the paths of -i, or NULL */
-	const char *save;   /* or NULL */
-	GPtrArray *gates;   /* the texts of --fail-on, or NULL */
+	const char *sysroot, *dump;
+	bool verify;
+	GPtrArray *inputs; /* the paths of -i, or NULL */
+	const char *save;  /* or NULL */
+	GPtrArray *gates;  /* the texts of --fail-on, or NULL */
 };
 
 int mt_options__parse(struct mt_options *options, int argc, char **argv);

@@ -97,7 +97,8 @@ static int watch_targets(struct mt_run *run)
 	int err = 0;
 
 	run->exits_fd = epoll_create1(EPOLL_CLOEXEC);
-	signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (signal_fd < 0)
+		signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (run->exits_fd < 0 || signal_fd < 0)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "cannot wait for events: %m; raise ulimit -n");
@@ -203,6 +204,11 @@ struct mt_capture *mt_run__capture(const struct mt_run *run)
 __u64 mt_run__began_ns(const struct mt_run *run)
 {
 	return run->began_ns;
+}
+
+bool mt_run__was_interrupted(void)
+{
+	return signalled_ns;
 }
 
 int mt_run__finish(struct mt_run *run)

@@ -20,6 +20,8 @@ int mt_run__start(const struct mt_options *options, const struct mt_needs *needs
 enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd);
 struct mt_capture *mt_run__capture(const struct mt_run *run);
 __u64 mt_run__began_ns(const struct mt_run *run);
+/* Whether a signal has ended a run. It ends all later ones at once. */
+bool mt_run__was_interrupted(void);
 /* Frees it, and returns COMMAND's exit status, or 0. */
 int mt_run__finish(struct mt_run *run);
 

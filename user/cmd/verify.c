@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "capture/facts.h"
+#include "cmd/known_work.h"
+#include "cmd/run.h"
+#include "cmd/verify.h"
+#include "view/known_answers.h"
+
+#define KIB	       1024ULL
+#define MIB	       (1024 * KIB)
+#define STEP_NS	       (250 * MT_NS_PER_MS)
+#define LONGEST_NS     (3 * MT_NS_PER_S)
+#define ENOUGH_SAMPLES 1000
+
+static __u64 round_down_to_power(__u64 bytes)
+{
+	return 1ULL << (g_bit_storage(bytes) - 1);
+}
+
+/* @level 0 is the last. */
+static __u64 cache_bytes(const json_t *facts, int level, __u64 otherwise)
+{
+	json_t *cache;
+	size_t i;
+
+	json_array_foreach(json_object_get(facts, "caches"), i, cache)
+		if (!level || json_integer_value(json_object_get(cache, "level")) == level)
+			otherwise = json_integer_value(json_object_get(cache, "bytes")) ?:
+					    (json_int_t)otherwise;
+	return otherwise;
+}
+
+static __u64 available_bytes(void)
+{
+	g_autofree char *meminfo = mt_file__text("/proc/meminfo");
+	const char *line = meminfo ? strstr(meminfo, "MemAvailable:") : NULL;
+
+	return line ? g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10) * KIB : 0;
+}
+
+static __u64 size_of(enum mt_known workload, const json_t *facts)
+{
+	__u64 l1 = cache_bytes(facts, 1, 32 * KIB), l2 = cache_bytes(facts, 2, 512 * KIB);
+	/* An Arm system cache is often not listed, so the last cache is only a lower bound. */
+	__u64 far = CLAMP(16 * cache_bytes(facts, 0, 0), 512 * MIB, 4096 * MIB);
+
+	switch (workload) {
+	case MT_KNOWN_FITS_L1:
+		return round_down_to_power(l1 / 2);
+	case MT_KNOWN_FITS_L2:
+		return round_down_to_power(MIN(8 * l1, l2 / 2));
+	case MT_KNOWN_BEYOND_L3:
+		return round_down_to_power(MIN(far, MAX(available_bytes() / 4, MIB)));
+	default:
+		return 64;
+	}
+}
+
+static bool can_run(const struct mt_known_run *known, const json_t *facts,
+		    const struct mt_known_answers *answers)
+{
+	cpu_set_t allowed[MT_MAX_CPUS / CPU_SETSIZE] = { 0 };
+	const char *lacking = NULL;
+	int least_cpus = 2;
+
+	sched_getaffinity(0, sizeof(allowed), allowed);
+	if (answers->source != MT_SOURCE_TIMER && mt_file__number(0, "/" MT_CPU_DIR "/smt/active"))
+		least_cpus++;
+	if (known->workload == MT_KNOWN_SHARED_LINE &&
+	    CPU_COUNT_S(sizeof(allowed), allowed) < least_cpus)
+		lacking = "a shared line takes two cores";
+	if (known->workload == MT_KNOWN_BEYOND_L3 && known->size < 4 * cache_bytes(facts, 0, 0))
+		lacking = "too little memory is free to go far beyond L3";
+	if (lacking)
+		mt_report__note(answers->table->report, "A workload was skipped: %s.", lacking);
+	return !lacking;
+}
+
+static int sample_process(struct mt_options options, pid_t pid, struct mt_profile **profile)
+{
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(__u32));
+	struct mt_needs needs = mt_options__needs(&options);
+	g_autoptr(GArray) tallies = needs.tallies;
+	struct mt_tally_spec spec = mt_known_answers_tally;
+	struct mt_capture *capture;
+	struct mt_run *run;
+	int err;
+
+	/* Samples of counters have no address, and must not be told apart by one. */
+	if (options.capture.method == MT_METHOD_COUNTERS)
+		spec.dims &= ~MT_DIM(LINE);
+	g_array_append_val(tallies, spec);
+	options.capture.targets.pids = g_array_append_val(pids, pid);
+	options.duration_ns = LONGEST_NS;
+	err = mt_run__start(&options, &needs, &run);
+	if (err)
+		return err;
+	capture = mt_run__capture(run);
+	while (mt_run__wait(run, mt_now_ns() + STEP_NS, -1) != MT_WAKE_END &&
+	       mt_capture__peek(capture)->counts[MT_COUNT_COUNTED] < ENOUGH_SAMPLES)
+		mt_progress("sampling a workload with a known answer");
+	*profile = mt_capture__take(capture);
+	mt_run__finish(run);
+	mt_progress_clear();
+	return mt_run__was_interrupted() ? mt_fail(MT_EXIT_FAILURE, "--verify was interrupted") : 0;
+}
+
+static int try_workload(const struct mt_options *options, struct mt_known_answers *answers,
+			struct mt_known_run *known)
+{
+	struct mt_known_work work = { known->size, known->workload == MT_KNOWN_SHARED_LINE };
+	g_autoptr(MtProfile) profile = NULL;
+	int err = mt_known_work__start(&work) ?: sample_process(*options, work.pid, &profile);
+
+	mt_known_work__stop(&work);
+	if (err)
+		return err;
+	known->start = (__u64)work.memory;
+	known->tally = mt_profile__tally(profile, mt_known_answers_tally.name);
+	mt_known_answers__check(answers, known);
+	return 0;
+}
+
+int mt_verify(const struct mt_options *options, const struct mt_machine *machine,
+	      enum mt_method method, enum mt_source source, struct mt_report *report)
+{
+	struct mt_options own = *options;
+	struct mt_plan_request *request = &own.capture.request;
+	json_auto_t *facts = json_object();
+	struct mt_known_answers answers;
+	int err = 0;
+
+	/* A latency threshold would hide the hits that two of the workloads consist of. */
+	request->ldlat = 0;
+	request->ops = 0;
+	if (!request->freq && !request->period)
+		request->freq = 2000;
+	own.capture.method = method;
+	mt_facts__read(facts, machine);
+	mt_known_answers__begin(&answers, report, source);
+	for (enum mt_known workload = 0; workload < MT_NR_KNOWN && !err; workload++) {
+		struct mt_known_run known = { workload, .size = size_of(workload, facts) };
+
+		if (can_run(&known, facts, &answers))
+			err = try_workload(&own, &answers, &known);
+		else
+			mt_known_answers__check(&answers, &known);
+	}
+	return err ?: mt_known_answers__end(&answers) ? 0 : MT_EXIT_FAILURE;
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "view/known_answers.h"
+#include "view/rank.h"
+
+#define MIN_SAMPLES 50
+#define LEVEL(name) (1U << MT_LEVEL_##name)
+#define IN_L1	    (LEVEL(L0) | LEVEL(L1))
+/* A source that cannot see further may say only where the data was not. */
+#define IN_L2 (LEVEL(L2) | LEVEL(L1_MISS))
+#define IN_MEMORY                                                                           \
+	(LEVEL(MSC) | LEVEL(DRAM) | LEVEL(REMOTE_DRAM) | LEVEL(PMEM) | LEVEL(REMOTE_PMEM) | \
+	 LEVEL(CXL) | LEVEL(REMOTE_CXL) | LEVEL(L1_MISS) | LEVEL(L2_MISS) | LEVEL(L3_MISS))
+
+#define SOURCE(name) (1U << MT_SOURCE_##name)
+#define PRECISE	     (SOURCE(PEBS) | SOURCE(IBS) | SOURCE(SPE) | SOURCE(POWER))
+#define WITH_LEVELS  (PRECISE | SOURCE(COUNTERS))
+
+enum measure {
+	LOADS_IN_LEVELS,
+	LOADS_FROM_A_PEER,
+	TIME_AT_MEMORY,
+	ADDRESSES_INSIDE,
+};
+
+static const char *const workload_names[MT_NR_KNOWN] = { "fits L1", "fits L2", "far beyond L3",
+							 "shared line" };
+
+/* The bounds leave room for interrupts and neighbours, but not for a level taken for another. */
+static const struct check {
+	enum mt_known workload;
+	unsigned int sources;
+	const char *claim;
+	double least;
+	enum measure measure;
+	unsigned int levels;
+} checks[] = {
+	{ MT_KNOWN_FITS_L1, WITH_LEVELS, "loads served by L1", 0.8, LOADS_IN_LEVELS, IN_L1 },
+	{ MT_KNOWN_FITS_L2, WITH_LEVELS, "loads served by L2", 0.5, LOADS_IN_LEVELS, IN_L2 },
+	{ MT_KNOWN_BEYOND_L3, WITH_LEVELS, "loads served by memory", 0.5, LOADS_IN_LEVELS,
+	  IN_MEMORY },
+	{ MT_KNOWN_SHARED_LINE, PRECISE, "loads from another core", 0.02, LOADS_FROM_A_PEER },
+	{ MT_KNOWN_SHARED_LINE, SOURCE(COUNTERS), "loads that miss L1", 0.02, LOADS_IN_LEVELS,
+	  ~(IN_L1 | LEVEL(UNKNOWN)) },
+	{ MT_KNOWN_BEYOND_L3, SOURCE(TIMER), "time at memory instructions", 0.8, TIME_AT_MEMORY },
+	{ MT_KNOWN_SHARED_LINE, SOURCE(TIMER), "time at memory instructions", 0.5, TIME_AT_MEMORY },
+	/* This one is for every workload. */
+	{ MT_NR_KNOWN, PRECISE | SOURCE(TIMER), "addresses in its memory", 0.8, ADDRESSES_INSIDE },
+};
+
+const struct mt_tally_spec mt_known_answers_tally = {
+	.name = "verify",
+	.dims = MT_DIM(OP) | MT_DIM(LEVEL) | MT_DIM(SNOOP) | MT_DIM(LINE),
+};
+
+static bool is_from_a_peer(const struct mt_row *row)
+{
+	__u64 snoop = mt_row__number(row, MT_DIM_SNOOP), level = mt_row__number(row, MT_DIM_LEVEL);
+
+	return snoop == MT_SNOOP_HITM || snoop == MT_SNOOP_PEER || snoop == MT_SNOOP_FWD ||
+	       level == MT_LEVEL_NODE_CACHE || level == MT_LEVEL_REMOTE_CACHE;
+}
+
+/* Whether the row is among those that the check is about. */
+static bool concerns(const struct check *check, const struct mt_row *row)
+{
+	__u64 op = mt_row__number(row, MT_DIM_OP);
+
+	if (check->measure == TIME_AT_MEMORY)
+		return true;
+	if (check->measure == ADDRESSES_INSIDE)
+		return op != MT_OP_NONE;
+	return op == MT_OP_LOAD || op == MT_OP_UNKNOWN;
+}
+
+static bool agrees(const struct check *check, const struct mt_known_run *run,
+		   const struct mt_row *row)
+{
+	switch (check->measure) {
+	case LOADS_IN_LEVELS:
+		return check->levels >> mt_row__number(row, MT_DIM_LEVEL) & 1;
+	case LOADS_FROM_A_PEER:
+		return is_from_a_peer(row);
+	case TIME_AT_MEMORY:
+		return mt_row__number(row, MT_DIM_OP) != MT_OP_NONE;
+	default:
+		return mt_row__number(row, MT_DIM_LINE) - run->start < run->size;
+	}
+}
+
+void mt_known_answers__begin(struct mt_known_answers *answers, struct mt_report *report,
+			     enum mt_source source)
+{
+	struct mt_table *table = mt_report__table(report, "verify", "Workloads with known answers");
+
+	*answers = (struct mt_known_answers){ table, source };
+	mt_table__column(table, "workload", "workload", MT_TYPE_TEXT);
+	mt_table__column(table, "bytes", "size", MT_TYPE_BYTES);
+	mt_table__column(table, "check", "check", MT_TYPE_TEXT);
+	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
+	mt_table__column(table, "share", "found", MT_TYPE_SHARE);
+	mt_table__column(table, "least", "least", MT_TYPE_SHARE);
+	mt_table__column(table, "result", "result", MT_TYPE_TEXT);
+}
+
+static const char *judge(struct mt_known_answers *answers, const struct check *check,
+			 const struct mt_known_run *run, __u64 samples, double share)
+{
+	/* Some cores hide an L1 or L2 hit from the timer altogether, and that is no fault. */
+	bool may_be_hidden =
+		answers->source == MT_SOURCE_TIMER && run->workload <= MT_KNOWN_FITS_L2;
+
+	if (!run->tally || (samples < MIN_SAMPLES && may_be_hidden))
+		return "skipped";
+	if (samples >= MIN_SAMPLES && share >= check->least) {
+		answers->passed++;
+		return "pass";
+	}
+	answers->failed++;
+	return samples < MIN_SAMPLES ? "too few samples" : "fail";
+}
+
+static void add_check(struct mt_known_answers *answers, const struct check *check,
+		      const struct mt_known_run *run)
+{
+	__u64 samples = 0, events = 0, agreeing = 0;
+
+	for (unsigned int i = 0; run->tally && i < run->tally->rows->len; i++) {
+		const struct mt_row *row = run->tally->rows->pdata[i];
+
+		if (!concerns(check, row))
+			continue;
+		samples += row->cell.samples;
+		events += row->cell.events;
+		agreeing += agrees(check, run, row) ? row->cell.events : 0;
+	}
+	mt_table__text(answers->table, workload_names[run->workload]);
+	mt_table__number(answers->table, run->size);
+	mt_table__text(answers->table, check->claim);
+	mt_table__number(answers->table, run->tally ? samples : MT_UNKNOWN);
+	mt_table__real(answers->table, mt_share(agreeing, events));
+	mt_table__real(answers->table, check->least);
+	mt_table__text(answers->table,
+		       judge(answers, check, run, samples, mt_share(agreeing, events)));
+}
+
+void mt_known_answers__check(struct mt_known_answers *answers, const struct mt_known_run *run)
+{
+	for (const struct check *check = checks; check < checks + G_N_ELEMENTS(checks); check++)
+		if ((check->workload == run->workload || check->workload == MT_NR_KNOWN) &&
+		    check->sources & 1U << answers->source)
+			add_check(answers, check, run);
+}
+
+bool mt_known_answers__end(struct mt_known_answers *answers)
+{
+	struct mt_report *report = answers->table->report;
+	const char *source = mt_source_names[answers->source];
+	bool verified = answers->passed && !answers->failed;
+
+	json_object_set_new(report->fields, "verified", json_boolean(verified));
+	if (verified)
+		mt_report__finding(report, "The %s source passed all %u checks that were made.",
+				   source, answers->passed);
+	else
+		mt_report__finding(
+			report,
+			"The %s source failed %u of %u checks. Try again on a quiet machine; "
+			"if it still fails, do not trust it here, and report this with "
+			"memtrace doctor --dump.",
+			source, answers->failed, answers->passed + answers->failed);
+	if (answers->source == MT_SOURCE_TIMER)
+		mt_report__note(report,
+				"The timer tells no levels, so only its time and its addresses "
+				"were checked.");
+	return verified;
+}
