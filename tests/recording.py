@@ -77,6 +77,16 @@ class Recording:
     def string(self, text):
         return self.pack("I", len(padded(text, 64))) + padded(text, 64)
 
+    def topology(self):
+        """More features: two caches, 128 MiB of memory on each node, and two types of core."""
+        caches = [(1, "Instruction", "32K"), (1, "Data", "48K"), (2, "Unified", "2048K")]
+        return {
+            20: self.pack("II", 1, len(caches)) + b"".join(
+                self.pack("4I", level, 64, 64, 8) + self.string(type) + self.string(size) +
+                self.string("0") for level, type, size in caches),
+            22: self.pack("11Q", 1, 1 << 27, 2, 0, 1, 1, 0b01, 1, 2, 2, 0b10),
+            30: self.pack("I", 2) + b"".join(map(self.string, ("cpu_core", "0", "cpu_atom", "1-3")))}
+
     def attr(self, event):
         bits = event.freq << 10 | event.precise << 15 | event.sample_id_all << 18
         flags = bits.to_bytes(8, "little")
@@ -261,3 +271,41 @@ def seeded(seed, count=3000, sample_type=MEMORY | CGROUP, event=None, **options)
         if i % 700 == 699:
             recording.round()
     return recording, samples
+
+
+# Neoverse's codes for the source of a load.
+SPE_LEVELS = {0x0: "L1", 0x8: "L2", 0xb: "L3", 0xe: "DRAM"}
+
+
+def spe_load(source, latency, time, tid=None):
+    context = b"" if tid is None else struct.pack("<BI", 0x64, tid)
+    return (struct.pack("<BQ", 0xb0, 0x401000 | 1 << 63) + context + bytes([0x49, 0]) +
+            struct.pack("<BHBHBQBBBQ", 0x52, 0x16, 0x98, latency, 0xb2, 0x10000000, 0x43, source,
+                        0x71, time))
+
+
+def with_spe(context, count=10):
+    """Two commands take turns on each of two CPUs. Also gives (comm, level, latency) of each."""
+    rng = random.Random(count)
+    fields = dict(sample_type=IP | TID | TIME | CPU | IDENTIFIER, config1=0, precise=0)
+    made = Recording(Event("arm_spe_0//", type=8, config=1, period=4096, **fields),
+                     Event("dummy:u", type=1, config=9, **fields), arch="aarch64",
+                     cpuid="0x00000000410fd0c0", pmus={8: "arm_spe_0", 1: "software"})
+    made.features[18] = made.pack("Q", 0)
+    made.add(79, made.pack("QQQ", 1, 4, 5000))
+    made.add(70, made.pack("IIQQ", 4, 0, 8, 1))
+    for pid, name in COMMANDS.items():
+        made.comm(pid, name)
+    loads, payloads = [], [b"", b""]
+    for ticks in range(1000, 1000 + 100 * count, 100):
+        cpu, pid = rng.randrange(2), rng.choice([100, 200])
+        source, latency = rng.choice(list(SPE_LEVELS)), rng.randrange(4, 900)
+        if not context:
+            made.sideband(15, made.pack("II", pid, pid), 5000 + 2 * ticks - 10, 300, 300, cpu,
+                          misc=1 << 13)
+        payloads[cpu] += spe_load(source, latency, ticks, pid if context else None)
+        loads.append((COMMANDS[pid], SPE_LEVELS[source], latency))
+        made.round()
+    for cpu, payload in enumerate(payloads):
+        made.aux(payload, cpu)
+    return made, loads

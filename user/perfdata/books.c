@@ -63,12 +63,12 @@ static char *why_partial(const struct mt_header *header, const struct mt_records
 {
 	g_autofree char *offset = mt_text__count(mt_records__offset(records));
 
-	if (records->ending == MT_ENDING_DAMAGED)
-		return g_strdup_printf("it is damaged near byte %s, and the rest cannot be read",
-				       offset);
 	if (header->unfinished)
 		return g_strdup("perf record did not finish it, so its last samples and its "
 				"description of the machine are missing");
+	if (records->ending == MT_ENDING_DAMAGED)
+		return g_strdup_printf("it is damaged near byte %s, and the rest cannot be read",
+				       offset);
 	if (records->ending == MT_ENDING_CUT)
 		return g_strdup("it is cut off, and the samples after the cut are missing");
 	if (header->lacks_features)

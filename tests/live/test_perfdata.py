@@ -1,0 +1,452 @@
+"""perf.data: generated recordings against what went into them, and against the installed perf."""
+import collections
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import struct
+import subprocess
+
+import pytest
+
+import recording as rec
+from recording import Event, Recording, seeded
+from support import MEMTRACE, balanced, report, run, sums, wait_until, words
+
+ALL_WORDS = {**rec.LOADS, **rec.STORES}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "perf.data"
+
+
+def perf(*args):
+    return subprocess.run(words("perf", *args), capture_output=True, text=True, check=True).stdout
+
+
+def totals(rows, *keys):
+    fields = [sums(rows, *keys, of=field) for field in ("samples", "events", "latency_sum")]
+    return {key: tuple(field[key] for field in fields) for key in fields[0]}
+
+
+def expected(samples, *keys):
+    return totals([dict(cgroup=rec.CGROUPS[one["cgroup"]], comm=rec.COMMANDS[one["pid"]],
+                        level=ALL_WORDS[one["data_src"]][0], op=("load", "store")[one["event"]],
+                        cpu=one["cpu"], node=one["cpu"] // 2, tid=one["pid"],
+                        line=hex(one["addr"] & ~63), samples=1, events=one["period"],
+                        latency_sum=one["weight"]) for one in samples], *keys)
+
+
+def assert_replays(file, samples, *args):
+    keys = ("cgroup", "comm", "tid", "cpu", "node", "op", "level")
+    replayed = report("-i", file, "--by", ",".join(keys), *args)
+    assert totals(replayed["rows"], *keys) == expected(samples, *keys)
+    assert (replayed["source"], replayed["partial"]) == ("pebs", False)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("pipe", [False, True])
+@pytest.mark.parametrize("compress", [None, 81, 83])
+def test_every_form_of_file(file, order, pipe, compress):
+    made, samples = seeded(1, order=order)
+    assert_replays(made.write(file, pipe=pipe, compress=compress), samples)
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+@pytest.mark.parametrize("size", [64, 72, 96, 136, 400])
+def test_any_size_of_attr(file, size, pipe):
+    made, samples = seeded(2, 200, attr_size=size)
+    assert_replays(made.write(file, pipe=pipe), samples)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("event", [
+    {}, dict(read_format=31), dict(read_format=23, branch_type=rec.BRANCH_HW_INDEX),
+    dict(read_format=rec.FORMAT_GROUP, branch_type=rec.BRANCH_COUNTERS)])
+def test_every_field_before_ours(file, event, order):
+    made, samples = seeded(3, 300, rec.EVERYTHING, event, order=order)
+    assert_replays(made.write(file), samples)
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_standard_input(file, pipe):
+    made, samples = seeded(4)
+    with subprocess.Popen(["cat", made.write(file, pipe=pipe)], stdout=subprocess.PIPE) as cat:
+        assert totals(report("-i", "-", stdin=cat.stdout)["rows"], "level") == \
+            expected(samples, "level")
+
+
+def perf_level(text):
+    if "miss" in text:
+        return "L1-miss"
+    return next(ours for ours, theirs in rec.LOADS.values() if text.startswith(theirs))
+
+
+@pytest.mark.parametrize("seed, fields, options", [
+    (1, rec.MEMORY, {}), (2, rec.MEMORY ^ rec.WEIGHT_STRUCT | rec.WEIGHT, {}),
+    (3, rec.MEMORY | rec.IDENTIFIER | rec.STREAM_ID | rec.RAW | rec.REGS_USER | rec.STACK_USER |
+     rec.TRANSACTION | rec.REGS_INTR | rec.PHYS_ADDR | rec.DATA_PAGE_SIZE, {}),
+    (4, rec.MEMORY ^ rec.WEIGHT_STRUCT | rec.WEIGHT, dict(order=">"))])
+def test_agrees_with_perf_by_cgroup_level_and_weight(file, seed, fields, options):
+    seeded(seed, 2000, fields | rec.CGROUP, **options)[0].write(file)
+    theirs = []
+    for line in perf("report", "-i", file, "--mem-mode", "--stdio", "-n", "-t", "|", "-w",
+                     "9,9,30,60,9", "--sort=cgroup,mem,local_weight").splitlines():
+        if line.strip() and not line.startswith("#"):
+            _, count, cgroup, level, weight = map(str.strip, line.split("|"))
+            theirs.append(dict(cgroup=cgroup, level=perf_level(level), samples=int(count),
+                               latency_sum=int(count) * int(weight)))
+    ours = report("-i", file)["rows"]
+    assert sums(ours, "cgroup", "level").total() == 2000
+    for field in ("samples", "latency_sum"):
+        assert sums(ours, "cgroup", "level", of=field) == sums(theirs, "cgroup", "level", of=field)
+
+
+def record_faults(*options):
+    return ["record", "-q", "-N", "-e", "page-faults", "-c", "1", "-d", *options, "--", "sh", "-c",
+            "for i in 1 2 3; do ls / | sort | cat >/dev/null; done"]
+
+
+@pytest.mark.parametrize("options", [
+    [], ["-z"], ["--call-graph", "dwarf,512", "--intr-regs", "--phys-data", "-W", "-m", "1024"],
+    ["-e", "{minor-faults,major-faults}:S", "--sample-cpu", "-g"]])
+def test_agrees_with_perf_on_a_real_recording(file, options):
+    perf(*record_faults("-o", file, *options))
+    lines = perf("script", "-i", file, "-G", "-F", "comm,tid,event").splitlines()
+    theirs = collections.Counter((comm, int(tid), event.rstrip(":"))
+                                 for comm, tid, event in map(str.split, lines))
+    replayed = report("-i", file, "--by", "comm,tid,event")
+    assert replayed["source"] == "faults"
+    assert {comm for comm, _, _ in theirs} >= {"sh", "ls", "sort", "cat"}
+    assert sums(replayed["rows"], "comm", "tid", "event") == theirs
+
+
+def test_real_cgroups_through_a_real_pipe(file, cgroups):
+    command = words("perf", *record_faults("-o", "-", "--all-cgroups"))
+    with cgroups.spawn("job", *command, stdout=subprocess.PIPE) as recorder, \
+            subprocess.Popen(["tee", file], stdin=recorder.stdout, stdout=subprocess.PIPE) as tee:
+        rows = report("-i", "-", "--by", "cgroup", stdin=tee.stdout)["rows"]
+    lines = perf("report", "-i", file, "--stdio", "-n", "-q", "--sort=cgroup").split("\n")
+    theirs = {line.split()[2]: int(line.split()[1]) for line in lines if line.strip()}
+    assert sums(rows, "cgroup") == theirs
+
+
+def test_a_killed_perf_record(file):
+    command = words("perf", "record", "-q", "-N", "-m", "4", "-e", "page-faults", "-c", "1", "-o",
+                    file, "--", "sh", "-c", "while :; do /bin/true; done")
+    with subprocess.Popen(command, start_new_session=True) as recorder:
+        try:
+            wait_until(lambda: file.exists() and file.stat().st_size > 200000, "samples")
+        finally:
+            os.killpg(recorder.pid, signal.SIGKILL)
+    done = run("-i", file, "-f", "json")
+    replayed = balanced(json.loads(done.stdout))
+    assert replayed["partial"] and replayed["samples"]["counted"] > 100
+    assert "partial: perf record did not finish it" in done.stderr
+
+
+def comms(file):
+    return sums(report("-i", file, "--by", "comm")["rows"], "comm")
+
+
+@pytest.mark.parametrize("compress", [None, 81])
+def test_records_count_by_their_time_and_not_their_place(file, compress):
+    made = Recording()
+    made.comm(100, "shell")
+    # One CPU's buffer comes first, and the other's only in the next round.
+    for time, count in ((15, 1), (25, 2), (45, 4), (65, 8)):
+        for _ in range(count):
+            made.sample(pid=101, time=time)
+    made.round()
+    made.comm(101, "renamed", 40)
+    made.fork(101, 100, 60)
+    made.comm(100, "parent", 55)
+    made.exit(101, 50)
+    made.comm(101, "program", 20, exec=True)
+    made.fork(101, 100, 10)
+    made.round()
+    made.sample(pid=999, time=70)
+    made.write(file, compress=compress)
+    assert comms(file) == {"shell": 1, "program": 2, "renamed": 4, "parent": 8, None: 1}
+
+
+def test_without_times_the_order_of_the_file_counts(file):
+    made = Recording(Event(sample_type=rec.MEMORY ^ rec.TIME, sample_id_all=False))
+    for name, count in (("first", 1), ("second", 2)):
+        made.comm(100, name)
+        for _ in range(count):
+            made.sample()
+    assert comms(made.write(file)) == {"first": 1, "second": 2}
+    assert report("-i", file)["duration_s"] is None
+
+
+def test_mappings_are_followed_over_time(file):
+    made = Recording()
+    made.comm(100, "host")
+    for time in (15, 25, 26):
+        made.sample(time=time)
+    made.sample(time=35, pid=101)
+    made.sample(time=45, pid=101)
+    made.mmap(100, 0x400000, 0x2000, "/made/up/second.so", 20)
+    made.mmap(100, 0x400000, 0x2000, "/made/up/first.so", 10, old=True)
+    made.fork(101, 100, 30)
+    made.comm(101, "other", 40, exec=True)
+    rows = report("-i", made.write(file), "--by", "dso")["rows"]
+    assert {key and os.path.basename(key): count for key, count in sums(rows, "dso").items()} == {
+        "first.so": 1, "second.so": 3, None: 1}
+
+
+def test_tasks_that_ended_are_forgotten_but_not_too_soon(file):
+    made = Recording()
+    made.comm(1, "init")
+    for i in range(30000):
+        pid, time = 2 + i % 20000, 1000000 * (i + 1)
+        made.fork(pid, 1, time)
+        made.comm(pid, f"job{i % 7}", time + 1, exec=True)
+        made.sample(pid=pid, time=time + 2)
+        made.sample(pid=1, time=time + 2)
+        made.exit(pid, time + 3)
+        if i % 100 == 0:
+            made.round()
+    assert comms(made.write(file)) == {
+        "init": 30000, **collections.Counter(f"job{i % 7}" for i in range(30000))}
+
+
+def test_a_file_without_cgroups_is_summarised_by_command(file):
+    made, samples = seeded(5, sample_type=rec.MEMORY)
+    rows = report("-i", made.write(file))["rows"]
+    assert totals(rows, "owner") == expected(samples, "comm")
+    assert {row["cgroup"] for row in rows} == {None}
+    assert "Commands by" in run("-i", file).stdout
+
+
+@pytest.mark.parametrize("event, options, source, word, meaning", [
+    (Event("ibs_op//", 11, 0, 0), dict(pmus={11: "ibs_op"}), "ibs", rec.NA, ("none", "none")),
+    (Event("cycles:p", 0, 0, 0), dict(cpuid="AuthenticAMD,25"), "ibs", rec.NA, ("none", "none")),
+    (Event("r81d0", 4, 0x81d0, 0), {}, "pebs", 0x5080022, ("load", "unknown")),
+    (Event("r42d0", 4, 0x42d0, 0), {}, "pebs", 0x5080184, ("store", "L1-miss")),
+    (Event("r01c2", 4, 0x01c2, 0), {}, "pebs", 0x5080021, ("unknown", "unknown")),
+    (Event("stores", 4, 0x2cd, 0), {}, "pebs", rec.L1, ("store", "L1")),
+    (Event("mem-stores", 4, 0x343c0401e0, 0, precise=0), dict(arch="ppc64le", cpuid="78,4609"),
+     "power", 0x200200144, ("store", "L1")),
+    (Event("cycles", 0, 0, 0), {}, "unknown", rec.NA, ("unknown", "unknown"))])
+def test_the_events_tell_the_source(file, event, options, source, word, meaning):
+    made = Recording(event, **options)
+    made.sample(word)
+    replayed = report("-i", made.write(file))
+    assert (replayed["source"], sums(replayed["rows"], "op", "level")) == (source, {meaning: 1})
+
+
+def test_other_events_stay_out_of_the_shares(file):
+    made = Recording(Event("cycles", 0, 0, 0), Event("mem-loads-aux", 4, 0x8203, 0), Event())
+    for event in (0, 0, 1, 2):
+        made.sample(event=event)
+    replayed = report("-i", made.write(file))
+    assert (replayed["samples"]["counted"], replayed["samples"]["filtered"]) == (1, 3)
+    assert "such as cycles" in " ".join(replayed["notes"])
+
+
+@pytest.mark.parametrize("event, events", [(dict(period=5000), 10000), (dict(freq=True), 2)])
+def test_samples_without_a_period(file, event, events):
+    made = Recording(Event(sample_type=rec.MEMORY ^ rec.PERIOD, **event))
+    made.sample()
+    made.sample()
+    assert sums(report("-i", made.write(file))["rows"], "op", of="events") == {"load": events}
+
+
+def test_the_machine_is_the_recorded_one(file):
+    made = Recording(nodes=("1,3", "0,2", "4-700"))
+    made.features.update(made.topology())
+    for cpu in (0, 1, 3, 700):
+        made.sample(cpu=cpu)
+    rows = report("-i", made.write(file), "--by", "node,core-type")["rows"]
+    assert sums(rows, "node", "core-type") == {(1, "cpu_core"): 1, (0, "cpu_atom"): 2, (2, None): 1}
+
+
+@pytest.mark.parametrize("read_format, lost", [(rec.FORMAT_ID, 19), (rec.FORMAT_LOST, 12)])
+def test_losses_count_once(file, read_format, lost):
+    made = Recording(Event(read_format=read_format))
+    made.sample()
+    made.sideband(2, made.pack("QQ", 1, 7), time=5)
+    made.sideband(13, made.pack("Q", 5), time=6)
+    # Where the kernel can tell, perf repeats the losses of the rings at the end, without a time.
+    made.sideband(13, made.pack("Q", 7))
+    made.sideband(13, made.pack("Q", 1000), misc=1 << 15)
+    for type in (5, 6, 5, 6):
+        made.sideband(type, made.pack("QQQ", 7, 1, 1), time=7)
+    books = report("-i", made.write(file))["samples"]
+    assert (books["lost_by_perf"], books["throttled"], books["seen"]) == (lost, 2, 1)
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_unknown_records_and_foreign_payloads_are_skipped(file, pipe):
+    made = Recording()
+    made.sample()
+    decoy = made.records[0]
+    made.add(55, decoy)
+    made.add(1234, decoy)
+    made.add(70, made.pack("IIQ", 1, 0, 9))
+    made.aux(decoy * 5000)
+    made.records.append(made.record(66, made.pack("II", len(decoy), 0)) + decoy)
+    made.sample()
+    assert report("-i", made.write(file, pipe=pipe))["samples"]["seen"] == 2
+
+
+@pytest.mark.parametrize("context", [True, False])
+def test_arm_spe(file, context):
+    made, loads = rec.with_spe(context, 500)
+    replayed = report("-i", made.write(file))
+    assert replayed["source"] == "spe"
+    assert totals(replayed["rows"], "owner", "level") == totals(
+        [dict(comm=comm, level=level, samples=1, events=4096, latency_sum=latency)
+         for comm, level, latency in loads], "comm", "level")
+    lines = perf("script", "-i", file, "--itrace=M", "-F", "comm,weight").splitlines()
+    theirs = sums([dict(comm=comm, weight=int(weight)) for comm, weight in map(str.split, lines)],
+                  "comm", of="weight")
+    ours = sums(replayed["rows"], "owner", of="latency_sum")
+    # Going by switches, perf itself gives the odd record to the task before.
+    assert ours == theirs if context else ours.total() == theirs.total()
+
+
+@pytest.mark.parametrize("args, keep", [
+    (["-G", "/shop"], lambda one: one["cgroup"] != 13),
+    (["-G", "shop/web/", "-C", "0,3"], lambda one: one["cgroup"] == 11 and one["cpu"] in (0, 3)),
+    (["-p", "200"], lambda one: one["pid"] == 200), (["-t", "store"], lambda one: one["event"])])
+def test_targets_filter_a_recording(file, args, keep):
+    made, samples = seeded(6, 500)
+    assert_replays(made.write(file), list(filter(keep, samples)), *args)
+
+
+def test_options_that_do_not_apply_are_refused_by_name(file):
+    seeded(7, 10)[0].write(file)
+    before = file.read_bytes()
+    assert "no cgroup /sho;" in run("-i", file, "-G", "/sho", status=1).stderr
+    assert "--duration" in run("-i", file, "-d", "1", status=2).stderr
+    for option in ("-o", "--save"):
+        assert "overwrite" in run("-i", file, option, file, status=2).stderr
+    assert file.read_bytes() == before
+
+
+def test_replay_needs_no_privilege(file):
+    made, samples = seeded(8, 100)
+    with open(made.write(file)) as stdin, open(MEMTRACE) as program:
+        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "-i", "-", "-f", "json"],
+                              stdin=stdin, pass_fds=[program.fileno()], user=65534, group=65534,
+                              capture_output=True, check=True, cwd="/")
+    assert totals(json.loads(done.stdout)["rows"], "level") == expected(samples, "level")
+
+
+def test_a_slow_input_shows_progress_and_outlives_the_first_interrupt():
+    made = Recording()
+    made.sample()
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    with subprocess.Popen([MEMTRACE, "-i", "-", "-f", "json"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=theirs) as process:
+        process.stdin.write(made.bytes(pipe=True))
+        written = [1]
+
+        def feed_until_it_shows():
+            process.stdin.write(made.records[0] * 2000)
+            written[0] += 2000
+            return re.search(rb"reading: [\d.]+ .iB", open(ours, "rb", 0, closefd=False).read() or b"")
+
+        wait_until(feed_until_it_shows, "progress")
+        process.send_signal(signal.SIGINT)
+        assert json.loads(process.communicate()[0])["samples"]["counted"] == written[0]
+    os.close(ours)
+    os.close(theirs)
+
+
+def small_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
+def refusal(file, contents):
+    file.write_bytes(contents)
+    said = run("-i", file, status=1, timeout=30, preexec_fn=small_address_space).stderr
+    assert str(file) in said and said.count("\n") == 1
+    return said
+
+
+def partial(file, contents):
+    file.write_bytes(contents)
+    done = run("-i", file, "-f", "json", preexec_fn=small_address_space)
+    replayed = balanced(json.loads(done.stdout))
+    assert replayed["partial"] and "partial" in " ".join(replayed["notes"])
+    assert f"{file} is partial" in done.stderr
+    return replayed["samples"]["counted"]
+
+
+def test_files_that_are_no_recording(file):
+    assert "is empty" in refusal(file, b"")
+    assert "not a perf.data" in refusal(file, b"\x7fELF" + bytes(200))
+    assert "zcat" in refusal(file, b"\x1f\x8b\x08")
+    assert "is a directory" in run("-i", file.parent, status=1).stderr
+    assert "No such file" in run("-i", file.parent / "absent", status=1).stderr
+    assert "not a perf.data" in run("-i", "/dev/zero", status=1).stderr
+
+
+@pytest.mark.parametrize("pipe", [False, True])
+def test_a_cut_anywhere_gives_the_samples_before_it(file, pipe):
+    made = Recording()
+    for _ in range(3):
+        made.sample()
+    whole, size = made.bytes(pipe=pipe), len(made.records[0])
+    start = whole.index(made.records[0])
+    for end in (9, 20, 110):
+        assert "cut off" in refusal(file, whole[:end])
+    for end in range(start + 1, len(whole), 19):
+        if not pipe or (end - start) % size:
+            assert partial(file, whole[:end]) == min(3, (end - start) // size)
+    assert "partial" in run("-i", file).stdout
+
+
+def test_damage_ends_the_reading(file):
+    made, _ = seeded(9, 1400)
+    packed = made.bytes(pipe=True, compress=81)
+    assert partial(file, packed[:-100]) >= 700
+    made.records.insert(-5, made.pack("IHH", 9, 0, 0))
+    assert partial(file, made.bytes()) == 1396
+    made.records[-6] = made.record(71, made.pack("6Q", 1 << 62, 0, 0, 0, 0, 0))
+    assert partial(file, made.bytes()) == 1396
+
+
+def test_bad_samples_are_lost_and_the_rest_goes_on(file):
+    made = Recording(*[Event(sample_type=rec.MEMORY | rec.CALLCHAIN)] * 2)
+    made.sample(id=99)
+    made.add(9, bytes(16))
+    made.add(9, made.pack("10Q", 0, 0, 1, 0, 1, 0, 1, 1 << 61, 0, 0))
+    made.sample()
+    books = report("-i", made.write(file))["samples"]
+    assert (books["counted"], books["lost"]) == (1, 3)
+
+
+@pytest.mark.parametrize("offset", [8, 16, 24, 32, 40, 48, 104 + 8 + 136])
+@pytest.mark.parametrize("value", [1 << 40, (1 << 64) - 16])
+def test_no_size_in_the_header_is_trusted(file, offset, value):
+    made = Recording()
+    made.sample()
+    contents = bytearray(made.bytes())
+    struct.pack_into("<Q", contents, offset, value)
+    if offset in (40, 48) and value == 1 << 40:
+        assert partial(file, contents) == (offset == 48)
+    else:
+        assert re.search("damaged|cut off", refusal(file, contents))
+
+
+def test_the_limits_are_refused(file):
+    assert "4096 events" in refusal(file, Recording(*[Event()] * 4097).bytes())
+    made = Recording(*(Event(f"e{i}") for i in range(33)))
+    made.sample()
+    assert "32 memory events" in refusal(file, made.bytes())
+    made = Recording()
+    made.records = [made.record(55, bytes(65000))] * 3000
+    assert "times its size" in refusal(file, made.bytes(compress=81))
+    made = Recording()
+    made.comm(100, "again")
+    made.records *= 1000001
+    assert "1000000 forks" in refusal(file, made.bytes())

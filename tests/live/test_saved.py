@@ -1,0 +1,175 @@
+"""--save, and -i of what it wrote."""
+import json
+import os
+import re
+import resource
+import signal
+import struct
+
+import pytest
+
+import recording as rec
+import saved
+from recording import Event, Recording, seeded
+from support import ROOT, balanced, report, run, sums
+
+VERSION_1 = ROOT / "tests/fixtures/version1-pebs.memtrace"
+
+
+def views():
+    listed = run("--help").stdout.split("Views:")[1].split("Other commands:")[0]
+    return ["summary", *re.findall(r"^  (\w+) ", listed, re.MULTILINE)]
+
+
+@pytest.fixture
+def data(tmp_path):
+    return seeded(1)[0].write(tmp_path / "perf.data")
+
+
+@pytest.fixture
+def profile(data):
+    run("-i", data, "--save", data.with_name("profile"))
+    return data.with_name("profile")
+
+
+def test_every_view_is_the_same_from_the_saved_profile(data, profile):
+    for view in views():
+        for format in ("table", "json", "csv"):
+            assert run(view, "-i", profile, "-f", format).stdout == \
+                run(view, "-i", data, "-f", format).stdout, (view, format)
+
+
+@pytest.mark.parametrize("keys", [
+    "cgroup,container,pod,namespace,op,level,snoop,tlb,lock", "pid,comm,tid,level",
+    "cgroup,cpu,core-type,node,event", "comm,dso,sym,srcline", "region,var,level", "page", "line"])
+def test_the_usual_keys_are_kept(data, profile, keys):
+    assert report("-i", profile, "--by", keys) == report("-i", data, "--by", keys)
+
+
+def test_other_keys_are_refused_by_name_unless_they_were_saved(data, profile):
+    assert "by cpu,line" in run("-i", profile, "--by", "cpu,line", status=1).stderr
+    assert "--pid" in run("-i", profile, "-p", "100", status=2).stderr
+    replayed = report("-i", data, "--by", "cpu,line", "--save", profile)
+    assert report("-i", profile, "--by", "cpu,line") == replayed
+
+
+@pytest.mark.parametrize("interval", [[], ["--interval", "100ms"]])
+def test_a_live_run(tmp_path, interval):
+    lines = run("--source", "faults", "-f", "json", "-o", tmp_path / "live", *interval, "--save",
+                tmp_path / "profile", "--", "sh", "-c", "ls /; sleep 0.25; ls /")
+    assert "usr" in lines.stdout
+    text = (tmp_path / "live").read_text()
+    live = [json.loads(one) for one in (text.splitlines() if interval else [text])]
+    again = report("-i", tmp_path / "profile")
+    assert again["samples"]["counted"] > 100
+    assert sums(again["rows"], "cgroup") == sums([r for one in live for r in one["rows"]], "cgroup")
+    assert interval or again == live[0]
+    assert "ls" in sums(report("-i", tmp_path / "profile", "--by", "comm")["rows"], "comm")
+
+
+def test_names_are_kept_byte_for_byte(tmp_path):
+    made = Recording(Event(sample_type=rec.MEMORY | rec.CGROUP))
+    names = [b"/\xff\x1b[2J", b"/\xfe\x1b[2J", b"/(other)", b'/"a"\n']
+    for id, name in enumerate(names, 1):
+        made.cgroup(id, name)
+        made.sample(cgroup=id)
+    replayed = report("-i", made.write(tmp_path / "data"), "--save", tmp_path / "profile")
+    assert report("-i", tmp_path / "profile") == replayed
+    assert all(saved.text(name) in saved.unpacked((tmp_path / "profile").read_bytes())
+               for name in names)
+
+
+def test_saved_and_recorded_runs_merge(data, profile, tmp_path):
+    other = seeded(2)[0].write(tmp_path / "other.data")
+    one, two = report("-i", data), report("-i", other)
+    both = report("-i", profile, "-i", other, "--save", profile)
+    assert both["duration_s"] == pytest.approx(one["duration_s"] + two["duration_s"])
+    for field in ("samples", "events", "latency_sum"):
+        assert sums(both["rows"], "cgroup", "op", "level", of=field) == \
+            sums(one["rows"] + two["rows"], "cgroup", "op", "level", of=field)
+    assert report("-i", profile) == both
+    assert sums(report("-i", profile, "-i", data, "--by", "tid")["rows"], "tid").total() == 9000
+
+
+@pytest.mark.parametrize("one, other, why", [
+    (Event(), Event("page-faults", 1, 2), "pebs and faults"),
+    (Event(), Event(config1=3), "30 and 3 cycles"),
+    (Event("cycles", 0, 0), Event("branches", 0, 4), "event cycles"),
+    (Event("ibs_op", 11, 1 << 19, 0), Event("ibs_op", 11, 9 << 16, 0), "l3missonly"),
+    (Event("ibs_op", 11, 1 << 19, 0), Event("ibs_op", 11, 0, 0), "cnt_ctl"),
+    (Event(), rec.stores(), None)])
+def test_what_does_not_compare_does_not_merge(tmp_path, one, other, why):
+    for name, event in (("one", one), ("other", other)):
+        made = Recording(event)
+        made.sample()
+        run("-i", made.write(tmp_path / "data"), "--save", tmp_path / name)
+    said = run("-i", tmp_path / "one", "-i", tmp_path / "other", status=1 if why else 0).stderr
+    assert why in said if why else not said
+
+
+def test_an_unwritable_path_is_found_before_sampling(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "link").symlink_to("elsewhere")
+    for path in ("absent/profile", "fifo", "link", "."):
+        said = run("--save", tmp_path / path, "--", "touch", tmp_path / "ran", status=1).stderr
+        assert "cannot save" in said
+    assert sorted(os.listdir(tmp_path)) == ["fifo", "link"]
+
+
+def test_a_failed_write_leaves_the_old_file(data, profile):
+    def small_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    before = profile.read_bytes()
+    said = run("-i", data, "--save", profile, status=1, preexec_fn=small_files).stderr
+    assert "cannot save" in said and profile.read_bytes() == before
+    assert sorted(os.listdir(profile.parent)) == ["perf.data", "profile"]
+
+
+def refusal(profile, contents):
+    profile.write_bytes(contents)
+    said = run("-i", profile, status=1, timeout=30,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))).stderr
+    assert str(profile) in said and said.count("\n") == 1
+    return said
+
+
+def test_a_cut_off_profile_gives_its_whole_tables(profile):
+    whole, rows = profile.read_bytes(), report("-i", profile)["rows"]
+    profile.write_bytes(whole[:len(whole) // 2])
+    done = run("-i", profile, "-f", "json")
+    cut = balanced(json.loads(done.stdout))
+    assert cut["partial"] and cut["rows"] == rows and "is partial" in done.stderr
+    assert "by line" in run("-i", profile, "--by", "line", status=1).stderr
+    for end in (8, 12, 30, 600):
+        assert "cut off" in refusal(profile, whole[:end])
+
+
+def test_newer_and_damaged_profiles(profile):
+    whole = profile.read_bytes()
+    blocks = list(saved.blocks(whole))
+    assert "version 2" in refusal(profile, whole[:8] + struct.pack("<I", 2) + whole[12:])
+    assert "checksum" in refusal(profile, whole[:60] + bytes([whole[60] ^ 1]) + whole[61:])
+    assert "impossible" in refusal(profile, whole[:16] + b"\xff" * 4 + whole[20:])
+    assert "out of order" in refusal(profile, saved.packed(blocks[1:]))
+    assert "'DRAX' of a newer" in refusal(profile, saved.packed(
+        (kind, plain.replace(b"DRAM", b"DRAX")) for kind, plain in blocks))
+
+
+def test_what_a_later_release_adds_is_passed_over(profile):
+    before = report("-i", profile)
+    blocks = [(kind, plain.replace(saved.text(b"lock"), saved.text(b"mood")))
+              for kind, plain in saved.blocks(profile.read_bytes())]
+    profile.write_bytes(saved.packed([blocks[0], ("X", b"news"), *blocks[1:]]))
+    assert sums(report("-i", profile)["rows"], "level") == sums(before["rows"], "level")
+
+
+def test_a_profile_that_unpacks_without_end(profile):
+    head = next(saved.blocks(profile.read_bytes()))
+    spec = saved.text(b"lines") + struct.pack("<III", 0, 1 << 31, 1) + saved.text(b"line") + \
+        struct.pack("<II", 0, 1)
+    cell = struct.pack("<QQdQQII", 1, 1, 1, 0, 0, 0, 128) + bytes(16 * 128)
+    rows = (("R", b"".join(struct.pack("<Q", block << 20 | i) + cell for i in range(1900)))
+            for block in range(110))
+    assert "384 MiB" in refusal(profile, saved.packed([head, ("T", spec), *rows]))

@@ -1,0 +1,32 @@
+"""Takes saved profiles apart and puts them together, as docs/profile-format.md describes."""
+import struct
+
+import zstandard
+
+START = b"MEMTRACE" + struct.pack("<I", 1)
+
+
+def blocks(file):
+    """Pairs of a kind, such as "P", and the contents."""
+    assert file.startswith(START)
+    at = len(START)
+    while at < len(file):
+        kind, size = struct.unpack_from("<II", file, at)
+        yield chr(kind), zstandard.decompress(file[at + 8:at + 8 + size])
+        at += 8 + size
+
+
+def framed(kind, contents):
+    return struct.pack("<II", ord(kind), len(contents)) + contents
+
+
+def packed(pairs):
+    return START + b"".join(framed(kind, zstandard.compress(plain)) for kind, plain in pairs)
+
+
+def unpacked(file):
+    return b"".join(framed(kind, plain) for kind, plain in blocks(file))
+
+
+def text(value):
+    return struct.pack("<I", len(value)) + value
