@@ -42,7 +42,7 @@ class Event:
 
 
 def stores(**fields):
-    return Event("cpu/mem-stores/P", config=0x82d0, config1=0, **fields)
+    return Event("cpu/mem-stores/P", config=0x82d0, **{"config1": 0, **fields})
 
 
 def padded(text, size=8):

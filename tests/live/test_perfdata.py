@@ -10,6 +10,7 @@ import struct
 import subprocess
 
 import pytest
+import zstandard
 
 import recording as rec
 from recording import Event, Recording, seeded
@@ -298,8 +299,11 @@ def test_unknown_records_and_foreign_payloads_are_skipped(file, pipe):
 @pytest.mark.parametrize("context", [True, False])
 def test_arm_spe(file, context):
     made, loads = rec.with_spe(context, 500)
+    for flags in (1, 8, 9, 8):
+        made.sideband(11, made.pack("QQQ", 0, 0, flags), time=1 << 40)
     replayed = report("-i", made.write(file))
     assert replayed["source"] == "spe"
+    assert (replayed["samples"]["truncated"], replayed["samples"]["collisions"]) == (2, 3)
     assert totals(replayed["rows"], "owner", "level") == totals(
         [dict(comm=comm, level=level, samples=1, events=4096, latency_sum=latency)
          for comm, level, latency in loads], "comm", "level")
@@ -444,8 +448,8 @@ def test_the_limits_are_refused(file):
     made.sample()
     assert "32 memory events" in refusal(file, made.bytes())
     made = Recording()
-    made.records = [made.record(55, bytes(65000))] * 3000
-    assert "times its size" in refusal(file, made.bytes(compress=81))
+    made.add(81, zstandard.compress(made.record(55, bytes(65000)) * 3000))
+    assert "times its size" in refusal(file, made.bytes())
     made = Recording()
     made.comm(100, "again")
     made.records *= 1000001

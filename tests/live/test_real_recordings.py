@@ -49,7 +49,8 @@ def test_every_file_opens_and_saves(tmp_path):
     for file in files:
         replayed = report("-i", file, "--save", tmp_path / "saved")
         assert not replayed["partial"], file
-        assert report("-i", tmp_path / "saved") == replayed, file
+        assert report("-i", tmp_path / "saved") == {
+            **replayed, "symbol_reader_peak_bytes": None}, file
 
 
 @pytest.mark.parametrize("name", LEVELS)

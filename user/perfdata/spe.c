@@ -237,11 +237,6 @@ void mt_spe_replay__finish(struct mt_spe_replay *spe)
 		mt_spe_decoder__cut(&stream->decoder);
 		spe->replay->unreadable += stream->decoder.damaged;
 	}
-	/* A full buffer stops the event until perf has emptied it. */
-	spe->replay->throttled += spe->truncations;
-	if (spe->collisions)
-		mt_profile__note(profile,
-				 "SPE dropped samples that collided with earlier ones, in %llu of "
-				 "its buffers; a longer period avoids that.",
-				 spe->collisions);
+	mt_profile__count(profile, MT_COUNT_TRUNCATED, spe->truncations);
+	mt_profile__count(profile, MT_COUNT_COLLISIONS, spe->collisions);
 }

@@ -150,6 +150,10 @@ void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec 
 	if (named && !(spec->dims & ~named->spec.dims))
 		return;
 	finer = spec->required ? NULL : mt_profile__tally_with(profile, spec->dims);
+	/* An earlier release saved it with fewer dimensions. */
+	if (!finer && named && !spec->exact &&
+	    !(spec->dims & ~named->spec.dims & (MT_DIM(OP) | MT_DIM(LEVEL))))
+		finer = named;
 	if (finer) {
 		made = mt_tally__new(spec);
 		mt_tally__add(made, finer);

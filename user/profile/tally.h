@@ -22,6 +22,7 @@ struct mt_tally_spec {
 	__u64 required;	       /* samples for which one of these is unknown are left out */
 	unsigned int max_rows; /* 0 for no limit */
 	unsigned int sources;  /* a mask of 1 << MT_SOURCE_*: gather it only for these; 0 for all */
+	bool exact; /* a saved tally that lacks one of dims is no use, rather than unknown in it */
 };
 
 struct mt_tally {

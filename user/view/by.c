@@ -22,6 +22,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 		.dims = dims_of(request) | (MT_DIMS_ACCESS & ~MT_DIM(LOCK)),
 		.kept = MT_DIMS_CGROUP | MT_DIMS_ACCESS,
 		.max_rows = MAX_ROWS,
+		.exact = true,
 	};
 
 	g_array_append_val(wanted->tallies, spec);

@@ -105,6 +105,12 @@ static double sampling_margin(const struct mt_reading *mean, bool is_share, doub
 	       (size + z * z);
 }
 
+/* Satterthwaite's, for the sum of two variances. */
+static double freedom_of(double a, double a_runs, double b, double b_runs)
+{
+	return 1 / (pow(a / (a + b), 2) / (a_runs - 1) + pow(b / (a + b), 2) / (b_runs - 1));
+}
+
 /* Welch's interval over the runs; 0 if neither side has two. */
 static double margin_between_runs(struct side one, struct side other, double risk)
 {
@@ -121,8 +127,10 @@ static double margin_between_runs(struct side one, struct side other, double ris
 	}
 	if (a + b <= 0)
 		return 0;
-	return mt_student_t(risk, 1 / (pow(a / (a + b), 2) / (one.runs - 1) +
-				       pow(b / (a + b), 2) / (other.runs - 1))) *
+	/* A side with few runs that agree by luck must not pass for one that does not vary. */
+	return mt_student_t(risk,
+			    MIN(freedom_of(a, one.runs, b, other.runs),
+				freedom_of(1 / one.runs, one.runs, 1 / other.runs, other.runs))) *
 	       sqrt(a + b);
 }
 

@@ -162,6 +162,11 @@ static void group_rows(struct mt_runs *runs, struct run *run, enum mt_scope scop
 	}
 }
 
+static bool happened(const struct mt_profile *profile, enum mt_count count)
+{
+	return profile->counts[count] && profile->counts[count] != MT_UNKNOWN;
+}
+
 static double lost_share(const struct mt_profile *profile)
 {
 	static const enum mt_count losses[] = { MT_COUNT_LOST, MT_COUNT_SKIPPED,
@@ -169,7 +174,7 @@ static double lost_share(const struct mt_profile *profile)
 	double lost = 0;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
-		if (profile->counts[losses[i]] != MT_UNKNOWN)
+		if (happened(profile, losses[i]))
 			lost += profile->counts[losses[i]];
 	/* Nobody knows whose the lost samples were, so filtered ones count as arrived. */
 	return lost ? lost / (lost + profile->counts[MT_COUNT_COUNTED] +
@@ -220,7 +225,6 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 {
 	const json_t *cpu = json_object_get(profile->facts, "cpu");
 	const json_t *first_cpu = json_object_get(runs->first->facts, "cpu");
-	__u64 throttled = profile->counts[MT_COUNT_THROTTLED];
 
 	mt_for_each(char, text, profile->notes)
 		note(runs, text);
@@ -229,8 +233,10 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 			   "change.");
 	if (mt_profile__has_cgroups(profile) != mt_profile__has_cgroups(runs->first))
 		note(runs, "Only some runs have cgroups, so containers are not compared.");
-	if (throttled && throttled != MT_UNKNOWN)
-		note(runs, "The kernel throttled sampling, so busy moments weigh too little.");
+	if (happened(profile, MT_COUNT_THROTTLED) || happened(profile, MT_COUNT_TRUNCATED) ||
+	    happened(profile, MT_COUNT_COLLISIONS))
+		note(runs, "Sampling was throttled or paused at times, so busy moments weigh too "
+			   "little.");
 	if (run->lost)
 		note(runs, "Samples were lost. The intervals of the overall shares are wider by "
 			   "that much.");
