@@ -54,7 +54,7 @@ static void add_mount(GPtrArray *mounts, const char *line)
 	g_ptr_array_add(mounts, mount);
 }
 
-static GPtrArray *read_mounts(void)
+GPtrArray *mt_hierarchy__mounts(void)
 {
 	g_autofree char *text = mt_file__text("/proc/self/mountinfo");
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
@@ -102,6 +102,13 @@ static bool add_path(const GPtrArray *mounts, const char *path, GArray *ids)
 	return found;
 }
 
+bool mt_hierarchy__has(const GPtrArray *mounts, const char *path)
+{
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(__u64));
+
+	return add_path(mounts, path, ids);
+}
+
 static bool add_as_given(const GPtrArray *mounts, const char *given, GArray *ids)
 {
 	/* People paste the whole line of /proc/PID/cgroup, too. */
@@ -124,7 +131,7 @@ static bool add_as_given(const GPtrArray *mounts, const char *given, GArray *ids
 int mt_hierarchy__find_cgroup(const char *path_or_directory, GArray *ids)
 {
 	g_autofree char *trimmed = g_strstrip(g_strdup(path_or_directory));
-	g_autoptr(GPtrArray) mounts = read_mounts();
+	g_autoptr(GPtrArray) mounts = mt_hierarchy__mounts();
 
 	if (*trimmed &&
 	    (add_as_given(mounts, path_or_directory, ids) || add_as_given(mounts, trimmed, ids)))
@@ -165,7 +172,7 @@ static void search_mount(const struct mount *mount, const char *name, GArray *id
 
 int mt_hierarchy__find_container(const char *name, GArray *ids)
 {
-	g_autoptr(GPtrArray) mounts = read_mounts();
+	g_autoptr(GPtrArray) mounts = mt_hierarchy__mounts();
 	unsigned int before = ids->len;
 
 	mt_for_each(struct mount, mount, mounts)

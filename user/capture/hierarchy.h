@@ -11,4 +11,8 @@ bool mt_hierarchy__memory_is_v1(void);
 int mt_hierarchy__find_cgroup(const char *path_or_directory, GArray *ids);
 int mt_hierarchy__find_container(const char *name, GArray *ids);
 
+/* The mounts as they are now, to ask of many cgroups whether they exist. Unref it. */
+GPtrArray *mt_hierarchy__mounts(void);
+bool mt_hierarchy__has(const GPtrArray *mounts, const char *path);
+
 #endif

@@ -19,6 +19,9 @@ enum {
 	KEY_BY,
 	KEY_SAVE,
 	KEY_FAIL_ON,
+	KEY_LISTEN,
+	KEY_MAX_CGROUPS,
+	KEY_EXPIRE,
 	KEY_SYSROOT,
 	KEY_DUMP,
 	KEY_VERIFY,
@@ -75,6 +78,14 @@ static const struct option_info table[] = {
 	  MT_TAKES_DOCTOR },
 	{ { "sysroot", KEY_SYSROOT, "DIR", 0, "Plan for the machine that DIR describes" },
 	  MT_TAKES_DOCTOR },
+
+	{ { .doc = "With serve:" } },
+	{ { "listen", KEY_LISTEN, "ADDRESS:PORT", 0, "Where to listen; 127.0.0.1:9738 by default" },
+	  MT_TAKES_SERVER },
+	{ { "max-cgroups", KEY_MAX_CGROUPS, "N", 0, "Give N cgroups their own series, and sum the "
+	    "rest as other; 500 by default" }, MT_TAKES_SERVER },
+	{ { "expire", KEY_EXPIRE, "T", 0, "Drop a dead cgroup's series T after its last sample; 2m "
+	    "by default" }, MT_TAKES_SERVER },
 
 	{ { "verbose", 'v', NULL, 0, "Say what is being done, and show libbpf's messages", -1 } },
 };
@@ -182,6 +193,13 @@ static int set_option(struct mt_options *options, int key, char *text)
 	case KEY_VERIFY:
 		options->verify = true;
 		return 0;
+	case KEY_LISTEN:
+		options->listen = text;
+		return 0;
+	case KEY_MAX_CGROUPS:
+		return small_count("--max-cgroups", text, 1, 100000, &options->max_cgroups);
+	case KEY_EXPIRE:
+		return mt_parse__duration("--expire", text, &options->expiry_ns);
 	case 'v':
 		mt_verbose = true;
 		return 0;

@@ -20,6 +20,7 @@ enum mt_option_kind {
 	MT_TAKES_OUTPUT = 1 << 8, /* and its format */
 	MT_TAKES_FILES = 1 << 12, /* -i and --save */
 	MT_TAKES_GATES = 1 << 13,
+	MT_TAKES_SERVER = 1 << 14,
 	MT_TAKES_DOCTOR = 1 << 20,
 };
 
@@ -44,6 +45,11 @@ struct mt_options {
 	GPtrArray *inputs; /* the paths of -i, or NULL */
 	const char *save;  /* or NULL */
 	GPtrArray *gates;  /* the texts of --fail-on, or NULL */
+
+	/* For serve; NULL or 0 for its defaults. */
+	const char *listen;
+	unsigned int max_cgroups;
+	__u64 expiry_ns;
 };
 
 int mt_options__parse(struct mt_options *options, int argc, char **argv);
