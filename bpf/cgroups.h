@@ -5,8 +5,9 @@
 
 #include "common.h"
 
-#define ANNOUNCED_SETS 4096
-#define ANNOUNCED_WAYS 4
+#define MEMORY_CONTROLLER bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)
+#define ANNOUNCED_SETS	  4096
+#define ANNOUNCED_WAYS	  4
 
 struct announced_set {
 	__u64 stamps[ANNOUNCED_WAYS];
@@ -41,7 +42,7 @@ MT_INLINE struct cgroup *cgroup_of(struct task_struct *task, __u64 hierarchy)
 
 	if (!hierarchy)
 		return task->cgroups->dfl_cgrp;
-	return states[bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)]->cgroup;
+	return states[MEMORY_CONTROLLER]->cgroup;
 }
 
 MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
@@ -55,7 +56,7 @@ MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
 	return false;
 }
 
-/* This and the next are global so that the verifier walks their loops once. */
+/* The functions that are not inlined are global, so that the verifier walks each of them once. */
 __noinline int in_target_cgroup(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -66,32 +67,58 @@ __noinline int in_target_cgroup(void)
 	       (settings.cgroup_v1 && is_below_target(task, MT_CGROUP_V1));
 }
 
+/* By probe reads, because the verifier takes milliseconds over each direct walk from a task. */
+MT_INLINE struct cgroup *probe_cgroup_of_current(__u64 hierarchy)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup_subsys_state *memory = NULL;
+
+	if (!settings.cgroup_v1 || !hierarchy)
+		return BPF_CORE_READ(set, dfl_cgrp);
+	bpf_probe_read_kernel(&memory, sizeof(void *), set->subsys + MEMORY_CONTROLLER);
+	return BPF_CORE_READ(memory, cgroup);
+}
+
+/* Adds the name of the cgroup at @address to the draft. Returns its parent, or 0 at the end. */
+__noinline __u64 append_cgroup_name(__u64 address)
+{
+	struct mt_cgroup_notice *notice = bpf_map_lookup_elem(&notice_drafts, &(__u32){ 0 });
+	struct cgroup *cgroup = (struct cgroup *)address;
+	struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
+	const char *name = BPF_CORE_READ(cgroup, kn, name);
+	long copied;
+
+	if (!notice)
+		return 0;
+	notice->complete = !parent;
+	if (!parent)
+		return 0;
+	copied = bpf_probe_read_kernel_str(notice->names + notice->length % MT_CGROUP_PATH_MAX, 256,
+					   name);
+	if (copied <= 0 || notice->length + copied >= MT_CGROUP_PATH_MAX)
+		return 0;
+	notice->length += copied;
+	return (__u64)BPF_CORE_READ(parent, cgroup);
+}
+
 /* Sends the path now, while the cgroup surely exists. Returns whether it did. */
 __noinline int send_cgroup_path(__u64 id)
 {
 	struct mt_cgroup_notice *notice = bpf_map_lookup_elem(&notice_drafts, &(__u32){ 0 });
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct cgroup_subsys_state *at = &cgroup_of(task, 0)->self;
-	__u64 length = 0;
+	struct cgroup *cgroup = probe_cgroup_of_current(id & MT_CGROUP_V1);
+	__u64 at = (__u64)cgroup;
 
-	if (settings.cgroup_v1 && (id & MT_CGROUP_V1))
-		at = &cgroup_of(task, MT_CGROUP_V1)->self;
 	/* Another CPU may have moved the task since its id was read. */
-	if (!notice || at->cgroup->kn->id != (id & ~MT_CGROUP_V1))
+	if (!notice || BPF_CORE_READ(cgroup, kn, id) != (id & ~MT_CGROUP_V1))
 		return false;
-	for (int depth = 0; at->parent && depth < MT_MAX_CGROUP_DEPTH; depth++) {
-		long copied = bpf_probe_read_kernel_str(notice->names + length, 256,
-							at->cgroup->kn->name);
-
-		if (copied <= 0 || length + copied >= MT_CGROUP_PATH_MAX)
-			break;
-		length = (length + copied) & (MT_CGROUP_PATH_MAX - 1);
-		at = at->parent;
-	}
 	notice->id = id;
-	notice->complete = !at->parent;
-	return !bpf_ringbuf_output(&notices, notice,
-				   offsetof(struct mt_cgroup_notice, names) + length, 0);
+	notice->length = 0;
+	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++)
+		at = append_cgroup_name(at);
+	return !bpf_ringbuf_output(
+		&notices, notice,
+		offsetof(struct mt_cgroup_notice, names) + notice->length % MT_CGROUP_PATH_MAX, 0);
 }
 
 /* Returns false if user space still does not know the cgroup. */

@@ -56,7 +56,8 @@ struct mt_books {
 /* What goes through the ring of notices. One with no id is the doorbell. */
 struct mt_cgroup_notice {
 	__u64 id;
-	__u64 complete;			      /* the names reach up to the root */
+	__u32 length;			      /* of the names */
+	__u32 complete;			      /* the names reach up to the root */
 	char names[MT_CGROUP_PATH_MAX + 256]; /* innermost first, each with its NUL */
 };
 

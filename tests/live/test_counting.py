@@ -153,3 +153,12 @@ def test_top_sums_the_rest(cgroups):
         rows = list(csv.DictReader(io.StringIO(tracer.stop())))
     assert [(row["cgroup"], row["samples"]) for row in rows] == [
         (f"{cgroups.path}/e", "20"), (f"{cgroups.path}/a", "10"), ("(other)", "30")]
+
+
+@pytest.mark.parametrize("depth, start", [(40, "/memtrace-test"), (60, "/.../")])
+def test_a_deep_cgroup_is_named_up_to_the_limit(cgroups, depth, start):
+    below = "/".join(map(str, range(depth)))
+    with Paused(10, cgroups.make(below)) as workload, faults_tracer("-p", workload.pid) as tracer:
+        workload.go()
+        [row] = tracer.report()["rows"]
+    assert row["cgroup"].startswith(start) and row["cgroup"].endswith(below[-100:])
