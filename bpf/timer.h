@@ -3,6 +3,7 @@
 #ifndef MT_BPF_TIMER_H
 #define MT_BPF_TIMER_H
 
+#include "lookout.h"
 #include "registers.h"
 #include "table.h"
 #include "ticks.h"
@@ -145,8 +146,10 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	sample = &tick->stranger.sample;
 	*sample = (struct mt_sample){};
 	if (begin_sample(ctx, books, sample) &&
-	    ((sample->key.marks & MT_MARK_KERNEL) || interpret(ctx, tick)))
+	    ((sample->key.marks & MT_MARK_KERNEL) || interpret(ctx, tick))) {
+		watch_line(sample);
 		account_sample(sample);
+	}
 	return 0;
 }
 

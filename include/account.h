@@ -76,6 +76,8 @@ MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample,
 		key->page_shift = all->page_shift;
 	if (fields & MT_FIELD_STACK)
 		key->stack = all->stack;
+	if (fields & MT_FIELD_CHANGED)
+		key->changed = all->changed;
 }
 
 MT_INLINE __u64 mt_mix(__u64 hash, __u64 word)
@@ -111,6 +113,8 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 		hash = mt_mix(hash, key->phys_addr);
 	if (fields & MT_FIELD_STACK)
 		hash = mt_mix(hash, key->stack);
+	if (fields & MT_FIELD_CHANGED)
+		hash = mt_mix(hash, key->changed);
 	return mt_mix(hash, 0) | 1;
 }
 

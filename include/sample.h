@@ -26,6 +26,7 @@ enum mt_field {
 	MT_FIELD_PHYS = 1 << 10,
 	MT_FIELD_PAGE_SIZE = 1 << 11,
 	MT_FIELD_STACK = 1 << 12,
+	MT_FIELD_CHANGED = 1 << 13,
 };
 
 #define MT_FIELDS_SUMMARY (MT_FIELD_DATA_SRC | MT_FIELD_CGROUP)
@@ -39,6 +40,7 @@ enum mt_mark {
 	MT_MARK_INFERRED =
 		1 << 4, /* addr is likely in the same data, but is not the one accessed */
 	MT_MARK_NO_ADDRESS = 1 << 5,
+	MT_MARK_WATCHED = 1 << 6, /* changed tells whether others were writing its line */
 };
 
 /* Zero means "not known" in every member but cpu, pid and tid. */
@@ -58,7 +60,8 @@ struct mt_key {
 	__u64 ip;
 	__u64 addr;
 	__u64 phys_addr;
-	__u64 stack; /* an id that the feeder can turn into frames */
+	__u64 stack;   /* an id that the feeder can turn into frames */
+	__u64 changed; /* the bytes of its line that others wrote meanwhile; see watch.h */
 };
 
 /* The feeder fills all of the key but fields and latency_bucket; accounting drops the excess. */

@@ -25,6 +25,7 @@ struct mt_settings {
 	__u32 fields;
 	__u64 seed;
 	__u32 pid_namespace; /* its inode, if we are not in the initial one */
+	__u32 watched_bytes; /* the size of a line, if the timer watches lines */
 	__u32 command_pid;   /* becomes a target at its exec */
 	bool direct;	     /* the kernel has bpf_cast_to_kern_ctx */
 	bool has_data_src;

@@ -90,7 +90,16 @@ enum mt_activity {
 	MT_NR_ACTIVITIES
 };
 
+/* What shows that a line moves between CPUs. */
+enum mt_evidence {
+	MT_EVIDENCE_HITM,
+	MT_EVIDENCE_PEER,
+	MT_EVIDENCE_TIMER,
+	MT_NR_EVIDENCES
+};
+
 /* Each list ends with NULL. */
+extern const char *const mt_evidence_names[];
 extern const char *const mt_activity_names[];
 extern const char *const mt_source_names[],
 	*const mt_op_names[], *const mt_level_names[], *const mt_snoop_names[],

@@ -77,6 +77,9 @@ static int open_group(struct mt_cpu_events *events, const struct mt_planned_grou
 
 		attr.disabled = event.leads;
 		attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		/* Ticks that kept in step could hide each CPU's writes from the other's watch. */
+		if (events->capture->request.fields & MT_FIELD_CHANGED)
+			attr.sample_period += attr.sample_period * (events->cpu % 61) / 2048;
 		event.fixed_period = attr.freq ? 0 : attr.sample_period;
 		event.fd = mt_perf_open(&attr, events->cpu, leader_fd);
 		if (event.fd == -ENODEV &&

@@ -33,12 +33,47 @@ static void read_caches(json_t *facts)
 	json_object_set_new(facts, "caches", caches);
 }
 
+static int by_number(const void *a, const void *b)
+{
+	return (*(const __u64 *)a > *(const __u64 *)b) - (*(const __u64 *)a < *(const __u64 *)b);
+}
+
+/* The node's physical memory, from the numbers of its blocks. */
+static json_t *read_ranges(unsigned int id)
+{
+	g_autofree char *size = mt_file__text("/sys/devices/system/memory/block_size_bytes");
+	g_autofree char *path = g_strdup_printf(NODES "/node%u", id);
+	g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(guint64));
+	g_autoptr(GDir) directory = size ? g_dir_open(path, 0, NULL) : NULL;
+	json_int_t bytes = g_ascii_strtoull(size ?: "", NULL, 16), end = -1;
+	json_t *ranges = json_array();
+	const char *name;
+	guint64 block;
+
+	while (directory && (name = g_dir_read_name(directory)))
+		if (g_str_has_prefix(name, "memory") &&
+		    g_ascii_string_to_unsigned(name + strlen("memory"), 10, 0, G_MAXUINT32, &block,
+					       NULL))
+			g_array_append_val(blocks, block);
+	g_array_sort(blocks, by_number);
+	for (unsigned int i = 0; i < blocks->len; i++) {
+		json_int_t start = g_array_index(blocks, guint64, i) * bytes;
+
+		if (start != end)
+			json_array_append_new(ranges, json_pack("[II]", start, start));
+		end = start + bytes;
+		json_array_set_new(json_array_get(ranges, json_array_size(ranges) - 1), 1,
+				   json_integer(end));
+	}
+	return ranges;
+}
+
 static json_t *read_node(unsigned int id)
 {
 	g_autofree char *cpus = mt_file__text(NODES "/node%u/cpulist", id);
 	g_autofree char *meminfo = mt_file__text(NODES "/node%u/meminfo", id);
 	const char *total = meminfo ? strstr(meminfo, "MemTotal:") : NULL;
-	json_t *node = json_pack("{siss*}", "node", id, "cpus", cpus);
+	json_t *node = json_pack("{siss*so}", "node", id, "cpus", cpus, "ranges", read_ranges(id));
 
 	if (total)
 		json_object_set_new(

@@ -26,9 +26,7 @@ const struct mt_namer mt_namer_page = {
 
 static void *start_line(struct mt_naming *naming)
 {
-	__u64 size = json_integer_value(json_object_get(naming->profile->facts, "line_size"));
-
-	return GSIZE_TO_POINTER(naming->needs->line_size ?: size ?: 64);
+	return GSIZE_TO_POINTER(naming->line_size);
 }
 
 static void name_line(void *size, const struct mt_key *key, const struct mt_sums *sums,

@@ -22,6 +22,7 @@ struct mt_gather {
 	struct mt_needs needs;
 	unsigned int fields;
 	__u64 late;
+	__u64 max_span_ns;
 	GPtrArray *namers;
 	GPtrArray *tallies;
 
@@ -29,6 +30,7 @@ struct mt_gather {
 	struct mt_slot *slots;
 	struct mt_slot *pending[PENDING_LIMIT];
 	unsigned int nr_pending;
+	__u64 pending_ns; /* the time of the first */
 	__u64 seed;
 };
 
@@ -58,6 +60,7 @@ static void start_namers(struct mt_gather *gather)
 		naming->dims |= namer->uses;
 		gather->fields |= namer->fields | namer->extra_fields;
 		gather->late |= namer->late;
+		gather->max_span_ns = MIN(gather->max_span_ns, namer->max_span_ns ?: G_MAXUINT64);
 		g_ptr_array_insert(gather->namers, 0, g_memdup2(&running, sizeof(running)));
 	}
 	mt_for_each(struct running_namer, running, gather->namers)
@@ -108,10 +111,12 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 		.profile = profile,
 		.needs = &gather->needs,
 		.live = live,
+		.line_size = needs->line_size ?: mt_profile__line_size(profile),
 		.tasks = mt_tasks__new(live),
 		.cgroups = mt_cgroups__new(live),
 	};
 	gather->fields = MT_FIELD_DATA_SRC;
+	gather->max_span_ns = G_MAXUINT64;
 	gather->namers = g_ptr_array_new_with_free_func(stop_namer);
 	gather->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
 	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
@@ -145,6 +150,16 @@ void mt_gather__free(struct mt_gather *gather)
 unsigned int mt_gather__fields(const struct mt_gather *gather)
 {
 	return gather->fields;
+}
+
+unsigned int mt_gather__line_size(const struct mt_gather *gather)
+{
+	return gather->naming.line_size;
+}
+
+void mt_gather__lend_watches(struct mt_gather *gather, struct mt_watch *watches)
+{
+	gather->naming.watches = watches;
 }
 
 struct mt_profile *mt_gather__profile(struct mt_gather *gather)
@@ -258,10 +273,15 @@ void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 	struct mt_slot *slot;
 	__u32 found;
 
+	if (MAX(sample->time_ns, gather->pending_ns) - MIN(sample->time_ns, gather->pending_ns) >
+	    gather->max_span_ns)
+		mt_gather__flush(gather);
 	while (!(found = mt_find_slot(gather->slots, mt_tier_home(tier, tag), tag)))
 		mt_gather__flush(gather);
 	slot = gather->slots + MT_SLOT_INDEX(found);
 	mt_account(slot, found & MT_SLOT_NEW, sample, tier.fields, false);
+	if (!gather->nr_pending)
+		gather->pending_ns = sample->time_ns;
 	if (found & MT_SLOT_NEW)
 		gather->pending[gather->nr_pending++] = slot;
 	if (gather->nr_pending == PENDING_LIMIT || slot->sums.samples == MAX_SAMPLES_A_SLOT)

@@ -9,6 +9,7 @@
 struct mt_cgroups;
 struct mt_gather;
 struct mt_tasks;
+struct mt_watch;
 
 /* What the report will need. */
 struct mt_needs {
@@ -24,6 +25,10 @@ void mt_gather__free(struct mt_gather *gather);
 
 /* The enum mt_field bits that a feeder should fill. */
 unsigned int mt_gather__fields(const struct mt_gather *gather);
+/* A power of two from 16 to 256. */
+unsigned int mt_gather__line_size(const struct mt_gather *gather);
+/* Where to list the lines that the timer should watch; NULL takes the list back. */
+void mt_gather__lend_watches(struct mt_gather *gather, struct mt_watch *watches);
 /* The profile in the making: the feeder adds its events, notes, duration and losses. */
 struct mt_profile *mt_gather__profile(struct mt_gather *gather);
 /* The feeder reports forks, execs and mappings here, before the samples that depend on them. */

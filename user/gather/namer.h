@@ -13,6 +13,8 @@ struct mt_naming {
 	bool live;
 	struct mt_tasks *tasks;
 	struct mt_cgroups *cgroups;
+	unsigned int line_size;
+	struct mt_watch *watches; /* MT_WATCH_SLOTS of them, or NULL */
 };
 
 struct mt_namer {
@@ -23,6 +25,7 @@ struct mt_namer {
 		fields; /* if a key lacks one, its labels are MT_OTHER and name() is not called */
 	unsigned int extra_fields; /* asked for too, but it can do without */
 	bool takes_inferred;	   /* else an address that is marked so is hidden from it */
+	__u64 max_span_ns; /* if set, samples further apart are not added up before it sees them */
 
 	/* Optional. Whether it has anything to say about this source or input. */
 	bool (*applies)(const struct mt_naming *naming);

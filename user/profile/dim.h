@@ -43,6 +43,17 @@ enum mt_dim {
 	MT_DIM_PAGE,
 	MT_DIM_PAGE_SIZE,
 	MT_DIM_LINE,
+	MT_DIM_LINE_SPOT, /* the same wherever the memory is mapped; see gather/spot.h */
+	MT_DIM_PAGE_SPOT,
+	MT_DIM_LINE_KEPT, /* 0 if the line was sampled too rarely for its details to be kept */
+	MT_DIM_BYTE,	  /* the offset in a line that is kept */
+	MT_DIM_EVIDENCE,
+	MT_DIM_CHANGED, /* as in the key; known if the timer watched the line */
+	MT_DIM_MEMORY_NODE,
+	MT_DIM_CPUSET_CPUS,
+	MT_DIM_CPUSET_MEMS,
+	MT_DIM_MOMENT,	 /* in milliseconds */
+	MT_DIM_RESIDENT, /* the bytes of the process at the time */
 	MT_NR_DIMS
 };
 

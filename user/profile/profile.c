@@ -131,6 +131,18 @@ struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 
 	return best;
 }
 
+bool mt_is_line_size(__u64 bytes)
+{
+	return bytes >= 16 && bytes <= 256 && !(bytes & (bytes - 1));
+}
+
+unsigned int mt_profile__line_size(const struct mt_profile *profile)
+{
+	__u64 bytes = json_integer_value(json_object_get(profile->facts, "line_size"));
+
+	return mt_is_line_size(bytes) ? bytes : 64;
+}
+
 unsigned int mt_profile__ldlat(const struct mt_profile *profile)
 {
 	unsigned int ldlat = 0;

@@ -47,6 +47,7 @@ struct mt_profile {
 	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
 	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
 	 *   "core_types": {"cpu_core": "0-7"},
+	 *   "gathered_line_size": bytes, of the lines that its tallies tell apart,
 	 *   "cgroups": false, for a recording without them
 	 */
 	json_t *facts;
@@ -76,6 +77,9 @@ struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char 
 struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims);
 /* Without them, the owner of a sample is its command. */
 bool mt_profile__has_cgroups(const struct mt_profile *profile);
+/* That of the sampled machine, or 64 if it did not tell. */
+unsigned int mt_profile__line_size(const struct mt_profile *profile);
+bool mt_is_line_size(__u64 bytes);
 /* The threshold of its load events, or 0. */
 unsigned int mt_profile__ldlat(const struct mt_profile *profile);
 

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The timer's evidence that CPUs use one line at the same time: while a tick holds a thread still,
+ * the line that it was accessing keeps changing. Threads that take turns cannot cause that, since
+ * the other one waits. Shared by BPF and user space.
+ */
+#ifndef MT_WATCH_H
+#define MT_WATCH_H
+
+#include "account.h"
+
+#define MT_MAX_LINE_SIZE 256
+#define MT_WATCH_SLOTS	 16384
+/* A line that is written more rarely than this costs its users well under 1% of their time. */
+#define MT_WATCH_NS 12000
+/* Changes closer together than this may be one thread handing over to the next. */
+#define MT_WATCH_APART_NS 1500
+
+/* How many watches may find nothing before a line is taken to be quiet. */
+#define MT_WATCH_TRIES		  4
+#define MT_WATCH_TRIES_AFTER_FIND 256
+
+/* User space lists the lines that are busy, and that are safe to read: no device's registers. */
+struct mt_watch {
+	__u64 tag;
+	__u64 until_ns;
+	__u64 tries;
+};
+
+MT_INLINE __u64 mt_watch_tag(const struct mt_key *key, __u64 line_size)
+{
+	return mt_mix(mt_mix(mt_mix(key->pid, key->image), key->addr & -line_size), 0);
+}
+
+/* A key's changed has one bit for this many bytes. */
+MT_INLINE __u64 mt_watch_grain(__u64 line_size)
+{
+	return line_size > 64 ? line_size / 64 : 1;
+}
+
+#endif

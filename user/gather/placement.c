@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Namers for the node that holds a sample's memory, and for the nodes that its task may use. */
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "gather/spot.h"
+#include "names/tasks.h"
+
+#define MAX_CPUSETS 8192
+
+struct range {
+	__u64 start, end, node;
+};
+
+struct nodes {
+	struct mt_naming *naming;
+	GArray *ranges; /* of physical memory, in order */
+};
+
+static int by_start(const void *a, const void *b)
+{
+	const struct range *one = a, *other = b;
+
+	return (one->start > other->start) - (one->start < other->start);
+}
+
+static int against_range(const void *address, const void *range)
+{
+	if (*(const __u64 *)address < ((const struct range *)range)->start)
+		return -1;
+	return *(const __u64 *)address >= ((const struct range *)range)->end;
+}
+
+/* A block of memory that straddles two nodes is listed under both, and so tells nothing. */
+static void cut_overlaps(GArray *ranges)
+{
+	for (unsigned int i = 1; i < ranges->len; i++) {
+		struct range *before = &g_array_index(ranges, struct range, i - 1);
+		struct range *range = before + 1;
+		__u64 start = range->start;
+
+		if (start >= before->end)
+			continue;
+		range->start = MIN(before->end, range->end);
+		before->end = MAX(start, before->start);
+	}
+}
+
+static const json_t *nodes_of(const struct mt_naming *naming)
+{
+	return json_object_get(naming->profile->facts, "nodes");
+}
+
+static void *start_nodes(struct mt_naming *naming)
+{
+	struct nodes *nodes = g_new(struct nodes, 1);
+	const json_t *node, *pair;
+	size_t i, j;
+
+	*nodes = (struct nodes){ naming, g_array_new(FALSE, FALSE, sizeof(struct range)) };
+	json_array_foreach(nodes_of(naming), i, node)
+		json_array_foreach(json_object_get(node, "ranges"), j, pair) {
+			struct range range = {
+				json_integer_value(json_array_get(pair, 0)),
+				json_integer_value(json_array_get(pair, 1)),
+				json_integer_value(json_object_get(node, "node")),
+			};
+
+			g_array_append_val(nodes->ranges, range);
+		}
+	g_array_sort(nodes->ranges, by_start);
+	cut_overlaps(nodes->ranges);
+	return nodes;
+}
+
+static __u64 node_by_physical_address(const struct nodes *nodes, __u64 address)
+{
+	const struct range *range = NULL;
+
+	if (address && nodes->ranges->len)
+		range = bsearch(&address, nodes->ranges->data, nodes->ranges->len, sizeof(*range),
+				against_range);
+	return range ? range->node : MT_UNKNOWN;
+}
+
+/* Given no nodes to move to, move_pages() only says where a page is. */
+static __u64 node_by_asking(const struct mt_naming *naming, const struct mt_key *key,
+			    const struct mt_sums *sums)
+{
+	struct mt_when until_now = { key->pid, sums->first_ns, mt_now_ns() };
+	struct mt_mapping mapping;
+	int node = -1;
+
+	/* After an exec or another mmap, the answer would be about other memory. */
+	if (!naming->live || !key->pid || mt_is_kernel_address(key->addr) ||
+	    !mt_tasks__find(naming->tasks, &until_now, key->addr, &mapping) ||
+	    syscall(SYS_move_pages, key->pid, 1, &key->addr, NULL, &node, 0) || node < 0)
+		return MT_UNKNOWN;
+	return node;
+}
+
+static void name_node(void *state, const struct mt_key *key, const struct mt_sums *sums,
+		      union mt_label *labels)
+{
+	const struct nodes *nodes = state;
+	__u64 node = node_by_physical_address(nodes, key->phys_addr);
+
+	if (node == MT_UNKNOWN && mt_spot__exists(key, labels))
+		node = node_by_asking(nodes->naming, key, sums);
+	if (labels[MT_DIM_OP].number != MT_OP_NONE)
+		labels[MT_DIM_MEMORY_NODE].number = node;
+}
+
+static void stop_nodes(void *state)
+{
+	g_array_unref(((struct nodes *)state)->ranges);
+	g_free(state);
+}
+
+static bool has_several_nodes(const struct mt_naming *naming)
+{
+	return json_array_size(nodes_of(naming)) > 1;
+}
+
+const struct mt_namer mt_namer_memory_node = {
+	.gives = MT_DIM(MEMORY_NODE),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE | MT_FIELD_PHYS,
+	.takes_inferred = true,
+	.applies = has_several_nodes,
+	.start = start_nodes,
+	.name = name_node,
+	.stop = stop_nodes,
+};
+
+static bool has_one_node(const struct mt_naming *naming)
+{
+	return json_array_size(nodes_of(naming)) == 1;
+}
+
+static void *start_only_node(struct mt_naming *naming)
+{
+	const json_t *node = json_object_get(json_array_get(nodes_of(naming), 0), "node");
+
+	return GSIZE_TO_POINTER(json_integer_value(node));
+}
+
+static void name_only_node(void *node, const struct mt_key *key, const struct mt_sums *sums,
+			   union mt_label *labels)
+{
+	labels[MT_DIM_NODE].number = GPOINTER_TO_SIZE(node);
+	if (labels[MT_DIM_OP].number != MT_OP_NONE)
+		labels[MT_DIM_MEMORY_NODE].number = GPOINTER_TO_SIZE(node);
+}
+
+const struct mt_namer mt_namer_only_node = {
+	.gives = MT_DIM(MEMORY_NODE),
+	.applies = has_one_node,
+	.start = start_only_node,
+	.name = name_only_node,
+};
+
+struct cpuset {
+	union mt_label cgroup, cpus, mems;
+};
+
+static void free_cpuset(void *data)
+{
+	struct cpuset *cpuset = data;
+
+	mt_label__unref(cpuset->cgroup);
+	mt_label__unref(cpuset->cpus);
+	mt_label__unref(cpuset->mems);
+	g_free(cpuset);
+}
+
+/* @what is "cpus" or "mems". */
+static union mt_label read_list(const char *path, const char *what)
+{
+	g_autofree char *list =
+		mt_file__text("/sys/fs/cgroup%s/cpuset.%s.effective", path, what) ?:
+			mt_file__text("/sys/fs/cgroup/cpuset%s/cpuset.effective_%s", path, what);
+
+	return mt_label__new(list);
+}
+
+/* The cpuset may be that of an ancestor, or in a hierarchy of its own, so the task knows best. */
+static struct cpuset *read_cpuset(union mt_label cgroup, __u32 pid)
+{
+	g_autofree char *of_task = mt_file__text("/proc/%u/cpuset", pid);
+	g_autofree char *groups = mt_file__text("/proc/%u/cgroup", pid);
+	g_autofree char *line = g_strconcat(":", cgroup.text, "\n", NULL);
+	g_autofree char *lines = g_strconcat(groups ?: "", "\n", NULL);
+	const char *path = of_task && strstr(lines, line) ? of_task : cgroup.text;
+	struct cpuset cpuset = { mt_label__ref(cgroup), read_list(path, "cpus"),
+				 read_list(path, "mems") };
+
+	return g_memdup2(&cpuset, sizeof(cpuset));
+}
+
+static void *start_cpusets(struct mt_naming *naming)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, free_cpuset);
+}
+
+static void name_cpuset(void *cpusets, const struct mt_key *key, const struct mt_sums *sums,
+			union mt_label *labels)
+{
+	union mt_label cgroup = labels[MT_DIM_CGROUP];
+	struct cpuset *cpuset;
+
+	if (!mt_label__known(cgroup))
+		return;
+	cpuset = g_hash_table_lookup(cpusets, cgroup.text);
+	if (!cpuset) {
+		if (g_hash_table_size(cpusets) == MAX_CPUSETS)
+			g_hash_table_remove_all(cpusets);
+		cpuset = read_cpuset(cgroup, key->pid);
+		g_hash_table_insert(cpusets, cgroup.text, cpuset);
+	}
+	labels[MT_DIM_CPUSET_CPUS] = cpuset->cpus;
+	labels[MT_DIM_CPUSET_MEMS] = cpuset->mems;
+}
+
+static void forget_cpusets(void *cpusets, struct mt_profile *profile)
+{
+	g_hash_table_remove_all(cpusets);
+}
+
+static bool cpusets_matter(const struct mt_naming *naming)
+{
+	return naming->live && has_several_nodes(naming);
+}
+
+const struct mt_namer mt_namer_cpuset = {
+	.gives = MT_DIM(CPUSET_CPUS) | MT_DIM(CPUSET_MEMS),
+	.uses = MT_DIM(CGROUP),
+	.fields = MT_FIELD_PID,
+	.applies = cpusets_matter,
+	.start = start_cpusets,
+	.name = name_cpuset,
+	.finish = forget_cpusets,
+	.stop = (void (*)(void *))g_hash_table_unref,
+};

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Namers for the cache line of a sample, and for the evidence that CPUs fight over it. */
+#include "gather/spot.h"
+#include "names/tasks.h"
+#include "watch.h"
+
+#define CANDIDATES     32768
+#define LINES_AT_A_BAR 16384
+/* Lines are watched once they have had this share of one CPU's time. */
+#define WORTH_WATCHING 0.0025
+#define WATCH_FOR_NS   (5 * MT_NS_PER_S)
+
+/*
+ * Picks the lines whose details are kept. All pass at first; then the number of samples that a line
+ * needs doubles with each LINES_AT_A_BAR that have passed. So after n samples the bar is below
+ * n / 4096, and a line with 1% of them misses only its first few.
+ */
+struct sieve {
+	__u64 bar, passed;
+	struct candidate {
+		__u64 line, votes;
+	} candidates[CANDIDATES];
+};
+
+struct sharing {
+	struct mt_naming *naming;
+	struct sieve sieves[2]; /* the second for samples with evidence, which are far fewer */
+	GHashTable *kept;	/* from a line's spot to its events */
+	__u64 began_ns;
+};
+
+/* Lines that share a slot vote each other out, so that a flood of new ones gathers no votes. */
+static bool passes(struct sieve *sieve, __u64 line, __u64 samples)
+{
+	struct candidate *candidate = &sieve->candidates[mt_mix(0, line) % CANDIDATES];
+
+	if (candidate->line == line)
+		samples = candidate->votes += samples;
+	else if (candidate->votes > samples)
+		candidate->votes -= samples;
+	else
+		*candidate = (struct candidate){ line, samples };
+	if (samples <= sieve->bar)
+		return false;
+	if (candidate->line == line)
+		candidate->votes = 0;
+	if (++sieve->passed % LINES_AT_A_BAR == 0)
+		sieve->bar = 2 * sieve->bar + 1;
+	return true;
+}
+
+/* The events of the line so far, or 0 if its details are not kept. */
+static __u64 keep(struct sharing *sharing, __u64 line, const struct mt_sums *sums, bool is_evidence)
+{
+	__u64 events = GPOINTER_TO_SIZE(g_hash_table_lookup(sharing->kept, GSIZE_TO_POINTER(line)));
+
+	if (!events && !passes(&sharing->sieves[is_evidence], line, sums->samples))
+		return 0;
+	events += MAX(sums->events, 1);
+	g_hash_table_insert(sharing->kept, GSIZE_TO_POINTER(line), GSIZE_TO_POINTER(events));
+	return events;
+}
+
+/* To read a device's register may change it. */
+static bool is_plain_memory(const struct mt_object *object)
+{
+	const char *name = object->name;
+
+	if (object->kind != MT_OBJECT_FILE)
+		return object->kind != MT_OBJECT_SPECIAL;
+	if (g_str_has_prefix(name, "/dev/"))
+		return g_str_equal(name, "/dev/zero") || g_str_has_prefix(name, "/dev/shm/") ||
+		       g_str_has_prefix(name, "/dev/hugepages");
+	return *name == '/' && !g_str_has_prefix(name, "/sys/") &&
+	       !g_str_has_prefix(name, "/proc/");
+}
+
+static void consider_watching(struct sharing *sharing, const struct mt_key *key,
+			      const struct mt_sums *sums, __u64 ns_on_line)
+{
+	struct mt_naming *naming = sharing->naming;
+	__u64 tag = mt_watch_tag(key, naming->line_size), now_ns = mt_now_ns();
+	struct mt_watch *watch = &naming->watches[tag % MT_WATCH_SLOTS];
+	struct mt_mapping mapping;
+
+	if (ns_on_line <= sums->events / sums->samples ||
+	    ns_on_line < WORTH_WATCHING * (now_ns - sharing->began_ns))
+		return;
+	if (!mt_tasks__find(naming->tasks, MT_WHEN(key, sums), key->addr, &mapping) ||
+	    !is_plain_memory(mapping.object)) {
+		watch->tag = 0;
+		return;
+	}
+	if (watch->tag != tag || (__s64)watch->tries < MT_WATCH_TRIES)
+		watch->tries = MT_WATCH_TRIES;
+	watch->until_ns = now_ns + WATCH_FOR_NS;
+	watch->tag = tag;
+}
+
+static __u64 evidence_of(const struct mt_key *key, const union mt_label *labels)
+{
+	if (labels[MT_DIM_SNOOP].number == MT_SNOOP_HITM)
+		return MT_EVIDENCE_HITM;
+	if (labels[MT_DIM_SNOOP].number == MT_SNOOP_PEER)
+		return MT_EVIDENCE_PEER;
+	return key->changed ? MT_EVIDENCE_TIMER : MT_UNKNOWN;
+}
+
+static void name_line(void *state, const struct mt_key *key, const struct mt_sums *sums,
+		      union mt_label *labels)
+{
+	struct sharing *sharing = state;
+	struct mt_naming *naming = sharing->naming;
+	__u64 spot, line, events;
+
+	labels[MT_DIM_EVIDENCE].number = evidence_of(key, labels);
+	if (!mt_spot__exists(key, labels))
+		return;
+	spot = mt_spot__of(naming->tasks, key, sums);
+	line = spot & -(__u64)naming->line_size;
+	events = keep(sharing, line, sums, mt_label__known(labels[MT_DIM_EVIDENCE]));
+	labels[MT_DIM_LINE_SPOT].number = line;
+	labels[MT_DIM_LINE_KEPT].number = !!events;
+	if (!events)
+		return;
+	labels[MT_DIM_BYTE].number = spot - line;
+	if (naming->watches)
+		consider_watching(sharing, key, sums, events);
+}
+
+static void forget(struct sharing *sharing)
+{
+	memset(sharing->sieves, 0, sizeof(sharing->sieves));
+	g_hash_table_remove_all(sharing->kept);
+	sharing->began_ns = mt_now_ns();
+}
+
+static void *start(struct mt_naming *naming)
+{
+	struct sharing *sharing = g_new0(struct sharing, 1);
+
+	sharing->naming = naming;
+	sharing->kept = g_hash_table_new(NULL, NULL);
+	sharing->began_ns = mt_now_ns();
+	return sharing;
+}
+
+static void finish(void *state, struct mt_profile *profile)
+{
+	struct sharing *sharing = state;
+
+	json_object_set_new(profile->facts, "gathered_line_size",
+			    json_integer(sharing->naming->line_size));
+	forget(sharing);
+}
+
+static void stop(void *state)
+{
+	g_hash_table_unref(((struct sharing *)state)->kept);
+	g_free(state);
+}
+
+const struct mt_namer mt_namer_sharing = {
+	.gives = MT_DIM(LINE_SPOT) | MT_DIM(LINE_KEPT) | MT_DIM(BYTE) | MT_DIM(EVIDENCE),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
+	.start = start,
+	.name = name_line,
+	.finish = finish,
+	.stop = stop,
+};
+
+static bool is_timer(const struct mt_naming *naming)
+{
+	return naming->profile->source == MT_SOURCE_TIMER;
+}
+
+static void name_changed(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			 union mt_label *labels)
+{
+	/* The two highest numbers are no labels, so a line that changed all over spares a byte. */
+	if (key->marks & MT_MARK_WATCHED)
+		labels[MT_DIM_CHANGED].number =
+			key->changed < MT_OTHER ? key->changed : key->changed & G_MAXINT64;
+}
+
+const struct mt_namer mt_namer_changed = {
+	.gives = MT_DIM(CHANGED),
+	.fields = MT_FIELD_CHANGED,
+	.applies = is_timer,
+	.name = name_changed,
+};

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "account.h"
+#include "gather/spot.h"
+#include "names/tasks.h"
+
+bool mt_spot__exists(const struct mt_key *key, const union mt_label *labels)
+{
+	return key->addr && !(key->marks & MT_MARK_GUEST) && labels[MT_DIM_OP].number != MT_OP_NONE;
+}
+
+/* Each memory lies at a random place in 63 bits, where two all but never meet. */
+__u64 mt_spot__of(struct mt_tasks *tasks, const struct mt_key *key, const struct mt_sums *sums)
+{
+	struct mt_memory memory;
+	__u64 base;
+
+	if (!mt_tasks__memory(tasks, MT_WHEN(key, sums), key->addr, &memory))
+		memory = (struct mt_memory){ .offset = key->addr };
+	base = mt_mix(1, memory.id);
+	/* The pid keeps the address spaces of merged runs apart, and those that are not known. */
+	if (!memory.shared && !mt_is_kernel_address(key->addr))
+		base = mt_mix(base, key->pid);
+	return ((mt_mix(base, 0) << 21) + memory.offset) & G_MAXINT64;
+}
