@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+#include "base/parse.h"
 #include "base/util.h"
 #include "capture/cost.h"
 #include "capture/ring.h"
@@ -15,16 +16,28 @@
 #define PAGES	    128
 #define ROUNDS	    5
 
-static int open_on_this_thread(__u64 config, __u64 period)
+/* CPU-wide, because the first per-task event on a machine waits for an RCU grace period. */
+static int open_on_this_cpu(__u64 config, __u64 period)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = config,
-		.sample_period = period,
-	};
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = config,
+					.sample_period = period };
 
-	return syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return mt_perf_open(&attr, sched_getcpu(), -1);
+}
+
+static double on_one_cpu(double (*measure)(void))
+{
+	cpu_set_t allowed[MT_MAX_CPUS / CPU_SETSIZE], here[MT_MAX_CPUS / CPU_SETSIZE] = {};
+	double cost;
+
+	CPU_SET_S(sched_getcpu(), sizeof(here), here);
+	if (sched_getaffinity(0, sizeof(allowed), allowed) ||
+	    sched_setaffinity(0, sizeof(here), here))
+		return NAN;
+	cost = measure();
+	sched_setaffinity(0, sizeof(allowed), allowed);
+	return cost;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -63,9 +76,9 @@ static double time_interrupts(const volatile __u64 *head)
 	return mean_without_outliers(gaps, count);
 }
 
-double mt_cost__of_interrupt(void)
+static double measure_interrupt(void)
 {
-	int fd = open_on_this_thread(PERF_COUNT_SW_CPU_CLOCK, TICK_NS);
+	int fd = open_on_this_cpu(PERF_COUNT_SW_CPU_CLOCK, TICK_NS);
 	struct mt_ring ring = {};
 	double cost = NAN;
 
@@ -89,7 +102,7 @@ static double time_faults(volatile const char *pages, size_t page_size)
 	return (double)(mt_now_ns() - began_ns) / PAGES;
 }
 
-double mt_cost__of_fault_sample(void)
+static double measure_fault_sample(void)
 {
 	size_t page_size = sysconf(_SC_PAGESIZE);
 	char *pages = mmap(NULL, PAGES * page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -98,7 +111,7 @@ double mt_cost__of_fault_sample(void)
 
 	if (pages == MAP_FAILED)
 		return NAN;
-	fd = open_on_this_thread(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
+	fd = open_on_this_cpu(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
 	for (int round = 0; fd >= 0 && round < ROUNDS; round++) {
 		sampled = fmin(sampled, time_faults(pages, page_size));
 		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -110,4 +123,14 @@ double mt_cost__of_fault_sample(void)
 		return NAN;
 	close(fd);
 	return fmax(sampled - plain, 0);
+}
+
+double mt_cost__of_interrupt(void)
+{
+	return on_one_cpu(measure_interrupt);
+}
+
+double mt_cost__of_fault_sample(void)
+{
+	return on_one_cpu(measure_fault_sample);
 }
