@@ -11,9 +11,8 @@ struct mt_isa;
 
 /* By its name in uname, such as "x86_64". NULL if there is no decoder for it, or for NULL. */
 const struct mt_isa *mt_isa__find(const char *arch);
-
-/* Whether it decodes the files of an ELF machine, such as EM_X86_64. @isa may be NULL. */
-bool mt_isa__runs(const struct mt_isa *isa, unsigned int machine);
+/* The same, by its number in ELF files, such as EM_X86_64. */
+const struct mt_isa *mt_isa__of_machine(unsigned int machine);
 
 /* The memory operand of one instruction. */
 struct mt_operand {

@@ -11,9 +11,12 @@ const struct mt_isa *mt_isa__find(const char *arch)
 	return NULL;
 }
 
-bool mt_isa__runs(const struct mt_isa *isa, unsigned int machine)
+const struct mt_isa *mt_isa__of_machine(unsigned int machine)
 {
-	return isa && isa->machine == machine;
+	for (size_t i = 0; i < G_N_ELEMENTS(isas); i++)
+		if (isas[i]->machine == machine)
+			return isas[i];
+	return NULL;
 }
 
 bool mt_isa__operand(const struct mt_isa *isa, const __u8 *bytes, size_t size,

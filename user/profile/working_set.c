@@ -232,7 +232,7 @@ static void add_up(struct mt_working_set *set, const struct mt_layer *alone)
 			set->size.sizing = size.sizing;
 		}
 		wanted -= layer.share;
-		set->layers[i] = (struct mt_layer){ size, layer.share };
+		set->layers[i] = (struct mt_layer){ size, layer.share, layer.count };
 		below = size;
 	}
 }
@@ -253,8 +253,8 @@ void mt_working_set__estimate(struct mt_working_set *set, struct mt_touch *touch
 			layer = split_off_coldest(&rest, line_size);
 		else
 			rest.count = 0;
-		layers[set->nr_layers] =
-			(struct mt_layer){ size_of(layer, line_size), cost_of(layer) / cost };
+		layers[set->nr_layers] = (struct mt_layer){ size_of(layer, line_size),
+							    cost_of(layer) / cost, layer.count };
 	}
 	add_up(set, layers);
 	set->size.bytes = (set->size.bytes + line_size - 1) / line_size * line_size;

@@ -41,6 +41,7 @@ struct mt_touch {
 struct mt_layer {
 	struct mt_size size;
 	double share; /* of the cost */
+	size_t count; /* of its touches */
 };
 
 #define MT_MAX_LAYERS 6
@@ -51,7 +52,7 @@ struct mt_working_set {
 	struct mt_layer layers[MT_MAX_LAYERS]; /* hottest first */
 };
 
-/* Reorders @touches, of which there is at least one. */
+/* Leaves @touches, of which there is at least one, in the order of the layers. */
 void mt_working_set__estimate(struct mt_working_set *set, struct mt_touch *touches, size_t count,
 			      unsigned int line_size);
 

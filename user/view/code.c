@@ -36,6 +36,7 @@ struct code {
 	struct mt_ranking *functions, *sites;
 	GHashTable
 		*sites_of; /* from a row of functions->groups to rows of sites->groups, in order */
+	GHashTable *layers_of; /* likewise to rows of mt_set_layers; NULL without those */
 	struct mt_sizes *function_sizes, *site_sizes;
 	double cost;
 	unsigned int sizings; /* every kind that a function has */
@@ -58,6 +59,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 	g_array_append_val(wanted->tallies, sites_tally);
 	g_array_append_val(wanted->tallies, mt_function_sets);
 	g_array_append_val(wanted->tallies, mt_site_sets);
+	g_array_append_val(wanted->tallies, mt_set_layers);
 }
 
 static void clear_entry(struct entry *entry)
@@ -72,6 +74,9 @@ static struct entry entry_of(const struct code *code, const struct mt_ranking *r
 			     const struct mt_row *row)
 {
 	const GPtrArray *members = mt_ranking__members(ranking, row);
+	const GPtrArray *layers = code->layers_of && mt_row__number(row, MT_DIM_SYM) != MT_OTHER ?
+					  g_hash_table_lookup(code->layers_of, row) :
+					  NULL;
 	struct entry entry = { row };
 
 	mt_breakdown__of(&entry.breakdown, members);
@@ -80,6 +85,9 @@ static struct entry entry_of(const struct code *code, const struct mt_ranking *r
 		if (mt_row__number(member, MT_DIM_OP) == code->functions->lead_op)
 			mt_cell__add(&entry.lead, &member->cell);
 	}
+	if (layers)
+		mt_for_each(struct mt_row, layer, layers)
+			mt_cpu_time__add_layer(&entry.time, layer, &code->caches);
 	entry.accesses = row->cell.samples - entry.breakdown.ops[MT_OP_NONE].samples;
 	entry.share = mt_share(mt_ranking__cost(code->functions, &entry.breakdown), code->cost);
 	if (mt_row__number(row, MT_DIM_SYM) != MT_OTHER)
@@ -91,11 +99,11 @@ static struct entry entry_of(const struct code *code, const struct mt_ranking *r
 
 static void add_measure_columns(struct mt_table *table, bool of_function)
 {
-	mt_table__column(table, "latency_mean", "latency", MT_TYPE_REAL);
+	mt_table__column(table, "latency_mean", of_function ? "latency" : NULL, MT_TYPE_REAL);
 	mt_table__column(table, "latency_p50", NULL, MT_TYPE_REAL);
 	mt_table__column(table, "latency_p99", NULL, MT_TYPE_REAL);
 	mt_table__column(table, "levels", of_function ? "levels" : NULL, MT_TYPE_MIX);
-	mt_size__columns(table, "working set");
+	mt_size__columns(table, of_function ? "working set" : NULL);
 	mt_table__column(table, "samples", NULL, MT_TYPE_COUNT);
 	mt_table__column(table, "events", NULL, MT_TYPE_COUNT);
 	mt_table__column(table, "latency_sum", NULL, MT_TYPE_COUNT);
@@ -131,6 +139,19 @@ static const char *where(struct mt_report *report, const struct mt_row *site)
 	return mt_label__known(offset) ? mt_report__printf(report, "+0x%llx", offset.number) : NULL;
 }
 
+/* Instructions stand under their function without headings, so their numbers need words. */
+static const char *describe(struct mt_report *report, const struct entry *site)
+{
+	double latency = mt_cell__mean_latency(&site->lead);
+	const char *size = site->size.bytes ? mt_size__brief(report, site->size) : NULL;
+
+	return mt_report__printf(report, "%s%s%s",
+				 isnan(latency) ? "" :
+						  mt_report__printf(report, "%.0f cycles%s",
+								    latency, size ? ", " : ""),
+				 size ? "over " : "", size ?: "");
+}
+
 static void add_sites(const struct code *code, struct mt_table *functions,
 		      const struct mt_row *function)
 {
@@ -143,6 +164,7 @@ static void add_sites(const struct code *code, struct mt_table *functions,
 	mt_table__dim_column(table, MT_DIM_OFFSET, NULL);
 	mt_table__dim_column(table, MT_DIM_SRCLINE, NULL);
 	mt_table__column(table, "disassembly", "", MT_TYPE_TEXT);
+	mt_table__column(table, NULL, "", MT_TYPE_TEXT);
 	mt_table__column(table, "op", NULL, MT_TYPE_TEXT);
 	add_measure_columns(table, false);
 	for (unsigned int i = 0; sites && i < sites->len; i++) {
@@ -155,6 +177,7 @@ static void add_sites(const struct code *code, struct mt_table *functions,
 		mt_table__label(table, site.row, MT_DIM_OFFSET);
 		mt_table__label(table, site.row, MT_DIM_SRCLINE);
 		mt_table__label(table, site.row, MT_DIM_INSN);
+		mt_table__text(table, describe(code->report, &site));
 		mt_table__text(table, op_of(&site));
 		add_measures(code, table, &site);
 	}
@@ -173,13 +196,26 @@ static void add_function_columns(const struct code *code, struct mt_table *table
 	mt_table__column(table, "store_share", NULL, MT_TYPE_SHARE);
 	mt_table__column(table, "division_share", NULL, MT_TYPE_SHARE);
 	add_measure_columns(table, true);
-	mt_table__column(table, "fits", "fits", MT_TYPE_TEXT);
+	mt_table__column(table, NULL, "fits", MT_TYPE_TEXT);
+	mt_cpu_time__fit_columns(table, false);
 	mt_table__column(table, "sites", "", MT_TYPE_TABLE);
+}
+
+/* Each size of set that has a good part of the time at memory. */
+static const char *fit_words(struct mt_report *report, const struct mt_cpu_time *time)
+{
+	static const char *const names[] = { "L1", "L2", "L3", "no cache" };
+	const char *words = NULL;
+
+	for (enum mt_fit fit = 0; fit < MT_FIT_UNKNOWN; fit++)
+		if (time->fits[fit] > time->memory / 4)
+			words = words ? mt_report__printf(report, "%s, %s", words, names[fit]) :
+					names[fit];
+	return words;
 }
 
 static void add_function(struct code *code, struct mt_table *table, const struct entry *entry)
 {
-	static const char *const fits[MT_NR_FITS] = { "L1", "L2", "L3", "no cache" };
 	const struct mt_cpu_time *time = &entry->time;
 	/* Nothing is known about the accesses of kernel code, say. */
 	bool unseen = code->is_timer && !mt_cpu_time__decoded(time);
@@ -197,8 +233,10 @@ static void add_function(struct code *code, struct mt_table *table, const struct
 				      NAN);
 	mt_table__real(table, mt_cpu_time__share(time, time->activities[MT_ACTIVITY_DIVISION]));
 	add_measures(code, table, entry);
-	mt_table__text(table,
-		       code->is_timer ? fits[mt_caches__fit(&code->caches, entry->size)] : NULL);
+	mt_table__text(table, fit_words(code->report, time));
+	mt_cpu_time__fits(time, table,
+			  mt_row__number(entry->row, MT_DIM_SYM) == MT_OTHER ? NULL :
+									       &code->caches);
 	add_sites(code, table, entry->row);
 	code->sizings |= entry->size.sizing;
 }
@@ -219,15 +257,15 @@ static void tell_of_time(const struct code *code, const struct entry *entry, con
 	struct mt_report *report = code->report;
 	bool matters = entry->share >= 0.1 && mt_cpu_time__is_much(time, time->memory, 0.1);
 
-	if (matters && fit == MT_FITS_NO_CACHE)
+	if (matters && mt_cpu_time__is_much(time, time->fits[MT_FITS_NO_CACHE], 0.1))
 		mt_report__finding(
 			report,
-			"%s likely waits for memory: %.0f%% of its time is at loads and stores, "
-			"over %s, more than %s holds.%s",
-			name, 100 * time->memory / time->all, mt_size__phrase(report, entry->size),
+			"%s likely waits for memory: %.0f%% of its time is at loads and stores "
+			"over more than %s holds. Its working set is %s.%s",
+			name, 100 * time->fits[MT_FITS_NO_CACHE] / time->all,
 			mt_caches__name(report, &code->caches, code->caches.last),
-			hottest_site(code, entry));
-	else if (matters && first && fit != MT_FIT_UNKNOWN)
+			mt_size__phrase(report, entry->size), hottest_site(code, entry));
+	else if (matters && first && fit < MT_FITS_NO_CACHE)
 		mt_report__finding(
 			report, "%s has the most time at loads and stores, over %s, which fits %s.",
 			name, mt_size__phrase(report, entry->size),
@@ -332,6 +370,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	const struct mt_profile *profile = report->profile;
 	const struct mt_tally *functions = mt_profile__tally(profile, functions_tally.name);
 	const struct mt_tally *sites = mt_profile__tally(profile, sites_tally.name);
+	const struct mt_tally *layers = mt_profile__tally(profile, mt_set_layers.name);
 	struct code code = { report, request, profile->source == MT_SOURCE_TIMER,
 			     mt_caches__of(profile) };
 
@@ -341,6 +380,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	code.functions = mt_ranking__new(functions, FUNCTION_DIMS, profile->source, request->top);
 	code.sites = mt_ranking__new(sites, SITE_DIMS, profile->source, 0);
 	code.sites_of = mt_tally__members(code.sites->groups, code.functions->groups);
+	code.layers_of = layers ? mt_tally__members(layers, code.functions->groups) : NULL;
 	code.function_sizes = mt_sizes__new(profile, &mt_function_sets, FUNCTION_DIMS);
 	code.site_sizes = mt_sizes__new(profile, &mt_site_sets, FUNCTION_DIMS | MT_DIM(OFFSET));
 	code.cost = mt_ranking__cost(code.functions, &code.functions->whole);
@@ -348,6 +388,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 
 	mt_sizes__free(code.site_sizes);
 	mt_sizes__free(code.function_sizes);
+	g_clear_pointer(&code.layers_of, g_hash_table_unref);
 	g_hash_table_unref(code.sites_of);
 	mt_ranking__free(code.sites);
 	mt_ranking__free(code.functions);

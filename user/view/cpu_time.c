@@ -67,6 +67,30 @@ bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time)
 	       time->plain_stores > time->memory / 2;
 }
 
+void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people)
+{
+	static const char *const columns[MT_NR_FITS][2] = {
+		{ "fits_l1_share", "fits L1" },
+		{ "fits_l2_share", "fits L2" },
+		{ "fits_l3_share", "fits L3" },
+		{ "large_share", "larger" },
+		{ "unsized_share" },
+	};
+
+	for (enum mt_fit fit = 0; fit < MT_NR_FITS; fit++)
+		mt_table__column(table, columns[fit][0], for_people ? columns[fit][1] : NULL,
+				 MT_TYPE_SHARE);
+}
+
+void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
+		       const struct mt_caches *caches)
+{
+	for (enum mt_fit fit = 0; fit < MT_NR_FITS; fit++)
+		mt_table__real(table, caches && mt_caches__have(caches, fit) ?
+					      mt_cpu_time__share(time, mt_cpu_time__in(time, fit)) :
+					      NAN);
+}
+
 static const char *percent(struct mt_report *report, double part, double whole)
 {
 	if (part > 0 && part < whole / 200)

@@ -31,6 +31,11 @@ bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double sh
 /* Then the time may be another instruction's: a store waits for all the stores before it. */
 bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time);
 
+/* The shares of all the time that are at sets of each fit. Without @caches, they are unknown. */
+void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people);
+void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
+		       const struct mt_caches *caches);
+
 /* Notes what the timer cannot tell, and how much of @time was not decoded or has no address. */
 void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report);
 

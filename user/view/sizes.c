@@ -39,6 +39,11 @@ struct mt_caches mt_caches__of(const struct mt_profile *profile)
 	return caches;
 }
 
+bool mt_caches__have(const struct mt_caches *caches, enum mt_fit fit)
+{
+	return fit >= MT_FITS_NO_CACHE || caches->bytes[fit];
+}
+
 enum mt_fit mt_caches__fit(const struct mt_caches *caches, struct mt_size size)
 {
 	enum mt_fit fit = MT_FITS_L1;
@@ -136,6 +141,13 @@ const char *mt_size__phrase(struct mt_report *report, struct mt_size size)
 				 size.sizing & MT_SIZING_INFERRED ? " (inferred)" : "");
 }
 
+const char *mt_size__brief(struct mt_report *report, struct mt_size size)
+{
+	return mt_report__printf(report, "%s%s%s", size.sizing & MT_SIZING_LOWER_BOUND ? "≥" : "",
+				 size.sizing & MT_SIZING_INFERRED ? "~" : "",
+				 mt_report__bytes(report, size.bytes));
+}
+
 void mt_size__columns(struct mt_table *table, const char *heading)
 {
 	mt_table__column(table, NULL, heading, MT_TYPE_BYTES);
@@ -147,19 +159,14 @@ void mt_size__columns(struct mt_table *table, const char *heading)
 
 void mt_size__values(struct mt_table *table, struct mt_size size)
 {
-	bool is_bound = size.sizing & MT_SIZING_LOWER_BOUND;
-	bool is_inferred = size.sizing & MT_SIZING_INFERRED;
-
 	if (!size.bytes) {
 		for (int i = 0; i < 5; i++)
 			mt_table__unknown(table);
 		return;
 	}
-	mt_table__text(table, mt_report__printf(table->report, "%s%s%s", is_bound ? "≥" : "",
-						is_inferred ? "~" : "",
-						mt_report__bytes(table->report, size.bytes)));
+	mt_table__text(table, mt_size__brief(table->report, size));
 	mt_table__number(table, size.bytes);
 	mt_table__text(table, size.sizing & MT_SIZING_BY_PAGE ? "page" : "line");
-	mt_table__number(table, is_bound);
-	mt_table__number(table, is_inferred);
+	mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
+	mt_table__number(table, !!(size.sizing & MT_SIZING_INFERRED));
 }

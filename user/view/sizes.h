@@ -31,6 +31,8 @@ struct mt_caches {
 };
 
 struct mt_caches mt_caches__of(const struct mt_profile *profile);
+/* False for a level that the machine lacks. */
+bool mt_caches__have(const struct mt_caches *caches, enum mt_fit fit);
 enum mt_fit mt_caches__fit(const struct mt_caches *caches, struct mt_size size);
 /* As in "the 32 MiB L3". */
 const char *mt_caches__name(struct mt_report *report, const struct mt_caches *caches,
@@ -55,6 +57,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtSizes, mt_sizes__free)
 
 /* As in "about 8 MiB" or "at least 40 MiB (inferred)". */
 const char *mt_size__phrase(struct mt_report *report, struct mt_size size);
+/* As in "8 MiB", "≥40 MiB" or "~1 GiB". */
+const char *mt_size__brief(struct mt_report *report, struct mt_size size);
 /* The working_set fields, and with @heading one column for people. */
 void mt_size__columns(struct mt_table *table, const char *heading);
 void mt_size__values(struct mt_table *table, struct mt_size size);

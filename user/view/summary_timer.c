@@ -189,11 +189,6 @@ static const char *fit_words(const struct summary *summary, enum mt_fit fit)
 				 mt_caches__name(report, &summary->caches, fit));
 }
 
-static bool has_fit(const struct summary *summary, enum mt_fit fit)
-{
-	return fit >= MT_FITS_NO_CACHE || summary->caches.bytes[fit];
-}
-
 static void show_time(const struct summary *summary)
 {
 	static const struct {
@@ -219,7 +214,7 @@ static void show_time(const struct summary *summary)
 		return;
 	add_time_row(table, "loads and stores", time->memory, time->all);
 	for (enum mt_fit fit = 0; time->memory && fit < MT_NR_FITS; fit++)
-		if (has_fit(summary, fit))
+		if (mt_caches__have(&summary->caches, fit))
 			add_time_row(table, fit_words(summary, fit), mt_cpu_time__in(time, fit),
 				     time->all);
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
@@ -234,11 +229,7 @@ static void add_owner_columns(struct mt_table *table)
 	mt_table__column(table, "cpu_time_s", "CPU time", MT_TYPE_SECONDS);
 	mt_table__column(table, "samples", NULL, MT_TYPE_COUNT);
 	mt_table__column(table, "memory_share", "memory", MT_TYPE_SHARE);
-	mt_table__column(table, "fits_l1_share", "fits L1", MT_TYPE_SHARE);
-	mt_table__column(table, "fits_l2_share", "fits L2", MT_TYPE_SHARE);
-	mt_table__column(table, "fits_l3_share", "fits L3", MT_TYPE_SHARE);
-	mt_table__column(table, "large_share", "larger", MT_TYPE_SHARE);
-	mt_table__column(table, "unsized_share", NULL, MT_TYPE_SHARE);
+	mt_cpu_time__fit_columns(table, true);
 	mt_table__column(table, "kernel_share", "kernel", MT_TYPE_SHARE);
 	mt_table__column(table, "division_share", NULL, MT_TYPE_SHARE);
 	mt_table__column(table, "top_function", "top function", MT_TYPE_TEXT);
@@ -253,10 +244,7 @@ static void add_owner_values(const struct summary *summary, struct mt_table *tab
 	mt_table__real(table, time->all / MT_NS_PER_S);
 	mt_table__number(table, time->samples);
 	mt_table__real(table, mt_cpu_time__share(time, time->memory));
-	for (enum mt_fit fit = 0; fit < MT_NR_FITS; fit++)
-		mt_table__real(table, has_fit(summary, fit) ?
-					      mt_cpu_time__share(time, mt_cpu_time__in(time, fit)) :
-					      NAN);
+	mt_cpu_time__fits(time, table, &summary->caches);
 	mt_table__real(table, mt_share(time->activities[MT_ACTIVITY_KERNEL], time->all));
 	mt_table__real(table, mt_cpu_time__share(time, time->activities[MT_ACTIVITY_DIVISION]));
 	mt_table__text(table, owner->function);
