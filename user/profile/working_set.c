@@ -66,28 +66,20 @@ static bool has_seen_most(const struct census *census)
 	return census->touches >= MIN_TOUCHES && census->once * 10 <= census->touches;
 }
 
-static double chao1(const struct census *census)
+/*
+ * Chao's estimate: the units not seen, times those seen twice, is about this. It rests on the
+ * rarest units alone, so that a few warm ones do not spoil it.
+ */
+static double chao_product(const struct census *census)
 {
-	return census->distinct + census->once * (census->once - 1) / (2 * (census->twice + 1));
+	return census->once * (census->once - 1) / 2;
 }
 
-static double expected_repeats(const struct census *census, double units)
-{
-	return census->touches + units * expm1(-census->touches / units);
-}
-
-static bool repeats_exceed(const struct census *census, double expected)
-{
-	return census->touches - census->distinct > expected + 2 * sqrt(expected) + 1;
-}
-
-/* With fewer units than this, more repeats would have been seen 19 times in 20. */
+/* With fewer units than this, more would have been seen twice, 19 times in 20. */
 static double fewest_units(const struct census *census)
 {
-	double repeats = census->touches - census->distinct;
-
-	return MAX(census->distinct, census->distinct * (census->distinct - 1) / 2 /
-					     (repeats + 1.65 * sqrt(repeats) + 3));
+	return census->distinct +
+	       chao_product(census) / (census->twice + 1.65 * sqrt(census->twice) + 3);
 }
 
 /*
@@ -96,17 +88,20 @@ static double fewest_units(const struct census *census)
  */
 static bool narrow(double *bytes, const struct census *census, __u64 unit, int min_repeats)
 {
-	double expected = expected_repeats(census, ceil(*bytes / unit));
+	double unseen = *bytes / unit - census->distinct;
+	double expected = chao_product(census) / MAX(unseen, 0.25);
 
 	if (has_seen_most(census)) {
 		*bytes = MIN(*bytes, census->distinct * unit);
 		return true;
 	}
-	if (!repeats_exceed(census, expected))
-		return census->touches >= MIN_TOUCHES && expected >= min_repeats / 2.0;
+	if (census->twice <= expected + 2 * sqrt(expected) + 1)
+		return census->touches >= MIN_TOUCHES &&
+		       (expected >= min_repeats / 2.0 || unseen < census->distinct);
 	if (census->twice < min_repeats)
 		return false;
-	*bytes = MIN(*bytes, chao1(census) * unit);
+	*bytes =
+		MIN(*bytes, (census->distinct + chao_product(census) / (census->twice + 1)) * unit);
 	return true;
 }
 
