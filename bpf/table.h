@@ -4,6 +4,7 @@
 #define MT_BPF_TABLE_H
 
 #include "cgroups.h"
+#include "stacks.h"
 #include "tasks.h"
 
 struct {
@@ -83,6 +84,8 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *bo
 		return false;
 	}
 	read_task(task, sample);
+	if (settings.fields & MT_FIELD_STACK)
+		sample->key.stack = read_stack(ctx, sample->key.ip);
 	return true;
 }
 

@@ -78,9 +78,8 @@ Test(table, colour_changes_nothing_else)
 
 Test(table, any_name_fits_and_numbers_stay_whole)
 {
-	static const char *const pieces[] = {
-		"a", "/", " ", "語", "e\xcc\x81", "\033", "\xff", "\n"
-	};
+	static const char *const pieces[] = { "a",	   "~",	   "/",	   " ", "語",
+					      "e\xcc\x81", "\033", "\xff", "\n" };
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
 	g_autoptr(GString) name = g_string_new(NULL);
 

@@ -6,6 +6,7 @@
 #include "base/parse.h"
 #include "cmd/command.h"
 #include "cmd/values.h"
+#include "view/stacks.h"
 
 #define DEFAULT_TOP 15
 
@@ -17,6 +18,7 @@ enum {
 	KEY_OVERHEAD,
 	KEY_SLOTS,
 	KEY_BY,
+	KEY_STACKS,
 	KEY_SAVE,
 	KEY_FAIL_ON,
 	KEY_LISTEN,
@@ -60,6 +62,7 @@ static const struct option_info table[] = {
 
 	{ { .doc = "The report:" } },
 	{ { "by", KEY_BY, "KEY,...", 0, "One table, grouped by these keys" }, MT_TAKES_BY },
+	{ { "stacks", KEY_STACKS, NULL, 0, "With code: add call stacks" }, MT_TAKES_BY },
 	{ { "top", 'n', "N", 0, "Show N rows, and sum the rest as (other)" }, MT_TAKES_TOP },
 	{ { "format", 'f', "NAME", 0, "How to print it; table by default" }, MT_TAKES_OUTPUT },
 	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
@@ -166,6 +169,9 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return mt_parse__duration("--duration", text, &options->duration_ns);
 	case KEY_INTERVAL:
 		return mt_parse__duration("--interval", text, &options->interval_ns);
+	case KEY_STACKS:
+		options->request.stacks = true;
+		return 0;
 	case KEY_BY:
 		return mt_values__keys(text, &options->request);
 	case 'n':
@@ -308,6 +314,24 @@ int mt_options__refuse(const struct mt_options *options, unsigned int kinds, con
 	return 0;
 }
 
+/* Call stacks belong to the code view, which need not be named. */
+static int choose_stacks(struct mt_options *options)
+{
+	const struct mt_view *view = options->view;
+	bool only_stacks = options->format->needs_stacks;
+
+	if (!only_stacks && (!options->request.stacks || view == &mt_view_all))
+		return 0;
+	if (!view || (view != &mt_view_summary && !g_str_equal(view->name, "code")))
+		return mt_fail(MT_EXIT_USAGE, "--%s%s makes no sense with %s%s; use the code view",
+			       only_stacks ? "format " : "stacks",
+			       only_stacks ? options->format->name : "",
+			       view == &mt_view_by ? "--" : "",
+			       view ? view->name : options->command->name);
+	options->view = only_stacks ? &mt_view_stacks : &mt_view_code_and_stacks;
+	return 0;
+}
+
 static int check_combinations(const struct mt_options *options)
 {
 	const struct mt_capture_options *capture = &options->capture;
@@ -352,7 +376,7 @@ int mt_options__parse(struct mt_options *options, int argc, char **argv)
 	options->request.for_people = options->format->for_people;
 	if (!options->request.top && options->format->for_people)
 		options->request.top = DEFAULT_TOP;
-	return check_combinations(options);
+	return choose_stacks(options) ?: check_combinations(options);
 }
 
 void mt_options__clear(struct mt_options *options)

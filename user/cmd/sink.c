@@ -30,6 +30,9 @@ int mt_sink__open(struct mt_sink *sink, const struct mt_options *options)
 	}
 	if (fd < 0 || !(sink->output.file = fdopen(fd, "w")))
 		return cannot_write(sink);
+	if (sink->format->binary && isatty(fd))
+		return mt_fail(MT_EXIT_USAGE, "--format %s is not text; give a file with -o",
+			       sink->format->name);
 	sink->output.colour =
 		isatty(fd) && !(no_colour && *no_colour) && g_strcmp0(getenv("TERM"), "dumb") != 0;
 	return 0;

@@ -4,7 +4,8 @@
 #include "format/words.h"
 
 const struct mt_format *const mt_formats[] = {
-	&mt_format_table, &mt_format_json, &mt_format_csv, &mt_format_html, NULL,
+	&mt_format_table,  &mt_format_json,  &mt_format_csv, &mt_format_html,
+	&mt_format_folded, &mt_format_pprof, NULL,
 };
 
 void mt_format__warn_of_limits(const struct mt_report *report, const struct mt_output *output)

@@ -18,11 +18,14 @@ struct mt_format {
 	bool for_people;       /* tables are cut to their top rows unless -n says otherwise */
 	bool repeats;	       /* several reports can follow each other in one file */
 	bool holds_every_view; /* unless one is named */
+	bool needs_stacks;     /* it prints the table of mt_view_stacks, and nothing else */
+	bool binary;
 	/* Returns 0 or a failure. The caller flushes the file and checks it for errors. */
 	int (*print)(const struct mt_report *report, const struct mt_output *output);
 };
 
-extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv, mt_format_html;
+extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv, mt_format_html,
+	mt_format_folded, mt_format_pprof;
 
 /* Ends with NULL. The first is the default. */
 extern const struct mt_format *const mt_formats[];

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report on a terminal. We choose what each cell holds; libsmartcols lines the cells up. */
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,6 +15,7 @@
 #define LEAST_BAR    8
 #define LEAST_TEXT   12 /* holds any level, and a container's short id */
 #define LEGIBLE_TEXT 24
+#define STAND_IN     "~"
 
 struct page {
 	FILE *file;
@@ -140,47 +140,82 @@ static GArray *lay_out(const struct mt_table *table, unsigned int room)
 	return slots;
 }
 
-static void fill_line(struct libscols_line *line, const struct mt_table *table, unsigned int row,
-		      const GArray *slots)
+static char *styled_cell(const struct mt_table *table, unsigned int row, const struct slot *slot)
 {
+	const struct mt_value *value = mt_table__value(table, row, slot->column);
 	const char *tint = mt_reach_colours[mt_reach__of(mt_table__level(table, row))];
+	g_autofree char *text = NULL;
 
-	for (unsigned int i = 0; i < slots->len; i++) {
-		const struct slot *slot = &g_array_index(slots, struct slot, i);
-		const struct mt_value *value = mt_table__value(table, row, slot->column);
-		g_autofree char *text = cell_text(value, slot, slot->width);
+	if (slot->type == MT_TYPE_MIX && value->known && !value->is_text)
+		return mt_draw__mix(value->parts, slot->width, true);
+	text = cell_text(value, slot, slot->width);
+	if (slot->type == MT_TYPE_BAR && tint)
+		return g_strconcat(tint, text, MT_PLAIN, NULL);
+	return g_steal_pointer(&text);
+}
 
-		scols_line_set_data(line, i, text);
-		if (slot->type == MT_TYPE_BAR && tint)
-			scols_cell_set_color(scols_line_get_cell(line, i), tint);
+/*
+ * libsmartcols measures text by the locale, and cannot colour part of a cell. So it lays out a run
+ * of STAND_IN for each cell that is not plain ASCII, and the real cells wait in @held.
+ */
+static char *stand_in(GQueue *held, const char *plain, const char *shown)
+{
+	unsigned int width = mt_draw__width(plain);
+
+	if (!width)
+		return g_strdup("");
+	if (g_str_is_ascii(plain) && g_str_equal(plain, shown) && !strpbrk(plain, STAND_IN))
+		return g_strdup(plain);
+	g_queue_push_tail(held, g_strdup(shown));
+	return g_strnfill(width, *STAND_IN);
+}
+
+/* Takes the next line off *@text, with the cells that it stands for. */
+static char *next_line(char **text, GQueue *held)
+{
+	const char *at = *text ? g_strchomp(strsep(text, "\n")) : "";
+	GString *line = g_string_new(NULL);
+
+	while (*at) {
+		size_t plain = strcspn(at, STAND_IN);
+		g_autofree char *cell = at[plain] ? g_queue_pop_head(held) : NULL;
+
+		g_string_append(g_string_append_len(line, at, plain), cell ?: "");
+		at += plain + strspn(at + plain, STAND_IN);
 	}
+	return g_strchomp(g_string_free(line, FALSE));
 }
 
 /* The headings, then a line for each row. Free the text with free(). */
-static char *line_up(const struct mt_table *table, const GArray *slots, bool colour)
+static char *line_up(const struct mt_table *table, const GArray *slots, bool colour, GQueue *held)
 {
+	const struct slot *slot = (const struct slot *)slots->data;
 	struct libscols_table *grid = scols_new_table();
-	/* The library measures by the locale, and our text is UTF-8 whatever the user's is. */
-	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
 	char *text = NULL;
 
 	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
 	scols_table_set_column_separator(grid, "  ");
 	scols_table_enable_noencoding(grid, 1);
-	scols_table_enable_colors(grid, colour);
 	for (unsigned int i = 0; i < slots->len; i++) {
-		const struct slot *slot = &g_array_index(slots, struct slot, i);
+		g_autofree char *heading = stand_in(held, slot[i].heading, slot[i].heading);
 
-		scols_table_new_column(grid, slot->heading, 0,
-				       mt_type__is_numeric(slot->type) ? SCOLS_FL_RIGHT : 0);
+		scols_table_new_column(grid, heading, 0,
+				       mt_type__is_numeric(slot[i].type) ? SCOLS_FL_RIGHT : 0);
 	}
-	for (unsigned int row = 0; row < mt_table__rows(table); row++)
-		fill_line(scols_table_new_line(grid, NULL), table, row, slots);
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		struct libscols_line *line = scols_table_new_line(grid, NULL);
+
+		for (unsigned int i = 0; i < slots->len; i++) {
+			g_autofree char *plain =
+				cell_text(mt_table__value(table, row, slot[i].column), &slot[i],
+					  slot[i].width);
+			g_autofree char *styled = colour ? styled_cell(table, row, &slot[i]) : NULL;
+
+			scols_line_refer_data(line, i, stand_in(held, plain, styled ?: plain));
+		}
+	}
 	scols_print_table_to_string(grid, &text);
 	scols_unref_table(grid);
-	uselocale(before);
-	if (utf8)
-		freelocale(utf8);
 	return text;
 }
 
@@ -223,23 +258,6 @@ static void put_sentence(struct page *page, unsigned int indent, const char *sty
 	put_line(page, indent, style, line->str);
 }
 
-/* libsmartcols gives a cell one colour, so mixes get theirs after it has measured them. */
-static void tint_mixes(GString *line, const struct mt_table *table, unsigned int row,
-		       const GArray *slots)
-{
-	for (unsigned int i = 0; i < slots->len; i++) {
-		const struct slot *slot = &g_array_index(slots, struct slot, i);
-		const struct mt_value *value = mt_table__value(table, row, slot->column);
-
-		if (slot->type == MT_TYPE_MIX && value->known && !value->is_text) {
-			g_autofree char *plain = mt_draw__mix(value->parts, slot->width, false);
-			g_autofree char *tinted = mt_draw__mix(value->parts, slot->width, true);
-
-			g_string_replace(line, plain, tinted, 1);
-		}
-	}
-}
-
 static void put_table(struct page *page, const struct mt_table *table, unsigned int indent);
 
 static bool put_details(struct page *page, const struct mt_table *table, unsigned int row,
@@ -265,21 +283,19 @@ static bool put_details(struct page *page, const struct mt_table *table, unsigne
 static void put_table(struct page *page, const struct mt_table *table, unsigned int indent)
 {
 	g_autoptr(GArray) slots = lay_out(table, page->width - indent);
-	char *text = slots->len ? line_up(table, slots, page->colour) : NULL, *rest = text;
+	GQueue held = G_QUEUE_INIT;
+	char *text = slots->len ? line_up(table, slots, page->colour, &held) : NULL, *rest = text;
+	g_autofree char *headings = next_line(&rest, &held);
 	bool after_details = false;
 
-	if (!text)
-		return;
-	if (*g_strchomp(strsep(&rest, "\n")))
-		put_line(page, indent, MT_FAINT, text);
-	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		g_autoptr(GString) line = g_string_new(rest ? g_strchomp(strsep(&rest, "\n")) : "");
+	if (*headings)
+		put_line(page, indent, MT_FAINT, headings);
+	for (unsigned int row = 0; text && row < mt_table__rows(table); row++) {
+		g_autofree char *line = next_line(&rest, &held);
 
 		if (after_details)
 			begin_block(page);
-		if (page->colour)
-			tint_mixes(line, table, row, slots);
-		put_line(page, indent, NULL, line->str);
+		put_line(page, indent, NULL, line);
 		after_details = put_details(page, table, row, indent + INDENT);
 	}
 	free(text);

@@ -5,6 +5,7 @@
 #include "gather/estimate.h"
 #include "gather/namer.h"
 #include "names/cgroups.h"
+#include "names/stacks.h"
 #include "names/tasks.h"
 
 #define PENDING_SLOTS 8192
@@ -114,6 +115,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 		.line_size = needs->line_size ?: mt_profile__line_size(profile),
 		.tasks = mt_tasks__new(live),
 		.cgroups = mt_cgroups__new(live),
+		.stacks = mt_stacks__new(),
 	};
 	gather->fields = MT_FIELD_DATA_SRC;
 	gather->max_span_ns = G_MAXUINT64;
@@ -141,6 +143,7 @@ void mt_gather__free(struct mt_gather *gather)
 	g_ptr_array_unref(gather->namers);
 	mt_tasks__free(gather->naming.tasks);
 	mt_cgroups__free(gather->naming.cgroups);
+	mt_stacks__free(gather->naming.stacks);
 	mt_profile__free(gather->naming.profile);
 	g_array_unref(gather->needs.tallies);
 	g_free(gather->slots);
@@ -180,6 +183,20 @@ struct mt_cgroups *mt_gather__cgroups(struct mt_gather *gather)
 void mt_gather__cgroup(struct mt_gather *gather, __u64 id, bool v1, const char *path)
 {
 	mt_cgroups__add(gather->naming.cgroups, id, v1, path);
+}
+
+struct mt_stacks *mt_gather__stacks(struct mt_gather *gather)
+{
+	return gather->naming.stacks;
+}
+
+__u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, size_t length)
+{
+	if (mt_stacks__crowded(gather->naming.stacks)) {
+		mt_gather__flush(gather);
+		mt_stacks__age(gather->naming.stacks);
+	}
+	return mt_stacks__add(gather->naming.stacks, 0, ip, chain, length);
 }
 
 static struct mt_access access_of(const struct mt_profile *profile, const struct mt_key *key)

@@ -8,6 +8,7 @@
 
 struct mt_cgroups;
 struct mt_gather;
+struct mt_stacks;
 struct mt_tasks;
 struct mt_watch;
 
@@ -36,6 +37,11 @@ struct mt_tasks *mt_gather__tasks(struct mt_gather *gather);
 struct mt_cgroups *mt_gather__cgroups(struct mt_gather *gather);
 /* Names the id that keys carry in cgroup, or with @v1 in cgroup_v1. */
 void mt_gather__cgroup(struct mt_gather *gather, __u64 id, bool v1, const char *path);
+
+/* For key.stack: the id of the call chain (see stack.h) of the next sample, which is at @ip. */
+__u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, size_t length);
+/* For a feeder that makes the ids itself. */
+struct mt_stacks *mt_gather__stacks(struct mt_gather *gather);
 
 /* Both count what they get as seen, and as counted or filtered. */
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);

@@ -13,6 +13,7 @@ struct mt_naming {
 	bool live;
 	struct mt_tasks *tasks;
 	struct mt_cgroups *cgroups;
+	struct mt_stacks *stacks;
 	unsigned int line_size;
 	struct mt_watch *watches; /* MT_WATCH_SLOTS of them, or NULL */
 };

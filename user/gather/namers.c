@@ -8,6 +8,7 @@ extern const struct mt_namer mt_namer_program, mt_namer_code_names, mt_namer_reg
 	mt_namer_variable, mt_namer_field, mt_namer_page, mt_namer_page_size, mt_namer_line;
 extern const struct mt_namer mt_namer_sharing, mt_namer_changed, mt_namer_memory_node,
 	mt_namer_only_node, mt_namer_cpuset, mt_namer_sightings, mt_namer_resident;
+extern const struct mt_namer mt_namer_stack;
 
 const struct mt_namer *const mt_namers[] = {
 	&mt_namer_cgroup,
@@ -22,6 +23,7 @@ const struct mt_namer *const mt_namers[] = {
 	&mt_namer_working_sets,
 	&mt_namer_program,
 	&mt_namer_code_names,
+	&mt_namer_stack,
 	&mt_namer_region,
 	&mt_namer_variable,
 	&mt_namer_field,

@@ -37,19 +37,24 @@ static struct mt_stack *callers_in(const __u64 *chain, size_t length, __u64 ip)
 {
 	struct mt_stack *stack =
 		g_malloc0(sizeof(*stack) + MIN(length, MT_MAX_FRAMES) * sizeof(ip));
-	bool past_leaf = false, is_return = false;
+	bool past_leaf = false, is_return = false, in_user = !mt_is_kernel_address(ip);
 
 	for (size_t i = 0; i < length && !stack->cut; i++) {
 		if (chain[i] >= MT_CONTEXT_LEAST) {
 			is_return = false;
 			continue;
 		}
-		/* A precise sample of user code may be delivered after the kernel was entered. */
-		if (!chain[i] || (mt_is_kernel_address(chain[i]) && !mt_is_kernel_address(ip)))
+		if (in_user && mt_is_kernel_address(chain[i])) {
+			/* The kernel calls no user code, but may be entered before a sample
+			 * arrives. */
+			if (past_leaf)
+				break;
 			continue;
+		}
 		stack->cut = stack->count == MT_MAX_FRAMES;
 		if (past_leaf && !stack->cut)
-			stack->callers[stack->count++] = chain[i] - is_return;
+			stack->callers[stack->count++] = chain[i] - (is_return && chain[i]);
+		in_user = !mt_is_kernel_address(chain[i]);
 		past_leaf = is_return = true;
 	}
 	/* The kernel's own limit, unless it was raised. */

@@ -2,6 +2,7 @@
 /* Turns sample records into samples for the shared accounting. This is the hot loop of a replay. */
 #include "perfdata/replay.h"
 #include "perfdata/sample.h"
+#include "stack.h"
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -74,6 +75,17 @@ HOT void read_amounts(struct mt_replay *replay, const struct view *view, struct 
 		mt_sideband__advance(&replay->sideband, sample->time_ns);
 }
 
+static __u64 read_stack(struct mt_replay *replay, struct mt_cursor chain, __u64 ip)
+{
+	/* More than is kept, so that a deeper stack is seen to be cut. */
+	__u64 frames[2 * MT_MAX_FRAMES];
+	size_t length = MIN(mt_cursor__left(&chain) / sizeof(*frames), G_N_ELEMENTS(frames));
+
+	for (size_t i = 0; i < length; i++)
+		frames[i] = mt_cursor__u64(&chain);
+	return length ? mt_gather__stack(replay->gather, ip, frames, length) : 0;
+}
+
 HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_sample *sample)
 {
 	struct mt_key *key = &sample->key;
@@ -91,6 +103,8 @@ HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_s
 		return;
 	key->cpu = MIN(piece(view, MT_WORD_CPU, 0, sizeof(__u32), MT_NO_CPU), MT_NO_CPU);
 	key->ip = whole(view, MT_WORD_IP, 0);
+	if (replay->fields & MT_FIELD_STACK)
+		key->stack = read_stack(replay, view->parts.chain, key->ip);
 	key->addr = whole(view, MT_WORD_ADDR, 0);
 	key->phys_addr = whole(view, MT_WORD_PHYS_ADDR, 0);
 	key->page_shift = g_bit_storage(whole(view, MT_WORD_PAGE_SIZE, 0) | 1) - 1;

@@ -32,6 +32,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_SYM] = { "sym", MT_KIND_TEXT, true },
 	[MT_DIM_INLINED] = { "inlined", MT_KIND_TEXT, true },
 	[MT_DIM_SRCLINE] = { "srcline", MT_KIND_TEXT, true },
+	[MT_DIM_STACK] = { "stack", MT_KIND_TEXT, true },
 	[MT_DIM_OFFSET] = { "offset", MT_KIND_ADDRESS },
 	[MT_DIM_INSN] = { "instruction", MT_KIND_TEXT, true },
 	[MT_DIM_WORKING_SET] = { "working-set", MT_KIND_NUMBER },

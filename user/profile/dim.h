@@ -31,6 +31,7 @@ enum mt_dim {
 	MT_DIM_SYM,
 	MT_DIM_INLINED, /* the innermost inlined function, else the same as sym */
 	MT_DIM_SRCLINE,
+	MT_DIM_STACK,	    /* see frame.h */
 	MT_DIM_OFFSET,	    /* of the instruction in its file */
 	MT_DIM_INSN,	    /* its disassembly; only for a sample at a memory access */
 	MT_DIM_WORKING_SET, /* in bytes; see working_set.h */

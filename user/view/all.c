@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every view that the profile can give, each as a section of one report. */
 #include "base/error.h"
-#include "view/view.h"
+#include "view/stacks.h"
 
 extern const struct mt_view mt_view_latency;
 
@@ -12,6 +12,8 @@ static GPtrArray *views_for(const struct mt_request *request)
 	for (const struct mt_view *const *view = mt_views; *view; view++)
 		g_ptr_array_add(views, (void *)*view);
 	g_ptr_array_insert(views, 1, (void *)&mt_view_latency);
+	if (request->stacks)
+		g_ptr_array_add(views, (void *)&mt_view_stacks);
 	return views;
 }
 

@@ -10,7 +10,8 @@ struct mt_request {
 	enum mt_dim keys[MT_NR_DIMS]; /* of --by */
 	unsigned int nr_keys;
 	unsigned int top; /* rows a table, the rest summed as (other); 0 for all */
-	bool for_people;  /* false if only the tables that have a name will be printed */
+	bool stacks;
+	bool for_people; /* false if only the tables that have a name will be printed */
 };
 
 struct mt_view {

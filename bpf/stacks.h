@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A key holds a hash of the sample's call chain. The chain itself goes to user space only when it
+ * is new, through a ring, because reading a stack map takes system calls that cost samples.
+ */
+#ifndef MT_BPF_STACKS_H
+#define MT_BPF_STACKS_H
+
+#include "common.h"
+#include "stack.h"
+
+/* When it changes, every chain is sent again. */
+volatile __u64 stack_generation;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct mt_stack_notice);
+} stack_scratch SEC(".maps");
+
+/* The loader sizes these two if stacks are wanted. A collision only sends a chain twice. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} stacks_sent SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} stack_notices SEC(".maps");
+
+/* Sets the id of the chain in the scratch space. Global, so that its loop is verified once. */
+__noinline int announce_stack(__u64 length)
+{
+	struct mt_stack_notice *notice = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
+	__u64 id = settings.seed, tag, wakeup, *sent;
+
+	if (!notice || length > MT_MAX_FRAMES)
+		return 0;
+	/* The first is the sampled instruction, which the key has. */
+	for (__u32 i = notice->ip >> 63 ? 1 : 2; i < MT_MAX_FRAMES && i < length; i++)
+		id = mt_stack_hash(id, notice->chain[i]);
+	notice->id = id | 1;
+	tag = id + stack_generation;
+	sent = bpf_map_lookup_elem(&stacks_sent, &(__u32){ (id >> 32) % MT_STACKS_REMEMBERED });
+	if (!sent || *sent == tag)
+		return 0;
+	wakeup = bpf_ringbuf_query(&stack_notices, BPF_RB_AVAIL_DATA) > MT_STACK_RING_BYTES / 4 ?
+			 BPF_RB_FORCE_WAKEUP :
+			 BPF_RB_NO_WAKEUP;
+	if (!bpf_ringbuf_output(&stack_notices, notice,
+				__builtin_offsetof(struct mt_stack_notice, chain) + length * 8,
+				wakeup))
+		*sent = tag;
+	return 0;
+}
+
+MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32 most, __u64 flags)
+{
+	__u64 bytes = bpf_get_stack(ctx, chain, most * 8, flags);
+
+	return bytes <= most * 8 ? bytes / 8 : 0;
+}
+
+/*
+ * A precise event takes a program that reads stacks only if it samples call chains. The verifier
+ * notes the call only where it can be reached, so a constant setting must guard this.
+ */
+MT_INLINE __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
+{
+	struct mt_stack_notice *notice = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
+	__u64 length = 0;
+
+	if (!notice)
+		return 0;
+	notice->ip = ip;
+	if (ip >> 63)
+		length = read_frames(ctx, notice->chain, MT_MAX_KERNEL_FRAMES, 0);
+	notice->chain[length++] = MT_CONTEXT_USER;
+	length += read_frames(ctx, &notice->chain[length], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+	announce_stack(length);
+	return notice->id;
+}
+
+#endif
