@@ -7,6 +7,7 @@
 #include "capture/budget.h"
 #include "capture/cost.h"
 #include "capture/events.h"
+#include "names/reader.h"
 
 #define DEFAULT_PERCENT 1
 /* The calibration runs no BPF program. After an interrupt, the program finds its caches cold. */
@@ -44,7 +45,7 @@ static __u64 own_time_ns(void)
 	struct timespec used;
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec + mt_readers_cpu_ns;
 }
 
 static struct reading read_now(const struct overhead *overhead)

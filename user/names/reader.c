@@ -18,6 +18,8 @@
 /* The child limits its own CPU time. This allows for a busy machine and a slow disk. */
 #define PATIENCE_NS (10 * MT_NS_PER_S)
 
+__u64 mt_readers_cpu_ns;
+
 static const char *const answer_types[MT_NR_TOPICS] = {
 	[MT_ASK_HEADERS] = MT_HEADERS_TYPE,
 	[MT_ASK_CRC] = "u",
@@ -141,6 +143,7 @@ GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *que
 		return NULL;
 	}
 	reader->cpu_ns += MIN(answer->cpu_ns, question->cpu_limit_ns);
+	mt_readers_cpu_ns += MIN(answer->cpu_ns, question->cpu_limit_ns);
 	bytes = g_bytes_new(answer->variant, size - header);
 	return g_variant_ref_sink(g_variant_new_from_bytes(
 		G_VARIANT_TYPE(answer_types[question->topic]), bytes, FALSE));

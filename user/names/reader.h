@@ -20,6 +20,9 @@ GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *que
 /* Ends the child, which frees all that it has loaded. */
 void mt_reader__stop(struct mt_reader *reader);
 
+/* What all children have spent on answers, which is part of memtrace's overhead. */
+extern __u64 mt_readers_cpu_ns;
+
 /* The child's argv[0]. It is defined there, so that whatever links this links the child too. */
 extern const char mt_reader_name[];
 
