@@ -16,6 +16,7 @@ lint: | $(AFTER_DEPS)
 	$(Q)clang-format --dry-run --Werror $(C_FILES)
 	$(Q)shellcheck -x $(SHELL_FILES)
 	$(Q)flake8
+	$(Q)tests/layers.sh
 	$(Q)$(MAKE) tidy
 
 .SECONDEXPANSION:
