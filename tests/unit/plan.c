@@ -275,6 +275,37 @@ Test(plan, a_broken_core_type_leaves_the_other)
 	}
 }
 
+Test(plan, dead_counters_are_left_out_and_named)
+{
+	g_autoptr(MtPlan) shorter = PLAN("intel-guest", COUNTERS, .refused_groups = 0xc);
+	g_autoptr(MtPlan) useless = PLAN("intel-guest", COUNTERS, .silent_groups = 0x2);
+
+	cr_expect_eq(shorter->groups->len, 2);
+	cr_expect(notes_mention(shorter, "cannot count LLC-loads, LLC-load-misses"));
+	cr_expect_eq(useless->groups->len, 0);
+	cr_expect(strstr(useless->refusal, "L1-dcache-load-misses opened but never fired"));
+}
+
+Test(plan, a_missing_spe_is_explained)
+{
+	static const char *const cases[][2] = {
+		{ "", "modprobe arm_spe_pmu" },
+		{ "/proc/modules arm_spe_pmu 20480", "firmware" },
+		{ "/proc/cmdline kpti=1", "KPTI is on" },
+		{ "/sys/devices/system/cpu/vulnerabilities/meltdown Mitigation: PTI",
+		  "KPTI is on" },
+		{ "/sys/class/dmi/id/product_name m8g.large", "virtual machine" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(MtPlan) plan =
+			plan_changed("neoverse-v2-no-driver", cases[i][0], MT_METHOD_PRECISE,
+				     (struct mt_plan_request){ 0 });
+
+		cr_expect(strstr(plan->refusal, cases[i][1]), "%s", plan->refusal);
+	}
+}
+
 Test(plan, ibs_options_state_their_effect)
 {
 	g_autoptr(MtPlan) misses = PLAN("zen4", PRECISE, .event = "ibs_op/l3missonly/");
