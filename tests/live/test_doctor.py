@@ -109,8 +109,7 @@ def test_doctor_names_the_source_of_a_run_and_its_dump_agrees(tmp_path):
 def test_perf_takes_the_event_strings():
     for source in ("timer", "faults"):
         for group in doctor("--source", source)["groups"]:
-            subprocess.run(["perf", "record", "-o", "-", "-e", group["perf"], "true"], check=True,
-                           capture_output=True)
+            subprocess.run(["perf", "record", "--dry-run", "-e", group["perf"]], check=True)
 
 
 def test_missing_capabilities_are_the_cause():

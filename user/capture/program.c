@@ -8,8 +8,6 @@
 #include "capture/program.h"
 #include "memtrace.skel.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
 G_GNUC_PRINTF(2, 0)
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -36,14 +34,12 @@ static int probe_kernel(struct mt_settings *settings, enum mt_source source)
 	struct btf *btf;
 	bool too_old;
 
-	if (access(KERNEL_BTF, F_OK))
-		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
-			       "this kernel has no BTF (" KERNEL_BTF
-			       "); boot one that was built with CONFIG_DEBUG_INFO_BTF=y");
+	if (access(MT_KERNEL_BTF, F_OK))
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
 	/* Parsing it is a good part of the start-up, so only do that if the answer matters. */
 	if (!reads_driver)
 		return 0;
-	btf = btf__parse_raw(KERNEL_BTF);
+	btf = btf__parse_raw(MT_KERNEL_BTF);
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	settings->direct = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC) > 0;

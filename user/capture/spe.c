@@ -14,8 +14,10 @@
 #include "memtrace.skel.h"
 
 /* At the default period, a CPU writes about 300 KiB a second. */
-#define BUFFER_BYTES	    (256 << 10)
-#define FAST_BUFFER_BYTES   (4 << 20)
+#define LEAST_BUFFER_BYTES (256 << 10)
+#define MOST_BUFFER_BYTES  (2 << 20)
+/* The machine's buffers together stay within what may be locked without CAP_IPC_LOCK. */
+#define USUAL_TOTAL_BYTES   (4 << 20)
 #define FAST_PERIOD	    (64 << 10)
 #define SLICE_BYTES_PER_CPU (128 << 10)
 /* BPF describes each running thread anew with every epoch, which is shorter than this. */
@@ -74,6 +76,14 @@ static int prepare(struct mt_capture *capture, void **state)
 	return 0;
 }
 
+static size_t buffer_bytes(const struct mt_capture *capture, __u64 period)
+{
+	size_t share = USUAL_TOTAL_BYTES >> g_bit_storage(capture->cpus->len - 1);
+
+	return period < FAST_PERIOD ? MOST_BUFFER_BYTES :
+				      CLAMP(share, LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES);
+}
+
 static int open_cpu(struct spe *spe, unsigned int cpu)
 {
 	struct mt_capture *capture = spe->capture;
@@ -92,9 +102,8 @@ static int open_cpu(struct spe *spe, unsigned int cpu)
 		stream->codes = mt_arm_core__find(midr)->spe_codes;
 		stream->event =
 			mt_profile__add_event(mt_gather__profile(capture->gather), &event->meaning);
-		err = mt_spe_buffer__open(
-			&stream->buffer, group, cpu,
-			event->attr.sample_period < FAST_PERIOD ? FAST_BUFFER_BYTES : BUFFER_BYTES);
+		err = mt_spe_buffer__open(&stream->buffer, group, cpu,
+					  buffer_bytes(capture, event->attr.sample_period));
 		if (err) {
 			free_stream(stream);
 			return err;

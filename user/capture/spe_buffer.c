@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include "base/error.h"
 #include "capture/cause.h"
 #include "capture/spe_buffer.h"
 
@@ -48,9 +49,12 @@ int mt_spe_buffer__open(struct mt_spe_buffer *buffer, const struct mt_planned_gr
 	if (buffer->fd < 0)
 		return mt_cause__fail(-buffer->fd, "cannot open %s on CPU %u", group->pmu, cpu);
 	err = map_buffer(buffer, size);
-	return err ? mt_cause__fail(-err, "cannot map the buffer of %s (is ulimit -l enough?)",
-				    group->pmu) :
-		     0;
+	if (err == -EPERM)
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
+			       "cannot lock %zu KiB a CPU for %s; raise ulimit -l, or run it with "
+			       "CAP_IPC_LOCK",
+			       size >> 10, group->pmu);
+	return err ? mt_cause__fail(-err, "cannot map the buffer of %s", group->pmu) : 0;
 }
 
 void mt_spe_buffer__close(struct mt_spe_buffer *buffer)
@@ -106,19 +110,24 @@ bool mt_spe_buffer__flush(struct mt_spe_buffer *buffer)
 	return buffer->stretches->len > 1 || rest.offset != control->aux_tail;
 }
 
-static void decode_until(struct mt_spe_buffer *buffer, __u64 head, mt_spe_record_fn emit,
+/* Returns whether the buffer was full: the kernel then stops the event, and sends no record. */
+static bool decode_until(struct mt_spe_buffer *buffer, __u64 head, mt_spe_record_fn emit,
 			 void *context)
 {
 	struct perf_event_mmap_page *control = buffer->ring.control;
+	bool was_full = false;
 
 	for (__u64 tail = control->aux_tail; tail < head;) {
 		size_t start = tail % control->aux_size;
 		size_t size = MIN(head - tail, control->aux_size - start);
 
 		mt_spe_decoder__feed(&buffer->decoder, buffer->bytes + start, size, emit, context);
+		was_full |= __atomic_load_n(&control->aux_head, __ATOMIC_RELAXED) - tail >=
+			    control->aux_size - 1;
 		tail += size;
 		__atomic_store_n(&control->aux_tail, tail, __ATOMIC_RELEASE);
 	}
+	return was_full;
 }
 
 void mt_spe_buffer__read(struct mt_spe_buffer *buffer, mt_spe_record_fn emit, void *context,
@@ -130,7 +139,7 @@ void mt_spe_buffer__read(struct mt_spe_buffer *buffer, mt_spe_record_fn emit, vo
 		const struct stretch *stretch =
 			&g_array_index(buffer->stretches, struct stretch, i);
 
-		decode_until(buffer, stretch->offset + stretch->size, emit, context);
+		truncated |= decode_until(buffer, stretch->offset + stretch->size, emit, context);
 		if (stretch->flags & PERF_AUX_FLAG_PARTIAL)
 			mt_spe_decoder__cut(&buffer->decoder);
 		truncated |= stretch->flags & PERF_AUX_FLAG_TRUNCATED;
