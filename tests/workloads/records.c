@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Touches each kind of data for the first time, so that every page fault has a known variable, type
- * and field. Each case causes PAGES faults.
+ * and field. Each case causes PAGES faults. With the path of a file to make, it also touches each
+ * kind of mapping. With --spin, it only reads a table and walks a list, for the timer.
  */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -139,11 +142,42 @@ static void touch_mappings(const char *path)
 	pthread_join(thread, NULL);
 }
 
+#define NODES (1 << 20)
+
+APART struct node *walk(struct node *node);
+
+struct node *walk(struct node *node)
+{
+	for (int i = 0; i < 100000; i++)
+		node = node->next;
+	return node;
+}
+
+static long spin(void)
+{
+	struct node *nodes = calloc(NODES, sizeof(*nodes)), *node = nodes;
+	unsigned long at = 0;
+	clock_t began;
+
+	for (long i = 0; i < NODES; i++)
+		nodes[i].next = &nodes[(i * 1664525 + 1013904223) % NODES];
+	for (size_t i = 0; i < sizeof(many) / sizeof(*many); i++)
+		many[i].y = (i * 1664525 + 1013904223) % (sizeof(many) / sizeof(*many));
+	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 4;)
+		node = walk(node);
+	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 4;)
+		for (int i = 0; i < 100000; i++)
+			at += many[(at + i) % (sizeof(many) / sizeof(*many))].y;
+	return at + (node - nodes);
+}
+
 int main(int argc, char **argv)
 {
 	char *nodes = anonymous(), *held = anonymous(), *bag = anonymous(), *records = anonymous();
 	volatile long pages = PAGES, step = PAGE / sizeof(struct point);
 
+	if (argc > 1 && !strcmp(argv[1], "--spin"))
+		return !spin();
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	touch_globals();
 	touch_points((void *)anonymous(), pages, step);

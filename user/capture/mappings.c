@@ -16,6 +16,7 @@
 #define ALL_RINGS_BYTES (8 << 20)
 /* The longest record has a path. With less room than that, the kernel may have dropped one. */
 #define MAX_RECORD_BYTES (PATH_MAX + 128)
+#define MIN_DRAIN_GAP_NS (10 * MT_NS_PER_MS)
 #define PRELOAD_NS	 (100 * MT_NS_PER_MS)
 
 struct cpu_ring {
@@ -31,6 +32,7 @@ struct mappings {
 	GHashTable *rings;  /* by CPU */
 	GPtrArray *pending; /* records, copied */
 	__u64 lost_from_ns, lost_until_ns;
+	__u64 hurried_ns;
 	__u64 checked_ns; /* when the list of CPUs was last known to be right */
 };
 
@@ -54,7 +56,7 @@ static __u64 time_of(const struct perf_event_header *record)
 	return ((const __u64 *)record)[record->size / sizeof(__u64) - 1];
 }
 
-static void apply_mmap(struct mt_tasks *tasks, const struct mmap_record *record)
+static void apply_mmap(struct mappings *mappings, const struct mmap_record *record)
 {
 	struct mt_mmap mmap = {
 		.start = record->start,
@@ -68,18 +70,25 @@ static void apply_mmap(struct mt_tasks *tasks, const struct mmap_record *record)
 		.name = record->name,
 	};
 
-	mt_tasks__mmap(tasks, time_of(&record->header), record->pid, &mmap);
+	if (!mt_tasks__mmap(mappings->tasks, time_of(&record->header), record->pid, &mmap) ||
+	    mt_now_ns() - mappings->hurried_ns < MIN_DRAIN_GAP_NS)
+		return;
+	/* A cell with samples from both the old code and the new could have neither name. */
+	mt_debug("process %u replaced some code", record->pid);
+	mappings->capture->table_is_filling = true;
+	mappings->hurried_ns = mt_now_ns();
 }
 
-static void apply(struct mt_tasks *tasks, const struct perf_event_header *record)
+static void apply(struct mappings *mappings, const struct perf_event_header *record)
 {
 	const struct task_record *task = (const void *)record;
+	struct mt_tasks *tasks = mappings->tasks;
 
 	/* That is a task outside our PID namespace. */
 	if (!task->pid)
 		return;
 	if (record->type == PERF_RECORD_MMAP2)
-		apply_mmap(tasks, (const void *)record);
+		apply_mmap(mappings, (const void *)record);
 	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		mt_tasks__exec(tasks, time_of(record), task->pid);
 	else if (record->type == PERF_RECORD_FORK)
@@ -142,7 +151,7 @@ static void read_rings(void *state)
 	if (mappings->lost_until_ns)
 		now_ns = G_MAXUINT64;
 	while (due < pending->len && time_of(pending->pdata[due]) <= now_ns)
-		apply(mappings->tasks, pending->pdata[due++]);
+		apply(mappings, pending->pdata[due++]);
 	g_ptr_array_remove_range(pending, 0, due);
 	if (mappings->lost_until_ns) {
 		mt_debug("records of mappings may have been lost; reading /proc again");

@@ -139,7 +139,7 @@ GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *que
 				      start_ns + question->cpu_limit_ns + PATIENCE_NS);
 	if (size < header) {
 		mt_reader__stop(reader);
-		reader->cpu_ns += mt_now_ns() - start_ns;
+		reader->cpu_ns += MIN(mt_now_ns() - start_ns, question->cpu_limit_ns);
 		return NULL;
 	}
 	reader->cpu_ns += MIN(answer->cpu_ns, question->cpu_limit_ns);

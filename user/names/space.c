@@ -184,19 +184,37 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	mt_object__unref(content.object);
 }
 
-void mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+static bool holds_other_code(const struct mt_space *space, const struct mt_mmap *mmap)
+{
+	const struct mt_range *range = mt_layout__below(&space->layout, mmap->start + mmap->length);
+
+	for (; range && range->end > mmap->start;
+	     range = mt_layout__beside(&space->layout, range, -1)) {
+		const struct mt_content *held = &range->history[0];
+
+		if (held->object && held->object->kind == MT_OBJECT_FILE &&
+		    held->prot & PROT_EXEC && held->object->inode != mmap->inode)
+			return true;
+	}
+	return false;
+}
+
+bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap)
 {
 	struct mt_mapper mapper = { space->pid, space->parent_pid, time_ns };
 	struct mt_mmap named = *mmap;
+	bool replaces;
 
 	mt_space__separate(space);
+	replaces = holds_other_code(space, mmap);
 	if (g_str_equal(mmap->name, "//anon") &&
 	    begins_heap(space, mt_objects__live(objects), mmap))
 		named.name = "[heap]";
 	put(space, objects, &named, space->pid == MT_NO_TASK ? NULL : &mapper, time_ns,
 	    MT_OVER_ALL);
 	space->changed_ns = MAX(space->changed_ns, time_ns);
+	return replaces;
 }
 
 static bool is_still_mapped(const struct mt_range *range, void *maps)

@@ -44,7 +44,8 @@ void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns);
 /* Frees the layout, which only /proc can then restore. */
 void mt_space__evict(struct mt_space *space);
 
-void mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+/* Returns whether it replaced a file's code. */
+bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap);
 /* Settles any doubt, and fills the gaps, from a reading that no record contradicts. */
 void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,

@@ -179,15 +179,15 @@ void mt_tasks__exit(struct mt_tasks *tasks, __u64 time_ns, __u32 pid)
 		space->end_ns = time_ns;
 }
 
-void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap)
+bool mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap)
 {
 	struct mt_mmap clipped = *mmap;
 
 	clipped.length = MIN(mmap->length, G_MAXUINT64 - mmap->start);
 	if (!clipped.length)
-		return;
+		return false;
 	make_room(tasks);
-	mt_space__mmap(current(tasks, pid), tasks->objects, time_ns, &clipped);
+	return mt_space__mmap(current(tasks, pid), tasks->objects, time_ns, &clipped);
 }
 
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len)

@@ -17,8 +17,8 @@ void mt_tasks__free(struct mt_tasks *tasks);
 void mt_tasks__fork(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, __u32 parent_pid);
 void mt_tasks__exec(struct mt_tasks *tasks, __u64 time_ns, __u32 pid);
 void mt_tasks__exit(struct mt_tasks *tasks, __u64 time_ns, __u32 pid);
-/* @pid is MT_NO_TASK for the kernel and its modules. */
-void mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap);
+/* @pid is MT_NO_TASK for the kernel and its modules. Returns whether it replaced a file's code. */
+bool mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const struct mt_mmap *mmap);
 /* From a recording's header: the build-id of the file that its mappings call @name. */
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len);
 /*

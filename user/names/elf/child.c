@@ -22,6 +22,8 @@
 
 const char mt_reader_name[] = MT_READER_NAME;
 
+static unsigned int max_loaded;
+
 static GVariant *(*const answerers[MT_NR_TOPICS])(struct mt_elf *, __u64) = {
 	[MT_ASK_HEADERS] = mt_elf__answer_headers,   [MT_ASK_CRC] = mt_elf__answer_crc,
 	[MT_ASK_FUNCTION] = mt_elf__answer_function, [MT_ASK_VARIABLE] = mt_elf__answer_variable,
@@ -46,12 +48,15 @@ static bool drop_privileges(void)
 
 static bool limit_resources(void)
 {
-	struct rlimit memory;
+	struct rlimit memory, descriptors;
 	sigset_t none;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	signal(SIGPROF, SIG_DFL);
+	/* Each may hold its own descriptors and a copy, and a question brings more. */
+	getrlimit(RLIMIT_NOFILE, &descriptors);
+	max_loaded = CLAMP(descriptors.rlim_cur / (MT_NR_FILES + 2), 1, MAX_LOADED_FILES);
 	getrlimit(RLIMIT_DATA, &memory);
 #ifndef __SANITIZE_ADDRESS__
 	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MT_READER_MAX_BYTES);
@@ -130,10 +135,11 @@ static struct mt_elf *file_for(GQueue *loaded, const struct mt_question *questio
 	} else {
 		file = mt_elf__new(question->serial, fds, question->files);
 	}
+	while (loaded->length >= max_loaded)
+		mt_elf__free(g_queue_pop_tail(loaded));
 	/* Before much is loaded, make sure that other files leave it half of the memory. */
 	if (question->topic >= MT_ASK_LINE ? !file->has_read_dwarf : !file->functions && !file->jit)
-		while (loaded->length && (loaded->length >= MAX_LOADED_FILES ||
-					  heap_bytes() > MT_READER_MAX_BYTES / 2))
+		while (loaded->length && heap_bytes() > MT_READER_MAX_BYTES / 2)
 			mt_elf__free(g_queue_pop_tail(loaded));
 	g_queue_push_head(loaded, file);
 	return file;

@@ -191,6 +191,17 @@ bool mt_type__has_array(Dwarf_Die *type)
 	return has_array(type, 0);
 }
 
+/* The only member of std::atomic, std::array and their like is not one that people know. */
+static bool is_wrapped(Dwarf_Die *record, struct slot *slot)
+{
+	const char *outer = dwarf_diename(record) ?: "", *inner = dwarf_diename(&slot->die);
+
+	return slot->end - slot->start == mt_type__size(record) &&
+	       (g_str_has_prefix(inner, "_M_") || g_str_has_prefix(inner, "__") ||
+		(g_str_has_prefix(outer, "Atomic") && g_str_equal(inner, "v")) ||
+		g_str_has_prefix(outer, "UnsafeCell<"));
+}
+
 static bool enter_record(struct mt_member *member, Dwarf_Die *record)
 {
 	struct slot slot, found;
@@ -214,7 +225,8 @@ static bool enter_record(struct mt_member *member, Dwarf_Die *record)
 	/* In a union, or among bit fields, nothing tells which one was meant. */
 	if (holders != 1)
 		return false;
-	if (member->path && dwarf_tag(&found.die) == DW_TAG_member && dwarf_diename(&found.die))
+	if (member->path && dwarf_tag(&found.die) == DW_TAG_member && dwarf_diename(&found.die) &&
+	    !is_wrapped(record, &found))
 		g_string_append_printf(member->path, ".%s", dwarf_diename(&found.die));
 	member->type = found.type;
 	member->offset -= found.start;

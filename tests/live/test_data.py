@@ -1,0 +1,128 @@
+"""Names for data, and the data view."""
+import pytest
+
+import support
+from programs import PAGES, Stepper, compile, heavy, shell, traced
+from recording import Recording
+
+RECORDS = support.workload("records")
+FAULTS = 64
+TYPED = {
+    ("touch_globals", "many", "struct point[262144]", "many[].y"): FAULTS,
+    ("touch_node", None, "struct node", "node.hits"): FAULTS,
+    ("touch_through", None, "struct node", "node.key"): FAULTS,
+    ("touch_points", None, "struct point", "point.y"): FAULTS,
+    ("touch_bag", None, "struct bag", "bag.items[]"): FAULTS,
+    ("touch_union", None, "struct record", "record.value"): FAULTS,
+    ("touch_untyped", None, None, None): FAULTS,
+}
+
+
+def data_report(*args):
+    return support.report("data", "--source", "faults", *args)
+
+
+@pytest.mark.parametrize("compiler,flags", [
+    ("gcc", "-O0"), ("gcc", "-O1 -no-pie -fno-pie"), ("gcc", "-O2 -gdwarf-4 -fdebug-types-section"),
+    ("gcc", "-O3"), ("clang", "-O0"), ("clang", "-O2"),
+])
+def test_types_and_fields(tmp_path, compiler, flags):
+    program = compile(tmp_path / "records", *flags.split(), compiler=compiler,
+                      source=support.ROOT / "tests/workloads/records.c")
+    keys = ("sym", "var", "type", "field")
+    assert heavy(traced(",".join(keys), program), *keys, least=FAULTS) == TYPED
+
+
+def test_elements_of_a_short_array_are_told_apart():
+    fields = support.sums([row for row in data_report("--", RECORDS)["rows"]
+                           if row["var"] == "few"], "field")
+    assert fields == {f"few[{i}].corner.y": 1 for i in range(64)}
+
+
+def test_without_debug_information_types_stay_unknown(tmp_path):
+    shell("strip", "--strip-debug", "-o", tmp_path / "records", RECORDS)
+    report = traced("dso,var,type,field", tmp_path / "records")
+    rows = [row for row in report["rows"] if row["dso"] == "records"]
+    assert support.sums(rows, "var")["many"] == FAULTS
+    assert {(row["type"], row["field"]) for row in rows if row["samples"] > 2} == {(None, None)}
+
+
+def test_mappings(tmp_path):
+    report = traced("sym,region,region-kind", RECORDS, tmp_path / "table")
+    rows = [row for row in report["rows"] if row["sym"] in ("touch_untyped", "touch_globals")]
+    found = support.sums(rows, "region", "region-kind")
+    assert found.pop((str(tmp_path / "table"), "shared")) > 0
+    assert found.pop(("[stack]", "stack")) in (FAULTS - 1, FAULTS)
+    assert found.pop(("[thread stack]", "stack")) in (FAULTS - 1, FAULTS)
+    assert found == {("[anon]", "anon"): FAULTS, ("[heap]", "heap"): FAULTS,
+                     ("[shared anon]", "shared"): FAULTS, (str(RECORDS), "file"): 2 * FAULTS}
+
+
+def test_memory_that_moved_without_a_record(tmp_path):
+    with Stepper(compile(tmp_path / "program"), "wait", "remap", "wait") as stepper, \
+            support.faults_tracer("--by", "region,page", "-p", stepper.pid) as tracer:
+        stepper.go()
+        rows = [row for row in tracer.report()["rows"] if row["page"].startswith("0x20000")]
+    assert sorted(int(row["page"], 16) for row in rows) == [
+        0x2000000000 + 4096 * page for page in range(PAGES)]
+    assert {row["region"] for row in rows} == {"[anon]"}
+
+
+def test_timer_names_fields_of_globals_and_of_heap_data():
+    report = support.report("data", "--source", "timer", "-F", 2000, "--", RECORDS, "--spin")
+    shares = support.sums(report["rows"], "field", of="share")
+    assert shares["many[].y"] > 0.1 and shares["node.next"] > 0.1
+    assert shares["many[].y"] + shares["node.next"] > 0.85
+    assert all(row["levels"] is None and row["latency_mean"] is None for row in report["rows"])
+    assert any("levels, latency, TLB misses, page size" in note for note in report["notes"])
+
+
+def test_table_for_people(tmp_path):
+    text = support.run("data", "--source", "faults", "--", RECORDS).stdout
+    lines = [line.split("  ")[line.startswith("  ")] for line in text.splitlines()]
+    assert lines[lines.index("(struct node)") + 1:][:2] == [".hits", ".key"]
+    assert "The costliest mapping is [anon] of records" in text
+    assert max(map(len, text.splitlines())) <= 100
+
+
+def test_saved_profile_gives_the_same_rows(tmp_path):
+    live = data_report("--save", tmp_path / "saved", "--", RECORDS)
+    assert support.report("data", "-i", tmp_path / "saved")["rows"] == live["rows"]
+
+
+DRAM_TLB_MISS, L1_TLB_HIT = 0x11ac8101042, 0x10268100142
+
+
+@pytest.fixture
+def recording(tmp_path):
+    recording = Recording()
+    recording.comm(100, "db", exec=True)
+    recording.mmap(100, 0x400000, 0x1000, "/made/up/db")
+    recording.mmap(100, 0x10000000, 1 << 24, "[heap]", prot=3)
+    recording.mmap(100, 0x20000000, 1 << 24, "/made/up/index", prot=1)
+    for i in range(300):
+        recording.sample(DRAM_TLB_MISS if i % 3 else L1_TLB_HIT, weight=400 if i % 3 else 40,
+                         addr=0x10000000 + 4096 * i + 70, ip=0x400100)
+    for i in range(100):
+        recording.sample(L1_TLB_HIT, weight=40, addr=0x20000008, page_size=2 << 20, ip=0x400100)
+    recording.sample(L1_TLB_HIT, weight=40, addr=0x30000000, period=1, ip=0x400100)
+    return recording.write(tmp_path / "perf.data")
+
+
+def test_levels_latency_tlb_and_page_size_from_a_recording(recording):
+    report = support.report("data", "-i", recording)
+    heap, index, unknown = report["regions"]
+    assert (heap["region"], index["region"], unknown["region"]) == (
+        "[heap]", "/made/up/index", None)
+    assert heap["program"] == "db"
+    assert heap["levels"] == pytest.approx({"L1": 1 / 3, "DRAM": 2 / 3}, abs=1e-3)
+    assert (heap["share"], heap["latency_mean"]) == pytest.approx((0.75, 280), abs=1e-3)
+    assert (heap["tlb_misses"], index["tlb_misses"]) == (200, 0)
+    assert (heap["page_size_bytes"], index["page_size_bytes"]) == (4096, 2 << 20)
+    assert any("try huge pages" in finding for finding in report["findings"])
+
+
+def test_pages_and_lines_from_a_recording(recording):
+    rows = support.report("--by", "page,line", "-i", recording)["rows"]
+    found = support.sums(rows, "page", "line")
+    assert found["0x20000000", "0x20000000"] == 100 and found["0x10001000", "0x10001040"] == 1
