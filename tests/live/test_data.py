@@ -90,7 +90,7 @@ def test_saved_profile_gives_the_same_rows(tmp_path):
     assert support.report("data", "-i", tmp_path / "saved")["rows"] == live["rows"]
 
 
-DRAM_TLB_MISS, L1_TLB_HIT = 0x11ac8101042, 0x10268100142
+DRAM_TLB_MISS, L1_TLB_HIT = 0x11a50201042, 0x10268100142
 
 
 @pytest.fixture

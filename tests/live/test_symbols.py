@@ -411,8 +411,9 @@ def test_file_that_takes_too_long_is_given_up(built, tmp_path):
 
 
 def recorded(tmp_path, *options_and_command):
-    shell("perf", "record", "-q", "-e", "page-faults", "-c", 1, "-d", "-m", 512, "-N", "--no-bpf-event", "-o",
-          tmp_path / "perf.data", *options_and_command, env={**os.environ, "HOME": str(tmp_path)})
+    shell("perf", "record", "-q", "-e", "page-faults", "-c", 1, "-d", "-m", 512, "-N", "--no-bpf-event",
+          "-o", tmp_path / "perf.data", *options_and_command,
+          env={**os.environ, "HOME": str(tmp_path)})
     return tmp_path / "perf.data"
 
 

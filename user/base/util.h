@@ -26,4 +26,13 @@ static inline __u64 mt_now_ns(void)
 	return now.tv_sec * MT_NS_PER_S + now.tv_nsec;
 }
 
+/* What this process has used. */
+static inline __u64 mt_cpu_time_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
+}
+
 #endif

@@ -84,7 +84,7 @@ void mt_space__separate(struct mt_space *space)
 	if (!lender)
 		return;
 	name_program(space, lender->program);
-	space->has_heap = lender->has_heap;
+	space->expects_heap = lender->expects_heap;
 	mt_layout__copy(&space->layout, &lender->layout, space->lent_ns);
 	if (lender->doubted && lender->doubt_from_ns <= space->lent_ns)
 		mt_space__doubt(space, 0, space->begin_ns);
@@ -123,7 +123,7 @@ static __u64 thread_stack_end(const struct mt_space *space, const struct mt_mmap
 static bool ends_program(const struct mt_space *space, const struct mt_range *range)
 {
 	if (range->history[0].object && range->history[0].object->kind == MT_OBJECT_ANON)
-		range = mt_layout__find(&space->layout, range->start - 1);
+		range = mt_layout__beside(&space->layout, range, -1);
 	return range && range->history[0].object && space->program &&
 	       g_str_has_suffix(range->history[0].object->name, space->program);
 }
@@ -138,7 +138,7 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 	__u64 start;
 	bool likely;
 
-	if (space->has_heap || space->doubted || mmap->prot != (PROT_READ | PROT_WRITE))
+	if (!space->expects_heap || space->doubted || mmap->prot != (PROT_READ | PROT_WRITE))
 		return false;
 	likely = below && below->end < mmap->start && mmap->start - below->end <= MAX_HEAP_GAP &&
 		 ends_program(space, below);
@@ -175,7 +175,8 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	}
 	mt_layout__put(&space->layout, start, mmap->start + mmap->length, &content, fresh_ns,
 		       overlay);
-	space->has_heap |= kind == MT_OBJECT_HEAP;
+	if (kind == MT_OBJECT_HEAP || (kind == MT_OBJECT_VDSO && overlay == MT_OVER_ALL))
+		space->expects_heap = kind == MT_OBJECT_VDSO;
 	/* The first code that an exec maps is the program's own. */
 	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->doubted)
 		name_program(space, content.object->name);

@@ -15,6 +15,7 @@ struct mt_space {
 	__u64 changed_ns; /* of its last record */
 	__u64 used_ns;	  /* of its last look-up */
 	__u64 read_ns;	  /* when /proc was last asked */
+	__u64 next_read_ns;
 	struct mt_space *earlier; /* with the same pid */
 
 	/* Most forks exec at once, so the parent's layout is copied only when it is needed. */
@@ -27,7 +28,7 @@ struct mt_space {
 	__u64 doubt_from_ns, doubt_until_ns;
 
 	struct mt_layout layout;
-	bool has_heap;
+	bool expects_heap; /* its exec is over, and it has none yet */
 	struct mt_object *jit;
 	char *program; /* a GRefString: the file name of its executable; or NULL */
 };

@@ -11,7 +11,8 @@
 /* A recording gets more, because what is dropped from it cannot be read again. */
 #define LIVE_BYTES     (12 << 20)
 #define RECORDED_BYTES (256 << 20)
-#define REREAD_NS      (500 * MT_NS_PER_MS)
+/* A process is read again at most after this many times as long as the last reading took. */
+#define REREAD_FACTOR 50
 /* How long threads may go unseen after the first has ended, before the process counts as gone. */
 #define LINGER_NS MT_NS_PER_S
 
@@ -249,10 +250,12 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 /* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
 static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 {
+	__u64 cpu_ns = mt_cpu_time_ns();
 	struct mt_maps maps;
 
 	space->read_ns = mt_now_ns();
 	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
+	space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
 	if (tasks->feed.catch_up)
 		tasks->feed.catch_up(tasks->feed.context);
 	/* After an exec, or with the pid reused, what we read was another program. */
@@ -314,7 +317,7 @@ static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 t
 	/* mremap() leaves no record, so an address that we do not know is worth another look. */
 	if (is_in_doubt(space, time_ns) ||
 	    (is_unmapped(space, address) && space->read_ns < time_ns &&
-	     (!space->read_ns || mt_now_ns() - space->read_ns > REREAD_NS)))
+	     mt_now_ns() >= space->next_read_ns))
 		read_proc(tasks, space);
 }
 
@@ -401,7 +404,7 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
 	struct mt_space *space = prepare(tasks, when, address);
 	const struct mt_range *range = space ? mt_layout__find(&space->layout, address) : NULL;
 
-	/* Variables that start as zeros are in anonymous memory right after the file. */
+	/* Variables that start as zeros are in anonymous memory after the file. */
 	for (int step = 0; step < MAX_STEPS; step++) {
 		const struct mt_content *content = content_of(range, when);
 
@@ -412,7 +415,7 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
 					code_beside(&space->layout, range, when, -1) ?:
 						code_beside(&space->layout, range, when, 1),
 					when, code);
-		range = mt_layout__find(&space->layout, range->start - 1);
+		range = mt_layout__beside(&space->layout, range, -1);
 	}
 	return false;
 }

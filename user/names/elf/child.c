@@ -145,14 +145,6 @@ static struct mt_elf *file_for(GQueue *loaded, const struct mt_question *questio
 	return file;
 }
 
-static __u64 cpu_time_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * MT_NS_PER_S + time.tv_nsec;
-}
-
 static bool answer_one(GQueue *loaded)
 {
 	static struct mt_answer answer;
@@ -167,10 +159,10 @@ static bool answer_one(GQueue *loaded)
 	limit.it_value.tv_sec = question.cpu_limit_ns / MT_NS_PER_S;
 	limit.it_value.tv_usec = question.cpu_limit_ns % MT_NS_PER_S / 1000 | 1;
 	setitimer(ITIMER_PROF, &limit, NULL);
-	answer.cpu_ns = cpu_time_ns();
+	answer.cpu_ns = mt_cpu_time_ns();
 	variant = g_variant_ref_sink(
 		answerers[question.topic](file_for(loaded, &question, fds), question.address));
-	answer.cpu_ns = cpu_time_ns() - answer.cpu_ns;
+	answer.cpu_ns = mt_cpu_time_ns() - answer.cpu_ns;
 	size = g_variant_get_size(variant);
 	if (size > sizeof(answer.variant))
 		return false;

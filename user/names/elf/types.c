@@ -6,22 +6,32 @@
 #define MAX_DEPTH      32
 #define MAX_DIMENSIONS 8
 
+/* With -fdebug-types-section, the definition is in a unit of its own. */
+static void find_definition(Dwarf_Die *type)
+{
+	Dwarf_Attribute attribute;
+
+	dwarf_formref_die(dwarf_attr(type, DW_AT_signature, &attribute), type);
+}
+
 bool mt_type__of(Dwarf_Die *die, Dwarf_Die *type)
 {
 	Dwarf_Attribute attribute;
 
 	if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type))
 		return false;
-	/* With -fdebug-types-section, the definition is in a unit of its own. */
-	if (dwarf_attr(type, DW_AT_signature, &attribute))
-		return dwarf_formref_die(&attribute, type);
+	find_definition(type);
 	return true;
 }
 
 /* The tag of what is left without typedefs and qualifiers. */
 static int peel(Dwarf_Die *type, Dwarf_Die *plain)
 {
-	return dwarf_peel_type(type, plain) ? DW_TAG_unspecified_type : dwarf_tag(plain);
+	*plain = *type;
+	if (dwarf_peel_type(type, plain))
+		return DW_TAG_unspecified_type;
+	find_definition(plain);
+	return dwarf_tag(plain);
 }
 
 static bool is_pointer(int tag)
@@ -41,13 +51,6 @@ bool mt_type__pointee(Dwarf_Die *pointer, Dwarf_Die *type)
 
 	return is_pointer(peel(pointer, &plain)) && mt_type__of(&plain, type) &&
 	       !dwarf_peel_type(type, &plain);
-}
-
-__u64 mt_type__size(Dwarf_Die *type)
-{
-	Dwarf_Word size;
-
-	return dwarf_aggregate_size(type, &size) ? 0 : size;
 }
 
 static __u64 number_of(Dwarf_Die *die, unsigned int name, __u64 otherwise)
@@ -84,6 +87,17 @@ static bool read_array(Dwarf_Die *type, struct array *array)
 		return false;
 	array->stride = mt_type__size(&array->element);
 	return array->stride;
+}
+
+__u64 mt_type__size(Dwarf_Die *type)
+{
+	struct array array;
+	Dwarf_Word size;
+	Dwarf_Die plain;
+
+	if (peel(type, &plain) == DW_TAG_array_type)
+		return read_array(&plain, &array) ? array.count * array.stride : 0;
+	return dwarf_aggregate_size(&plain, &size) ? 0 : size;
 }
 
 static bool is_long(const struct array *array)
