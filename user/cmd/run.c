@@ -211,6 +211,13 @@ bool mt_run__was_interrupted(void)
 	return signalled_ns;
 }
 
+int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *options)
+{
+	if (mt_capture__peek(run->capture)->source != MT_SOURCE_TIMER)
+		return 0;
+	return mt_options__refuse(options, MT_TAKES_TYPE, "the timer, which sees every op");
+}
+
 int mt_run__finish(struct mt_run *run)
 {
 	int status;

@@ -90,12 +90,8 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 {
 	enum mt_source source = mt_capture__peek(mt_run__capture(exporter->run))->source;
 	struct mt_http *http = exporter->http;
-	/* Time at one op would be missing from the CPU time. */
-	int err = source == MT_SOURCE_TIMER ?
-			  mt_options__refuse(options, MT_TAKES_TYPE, "the timer") :
-			  0;
+	int err = mt_run__refuse_type(exporter->run, options) ?: mt_privilege__shed(source);
 
-	err = err ?: mt_privilege__shed(source);
 	if (err)
 		return err;
 	update(exporter);

@@ -108,22 +108,10 @@ static void append_count(GString *line, const char *before, __u64 count, const c
 		append_freed(line, before, mt_text__count(count), after);
 }
 
-/* The share of the time for which the most multiplexed event ran. */
-static double least_running(const struct mt_profile *profile)
-{
-	double least = 1;
-
-	for (unsigned int i = 0; i < profile->events->len; i++)
-		least = fmin(
-			least,
-			g_array_index(profile->events, struct mt_profile_event, i).running_share);
-	return least;
-}
-
 /* Events start one after another, so that none runs for quite all of the time. */
 static bool is_multiplexed(const struct mt_profile *profile)
 {
-	return least_running(profile) < 0.995;
+	return mt_profile__least_running(profile) < 0.995;
 }
 
 static bool lost_any(const struct mt_profile *profile)
@@ -175,7 +163,8 @@ static void append_losses(GString *line, const struct mt_profile *profile)
 		     counts[MT_COUNT_THROTTLED] == 1 ? " time" : " times");
 	if (is_multiplexed(profile))
 		append_freed(line, ", multiplexed (ran ",
-			     mt_words__percent(least_running(profile), 0), " of the time)");
+			     mt_words__percent(mt_profile__least_running(profile), 0),
+			     " of the time)");
 }
 
 char *mt_words__trust(const struct mt_profile *profile)

@@ -151,3 +151,13 @@ unsigned int mt_profile__ldlat(const struct mt_profile *profile)
 		ldlat = MAX(ldlat, mt_profile__event(profile, i)->ldlat);
 	return ldlat;
 }
+
+double mt_profile__least_running(const struct mt_profile *profile)
+{
+	const struct mt_profile_event *events = (struct mt_profile_event *)profile->events->data;
+	double least = NAN;
+
+	for (unsigned int i = 0; i < profile->events->len; i++)
+		least = fmin(least, events[i].running_share);
+	return least;
+}

@@ -82,5 +82,7 @@ unsigned int mt_profile__line_size(const struct mt_profile *profile);
 bool mt_is_line_size(__u64 bytes);
 /* The threshold of its load events, or 0. */
 unsigned int mt_profile__ldlat(const struct mt_profile *profile);
+/* The share of the time for which the most multiplexed event ran, or NAN. */
+double mt_profile__least_running(const struct mt_profile *profile);
 
 #endif

@@ -233,17 +233,6 @@ static void append_losses(GString *text, const __u64 *counts)
 			   if_known(counts[singles[i].count]));
 }
 
-static double least_running(const struct mt_profile *profile)
-{
-	double least = NAN;
-
-	for (unsigned int i = 0; i < profile->events->len; i++)
-		least = fmin(
-			least,
-			g_array_index(profile->events, struct mt_profile_event, i).running_share);
-	return least;
-}
-
 static void append_state(GString *text, const struct mt_ledger *ledger)
 {
 	const struct mt_profile *latest = ledger->latest;
@@ -262,7 +251,7 @@ static void append_state(GString *text, const struct mt_ledger *ledger)
 		   if_known(latest->cpus_online));
 	add_single(text, "memtrace_running_ratio",
 		   "Share of the time that the most multiplexed event lately ran.",
-		   least_running(latest));
+		   mt_profile__least_running(latest));
 	add_single(text, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
 		   mt_profile__ldlat(latest) ?: NAN);
 	add_single(text, "memtrace_cgroups", "Cgroups that have series of their own.",

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "base/text.h"
+#include "profile/merge.h"
+#include "top/page.h"
+#include "view/cpu_time.h"
+#include "view/measures.h"
+
+#define MAX_ROWS 4096
+#define MEASURES (MT_DIMS_CPU_TIME | MT_DIM(LEVEL) | MT_DIM(EVENT))
+#define PROCESS	 (MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM))
+#define FUNCTION (PROCESS | MT_DIM(DSO) | MT_DIM(SYM))
+#define SIZED_BY (FUNCTION & ~MT_DIM(COMM))
+
+/* A tally for each depth, so that folding many lines leaves the containers exact. */
+static const struct {
+	const char *tally, *heading, *plural;
+	__u64 dims;
+} depths[MT_NR_DEPTHS] = {
+	{ "top-containers", "container", "Containers", MT_DIM(OWNER) },
+	{ "top-processes", "process", "Processes", PROCESS },
+	{ "top-functions", "function", "Functions", FUNCTION },
+	{ "top-lines", "source line", "Source lines", FUNCTION | MT_DIM(SRCLINE) },
+};
+
+static const struct mt_tally_spec sets_tally = {
+	.name = MT_TALLY_FUNCTION_SETS,
+	.dims = SIZED_BY | MT_DIMS_SIZE,
+	.required = MT_DIMS_SIZE,
+	.max_rows = MAX_ROWS,
+	.sources = 1 << MT_SOURCE_TIMER,
+};
+
+void mt_top_page__needs(struct mt_needs *needs)
+{
+	for (enum mt_depth depth = 0; depth < MT_NR_DEPTHS; depth++) {
+		struct mt_tally_spec spec = {
+			.name = depths[depth].tally,
+			.dims = depths[depth].dims | MEASURES,
+			.kept = MT_DIM(ACTIVITY) | (depth ? depths[depth - 1].dims : 0),
+			.max_rows = MAX_ROWS,
+		};
+
+		g_array_append_val(needs->tallies, spec);
+	}
+	g_array_append_val(needs->tallies, sets_tally);
+}
+
+static char *name_of(const struct mt_row *row, enum mt_depth depth)
+{
+	union mt_label pid = mt_row__label(row, MT_DIM_PID);
+	const char *sym = mt_row__text(row, MT_DIM_SYM), *dso = mt_row__text(row, MT_DIM_DSO);
+	const char *comm = mt_row__text(row, MT_DIM_COMM) ?: "(unknown)";
+
+	switch (depth) {
+	case MT_DEPTH_CONTAINERS:
+		return g_strdup(mt_row__text(row, MT_DIM_OWNER) ?: "(unknown)");
+	case MT_DEPTH_PROCESSES:
+		return mt_label__known(pid) ? g_strdup_printf("%llu %s", pid.number, comm) :
+					      g_strdup(comm);
+	case MT_DEPTH_FUNCTIONS:
+		if (!mt_label__known(mt_row__label(row, MT_DIM_DSO)))
+			return g_strdup(sym ?: "(unknown)");
+		return g_strdup_printf("%s in %s", sym ?: "(no symbol)", dso);
+	default:
+		return g_strdup(mt_row__text(row, MT_DIM_SRCLINE) ?: "(no line information)");
+	}
+}
+
+static bool agrees(const struct mt_row *row, const struct mt_tally *step)
+{
+	const struct mt_row *chosen = step->rows->pdata[0];
+
+	mt_for_each_dim(dim, chosen->dims & row->dims)
+		if (mt_row__number(row, dim) != mt_row__number(chosen, dim))
+			return false;
+	return true;
+}
+
+void mt_trail__select(struct mt_trail *trail, const struct mt_row *row)
+{
+	union mt_label labels[MT_NR_DIMS];
+
+	g_clear_pointer(&trail->steps[trail->depth], mt_tally__free);
+	if (!row)
+		return;
+	mt_row__labels(row, labels);
+	trail->steps[trail->depth] = mt_tally__new(&(struct mt_tally_spec){ .dims = row->dims });
+	mt_tally__cell(trail->steps[trail->depth], labels);
+}
+
+bool mt_trail__is_selected(const struct mt_trail *trail, const struct mt_row *row)
+{
+	return trail->steps[trail->depth] && agrees(row, trail->steps[trail->depth]);
+}
+
+char *mt_trail__text(const struct mt_trail *trail)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (enum mt_depth depth = 0; depth < trail->depth; depth++) {
+		g_autofree char *name = name_of(trail->steps[depth]->rows->pdata[0], depth);
+
+		g_string_append_printf(text, "%s%s", depth ? " > " : "", name);
+	}
+	return mt_text__printable(text->str);
+}
+
+void mt_trail__clear(struct mt_trail *trail)
+{
+	for (enum mt_depth depth = 0; depth < MT_NR_DEPTHS; depth++)
+		mt_tally__free(trail->steps[depth]);
+}
+
+static bool is_on_trail(const struct mt_trail *trail, const struct mt_row *row)
+{
+	return !trail->depth || agrees(row, trail->steps[trail->depth - 1]);
+}
+
+static unsigned int first_recent(const GPtrArray *periods)
+{
+	return periods->len - MIN(periods->len, MT_TOP_RECENT);
+}
+
+/* Gives page->recent that tally, of the rows on the trail; NULL if the source has none. */
+static struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *periods,
+				   const struct mt_trail *trail, const char *name)
+{
+	struct mt_tally *sum = NULL;
+	union mt_label labels[MT_NR_DIMS];
+
+	for (unsigned int i = first_recent(periods); i < periods->len; i++) {
+		const struct mt_tally *tally = mt_profile__tally(periods->pdata[i], name);
+
+		if (!tally)
+			continue;
+		if (!sum) {
+			sum = mt_tally__new(&tally->spec);
+			g_ptr_array_add(page->recent->tallies, sum);
+		}
+		mt_for_each_row(row, tally) {
+			if (!is_on_trail(trail, row))
+				continue;
+			mt_row__labels(row, labels);
+			mt_cell__add(mt_tally__cell(sum, labels), &row->cell);
+		}
+	}
+	return sum;
+}
+
+/* The books of the recent periods, without any tally. */
+static struct mt_profile *recent_books(const GPtrArray *periods)
+{
+	const struct mt_profile *latest = periods->pdata[periods->len - 1];
+	struct mt_profile *recent = mt_profile__new_like(latest);
+
+	recent->duration_s = recent->overhead = 0;
+	recent->cpus_covered = latest->cpus_covered;
+	recent->cpus_online = latest->cpus_online;
+	for (unsigned int i = first_recent(periods); i < periods->len; i++)
+		mt_profile__merge(recent, periods->pdata[i]);
+	return recent;
+}
+
+/* One row's part of mt_ranking__cost(). */
+static double cost_of(const struct mt_ranking *ranking, const struct mt_row *row)
+{
+	__u64 op = mt_row__number(row, MT_DIM_OP);
+
+	if (ranking->source == MT_SOURCE_TIMER)
+		return op <= MT_OP_STORE ? row->cell.events : 0;
+	if (op != ranking->lead_op)
+		return 0;
+	return ranking->whole.ops[op].wait > 0 ? fmax(mt_cell__wait(&row->cell), 0) :
+						 (double)row->cell.events;
+}
+
+/* Maps each group to its cost a second, period by period. The time before the first is NAN. */
+static GHashTable *histories_of(const struct mt_ranking *ranking, const GPtrArray *periods,
+				const struct mt_trail *trail)
+{
+	GHashTable *histories = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	unsigned int at = MT_TOP_PERIODS - periods->len;
+
+	mt_for_each_row(group, ranking->groups) {
+		struct mt_part *history = g_new0(struct mt_part, MT_TOP_PERIODS);
+
+		for (unsigned int i = 0; i < at; i++)
+			history[i].amount = NAN;
+		g_hash_table_insert(histories, group, history);
+	}
+	mt_for_each(struct mt_profile, period, periods) {
+		const struct mt_tally *tally =
+			mt_profile__tally(period, depths[trail->depth].tally);
+
+		mt_for_each_row(row, tally) {
+			struct mt_part *history = g_hash_table_lookup(
+				histories, mt_tally__find(ranking->groups, row));
+
+			if (history)
+				history[at].amount += cost_of(ranking, row) / period->duration_s;
+		}
+		at++;
+	}
+	return histories;
+}
+
+/* One row on its way into the table. */
+struct entry {
+	const struct mt_top_page *page;
+	const struct mt_sizes *sizes; /* or NULL */
+	const struct mt_row *group;
+	const GPtrArray *rows;
+	struct mt_breakdown breakdown;
+	double share;
+};
+
+static void add_time_columns(struct mt_table *table, enum mt_depth depth)
+{
+	mt_table__column(table, NULL, "CPU", MT_TYPE_SHARE);
+	mt_table__column(table, NULL, "at memory", MT_TYPE_SHARE);
+	mt_size__columns(table, depth < MT_DEPTH_FUNCTIONS ? "function set" : "working set");
+	mt_table__column(table, NULL, "its time", MT_TYPE_MIX);
+}
+
+static void add_time(struct mt_table *table, const struct entry *entry)
+{
+	struct mt_cpu_time time = {};
+	double loads = entry->breakdown.ops[MT_OP_LOAD].events, decoded, kernel;
+
+	mt_for_each(struct mt_row, row, entry->rows)
+		mt_cpu_time__add(&time, row);
+	decoded = mt_cpu_time__decoded(&time);
+	kernel = time.activities[MT_ACTIVITY_KERNEL];
+	mt_table__real(table, decoded ? entry->share : NAN);
+	mt_table__real(table, time.all / MT_NS_PER_S / entry->page->recent->duration_s);
+	mt_table__real(table, mt_cpu_time__share(&time, time.memory));
+	mt_size__values(table, entry->sizes ? mt_sizes__find(entry->sizes, entry->group,
+							     time.memory_samples) :
+					      (struct mt_size){});
+	mt_table__parts(
+		table,
+		(struct mt_part[]){ { "load", loads / time.all },
+				    { "store", (time.memory - loads) / time.all },
+				    { "compute", (decoded - time.memory) / time.all },
+				    { "kernel", kernel / time.all },
+				    { "unknown", (time.all - decoded - kernel) / time.all } },
+		5);
+}
+
+static void add_fault_columns(struct mt_table *table, enum mt_depth depth)
+{
+	mt_table__column(table, NULL, "faults/s", MT_TYPE_REAL);
+	mt_table__column(table, NULL, "major/s", MT_TYPE_REAL);
+	mt_table__column(table, NULL, "kind", MT_TYPE_MIX);
+}
+
+static void add_faults(struct mt_table *table, const struct entry *entry)
+{
+	double all = entry->group->cell.events, major = 0;
+
+	mt_for_each(struct mt_row, row, entry->rows)
+		if (g_str_has_prefix(mt_row__text(row, MT_DIM_EVENT) ?: "", "major"))
+			major += row->cell.events;
+	mt_table__real(table, entry->share);
+	mt_table__real(table, all / entry->page->recent->duration_s);
+	mt_table__real(table, major / entry->page->recent->duration_s);
+	mt_table__parts(
+		table, (struct mt_part[]){ { "minor", 1 - major / all }, { "major", major / all } },
+		2);
+}
+
+static void add_level_columns(struct mt_table *table, enum mt_depth depth)
+{
+	mt_table__column(table, NULL, "samples", MT_TYPE_COUNT);
+	mt_table__column(table, NULL, "latency", MT_TYPE_REAL);
+	mt_table__column(table, NULL, "DRAM", MT_TYPE_SHARE);
+	mt_table__column(table, NULL, "levels", MT_TYPE_MIX);
+}
+
+static double from_dram(const struct mt_op_sums *sums)
+{
+	return sums->level_events[MT_LEVEL_DRAM] + sums->level_events[MT_LEVEL_REMOTE_DRAM];
+}
+
+static void add_levels(struct mt_table *table, const struct entry *entry)
+{
+	const struct mt_ranking *ranking = entry->page->ranking;
+	const struct mt_op_sums *own = &entry->breakdown.ops[ranking->lead_op];
+	/* Some sources tell only that a cache was missed. */
+	bool tells_dram = from_dram(&ranking->whole.ops[ranking->lead_op]) &&
+			  own->level_events[MT_LEVEL_UNKNOWN] < own->events;
+	struct mt_cell lead = {};
+
+	mt_for_each(struct mt_row, row, entry->rows)
+		if (mt_row__number(row, MT_DIM_OP) == ranking->lead_op)
+			mt_cell__add(&lead, &row->cell);
+	mt_table__real(table, entry->share);
+	mt_table__number(table, own->samples);
+	mt_table__real(table, mt_cell__mean_latency(&lead));
+	mt_table__real(table, tells_dram ? mt_share(from_dram(own), own->events) : NAN);
+	mt_op_sums__mix(own, table);
+	mt_cell__clear(&lead);
+}
+
+/* What stands between a row's name and its history. The values begin with the share. */
+struct form {
+	void (*columns)(struct mt_table *table, enum mt_depth depth);
+	void (*values)(struct mt_table *table, const struct entry *entry);
+};
+
+static struct form form_of(enum mt_source source)
+{
+	if (source == MT_SOURCE_TIMER)
+		return (struct form){ add_time_columns, add_time };
+	if (source == MT_SOURCE_FAULTS)
+		return (struct form){ add_fault_columns, add_faults };
+	return (struct form){ add_level_columns, add_levels };
+}
+
+static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)
+{
+	const struct mt_ranking *ranking = page->ranking;
+	const struct mt_op_sums *all = &ranking->whole.ops[ranking->lead_op];
+	bool is_timer = ranking->source == MT_SOURCE_TIMER;
+	bool sampled = ranking->source == MT_SOURCE_FAULTS && all->events != all->samples;
+
+	return mt_report__printf(page->report, "%s, with their share of %s%s%s",
+				 depths[depth].plural,
+				 all->wait > 0 ? "the cycles waited for " : "",
+				 is_timer ? "the time at loads and stores, cache hits included" :
+					    mt_measures__subject(page->report, ranking->lead_op),
+				 sampled ? ", estimated from samples" : "");
+}
+
+static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
+		       const struct mt_trail *trail, const struct mt_sizes *sizes)
+{
+	const struct mt_ranking *ranking = page->ranking;
+	g_autoptr(GHashTable) histories = histories_of(ranking, periods, trail);
+	struct form form = form_of(ranking->source);
+	struct mt_table *table = page->table;
+
+	mt_table__column(table, NULL, depths[trail->depth].heading, MT_TYPE_TEXT);
+	mt_table__column(table, NULL, "share", MT_TYPE_SHARE);
+	form.columns(table, trail->depth);
+	mt_table__column(table, NULL, "history", MT_TYPE_HISTOGRAM);
+	mt_for_each_row(group, ranking->groups) {
+		struct entry entry = { page, sizes, group, mt_ranking__members(ranking, group) };
+		g_autofree char *name = name_of(group, trail->depth);
+
+		mt_breakdown__of(&entry.breakdown, entry.rows);
+		entry.share = mt_share(mt_ranking__cost(ranking, &entry.breakdown),
+				       mt_ranking__cost(ranking, &ranking->whole));
+		mt_table__text(table, name);
+		form.values(table, &entry);
+		mt_table__parts(table, g_hash_table_lookup(histories, group), MT_TOP_PERIODS);
+	}
+}
+
+struct mt_top_page *mt_top_page__new(const GPtrArray *periods, const struct mt_trail *trail)
+{
+	struct mt_top_page *page = g_new0(struct mt_top_page, 1);
+	__u64 dims = depths[trail->depth].dims;
+	g_autoptr(MtSizes) sizes = NULL;
+
+	page->recent = recent_books(periods);
+	page->ranking =
+		mt_ranking__new(add_recent(page, periods, trail, depths[trail->depth].tally), dims,
+				page->recent->source, 0);
+	if (trail->depth < MT_DEPTH_LINES && add_recent(page, periods, trail, sets_tally.name))
+		sizes = mt_sizes__new(page->recent, &sets_tally, dims & SIZED_BY);
+	page->report = mt_report__new(page->recent, "top");
+	page->table = mt_report__table(page->report, "rows", title_of(page, trail->depth));
+	fill_table(page, periods, trail, sizes);
+	return page;
+}
+
+void mt_top_page__free(struct mt_top_page *page)
+{
+	if (!page)
+		return;
+	mt_report__free(page->report);
+	mt_ranking__free(page->ranking);
+	mt_profile__free(page->recent);
+	g_free(page);
+}
