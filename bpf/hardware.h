@@ -8,7 +8,7 @@
 extern void *bpf_cast_to_kern_ctx(void *ctx) __ksym __weak;
 
 struct driver_data {
-	__u64 flags, data_src, weight, phys_addr, page_size;
+	__u64 flags, data_src, weight, ip, phys_addr, page_size;
 };
 
 /* Before sample_flags existed, the kernel preset these three and no others. */
@@ -25,6 +25,8 @@ struct driver_data {
 			out->data_src = read(data, data_src.val);        \
 			out->weight = read(data, weight.full);           \
 		}                                                        \
+		if (settings.ip_from_driver)                             \
+			out->ip = read(data, ip);                        \
 		if (settings.fields & MT_FIELD_PHYS)                     \
 			out->phys_addr = read(data, phys_addr);          \
 		if (settings.fields & MT_FIELD_PAGE_SIZE)                \
@@ -75,6 +77,11 @@ MT_INLINE void read_hardware(struct bpf_perf_event_data *ctx, struct mt_sample *
 		sample->key.data_src = data.data_src;
 	if (data.flags & SAMPLE_WEIGHT)
 		sample->weight = (__u32)data.weight;
+	if (settings.ip_from_driver && (data.flags & SAMPLE_IP)) {
+		sample->key.ip = data.ip;
+		sample->key.marks &= ~MT_MARK_KERNEL;
+		sample->key.marks |= (data.ip >> 63) * MT_MARK_KERNEL;
+	}
 	if (data.flags & SAMPLE_ADDR)
 		sample->key.addr = ctx->addr;
 	if (data.flags & SAMPLE_PHYS_ADDR)

@@ -29,6 +29,7 @@ struct mt_settings {
 	__u32 command_pid;   /* becomes a target at its exec */
 	bool direct;	     /* the kernel has bpf_cast_to_kern_ctx */
 	bool has_data_src;
+	bool ip_from_driver; /* the registers are those of a later instruction */
 	bool skip_idle;
 	bool cgroup_v2, cgroup_v1; /* the hierarchies to read */
 	bool filter_cgroups, filter_pids, follow_children;

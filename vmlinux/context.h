@@ -25,6 +25,7 @@ struct bpf_perf_event_data {
 };
 
 /* Bits of perf_sample_data.sample_flags, which are those of attr.sample_type. */
+#define SAMPLE_IP	 (1 << 0)
 #define SAMPLE_ADDR	 (1 << 3)
 #define SAMPLE_WEIGHT	 (1 << 14 | 1 << 24)
 #define SAMPLE_DATA_SRC	 (1 << 15)

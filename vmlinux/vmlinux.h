@@ -19,6 +19,7 @@ struct perf_sample_data {
 	__u64 sample_flags; /* since 6.1 */
 	union perf_sample_weight weight;
 	union perf_mem_data_src data_src;
+	__u64 ip;
 	__u64 phys_addr;
 	__u64 data_page_size;
 };

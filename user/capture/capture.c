@@ -116,8 +116,14 @@ static int make_plan(struct mt_capture *capture)
 static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *needs)
 {
 	struct mt_profile *profile;
-	int err = make_plan(capture);
+	int err;
 
+	if (capture->method == MT_METHOD_COUNTERS && needs->addresses)
+		return mt_fail(capture->options->method == MT_METHOD_AUTO ? MT_EXIT_CANNOT_SAMPLE :
+									    MT_EXIT_USAGE,
+			       "this report needs addresses, and the counters source has none; try "
+			       "--source timer");
+	err = make_plan(capture);
 	if (err)
 		return err;
 	if (capture->plan->source == MT_SOURCE_COUNTERS)

@@ -14,10 +14,6 @@
 #define PARANOID "proc/sys/kernel/perf_event_paranoid"
 #define LOCKDOWN "sys/kernel/security/lockdown"
 
-/* The kernel gives the initial namespaces fixed inodes. */
-#define INITIAL_PID_NAMESPACE	 0xeffffffcU
-#define INITIAL_CGROUP_NAMESPACE 0xeffffffbU
-
 static bool has_capability(cap_value_t capability)
 {
 	cap_flag_value_t value = CAP_CLEAR;
@@ -71,7 +67,7 @@ static const char *release_trouble(const char *release)
 static const char *refusal_cause(void)
 {
 	g_autofree char *status = mt_file__text("/proc/self/status");
-	const char *cause = capability_trouble() ?: paranoid_trouble();
+	const char *cause = paranoid_trouble();
 
 	if (!cause && status && strstr(status, "\nSeccomp:\t2"))
 		return "a seccomp filter may forbid it; allow bpf and perf_event_open, or run it "
@@ -83,7 +79,8 @@ static const char *likely_cause(int error)
 {
 	g_autofree char *lockdown = mt_file__text("/" LOCKDOWN);
 	g_autofree char *release = mt_file__text("/" RELEASE);
-	const char *cause = lockdown_trouble(lockdown);
+	/* The verifier says EINVAL when it lacks a capability for a helper. */
+	const char *cause = capability_trouble() ?: lockdown_trouble(lockdown);
 
 	if (error == EMFILE || error == ENFILE)
 		return "too few file descriptors; raise ulimit -n, or sample fewer CPUs with -C";
@@ -137,11 +134,11 @@ static void add_live(GArray *conditions)
 	add(conditions, "capabilities", capability_trouble() ? "missing" : "enough",
 	    capability_trouble());
 	add_namespace(
-		conditions, "PID namespace", "/proc/self/ns/pid", INITIAL_PID_NAMESPACE,
+		conditions, "PID namespace", "/proc/self/ns/pid", MT_INITIAL_PID_NAMESPACE,
 		"processes outside this PID namespace are counted, but get no pid or symbols; "
 		"run memtrace in the host's (--pid=host, or hostPID: true)");
 	add_namespace(conditions, "cgroup namespace", "/proc/self/ns/cgroup",
-		      INITIAL_CGROUP_NAMESPACE,
+		      MT_INITIAL_CGROUP_NAMESPACE,
 		      "-G and --container find only what is inside this cgroup namespace; run "
 		      "memtrace in the host's (--cgroupns=host)");
 }

@@ -5,6 +5,10 @@
 
 #include "arch/machine.h"
 
+/* The kernel gives the initial namespaces fixed inodes. */
+#define MT_INITIAL_PID_NAMESPACE    0xeffffffcU
+#define MT_INITIAL_CGROUP_NAMESPACE 0xeffffffbU
+
 #define MT_KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define MT_CAUSE_NO_BTF                                                        \
 	"this kernel has no BTF (" MT_KERNEL_BTF "); boot one that was built " \

@@ -134,3 +134,11 @@ double mt_cost__of_fault_sample(void)
 {
 	return on_one_cpu(measure_fault_sample);
 }
+
+__u64 mt_cost__own_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec + mt_readers_cpu_ns;
+}

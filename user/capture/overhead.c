@@ -40,18 +40,10 @@ static bool wanted(const struct mt_capture *capture)
 	return capture->events;
 }
 
-static __u64 own_time_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return used.tv_sec * MT_NS_PER_S + used.tv_nsec + mt_readers_cpu_ns;
-}
-
 static struct reading read_now(const struct overhead *overhead)
 {
 	const struct mt_event_totals *totals = mt_events__totals(overhead->capture->events);
-	struct reading reading = { mt_now_ns(), own_time_ns(), totals->samples };
+	struct reading reading = { mt_now_ns(), mt_cost__own_ns(), totals->samples };
 
 	for (int event = 0; event < MT_MAX_EVENTS; event++)
 		reading.count += totals->count[event];
@@ -180,7 +172,7 @@ static void start(void *state)
 {
 	struct overhead *overhead = state;
 
-	overhead->window = (struct reading){ mt_now_ns(), own_time_ns() };
+	overhead->window = (struct reading){ mt_now_ns(), mt_cost__own_ns() };
 	overhead->second = overhead->reported = overhead->window;
 }
 

@@ -56,6 +56,7 @@ static int probe_kernel(struct mt_settings *settings, enum mt_source source)
 int mt_program__open(struct mt_capture *capture)
 {
 	enum mt_source source = capture->plan->source;
+	int err;
 
 	libbpf_set_print(print_libbpf);
 	capture->skel = memtrace_bpf__open();
@@ -65,8 +66,16 @@ int mt_program__open(struct mt_capture *capture)
 	capture->settings = &capture->skel->rodata->settings;
 	capture->settings->fields = capture->request.fields;
 	capture->settings->has_data_src = capture->method == MT_METHOD_PRECISE;
+	capture->settings->ip_from_driver = source == MT_SOURCE_POWER;
 	capture->settings->skip_idle = source == MT_SOURCE_TIMER;
-	return probe_kernel(capture->settings, source);
+	err = probe_kernel(capture->settings, source);
+	/* A kernel without the direct route does not give BPF the sampled IP either. */
+	if (source == MT_SOURCE_POWER && capture->request.fields & MT_FIELD_IP &&
+	    !capture->settings->direct)
+		mt_profile__note(mt_gather__profile(capture->gather),
+				 "This kernel charges a sample to an instruction a little after "
+				 "its access; Linux 6.3 or later names the access itself.");
+	return err;
 }
 
 int mt_program__load(struct mt_capture *capture)

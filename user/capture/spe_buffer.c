@@ -43,7 +43,8 @@ int mt_spe_buffer__open(struct mt_spe_buffer *buffer, const struct mt_planned_gr
 	*buffer = (struct mt_spe_buffer){
 		.cpu = cpu,
 		.fd = mt_perf_open(&attr, cpu, -1),
-		.period = attr.sample_period,
+		.planned = &group->events[0].attr,
+		.next_period = attr.sample_period,
 		.stretches = g_array_new(FALSE, FALSE, sizeof(struct stretch)),
 	};
 	if (buffer->fd < 0)
@@ -100,9 +101,10 @@ bool mt_spe_buffer__flush(struct mt_spe_buffer *buffer)
 	const struct perf_event_mmap_page *control = buffer->ring.control;
 	struct stretch rest = { 0 };
 
+	buffer->period = buffer->next_period;
+	buffer->next_period = buffer->planned->sample_period;
 	/* Setting the period stops and starts the event in one step, so nothing is missed. */
-	if (buffer->enabled)
-		ioctl(buffer->fd, PERF_EVENT_IOC_PERIOD, &buffer->period);
+	ioctl(buffer->fd, PERF_EVENT_IOC_PERIOD, &buffer->next_period);
 	/* Records give the flags. The head also covers any that the ring had no room for. */
 	rest.offset = __atomic_load_n(&control->aux_head, __ATOMIC_ACQUIRE);
 	mt_ring__read(&buffer->ring, keep_stretch, buffer->stretches);

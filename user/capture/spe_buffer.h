@@ -18,7 +18,9 @@ struct mt_spe_buffer {
 	unsigned int cpu;
 	int fd;
 	bool enabled;
-	__u64 period, enabled_ns;
+	const struct perf_event_attr *planned; /* its period may change */
+	__u64 period;			       /* of the records that are being read */
+	__u64 next_period, enabled_ns;
 	struct mt_ring ring; /* says which stretches of the buffer are ready */
 	__u8 *bytes;
 	GArray *stretches; /* what the last flush got */

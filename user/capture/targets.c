@@ -9,8 +9,6 @@
 #include "capture/part.h"
 #include "memtrace.skel.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
-
 struct targets {
 	struct mt_capture *capture;
 	const struct mt_targets *wanted;
@@ -65,7 +63,7 @@ static void prepare_pids(struct mt_capture *capture, const struct mt_targets *wa
 	struct mt_settings *settings = capture->settings;
 	struct stat namespace;
 
-	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != INITIAL_PID_NAMESPACE)
+	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != MT_INITIAL_PID_NAMESPACE)
 		settings->pid_namespace = namespace.st_ino;
 	settings->command_pid = wanted->command_pid;
 	settings->follow_children = wanted->command_pid;

@@ -108,6 +108,7 @@ static int run_report(const struct mt_options *options)
 	int status;
 
 	options->view->needs(&options->request, &needs);
+	needs.addresses = mt_needs__rest_on_addresses(&needs);
 	if (options->save)
 		mt_inputs__needs_of_save(&options->request, &needs);
 	status = (options->save ? mt_profile__check_path(options->save) : 0) ?:

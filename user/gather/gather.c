@@ -92,6 +92,23 @@ static bool suits(const struct mt_tally_spec *spec, enum mt_source source)
 	return !spec->sources || (spec->sources & 1U << source);
 }
 
+bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
+{
+	__u64 dims = 0;
+
+	for (unsigned int i = 0; i < needs->tallies->len; i++) {
+		const struct mt_tally_spec *spec =
+			&g_array_index(needs->tallies, struct mt_tally_spec, i);
+
+		if (spec->sources != 1U << MT_SOURCE_TIMER)
+			dims |= spec->dims;
+	}
+	for (const struct mt_namer *const *namer = mt_namers; *namer; namer++)
+		if ((*namer)->gives & dims && (*namer)->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
+			return true;
+	return false;
+}
+
 static bool has_tally(const struct mt_gather *gather, const char *name)
 {
 	mt_for_each(struct mt_tally, tally, gather->tallies)

@@ -17,7 +17,11 @@ struct mt_needs {
 	GArray *tallies;	/* struct mt_tally_spec */
 	unsigned int line_size; /* 0 for the machine's own */
 	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
+	bool addresses;		/* there is no report without the addresses of accesses */
 };
+
+/* Whether a label of its tallies can only be worked out from an address. */
+bool mt_needs__rest_on_addresses(const struct mt_needs *needs);
 
 /* Takes @profile, whose source and facts are set. @live says that the tasks run on this machine. */
 struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_needs *needs,

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The budget for Arm SPE. A sample takes no interrupt, so nearly all of the cost is our own time.
+ */
+#include <math.h>
+#include <string.h>
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/cost.h"
+#include "capture/part.h"
+
+#define DEFAULT_PERCENT 1
+/* An allowance for the BPF program that runs at every context switch. */
+#define SWITCH_NS 200
+/* Fewer records would save next to nothing, and reports would suffer. */
+#define MAX_SLOWDOWN 64
+/* The first seconds learn names and code, which is no guide to the rest of a run. */
+#define SETTLING_S 2
+
+struct reading {
+	__u64 now_ns, own_ns, switches;
+};
+
+struct spe_overhead {
+	struct mt_capture *capture;
+	double budget; /* 0 if the user chose the rate */
+	unsigned int seconds, slowdown;
+	struct reading second, reported;
+};
+
+static bool wanted(const struct mt_capture *capture)
+{
+	return capture->plan->source == MT_SOURCE_SPE;
+}
+
+static int prepare(struct mt_capture *capture, void **state)
+{
+	const struct mt_plan_request *asked = &capture->options->request;
+	struct spe_overhead overhead = { capture, .slowdown = 1 };
+
+	if (!asked->freq && !asked->period &&
+	    !(asked->event &&
+	      (strcasestr(asked->event, "period") || strcasestr(asked->event, "freq"))))
+		overhead.budget = (capture->options->overhead_percent ?: DEFAULT_PERCENT) / 100;
+	*state = g_memdup2(&overhead, sizeof(overhead));
+	return 0;
+}
+
+static struct reading read_now(void)
+{
+	g_autofree char *stat = mt_file__text("/proc/stat");
+	const char *line = stat ? strstr(stat, "\nctxt ") : NULL;
+
+	return (struct reading){ mt_now_ns(), mt_cost__own_ns(),
+				 line ? g_ascii_strtoull(line + strlen("\nctxt "), NULL, 10) : 0 };
+}
+
+static double share_between(const struct spe_overhead *overhead, struct reading before,
+			    struct reading after)
+{
+	return (double)(after.own_ns - before.own_ns +
+			(after.switches - before.switches) * SWITCH_NS) /
+	       (double)(after.now_ns - before.now_ns) / MAX(overhead->capture->cpus->len, 1);
+}
+
+static void start(void *state)
+{
+	struct spe_overhead *overhead = state;
+
+	overhead->second = overhead->reported = read_now();
+}
+
+/* The buffers take up the plan's period at their next flush. */
+static void set_slowdown(struct spe_overhead *overhead, unsigned int slowdown)
+{
+	const struct mt_plan *plan = overhead->capture->plan;
+
+	for (unsigned int i = 0; i < plan->groups->len; i++) {
+		__u64 *period = &mt_plan__group(plan, i)->events[0].attr.sample_period;
+
+		*period = *period / overhead->slowdown * slowdown;
+		mt_debug("rate: one op in %llu", *period);
+	}
+	overhead->slowdown = slowdown;
+}
+
+static void tick(void *state)
+{
+	struct spe_overhead *overhead = state;
+	struct reading now = read_now();
+	double share = share_between(overhead, overhead->second, now);
+
+	overhead->second = now;
+	if (!overhead->budget || ++overhead->seconds <= SETTLING_S)
+		return;
+	if (share > overhead->budget && overhead->slowdown < MAX_SLOWDOWN)
+		set_slowdown(overhead, overhead->slowdown * 2);
+	else if (share < overhead->budget / 3 && overhead->slowdown > 1)
+		set_slowdown(overhead, overhead->slowdown / 2);
+}
+
+static void report(void *state, struct mt_profile *profile)
+{
+	struct spe_overhead *overhead = state;
+	struct reading now = read_now();
+
+	profile->overhead = fmin(share_between(overhead, overhead->reported, now), 1);
+	overhead->reported = now;
+	if (overhead->slowdown == MAX_SLOWDOWN && profile->overhead > overhead->budget)
+		mt_profile__note(
+			profile,
+			"Sampling costs more than the budget of %g%% even at its least rate.",
+			100 * overhead->budget);
+}
+
+const struct mt_capture_part mt_part_spe_overhead = {
+	.wanted = wanted,
+	.prepare = prepare,
+	.start = start,
+	.tick = tick,
+	.report = report,
+	.free = g_free,
+};
