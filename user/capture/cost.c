@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "base/util.h"
 #include "capture/cost.h"
+#include "names/reader.h"
 #include "capture/ring.h"
 
 #define TICK_NS	    250000

@@ -7,7 +7,6 @@
 #include "capture/budget.h"
 #include "capture/cost.h"
 #include "capture/events.h"
-#include "names/reader.h"
 
 #define DEFAULT_PERCENT 1
 /* The calibration runs no BPF program. After an interrupt, the program finds its caches cold. */
