@@ -32,10 +32,13 @@ struct mt_tier {
 #ifdef __bpf__
 #define mt_add(sum, amount, shared) \
 	((shared) ? (void)__sync_fetch_and_add(&(sum), amount) : (void)((sum) += (amount)))
+#define mt_worth_it(amount)	 (amount)
 #define mt_claim(tag, value)	 __sync_val_compare_and_swap(&(tag), 0, value)
 #define mt_slot_at(table, index) ((struct mt_slot *)bpf_map_lookup_elem(table, &(__u32){ index }))
 #else
 #define mt_add(sum, amount, shared) ((sum) += (amount))
+/* On the host, working with a zero costs less than a mispredicted branch around it. */
+#define mt_worth_it(amount)	    true
 #define mt_claim(tag, value)	    ((tag) = (value), 0)
 #define mt_slot_at(table, index)    ((struct mt_slot *)(table) + (index))
 #endif
@@ -50,7 +53,8 @@ MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample,
 	if (fields & MT_FIELD_DATA_SRC) {
 		key->data_src = all->data_src;
 		key->marks = all->marks;
-		key->latency_bucket = sample->weight ? mt_latency_bucket(sample->weight) : 0;
+		key->latency_bucket =
+			mt_worth_it(sample->weight) ? mt_latency_bucket(sample->weight) : 0;
 	}
 	if (fields & MT_FIELD_CGROUP) {
 		key->cgroup = all->cgroup;
@@ -130,9 +134,9 @@ MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample,
 	mt_add(sums->samples, 1, shared);
 	mt_add(sums->events, period, shared);
 	mt_add(sums->squares_low, (__u32)square, shared);
-	if (square >> 32)
+	if (mt_worth_it(square >> 32))
 		mt_add(sums->squares_high, square >> 32, shared);
-	if ((fields & MT_FIELD_DATA_SRC) && sample->weight) {
+	if ((fields & MT_FIELD_DATA_SRC) && mt_worth_it(sample->weight)) {
 		mt_add(sums->latency_sum, sample->weight, shared);
 		mt_add(sums->latency_by_period, sample->weight * period, shared);
 	}

@@ -90,6 +90,11 @@ static inline __attribute__((always_inline)) __u8 mt_latency_bucket(__u64 cycles
 
 	if (cycles > 0xffffffffU)
 		cycles = 0xffffffffU;
+#ifndef __bpf__
+	/* One instruction, which BPF lacks. */
+	octave = 29 - __builtin_clz(cycles | 4);
+	cycles >>= octave;
+#else
 	/* Without branches, so that the verifier has one path to follow. */
 	for (__u32 step = 16; step; step /= 2) {
 		__u32 shift = (__u32)(((4ULL << step) - 1 - cycles) >> 63) * step;
@@ -97,6 +102,7 @@ static inline __attribute__((always_inline)) __u8 mt_latency_bucket(__u64 cycles
 		cycles >>= shift;
 		octave += shift;
 	}
+#endif
 	return octave * 4 + cycles;
 }
 

@@ -300,9 +300,9 @@ void mt_gather__flush(struct mt_gather *gather)
 	gather->nr_pending = 0;
 }
 
-void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
+MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *sample, __u32 fields)
 {
-	struct mt_tier tier = { .count = PENDING_SLOTS, .fields = gather->fields };
+	struct mt_tier tier = { .count = PENDING_SLOTS, .fields = fields };
 	__u64 tag = mt_sample_tag(sample, tier.fields, gather->seed);
 	struct mt_slot *slot;
 	__u32 found;
@@ -320,6 +320,17 @@ void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 		gather->pending[gather->nr_pending++] = slot;
 	if (gather->nr_pending == PENDING_LIMIT || slot->sums.samples == MAX_SAMPLES_A_SLOT)
 		mt_gather__flush(gather);
+}
+
+void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
+{
+	/* The summary's two keys get code of their own, without a test for each field. */
+	if (gather->fields == MT_FIELDS_SUMMARY)
+		add_sample(gather, sample, MT_FIELDS_SUMMARY);
+	else if (gather->fields == (MT_FIELD_DATA_SRC | MT_FIELD_COMM))
+		add_sample(gather, sample, MT_FIELD_DATA_SRC | MT_FIELD_COMM);
+	else
+		add_sample(gather, sample, gather->fields);
 }
 
 static void settle_row(struct mt_gather *gather, const struct mt_row *row, union mt_label *labels)
