@@ -96,9 +96,10 @@ HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_s
 	replay->data_src_bits |= key->data_src;
 	if (!(replay->fields & ~MT_FIELDS_SUMMARY))
 		return;
-	key->pid = piece(view, MT_WORD_TID, 0, sizeof(__u32), MT_NO_TASK);
-	key->tid = piece(view, MT_WORD_TID, sizeof(__u32), sizeof(__u32), MT_NO_TASK);
-	mt_threads__describe(replay->sideband.threads, sample->time_ns, key);
+	mt_threads__describe(replay->sideband.threads, sample->time_ns,
+			     piece(view, MT_WORD_TID, 0, sizeof(__u32), MT_NO_TASK),
+			     piece(view, MT_WORD_TID, sizeof(__u32), sizeof(__u32), MT_NO_TASK),
+			     key);
 	if (!(replay->fields & ~(MT_FIELDS_SUMMARY | MT_FIELD_COMM)))
 		return;
 	key->cpu = MIN(piece(view, MT_WORD_CPU, 0, sizeof(__u32), MT_NO_CPU), MT_NO_CPU);

@@ -117,7 +117,7 @@ static void find_task(struct stream *stream, struct mt_sample *sample, bool is_t
 		key->tid = stream->tid;
 	if (key->pid == MT_NO_TASK)
 		key->pid = mt_threads__pid(threads, sample->time_ns, key->tid);
-	mt_threads__describe(threads, sample->time_ns, key);
+	mt_threads__describe(threads, sample->time_ns, key->pid, key->tid, key);
 }
 
 static void account(const struct mt_spe_record *record, void *context)

@@ -52,16 +52,17 @@ __u32 mt_threads__pid(struct mt_threads *threads, __u64 time_ns, __u32 tid);
 void mt_threads__look_up(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid,
 			 struct mt_thread_span *span);
 
-/* Fills in the key's comm and image. */
-static inline void mt_threads__describe(struct mt_threads *threads, __u64 time_ns,
-					struct mt_key *key)
+/* Fills in the key's pid, tid, comm and image. */
+static inline void mt_threads__describe(struct mt_threads *threads, __u64 time_ns, __u32 pid,
+					__u32 tid, struct mt_key *key)
 {
-	struct mt_thread_span *span = &threads->cache[key->tid % MT_THREAD_CACHE];
+	struct mt_thread_span *span = &threads->cache[tid % MT_THREAD_CACHE];
 
-	if (G_UNLIKELY(span->tid != key->tid || span->pid != key->pid ||
-		       span->changes != threads->changes || time_ns < span->since_ns ||
-		       time_ns >= span->until_ns))
-		mt_threads__look_up(threads, time_ns, key->pid, key->tid, span);
+	if (G_UNLIKELY(span->tid != tid || span->pid != pid || span->changes != threads->changes ||
+		       time_ns < span->since_ns || time_ns >= span->until_ns))
+		mt_threads__look_up(threads, time_ns, pid, tid, span);
+	key->pid = pid;
+	key->tid = tid;
 	key->image = span->image;
 	memcpy(key->comm, span->comm, MT_COMM_LEN);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include "base/error.h"
 #include "profile/merge.h"
+#include "view/cpu_time.h"
 #include "view/diff/runs.h"
 #include "view/rank.h"
 
@@ -28,6 +29,7 @@ struct run {
 	double folded[MT_NR_SCOPES];	  /* the share that lost its name */
 	double nameless[MT_NR_SCOPES];	  /* the share that never had one */
 	double lost;			  /* the share of samples */
+	double undecoded;		  /* the share of the timer's time */
 	double duration_s;
 };
 
@@ -37,8 +39,12 @@ static const struct mt_tally_spec specs[MT_NR_SCOPES] = {
 	{ "diff-functions", MT_DIM(OP) | MT_DIM(LEVEL) | MT_DIM(SYM), .max_rows = MAX_ROWS },
 };
 
+static const struct mt_tally_spec activities = { "diff-activities", MT_DIM(ACTIVITY),
+						 .sources = 1U << MT_SOURCE_TIMER };
+
 void mt_runs__needs(struct mt_needs *needs)
 {
+	g_array_append_val(needs->tallies, activities);
 	g_array_append_vals(needs->tallies, specs, MT_NR_SCOPES);
 }
 
@@ -182,6 +188,18 @@ static double lost_share(const struct mt_profile *profile)
 		      0;
 }
 
+static double undecoded_share(const struct mt_profile *profile)
+{
+	const struct mt_tally *tally = mt_profile__tally(profile, activities.name);
+	struct mt_cpu_time time = {};
+
+	if (!tally)
+		return 0;
+	mt_for_each_row(row, tally)
+		mt_cpu_time__add(&time, row);
+	return time.all ? time.activities[MT_ACTIVITY_UNDECODED] / time.all : 0;
+}
+
 static int check_fitness(const struct mt_runs *runs, const struct run *run, const char *name,
 			 const struct mt_profile *profile)
 {
@@ -240,6 +258,9 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 	if (run->lost)
 		note(runs, "Samples were lost. The intervals of the overall shares are wider by "
 			   "that much.");
+	if (run->undecoded >= 0.01)
+		note(runs, "Some code could not be decoded. The interval of the overall time at "
+			   "memory is wider by that much.");
 	if (run->folded[MT_SCOPE_CONTAINER] || run->folded[MT_SCOPE_FUNCTION])
 		note(runs, "Full tables folded some names. The intervals of their shares are wider "
 			   "by that much.");
@@ -268,6 +289,7 @@ int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 	}
 	run = g_new0(struct run, 1);
 	run->lost = lost_share(profile);
+	run->undecoded = undecoded_share(profile);
 	run->duration_s = profile->duration_s;
 	g_ptr_array_add(runs->sides[side], run);
 	for (int scope = 0; scope < MT_NR_SCOPES; scope++) {
@@ -366,7 +388,10 @@ static struct mt_reading read_run(const struct run *run, enum mt_scope scope, co
 	case MT_MEASURE_LATENCY:
 		return latency_of(group);
 	case MT_MEASURE_MEMORY:
-		return share_of(group->at_memory, group->all, lost);
+		reading = share_of(group->at_memory, group->all, lost);
+		/* Code that could not be decoded may have been at memory. */
+		reading.above += scope == MT_SCOPE_ALL ? run->undecoded : 0;
+		return reading;
 	case MT_MEASURE_SHARE:
 		reading = share_of(group->all, group_of(run, MT_SCOPE_ALL, "")->all, 0);
 		/* What a run seems to lack may be among what it could not name. */
