@@ -38,12 +38,12 @@ static void scatter(const char *table, long reads)
 
 static void heavy(char *table)
 {
-	table ? scatter(table, 3000000) : touch(fresh(300 * PAGE), 300);
+	table ? scatter(table, 1500000) : touch(fresh(300 * PAGE), 300);
 }
 
 static void light(char *table)
 {
-	table ? scatter(table, 1000000) : touch(fresh(100 * PAGE), 100);
+	table ? scatter(table, 500000) : touch(fresh(100 * PAGE), 100);
 }
 
 static void right(char *page, long path, int depth);

@@ -11,9 +11,8 @@
 #include "profile/frame.h"
 
 /* Stand where a place would. */
-#define GUEST	     "[guest]"
-#define CALLERS_LOST "[callers lost]"
-#define DEEPER	     "[more callers]"
+#define GUEST  "[guest]"
+#define DEEPER "[more callers]"
 
 /* Anything else means that the walk has left the frame pointers behind. */
 static bool is_code(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
@@ -37,7 +36,7 @@ static char *list_places(struct mt_naming *naming, const struct mt_key *key,
 		g_string_append_printf(places, ";%llx",
 				       mt_symbols__place(symbols, when, stack->callers[i]));
 	if (!stack && key->stack)
-		g_string_append(places, ";" CALLERS_LOST);
+		g_string_append(places, ";" MT_FRAME_LOST);
 	if (stack && stack->cut && i == stack->count)
 		g_string_append(places, ";" DEEPER);
 	return g_string_free(places, FALSE);

@@ -7,6 +7,7 @@
 
 #define MT_FRAME_SEPARATOR ";"
 #define MT_FRAME_UNKNOWN   "[unknown]"
+#define MT_FRAME_LOST	   "[callers lost]"
 /* Templates make names of many kilobytes, which every stack through them would repeat. */
 #define MT_FRAME_MAX_NAME 200
 

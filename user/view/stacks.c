@@ -228,6 +228,21 @@ static void note_missing_callers(struct mt_report *report, const struct mt_tally
 				"-fno-omit-frame-pointer, and a recording needs perf's -g.");
 }
 
+static void note_lost_callers(struct mt_report *report, const struct mt_tally *tally)
+{
+	__u64 lost = 0;
+
+	mt_for_each_row(row, tally)
+		if (g_str_has_prefix(mt_row__text(row, MT_DIM_STACK) ?: "", MT_FRAME_LOST))
+			lost += row->cell.samples;
+	if (lost)
+		mt_report__note(
+			report,
+			"The callers of %s samples were lost, because new stacks came faster "
+			"than they were read. A lower rate helps.",
+			mt_report__count(report, lost));
+}
+
 /* Each function as a stack of one frame. */
 static struct mt_tally *from_functions(const struct mt_tally *functions)
 {
@@ -287,6 +302,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 				       measures->len);
 	if (mt_profile__tally(report->profile, stacks_tally.name))
 		note_missing_callers(report, stacks, total);
+	note_lost_callers(report, tally);
 	mt_measures__note_folding(report, tally, MT_DIM(STACK));
 	return 0;
 }
