@@ -21,4 +21,5 @@ lint-page: | $(AFTER_DEPS)
 	$(Q)tsc --allowJs --checkJs --strict --noEmit --skipLibCheck --target es2020 \
 		user/format/html/page.js
 
-$(BUILD)/workloads/callers: WORKLOAD_FLAGS := -O0 -fno-omit-frame-pointer
+$(BUILD)/workloads/callers: WORKLOAD_FLAGS = -O0 -fno-omit-frame-pointer \
+	$(if $(filter powerpc,$(BPF_ARCH)),,-mno-omit-leaf-frame-pointer)
