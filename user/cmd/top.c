@@ -27,33 +27,32 @@ static void watch(struct mt_run *run, struct mt_top *top, __u64 interval_ns)
 	}
 }
 
-static int show(struct mt_run *run, const struct mt_options *options)
+static int show(struct mt_run *run, struct mt_top *top, const struct mt_options *options)
 {
 	int err = mt_run__refuse_type(run, options) ?: mt_terminal__take();
-	struct mt_top *top;
 
 	if (err)
 		return err;
-	top = mt_top__new();
 	watch(run, top, options->interval_ns ?: MT_NS_PER_S);
 	mt_terminal__give_back();
-	mt_top__free(top);
 	return 0;
 }
 
 static int run_top(const struct mt_options *options)
 {
 	struct mt_needs needs = mt_options__needs(options);
+	struct mt_top *top = mt_top__new();
 	struct mt_run *run = NULL;
 	int err;
 
-	mt_top_page__needs(&needs);
+	mt_top_page__needs(&needs, &top->trail);
 	err = mt_terminal__check() ?: mt_run__start(options, &needs, &run);
+	if (!err) {
+		err = show(run, top, options);
+		mt_run__finish(run);
+	}
 	g_array_unref(needs.tallies);
-	if (err)
-		return err;
-	err = show(run, options);
-	mt_run__finish(run);
+	mt_top__free(top);
 	return err;
 }
 

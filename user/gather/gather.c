@@ -357,6 +357,8 @@ static struct mt_tally *settle(struct mt_gather *gather, struct mt_tally *draft)
 		return draft;
 	settled = mt_tally__new(&draft->spec);
 	mt_for_each_row(row, draft) {
+		if (gather->needs.wants_row && !gather->needs.wants_row(row, gather->needs.context))
+			continue;
 		settle_row(gather, row, labels);
 		mt_cell__add(mt_tally__cell(settled, labels), &row->cell);
 	}

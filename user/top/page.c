@@ -6,11 +6,12 @@
 #include "view/cpu_time.h"
 #include "view/measures.h"
 
-#define MAX_ROWS 4096
-#define MEASURES (MT_DIMS_CPU_TIME | MT_DIM(LEVEL) | MT_DIM(EVENT))
-#define PROCESS	 (MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM))
-#define FUNCTION (PROCESS | MT_DIM(DSO) | MT_DIM(SYM))
-#define SIZED_BY (FUNCTION & ~MT_DIM(COMM))
+#define MAX_ROWS	   4096
+#define SAMPLES_FOR_A_SIZE 20
+#define MEASURES	   (MT_DIMS_CPU_TIME | MT_DIM(LEVEL) | MT_DIM(EVENT))
+#define PROCESS		   (MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM))
+#define FUNCTION	   (PROCESS | MT_DIM(DSO) | MT_DIM(SYM))
+#define SIZED_BY	   (FUNCTION & ~MT_DIM(COMM))
 
 /* A tally for each depth, so that folding many lines leaves the containers exact. */
 static const struct {
@@ -31,8 +32,29 @@ static const struct mt_tally_spec sets_tally = {
 	.sources = 1 << MT_SOURCE_TIMER,
 };
 
-void mt_top_page__needs(struct mt_needs *needs)
+/* To read the DWARF of a whole machine every second would cost more than all the rest. */
+static bool wants_row(const struct mt_row *row, const void *context)
 {
+	const struct mt_trail *trail = context;
+
+	return !(row->dims & MT_DIM(SRCLINE)) ||
+	       (trail->depth > MT_DEPTH_PROCESSES &&
+		mt_row__number(row, MT_DIM_PID) ==
+			mt_row__number(trail->steps[MT_DEPTH_PROCESSES]->rows->pdata[0],
+				       MT_DIM_PID));
+}
+
+void mt_top_page__drop_lines(GPtrArray *periods)
+{
+	mt_for_each(struct mt_profile, period, periods)
+		g_ptr_array_remove(period->tallies,
+				   mt_profile__tally(period, depths[MT_DEPTH_LINES].tally));
+}
+
+void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
+{
+	needs->wants_row = wants_row;
+	needs->context = trail;
 	for (enum mt_depth depth = 0; depth < MT_NR_DEPTHS; depth++) {
 		struct mt_tally_spec spec = {
 			.name = depths[depth].tally,
@@ -235,9 +257,10 @@ static void add_time(struct mt_table *table, const struct entry *entry)
 	mt_table__real(table, decoded ? entry->share : NAN);
 	mt_table__real(table, time.all / MT_NS_PER_S / entry->page->recent->duration_s);
 	mt_table__real(table, mt_cpu_time__share(&time, time.memory));
-	mt_size__values(table, entry->sizes ? mt_sizes__find(entry->sizes, entry->group,
-							     time.memory_samples) :
-					      (struct mt_size){});
+	mt_size__values(table,
+			entry->sizes && time.memory_samples >= SAMPLES_FOR_A_SIZE ?
+				mt_sizes__find(entry->sizes, entry->group, time.memory_samples) :
+				(struct mt_size){});
 	mt_table__parts(
 		table,
 		(struct mt_part[]){ { "load", loads / time.all },
@@ -358,12 +381,19 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 	}
 }
 
-struct mt_top_page *mt_top_page__new(const GPtrArray *periods, const struct mt_trail *trail)
+struct mt_top_page *mt_top_page__new(const GPtrArray *all_periods, const struct mt_trail *trail)
 {
-	struct mt_top_page *page = g_new0(struct mt_top_page, 1);
+	g_autoptr(GPtrArray) periods = g_ptr_array_new();
 	__u64 dims = depths[trail->depth].dims;
 	g_autoptr(MtSizes) sizes = NULL;
+	struct mt_top_page *page;
 
+	mt_for_each(struct mt_profile, period, all_periods)
+		if (mt_profile__tally(period, depths[trail->depth].tally))
+			g_ptr_array_add(periods, period);
+	if (!periods->len)
+		return NULL;
+	page = g_new0(struct mt_top_page, 1);
 	page->recent = recent_books(periods);
 	page->ranking =
 		mt_ranking__new(add_recent(page, periods, trail, depths[trail->depth].tally), dims,

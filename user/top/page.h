@@ -31,8 +31,12 @@ struct mt_top_page {
 	struct mt_ranking *ranking; /* its groups are the table's rows */
 };
 
-void mt_top_page__needs(struct mt_needs *needs);
-/* @periods holds at least one profile, the oldest first. */
+/* Source lines are looked up only for the process that @trail has entered when a period ends. */
+void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail);
+/* For periods whose source lines are not those of the process that is being entered. */
+void mt_top_page__drop_lines(GPtrArray *periods);
+
+/* @periods holds profiles, the oldest first. NULL if none of them has that depth. */
 struct mt_top_page *mt_top_page__new(const GPtrArray *periods, const struct mt_trail *trail);
 void mt_top_page__free(struct mt_top_page *page);
 

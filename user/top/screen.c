@@ -6,7 +6,7 @@
 #include "format/draw.h"
 #include "top/screen.h"
 
-#define HEAD_LINES  4
+#define HEAD_LINES  5
 #define FOOT_LINES  3
 #define BAR_WIDTH   20
 #define SHORT_WIDTH 10
@@ -67,7 +67,7 @@ static bool is_unicode(void)
 /* Drawn glyphs get stand-ins, one for one. So does anything else beyond ASCII. */
 static char *to_ascii(const char *text)
 {
-	static const char glyphs[] = "▁▂▃▄▅▆▇█≥…", stand_ins[] = "_.,-~=*#>~";
+	static const char glyphs[] = "▁▂▃▄▅▆▇█≥…▼▲", stand_ins[] = "_.,-~=*#>~v^";
 	GString *ascii = g_string_new(NULL);
 
 	for (; *text; text = g_utf8_next_char(text)) {
@@ -205,7 +205,7 @@ static void draw_headings(const struct mt_top *top, const int *widths)
 		if (column == top->sort_column)
 			put(HEAD_LINES - 1,
 			    x + (column ? widths[column] : (int)strlen(about->heading)), 1,
-			    top->reversed == !column ? "v" : "^");
+			    top->reversed == !column ? "▼" : "▲");
 		x += widths[column] + GAP;
 	}
 	attrset(A_NORMAL);
@@ -294,10 +294,23 @@ static void draw_table(struct mt_top *top)
 	draw_legend(LINES - 2, used);
 }
 
+/* On two lines if need be, because the losses are at its end. */
+static void draw_trust(const struct mt_profile *recent)
+{
+	attr_t look = mt_words__has_losses(recent) ? COLOR_PAIR(COLOR_YELLOW) : A_NORMAL;
+	g_autofree char *trust = mt_words__trust(recent);
+	char *cut = (int)strlen(trust) > COLS ? g_strrstr_len(trust, COLS, ", ") : NULL;
+
+	if (cut) {
+		cut[1] = '\0';
+		put_line(2, look, cut + 2);
+	}
+	put_line(1, look, trust);
+}
+
 static void draw_head(const struct mt_top *top)
 {
 	g_autofree char *trail = mt_trail__text(&top->trail);
-	g_autofree char *trust = top->page ? mt_words__trust(top->page->recent) : NULL;
 	int x;
 
 	attrset(A_BOLD);
@@ -307,13 +320,17 @@ static void draw_head(const struct mt_top *top)
 		x = put(0, x, COLS, "PAUSED") + GAP;
 	attrset(A_NORMAL);
 	put(0, x, COLS, trail);
-	if (!top->page) {
-		put_line(1, A_NORMAL, "Sampling the first interval.");
-		return;
+	if (top->page) {
+		draw_trust(top->page->recent);
+		put_line(HEAD_LINES - 2, A_NORMAL, top->page->table->title);
+	} else if (top->trail.depth) {
+		put_line(2, A_NORMAL,
+			 top->paused ? "Source lines are looked up from when a process is entered; "
+				       "p goes on." :
+				       "Looking up source lines.");
+	} else {
+		put_line(2, A_NORMAL, "Sampling the first interval.");
 	}
-	put_line(1, mt_words__has_losses(top->page->recent) ? COLOR_PAIR(COLOR_YELLOW) : A_NORMAL,
-		 trust);
-	put_line(2, A_NORMAL, top->page->table->title);
 }
 
 static void draw_prompt(const struct mt_top *top)

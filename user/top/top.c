@@ -100,7 +100,7 @@ static void arrange(struct mt_top *top)
 static void turn_page(struct mt_top *top)
 {
 	mt_top_page__free(top->page);
-	top->page = top->periods->len ? mt_top_page__new(top->periods, &top->trail) : NULL;
+	top->page = mt_top_page__new(top->periods, &top->trail);
 	arrange(top);
 }
 
@@ -137,7 +137,10 @@ static void go_down(struct mt_top *top)
 	if (!top->order->len || top->trail.depth + 1 == MT_NR_DEPTHS)
 		return;
 	move_by(top, 0);
-	top->trail.depth++;
+	if (top->trail.depth++ == MT_DEPTH_PROCESSES) {
+		mt_top_page__drop_lines(top->periods);
+		mt_top_page__drop_lines(top->held);
+	}
 	g_string_truncate(top->filter, 0);
 	turn_page(top);
 }

@@ -8,7 +8,7 @@
 struct mt_top {
 	GPtrArray *periods, *held; /* profiles; the second are those that came during a pause */
 	struct mt_trail trail;
-	struct mt_top_page *page; /* NULL before the first period */
+	struct mt_top_page *page; /* NULL until a period has this depth */
 
 	GArray *order;	       /* unsigned int: the table's rows that pass the filter, sorted */
 	unsigned int selected; /* an index into order */
