@@ -104,10 +104,10 @@ static const char *explain_absence(const struct mt_machine *machine)
 		return "Arm SPE cannot work while KPTI is on; boot with kpti=off if this machine "
 		       "can do without that mitigation";
 	if (!strstr(mt_machine__text(machine, "proc/modules"), "arm_spe_pmu "))
-		return core->spe_codes ?
-			       "the SPE driver is not loaded; run modprobe arm_spe_pmu" :
-			       "there is no arm_spe PMU; if this core has SPE, run modprobe "
-			       "arm_spe_pmu";
+		return core->spe_codes ? "the SPE driver is not loaded; run modprobe arm_spe_pmu "
+					 "(a virtual machine has no SPE)" :
+					 "there is no arm_spe PMU; if this core has SPE and is not "
+					 "in a virtual machine, run modprobe arm_spe_pmu";
 	return "arm_spe_pmu is loaded but found no device: the core lacks SPE, the firmware does "
 	       "not describe it, or KASLR turned KPTI on; look for spe in dmesg, then enable SPE "
 	       "in "

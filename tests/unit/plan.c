@@ -294,7 +294,7 @@ Test(plan, a_missing_spe_is_explained)
 		{ "/proc/cmdline kpti=1", "KPTI is on" },
 		{ "/sys/devices/system/cpu/vulnerabilities/meltdown Mitigation: PTI",
 		  "KPTI is on" },
-		{ "/sys/class/dmi/id/product_name m8g.large", "virtual machine" },
+		{ "/sys/class/dmi/id/product_name m8g.large", "this is a virtual machine" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

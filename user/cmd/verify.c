@@ -126,6 +126,16 @@ static int try_workload(const struct mt_options *options, struct mt_known_answer
 	return 0;
 }
 
+static void choose_rate(struct mt_plan_request *request, enum mt_source source)
+{
+	/* SPE counts ops, and a loop that waits for memory runs few. */
+	if (source == MT_SOURCE_SPE)
+		request->period = 16384;
+	/* Counters also count the loads of their own interrupts. */
+	else
+		request->freq = source == MT_SOURCE_COUNTERS ? 250 : 2000;
+}
+
 int mt_verify(const struct mt_options *options, const struct mt_machine *machine,
 	      enum mt_method method, enum mt_source source, struct mt_report *report)
 {
@@ -139,7 +149,7 @@ int mt_verify(const struct mt_options *options, const struct mt_machine *machine
 	request->ldlat = 0;
 	request->ops = 0;
 	if (!request->freq && !request->period)
-		request->freq = 2000;
+		choose_rate(request, source);
 	own.capture.method = method;
 	mt_facts__read(facts, machine);
 	mt_known_answers__begin(&answers, report, source);
