@@ -30,21 +30,28 @@ static bool is_raw_code(const char *term)
 	return term[0] == 'r' && term[1] && !term[1 + strspn(term + 1, "0123456789abcdef")];
 }
 
+static char *parse_rate(struct mt_event_spec *spec, const char *name, const char *value)
+{
+	bool is_freq = strcmp(name, "freq") == 0;
+	__u64 rate;
+
+	if (!value || !mt_pmu__parse_number(value, &rate) || !rate || rate > G_MAXUINT32)
+		return g_strdup_printf("%s needs a number from 1 to %u", name, G_MAXUINT32);
+	spec->freq = is_freq ? rate : 0;
+	spec->period = is_freq ? 0 : rate;
+	return NULL;
+}
+
 /* Keeps the terms that are the same for every PMU, and appends the others to @rest. */
 static char *parse_term(struct mt_event_spec *spec, const char *term, GString *rest)
 {
 	g_auto(GStrv) halves = g_strsplit(term, "=", 2);
 	g_autofree char *name = g_ascii_strdown(g_strstrip(halves[0]), -1);
 	const char *value = halves[1] ? g_strstrip(halves[1]) : NULL;
-	__u64 *rate = strcmp(name, "period") == 0 ? &spec->period :
-		      strcmp(name, "freq") == 0	  ? &spec->freq :
-						    NULL;
 
-	if (rate) {
-		spec->period = spec->freq = 0;
-		if (!value || !mt_pmu__parse_number(value, rate) || !*rate || *rate > G_MAXUINT32)
-			return g_strdup_printf("%s needs a number from 1 to %u", name, G_MAXUINT32);
-	} else if (strcmp(name, "name") == 0 && value) {
+	if (strcmp(name, "period") == 0 || strcmp(name, "freq") == 0)
+		return parse_rate(spec, name, value);
+	if (strcmp(name, "name") == 0 && value) {
 		g_free(spec->name);
 		spec->name = g_strdup(value);
 	} else if (!value && is_raw_code(name)) {
