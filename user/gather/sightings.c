@@ -84,7 +84,8 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 			.spot = spot & -MT_SIGHTING_BYTES,
 			.page = key->addr & -MT_SIGHTING_BYTES,
 			.time_ns = sums->first_ns +
-				   (__u64)(when * MIN(sums->last_ns - sums->first_ns, G_MAXINT64)),
+				   (__u64)(when *
+					   (double)MIN(sums->last_ns - sums->first_ns, G_MAXINT64)),
 			.period = (double)sums->events / sums->samples,
 			.pid = key->pid,
 			.op = labels[MT_DIM_OP].number,
