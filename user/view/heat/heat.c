@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0
+/* heat: how much memory is hot, and where it is over time. */
+#include <math.h>
+#include "profile/sightings.h"
+#include "view/heat/map.h"
+#include "view/measures.h"
+#include "view/sizes.h"
+#include "view/summary.h"
+
+#define MAPS 3
+/* A point of the curve needs this many samples beyond it. */
+#define SAMPLES_IN_TAIL 5
+
+enum {
+	OWNERS,
+	SIGHTINGS,
+	RESIDENT,
+	NR_TALLIES
+};
+
+static const struct mt_tally_spec specs[NR_TALLIES] = {
+	[OWNERS] = { .name = "heat-owners",
+		     .dims = MT_DIM(OWNER) | MT_DIM(OP) | MT_DIM(LEVEL),
+		     .max_rows = 20000 },
+	[SIGHTINGS] = { .name = MT_TALLY_SIGHTINGS,
+			.dims = MT_DIMS_SIGHTING,
+			.kept = MT_DIM(OWNER),
+			.required = MT_DIM(PAGE_SPOT),
+			.max_rows = 2 * MT_MAX_SIGHTINGS },
+	[RESIDENT] = { .name = "heat-resident",
+		       .dims = MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(RESIDENT),
+		       .kept = MT_DIM(OWNER),
+		       .required = MT_DIM(RESIDENT),
+		       .max_rows = 20000 },
+};
+
+static const unsigned int percents[] = { 50, 90, 99 };
+
+struct heat {
+	struct mt_report *report;
+	const struct mt_request *request;
+	const struct mt_tally *gathered[NR_TALLIES];
+	enum mt_op op; /* of the samples that count; MT_NR_OPS for all */
+	const char *basis, *subject;
+	bool folded;
+};
+
+/* Of one owner. */
+struct hot_set {
+	struct mt_working_set set;
+	__u64 samples, seen_bytes;
+	double events;
+	__u64 resident; /* or MT_UNKNOWN */
+};
+
+static void needs(const struct mt_request *request, struct mt_needs *wanted)
+{
+	g_array_append_vals(wanted->tallies, specs, NR_TALLIES);
+}
+
+/* PEBS and POWER sample each op with an event of its own, so their periods do not add up. */
+static void choose_basis(struct heat *heat)
+{
+	const struct mt_profile *profile = heat->report->profile;
+	struct mt_breakdown whole;
+
+	mt_breakdown__of(&whole, heat->gathered[OWNERS]->rows);
+	heat->op = MT_NR_OPS;
+	heat->basis = heat->subject = "accesses";
+	if (profile->source == MT_SOURCE_TIMER) {
+		heat->basis = "time";
+		heat->subject = "time at loads and stores";
+	} else if (profile->source == MT_SOURCE_FAULTS) {
+		heat->basis = "faults";
+		heat->subject = "page faults";
+	} else if (profile->source != MT_SOURCE_IBS && profile->source != MT_SOURCE_SPE) {
+		heat->op = mt_breakdown__lead_op(&whole);
+		heat->subject = mt_measures__subject(heat->report, heat->op);
+	}
+	if (mt_profile__ldlat(profile) && whole.ops[MT_OP_LOAD].samples) {
+		heat->op = MT_OP_LOAD;
+		heat->basis = "slow loads";
+		heat->subject = mt_measures__subject(heat->report, heat->op);
+	}
+}
+
+static GPtrArray *select_sightings(struct heat *heat)
+{
+	GPtrArray *rows = g_ptr_array_new();
+
+	mt_for_each_row(row, heat->gathered[SIGHTINGS]) {
+		if (heat->op != MT_NR_OPS && mt_row__number(row, MT_DIM_OP) != heat->op)
+			continue;
+		if (mt_label__known(mt_row__label(row, MT_DIM_PAGE_SPOT)) &&
+		    mt_label__known(mt_row__label(row, MT_DIM_MOMENT)) && row->cell.samples)
+			g_ptr_array_add(rows, row);
+		else
+			heat->folded = true;
+	}
+	return rows;
+}
+
+/* The sum of each process's peak. */
+static __u64 resident_bytes(const GPtrArray *readings)
+{
+	g_autoptr(GHashTable) peaks = g_hash_table_new(NULL, NULL);
+	__u64 sum = 0;
+
+	mt_for_each(struct mt_row, row, readings) {
+		void *pid = GSIZE_TO_POINTER(mt_row__number(row, MT_DIM_PID));
+		__u64 peak = GPOINTER_TO_SIZE(g_hash_table_lookup(peaks, pid));
+		__u64 bytes = mt_row__number(row, MT_DIM_RESIDENT);
+
+		if (bytes <= peak || bytes >= MT_OTHER)
+			continue;
+		sum += bytes - peak;
+		g_hash_table_insert(peaks, pid, GSIZE_TO_POINTER(bytes));
+	}
+	return sum ?: MT_UNKNOWN;
+}
+
+static struct hot_set estimate(const GPtrArray *sightings, const GPtrArray *readings)
+{
+	g_autoptr(GArray) touches = g_array_new(FALSE, FALSE, sizeof(struct mt_touch));
+	g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
+	struct hot_set hot = { .resident = resident_bytes(readings) };
+	double all = 0, thinning;
+
+	mt_for_each(struct mt_row, row, sightings)
+		all += row->cell.samples;
+	/* Only merged runs have that many. */
+	thinning = MIN(1, 4.0 * MT_MAX_SIGHTINGS / all);
+	mt_for_each(struct mt_row, row, sightings) {
+		unsigned int count = ceil(row->cell.samples * thinning);
+		struct mt_touch touch = { mt_row__number(row, MT_DIM_PAGE_SPOT) & G_MAXINT64,
+					  MAX(row->cell.events, 1) / (double)count };
+
+		g_hash_table_add(pages, GSIZE_TO_POINTER(touch.address / MT_SIGHTING_BYTES));
+		hot.samples += row->cell.samples;
+		hot.events += row->cell.events;
+		while (count--)
+			g_array_append_val(touches, touch);
+	}
+	hot.seen_bytes = g_hash_table_size(pages) * MT_SIGHTING_BYTES;
+	if (touches->len)
+		mt_working_set__estimate(&hot.set, (struct mt_touch *)touches->data, touches->len,
+					 MT_SIGHTING_BYTES);
+	return hot;
+}
+
+/* The memory that takes that share. Zero bytes if the samples cannot tell. */
+static struct mt_size size_at(const struct heat *heat, const struct hot_set *hot, double share)
+{
+	struct mt_size size = {};
+	double left = share;
+
+	if (hot->samples * (1 - share) < SAMPLES_IN_TAIL - 0.5)
+		return size;
+	for (unsigned int i = 0; i < hot->set.nr_layers && left > 1e-6; i++) {
+		const struct mt_layer *layer = &hot->set.layers[i];
+
+		size.bytes += MIN(left / layer->share, 1) * (layer->size.bytes - size.bytes);
+		size.sizing |= layer->size.sizing & MT_SIZING_LOWER_BOUND;
+		left -= layer->share;
+	}
+	/* Most pages fault once, so there a lack of repeats does not point to more pages. */
+	if (heat->report->profile->source == MT_SOURCE_FAULTS &&
+	    size.bytes > share * hot->events * MT_SIGHTING_BYTES)
+		size = (struct mt_size){ share * hot->events * MT_SIGHTING_BYTES };
+	if (heat->folded)
+		size.sizing |= MT_SIZING_LOWER_BOUND;
+	size.bytes = (size.bytes + MT_SIGHTING_BYTES - 1) & -MT_SIGHTING_BYTES;
+	return size;
+}
+
+static void add_columns(struct mt_table *table)
+{
+	struct mt_report *report = table->report;
+
+	mt_summary__owner_column(table);
+	mt_table__column(table, "basis", NULL, MT_TYPE_TEXT);
+	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
+		mt_table__column(table, NULL, mt_report__printf(report, "%u%%", percents[i]),
+				 MT_TYPE_BYTES);
+		mt_table__column(table, mt_report__printf(report, "hot_%u_bytes", percents[i]), NULL,
+				 MT_TYPE_BYTES);
+		mt_table__column(table, mt_report__printf(report, "hot_%u_is_lower_bound", percents[i]),
+				 NULL, MT_TYPE_FLAG);
+	}
+	mt_table__column(table, "seen_bytes", "seen", MT_TYPE_BYTES);
+	mt_table__column(table, "resident_bytes", "resident", MT_TYPE_BYTES);
+	mt_table__column(table, "sized_samples", "samples", MT_TYPE_COUNT);
+	mt_table__column(table, "samples", NULL, MT_TYPE_COUNT);
+}
+
+static void add_owner(const struct heat *heat, struct mt_table *table, const struct mt_row *owner,
+		      const struct hot_set *hot)
+{
+	mt_table__label(table, owner, MT_DIM_OWNER);
+	mt_table__text(table, heat->basis);
+	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
+		struct mt_size size = size_at(heat, hot, percents[i] / 100.0);
+		bool is_bound = size.sizing & MT_SIZING_LOWER_BOUND;
+
+		if (size.bytes && is_bound)
+			mt_table__text(table, mt_report__printf(heat->report, "≥ %s",
+								mt_report__bytes(heat->report, size.bytes)));
+		else
+			mt_table__number(table, size.bytes ?: MT_UNKNOWN);
+		mt_table__number(table, size.bytes ?: MT_UNKNOWN);
+		mt_table__number(table, size.bytes ? is_bound : MT_UNKNOWN);
+	}
+	mt_table__number(table, hot->seen_bytes ?: MT_UNKNOWN);
+	mt_table__number(table, hot->resident);
+	mt_table__number(table, hot->samples ?: MT_UNKNOWN);
+	mt_table__number(table, owner->cell.samples);
+}
+
+static void add_curve(const struct heat *heat, const struct hot_set *hot)
+{
+	static const unsigned int points[] = { 10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99 };
+	struct mt_table *table = mt_report__table(heat->report, "curve", NULL);
+
+	table->curve_x = "bytes";
+	table->curve_y = "share";
+	mt_table__column(table, "bytes", "hottest memory", MT_TYPE_BYTES);
+	mt_table__column(table, "share", heat->subject, MT_TYPE_SHARE);
+	mt_table__column(table, "is_lower_bound", NULL, MT_TYPE_FLAG);
+	for (size_t i = 0; i < G_N_ELEMENTS(points); i++) {
+		struct mt_size size = size_at(heat, hot, points[i] / 100.0);
+
+		if (!size.bytes)
+			break;
+		mt_table__number(table, size.bytes);
+		mt_table__real(table, points[i] / 100.0);
+		mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
+	}
+}
+
+static void tell(const struct heat *heat, const struct mt_row *owner, const struct hot_set *hot)
+{
+	struct mt_report *report = heat->report;
+	struct mt_size size = size_at(heat, hot, 0.9);
+	const char *against = "";
+
+	if (!size.bytes) {
+		mt_report__finding(report, "%s", hot->samples ?
+			"There are too few samples to size a hot set. Sample for longer." :
+			"No sample has an address in a process, so nothing can be sized.");
+		return;
+	}
+	if (hot->resident != MT_UNKNOWN)
+		against = mt_report__printf(report, ", against %s resident",
+					    mt_report__bytes(report, hot->resident));
+	mt_report__finding(report, "%s: 90%% of its %s fell in %s%s.%s",
+			   mt_row__text(owner, MT_DIM_OWNER) ?: "The target", heat->subject,
+			   mt_size__phrase(report, size), against,
+			   size.sizing & MT_SIZING_LOWER_BOUND ?
+				   " Too few pages were seen twice to say more; sample for longer." :
+				   "");
+}
+
+static double sized_events(const struct mt_row *owner, const void *sightings_of)
+{
+	double events = 0;
+
+	mt_for_each(struct mt_row, row, (GPtrArray *)g_hash_table_lookup((void *)sightings_of, owner))
+		events += row->cell.events;
+	return events;
+}
+
+static void add_rest(const struct heat *heat, struct mt_table *table, __u64 samples)
+{
+	mt_table__text(table, "(other)");
+	while ((table->values->len + 1) % table->columns->len)
+		mt_table__unknown(table);
+	mt_table__number(table, samples);
+}
+
+static void add_owners(const struct heat *heat, GPtrArray *sightings)
+{
+	g_autoptr(MtTally) owners = mt_tally__group(heat->gathered[OWNERS], MT_DIM(OWNER));
+	g_autoptr(GHashTable) sightings_of =
+		mt_tally__members(&(struct mt_tally){ .rows = sightings }, owners);
+	g_autoptr(GHashTable) readings_of = mt_tally__members(heat->gathered[RESIDENT], owners);
+	const char *title = mt_report__printf(
+		heat->report, "Hot sets, estimated: the pages that take this much of the %s", heat->subject);
+	struct mt_table *table = mt_report__table(heat->report, "rows", title);
+	__u64 rest = 0;
+
+	add_columns(table);
+	mt_tally__sort(owners, sized_events, sightings_of);
+	mt_for_each_row(owner, owners) {
+		struct hot_set hot;
+
+		if (heat->request->top && mt_table__rows(table) == heat->request->top) {
+			rest += owner->cell.samples;
+			continue;
+		}
+		hot = estimate(g_hash_table_lookup(sightings_of, owner),
+			       g_hash_table_lookup(readings_of, owner));
+		if (!mt_table__rows(table)) {
+			add_curve(heat, &hot);
+			tell(heat, owner, &hot);
+		}
+		add_owner(heat, table, owner, &hot);
+	}
+	if (rest)
+		add_rest(heat, table, rest);
+	if (!sightings->len)
+		table->title = NULL;
+}
+
+static void add_notes(const struct heat *heat)
+{
+	struct mt_report *report = heat->report;
+	double kept = 0, all = 0;
+
+	mt_for_each_row(row, heat->gathered[SIGHTINGS])
+		kept += row->cell.samples;
+	mt_for_each_row(row, heat->gathered[OWNERS])
+		all += row->cell.samples;
+	mt_report__note(report, "Sizes include pages that no sample hit, judged by how often pages "
+				"repeat. Memory that is not seen may still be in use.");
+	if (!heat->gathered[RESIDENT]->rows->len)
+		mt_report__note(report, "The resident size is left out: it is read while sampling, "
+					"from processes that are still there.");
+	if (all > MT_MAX_SIGHTINGS && kept >= MT_MAX_SIGHTINGS / 4)
+		mt_report__note(report,
+				"To bound memory, the samples were folded into an even choice of %s.",
+				mt_report__count(report, kept));
+	if (heat->folded)
+		mt_report__note(report, "The merged runs had too many pages to keep, so every size is "
+					"a lower bound.");
+}
+
+static int build(struct mt_report *report, const struct mt_request *request)
+{
+	struct heat heat = { report, request };
+	g_autoptr(GPtrArray) sightings = NULL;
+	int err = mt_view__find_tallies(report, specs, NR_TALLIES, heat.gathered);
+
+	if (err)
+		return err;
+	choose_basis(&heat);
+	json_object_set_new(report->fields, "basis", json_string(heat.basis));
+	sightings = select_sightings(&heat);
+	add_owners(&heat, sightings);
+	mt_heat_map__add(report, sightings, MAPS);
+	if (sightings->len)
+		add_notes(&heat);
+	return 0;
+}
+
+const struct mt_view mt_view_heat = {
+	.name = "heat",
+	.question = "How much memory is hot, and where is it over time?",
+	.needs = needs,
+	.build = build,
+};

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include "view/lines/details.h"
+#include "watch.h"
+
+#define FEW_SAMPLES 20
+#define BY_OFFSET                                                                               \
+	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
+	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
+
+static struct mt_tally *group(const GPtrArray *rows, __u64 dims)
+{
+	return mt_tally__group(&(struct mt_tally){ .rows = (GPtrArray *)rows }, dims);
+}
+
+union mt_label mt_rows__commonest(const GPtrArray *rows, enum mt_dim dim)
+{
+	g_autoptr(MtTally) labels = group(rows, MT_DIM_BIT(dim));
+
+	mt_tally__sort(labels, NULL, NULL);
+	mt_for_each_row(row, labels)
+		if (mt_label__known(mt_row__label(row, dim)))
+			return mt_row__label(row, dim);
+	return MT_LABEL(MT_UNKNOWN);
+}
+
+static const char *name_offset(const struct mt_line *line, struct mt_report *report,
+			       unsigned int offset)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	const char *name;
+
+	mt_for_each(struct mt_row, row, line->rows)
+		if (mt_row__number(row, MT_DIM_BYTE) == offset)
+			g_ptr_array_add(rows, row);
+	name = mt_label__text(MT_DIM_FIELD, mt_rows__commonest(rows, MT_DIM_FIELD)) ?:
+		       mt_label__text(MT_DIM_VAR, mt_rows__commonest(rows, MT_DIM_VAR));
+	return name ? mt_report__printf(report, "%s (offset %u)", name, offset) :
+		      mt_report__printf(report, "offset %u", offset);
+}
+
+static const char *advise_padding(const struct mt_line *line, struct mt_report *report)
+{
+	const struct mt_verdict *verdict = &line->verdict;
+	const char *also = "";
+
+	if (verdict->shared >= 0 && verdict->saw_writes)
+		also = mt_report__printf(report, " Threads will still share %s.",
+					 name_offset(line, report, verdict->shared));
+	return mt_report__printf(
+		report,
+		"%s %s take the line from another thread, which uses %s. Pad them apart: align the "
+		"later one to %u bytes.%s",
+		verdict->saw_writes ? "Writes to" : "No write was sampled, but it seems that writes to",
+		name_offset(line, report, verdict->written),
+		name_offset(line, report, verdict->victim), line->size, also);
+}
+
+static const char *advise(const struct mt_line *line, struct mt_report *report)
+{
+	const struct mt_verdict *verdict = &line->verdict;
+
+	switch (verdict->sharing) {
+	case MT_SHARING_FALSE:
+		return advise_padding(line, report);
+	case MT_SHARING_TRUE:
+		return mt_report__printf(
+			report,
+			"Threads use the same bytes, %s, and %s. Padding will not help: give each "
+			"thread its own copy, or write less often.",
+			name_offset(line, report, MAX(verdict->shared, 0)),
+			verdict->saw_writes ? "write them" : "the HITMs show that one writes the line");
+	case MT_SHARING_READ:
+		return line->counts[MT_EVIDENCE_HITM] ?
+			       "Several threads read it, and no write was sampled. A HITM follows a "
+			       "write, so sample for longer, or the whole machine, to find the writer." :
+			       "Several threads read it, and no write was sampled. That needs no fix.";
+	default:
+		return verdict->threads ?
+			       "Only one thread was sampled here: it moved between CPUs, or the line's "
+			       "other user was not sampled." :
+			       "No thread is known for this line, so there is no verdict.";
+	}
+}
+
+const char *mt_line__advice(const struct mt_line *line, struct mt_report *report)
+{
+	__u64 samples = 0;
+
+	mt_for_each(struct mt_row, row, line->rows)
+		samples += row->cell.samples;
+	return mt_report__printf(report, "%s%s%s",
+				 line->kind == MT_EVIDENCE_TIMER ? "Suspected: " : "",
+				 advise(line, report),
+				 line->verdict.sharing && samples < FEW_SAMPLES ?
+					 " This rests on few samples." :
+					 "");
+}
+
+static void mark_byte(struct mt_part *byte, const char *user, bool writes)
+{
+	byte->name = !byte->name || g_str_equal(byte->name, user) ? user : MT_BYTE_SHARED;
+	byte->amount = MAX(byte->amount, writes ? MT_BYTE_WRITTEN : MT_BYTE_READ);
+}
+
+/* The timer mostly finds a thread at the load before its store, so the watches tell better. */
+static bool was_seen_changing(const struct mt_line *line, unsigned int start, unsigned int end)
+{
+	unsigned int grain = mt_watch_grain(line->size);
+	__u64 bits = (2ULL << (end - 1) / grain) - (1ULL << start / grain);
+
+	mt_for_each(struct mt_row, row, line->evidence)
+		if (mt_label__known(mt_row__label(row, MT_DIM_CHANGED)) &&
+		    (mt_row__number(row, MT_DIM_CHANGED) & bits))
+			return true;
+	return false;
+}
+
+void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
+{
+	g_autoptr(MtTally) uses =
+		group(line->rows, MT_DIM(BYTE) | MT_DIM(TID) | MT_DIM(OP) | MT_DIM(LOCK));
+	struct mt_part bytes[MT_MAX_LINE_SIZE] = {};
+	bool sampled[MT_MAX_LINE_SIZE] = {};
+
+	mt_for_each_row(row, uses)
+		sampled[mt_row__number(row, MT_DIM_BYTE)] = true;
+	mt_for_each_row(row, uses) {
+		unsigned int start = mt_row__number(row, MT_DIM_BYTE);
+		unsigned int end = mt_access_end(sampled, start);
+		bool writes = mt_row__writes(row) || was_seen_changing(line, start, end);
+		const char *user = mt_report__printf(table->report, "tid %llu",
+						     mt_row__number(row, MT_DIM_TID));
+
+		for (unsigned int byte = start; byte < end; byte++)
+			if (mt_label__known(mt_row__label(row, MT_DIM_TID)))
+				mark_byte(&bytes[byte], user, writes);
+	}
+	mt_table__column(table, NULL, "", MT_TYPE_BYTEMAP);
+	mt_table__parts(table, bytes, line->size);
+}
+
+static int by_offset(const void *a, const void *b)
+{
+	static const enum mt_dim order[] = { MT_DIM_BYTE, MT_DIM_TID, MT_DIM_OP };
+	const struct mt_row *one = *(struct mt_row **)a, *other = *(struct mt_row **)b;
+	int sign = 0;
+
+	for (size_t i = 0; !sign && i < G_N_ELEMENTS(order); i++)
+		sign = mt_label__compare(order[i], mt_row__label(one, order[i]),
+					 mt_row__label(other, order[i]));
+	return sign;
+}
+
+static void add_offset_columns(const struct mt_line *line, struct mt_table *table)
+{
+	g_autoptr(MtTally) processes = group(line->rows, MT_DIM(PID));
+
+	mt_table__column(table, "offset", "offset", MT_TYPE_ID);
+	mt_table__dim_column(table, MT_DIM_VAR, NULL);
+	mt_table__dim_column(table, MT_DIM_FIELD, NULL);
+	mt_table__column(table, NULL, "field", MT_TYPE_TEXT);
+	mt_table__dim_column(table, MT_DIM_OP, "op");
+	mt_table__dim_column(table, MT_DIM_PID, NULL);
+	mt_table__dim_column(table, MT_DIM_COMM, processes->rows->len > 1 ? "command" : NULL);
+	mt_table__dim_column(table, MT_DIM_TID, "thread");
+	mt_table__dim_column(table, MT_DIM_SYM, "function");
+	mt_table__dim_column(table, MT_DIM_SRCLINE, "source");
+	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
+	mt_table__column(table, "hitm", line->counts[MT_EVIDENCE_HITM] ? "HITM" : NULL,
+			 MT_TYPE_COUNT);
+	mt_table__column(table, "peer", line->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
+			 MT_TYPE_COUNT);
+}
+
+/* @offset is NULL for the sum of those that are not shown. */
+static void add_offset(const struct mt_line *line, struct mt_table *table,
+		       const struct mt_row *offset, const GPtrArray *rows)
+{
+	static const enum mt_dim rest[] = { MT_DIM_OP,	MT_DIM_PID, MT_DIM_COMM,
+					    MT_DIM_TID, MT_DIM_SYM, MT_DIM_SRCLINE };
+	const struct mt_row *labels = offset ?: &(struct mt_row){};
+	__u64 samples = 0, hitm = 0, peer = 0;
+
+	mt_for_each(struct mt_row, row, rows) {
+		__u64 evidence = mt_row__number(row, MT_DIM_EVIDENCE);
+
+		samples += row->cell.samples;
+		hitm += evidence == MT_EVIDENCE_HITM ? row->cell.samples : 0;
+		peer += evidence == MT_EVIDENCE_PEER ? row->cell.samples : 0;
+	}
+	if (offset)
+		mt_table__label(table, offset, MT_DIM_BYTE);
+	else
+		mt_table__text(table, "(other)");
+	mt_table__label(table, labels, MT_DIM_VAR);
+	mt_table__label(table, labels, MT_DIM_FIELD);
+	mt_table__text(table, mt_row__text(labels, MT_DIM_FIELD) ?: mt_row__text(labels, MT_DIM_VAR));
+	for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
+		mt_table__label(table, labels, rest[i]);
+	mt_table__number(table, samples);
+	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : hitm);
+	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : peer);
+}
+
+/* Puts the busiest row of the two offsets in the verdict first, so that both are shown. */
+static void bring_forward(GPtrArray *rows, unsigned int offset)
+{
+	for (unsigned int i = 0; i < rows->len; i++)
+		if (mt_row__number(rows->pdata[i], MT_DIM_BYTE) == offset)
+			return g_ptr_array_insert(rows, 0, g_ptr_array_steal_index(rows, i));
+}
+
+void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsigned int limit)
+{
+	g_autoptr(MtTally) offsets = group(line->rows, BY_OFFSET);
+	g_autoptr(GHashTable) members =
+		mt_tally__members(&(struct mt_tally){ .rows = line->rows }, offsets);
+	g_autoptr(GPtrArray) shown = g_ptr_array_new(), hidden = g_ptr_array_new();
+
+	mt_tally__sort(offsets, NULL, NULL);
+	if (line->verdict.sharing == MT_SHARING_FALSE) {
+		bring_forward(offsets->rows, line->verdict.written);
+		bring_forward(offsets->rows, line->verdict.victim);
+	}
+	mt_for_each_row(offset, offsets)
+		if (!limit || shown->len < limit || offsets->rows->len == limit + 1)
+			g_ptr_array_add(shown, offset);
+		else
+			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL, NULL);
+	g_ptr_array_sort(shown, by_offset);
+	add_offset_columns(line, table);
+	mt_for_each(struct mt_row, offset, shown)
+		add_offset(line, table, offset, g_hash_table_lookup(members, offset));
+	if (hidden->len)
+		add_offset(line, table, NULL, hidden);
+}

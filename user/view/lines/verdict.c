@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include <string.h>
+#include "terms.h"
+#include "view/lines/verdict.h"
+#include "watch.h"
+
+/* Bytes with less than this share of a line's use do not decide its verdict. */
+#define MINOR_SHARE 0.01
+/* The share of the timer's finds that padding must be able to remove. */
+#define WORTH_PADDING 0.1
+/* The members of a pthread mutex that locking touches. */
+#define MUTEX_BYTES 24
+
+struct use {
+	double samples, writes, stores;
+	unsigned int threads;
+};
+
+/* Of one thread, or of all. */
+struct usage {
+	struct use at[MT_MAX_LINE_SIZE], sum;
+};
+
+struct line {
+	GPtrArray *rows; /* those with a thread, thread by thread */
+	unsigned int unit[MT_MAX_LINE_SIZE];
+	struct usage all;
+	bool presumes_writes;
+	double telling; /* so many samples are not missed by chance */
+};
+
+bool mt_row__writes(const struct mt_row *row)
+{
+	return mt_row__number(row, MT_DIM_OP) == MT_OP_STORE ||
+	       mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED;
+}
+
+unsigned int mt_access_end(const bool *sampled, unsigned int offset)
+{
+	unsigned int end = offset + 1, size = (offset | 8) & -(offset | 8);
+
+	while (end < offset + size && !sampled[end])
+		end++;
+	return end;
+}
+
+static bool is_in_mutex(const struct mt_row *row)
+{
+	const char *function = mt_row__text(row, MT_DIM_SYM) ?: "";
+
+	return strstr(function, "pthread_mutex_") || strstr(function, "lll_lock_");
+}
+
+/* A mutex has members that are only read, but it cannot be padded inside: it is one unit. */
+static void find_units(struct line *line)
+{
+	bool in_mutex[MT_MAX_LINE_SIZE] = {};
+	int start = -MUTEX_BYTES;
+
+	mt_for_each(struct mt_row, row, line->rows)
+		in_mutex[mt_row__number(row, MT_DIM_BYTE)] |= is_in_mutex(row);
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
+		if (in_mutex[offset] && offset - start >= MUTEX_BYTES)
+			start = offset;
+		line->unit[offset] = in_mutex[offset] ? start : offset;
+	}
+}
+
+static int by_thread(const void *a, const void *b)
+{
+	return mt_label__compare(MT_DIM_TID, mt_row__label(*(struct mt_row **)a, MT_DIM_TID),
+				 mt_row__label(*(struct mt_row **)b, MT_DIM_TID));
+}
+
+static void add_use(struct use *sum, const struct use *more)
+{
+	sum->samples += more->samples;
+	sum->writes += more->writes;
+	sum->stores += more->stores;
+	sum->threads += more->threads;
+}
+
+/* Adds up the thread whose rows begin at *@next, and moves on. False after the last. */
+static bool next_thread(const struct line *line, unsigned int *next, struct usage *own)
+{
+	void **rows = line->rows->pdata;
+	unsigned int first = *next;
+
+	*own = (struct usage){ .sum.threads = 1 };
+	for (; *next < line->rows->len && !by_thread(&rows[first], &rows[*next]); ++*next) {
+		const struct mt_row *row = rows[*next];
+		struct use *at = &own->at[line->unit[mt_row__number(row, MT_DIM_BYTE)]];
+		struct use use = { row->cell.samples };
+
+		use.writes = line->presumes_writes || mt_row__writes(row) ? use.samples : 0;
+		use.stores = mt_row__number(row, MT_DIM_OP) == MT_OP_STORE ? use.samples : 0;
+		add_use(&own->sum, &use);
+		add_use(at, &use);
+		at->threads = 1;
+	}
+	return *next > first;
+}
+
+static void survey(struct line *line, const GPtrArray *rows)
+{
+	unsigned int next = 0, offsets = 0;
+	struct usage own;
+
+	line->rows = g_ptr_array_new();
+	line->presumes_writes = true;
+	mt_for_each(struct mt_row, row, rows) {
+		if (!mt_label__known(mt_row__label(row, MT_DIM_TID)) || !row->cell.samples)
+			continue;
+		g_ptr_array_add(line->rows, row);
+		line->presumes_writes &= !mt_row__writes(row);
+	}
+	g_ptr_array_sort(line->rows, by_thread);
+	find_units(line);
+	while (next_thread(line, &next, &own)) {
+		add_use(&line->all.sum, &own.sum);
+		for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++)
+			add_use(&line->all.at[offset], &own.at[offset]);
+	}
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++)
+		offsets += !!line->all.at[offset].threads;
+	/* Each thread has a chance to miss each offset. */
+	line->telling = 4 + log(MAX(offsets * line->all.sum.threads, 1));
+}
+
+/* The offset with the most writes or samples, other than @except; -1 if there is none. */
+static int busiest(const struct usage *usage, bool by_writes, int except, unsigned int threads)
+{
+	double most = 0;
+	int found = -1;
+
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
+		const struct use *use = &usage->at[offset];
+		double amount = by_writes ? use->writes : use->samples;
+
+		if (offset != except && amount > most && use->threads >= threads) {
+			most = amount;
+			found = offset;
+		}
+	}
+	return found;
+}
+
+/* Two offsets that would be better off apart. */
+struct pair {
+	int written, victim;
+	double strength;
+};
+
+static void prefer(struct pair *best, struct pair pair)
+{
+	if (pair.strength > best->strength && pair.written >= 0 && pair.victim >= 0)
+		*best = pair;
+}
+
+/* Whether there are far fewer samples than there would be if all used the line alike. */
+static bool lacks(const struct line *line, double seen, double expected)
+{
+	return expected >= line->telling && seen <= expected / 20;
+}
+
+/* The thread has no use for bytes that others write. */
+static void look_for_bystander(const struct line *line, const struct usage *own, struct pair *best)
+{
+	const struct use *sum = &line->all.sum;
+	int victim = busiest(own, false, -1, 1);
+
+	if (own->sum.samples * sum->threads < MINOR_SHARE * sum->samples)
+		return;
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
+		const struct use *all = &line->all.at[offset];
+		double expected = own->sum.samples * all->samples / sum->samples;
+
+		if (offset != victim &&
+		    all->writes - own->at[offset].writes > MINOR_SHARE * sum->writes &&
+		    (lacks(line, own->at[offset].samples, expected)))
+			prefer(best, (struct pair){ offset, victim, expected });
+	}
+}
+
+/* These writers leave bytes alone that others use. Only stores tell: loads are sampled apart. */
+static void look_for_unwritten(const struct line *line, const struct usage *own, struct pair *best)
+{
+	const struct use *sum = &line->all.sum;
+
+	if (own->sum.stores * sum->threads < MINOR_SHARE * sum->stores)
+		return;
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
+		const struct use *all = &line->all.at[offset];
+		double expected = own->sum.stores * all->samples / sum->samples;
+
+		if (all->threads > 1 && all->samples > MINOR_SHARE * (sum->samples - sum->stores) &&
+		    lacks(line, own->at[offset].writes, expected))
+			prefer(best,
+			       (struct pair){ busiest(own, true, offset, 1), offset, expected });
+	}
+}
+
+/* For a line in which each byte that is written has one user. */
+static struct pair pair_of_strangers(const struct line *line)
+{
+	struct pair best = {};
+	int written = busiest(&line->all, true, -1, 1);
+	unsigned int next = 0;
+	struct usage own;
+
+	while (next_thread(line, &next, &own))
+		if (!own.at[written].threads)
+			prefer(&best, (struct pair){ written, busiest(&own, false, -1, 1),
+						     own.sum.samples });
+	return best;
+}
+
+static struct pair pair_to_part(const struct line *line)
+{
+	struct pair best = {};
+	unsigned int next = 0;
+	struct usage own;
+
+	while (next_thread(line, &next, &own)) {
+		look_for_bystander(line, &own, &best);
+		look_for_unwritten(line, &own, &best);
+	}
+	look_for_unwritten(line, &line->all, &best);
+	return best;
+}
+
+struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bool sees_stores)
+{
+	struct mt_verdict verdict = { .shared = -1 };
+	struct line line = {};
+	struct pair pair = {};
+
+	survey(&line, rows);
+	verdict.threads = line.all.sum.threads;
+	verdict.saw_writes = !line.presumes_writes;
+	/* A HITM proves that someone wrote, but a peer may supply a clean line. */
+	if (verdict.threads > 1 && (verdict.saw_writes || has_hitm)) {
+		verdict.shared = busiest(&line.all, true, -1, 2);
+		pair = verdict.shared < 0 ? pair_of_strangers(&line) : pair_to_part(&line);
+	}
+	g_ptr_array_unref(line.rows);
+
+	verdict.written = pair.written;
+	verdict.victim = pair.victim;
+	if (pair.strength > 0)
+		verdict.sharing = MT_SHARING_FALSE;
+	else if (verdict.threads > 1 && (verdict.saw_writes || (has_hitm && !sees_stores)))
+		verdict.sharing = MT_SHARING_TRUE;
+	else if (verdict.threads > 1)
+		verdict.sharing = MT_SHARING_READ;
+	return verdict;
+}
+
+static bool own_bytes_changed(const struct mt_row *row, const bool *sampled, unsigned int grain)
+{
+	unsigned int start = mt_row__number(row, MT_DIM_BYTE), end = mt_access_end(sampled, start);
+
+	if (is_in_mutex(row)) {
+		end = start + MUTEX_BYTES;
+		start -= MIN(start, MUTEX_BYTES - 8);
+	}
+	for (unsigned int byte = start; byte < end && byte / grain < 64; byte++)
+		if (mt_row__number(row, MT_DIM_CHANGED) >> byte / grain & 1)
+			return true;
+	return false;
+}
+
+/* Where the access begins that covers @byte, if one was sampled. */
+static unsigned int start_of_access(const bool *sampled, unsigned int byte)
+{
+	for (unsigned int start = byte & ~7U; start < byte; start++)
+		if (sampled[start] && mt_access_end(sampled, start) > byte)
+			return start;
+	return byte;
+}
+
+/* Padding helps a thread whose own bytes stood still while others in the line changed. */
+struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int line_size)
+{
+	struct usage shared = {}, disturbed = {};
+	unsigned int grain = mt_watch_grain(line_size), culprit[MT_MAX_LINE_SIZE] = {};
+	bool sampled[MT_MAX_LINE_SIZE] = {};
+	double heaviest[MT_MAX_LINE_SIZE] = {};
+	struct mt_verdict verdict = { .sharing = MT_SHARING_TRUE, .saw_writes = true };
+	struct line line = {};
+
+	survey(&line, rows);
+	verdict.threads = line.all.sum.threads;
+	g_ptr_array_unref(line.rows);
+	mt_for_each(struct mt_row, row, rows)
+		sampled[mt_row__number(row, MT_DIM_BYTE)] = true;
+	mt_for_each(struct mt_row, row, rows) {
+		__u64 changed = mt_row__number(row, MT_DIM_CHANGED);
+		unsigned int offset = mt_row__number(row, MT_DIM_BYTE);
+		struct usage *kind = own_bytes_changed(row, sampled, grain) ? &shared : &disturbed;
+		struct use use = { row->cell.samples };
+
+		if (!changed || changed >= MT_OTHER)
+			continue;
+		add_use(&kind->at[offset], &use);
+		add_use(&kind->sum, &use);
+		if (kind == &disturbed && use.samples > heaviest[offset]) {
+			heaviest[offset] = use.samples;
+			culprit[offset] = start_of_access(sampled, __builtin_ctzll(changed) * grain);
+		}
+	}
+	verdict.shared = busiest(&shared, false, -1, 0);
+	if (disturbed.sum.samples > WORTH_PADDING * (disturbed.sum.samples + shared.sum.samples)) {
+		verdict.sharing = MT_SHARING_FALSE;
+		verdict.victim = busiest(&disturbed, false, -1, 0);
+		verdict.written = culprit[verdict.victim];
+	}
+	return verdict;
+}
