@@ -18,6 +18,7 @@ enum {
 	KEY_OVERHEAD,
 	KEY_SLOTS,
 	KEY_BY,
+	KEY_LINE_SIZE,
 	KEY_STACKS,
 	KEY_SAVE,
 	KEY_FAIL_ON,
@@ -63,6 +64,8 @@ static const struct option_info table[] = {
 	{ { .doc = "The report:" } },
 	{ { "by", KEY_BY, "KEY,...", 0, "One table, grouped by these keys" }, MT_TAKES_BY },
 	{ { "stacks", KEY_STACKS, NULL, 0, "With code: add call stacks" }, MT_TAKES_BY },
+	{ { "line-size", KEY_LINE_SIZE, "BYTES", 0, "Take cache lines to be this long: 128 finds "
+	    "neighbours that are fetched in pairs. The machine's own by default" }, MT_TAKES_BY },
 	{ { "top", 'n', "N", 0, "Show N rows, and sum the rest as (other)" }, MT_TAKES_TOP },
 	{ { "format", 'f', "NAME", 0, "How to print it; table by default" }, MT_TAKES_OUTPUT },
 	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
@@ -126,6 +129,15 @@ static int set_method(const char *text, enum mt_method *method)
 	return MIN(index, 0);
 }
 
+static int set_line_size(const char *text, unsigned int *bytes)
+{
+	if (small_count("--line-size", text, 0, G_MAXINT, bytes) || !mt_is_line_size(*bytes))
+		return mt_fail(MT_EXIT_USAGE,
+			       "--line-size '%s' is not a power of two from 16 to 256; try 128",
+			       text);
+	return 0;
+}
+
 static int set_sampling_option(struct mt_capture_options *capture, int key, char *text)
 {
 	switch (key) {
@@ -174,6 +186,8 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return 0;
 	case KEY_BY:
 		return mt_values__keys(text, &options->request);
+	case KEY_LINE_SIZE:
+		return set_line_size(text, &options->request.line_size);
 	case 'n':
 		return small_count("--top", text, 1, G_MAXINT, &options->request.top);
 	case 'f':
@@ -397,6 +411,7 @@ struct mt_needs mt_options__needs(const struct mt_options *options)
 {
 	return (struct mt_needs){
 		.tallies = g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)),
+		.line_size = options->request.line_size,
 		.ops = options->capture.request.ops,
 	};
 }

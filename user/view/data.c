@@ -426,9 +426,6 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	g_autoptr(MtTally) accesses = NULL, named = NULL;
 	g_autoptr(MtRanking) regions = NULL;
 
-	if (report->profile->source == MT_SOURCE_COUNTERS)
-		return mt_fail(MT_EXIT_USAGE, "the data view needs addresses, and the counters "
-					      "source has none; try --source timer");
 	if (!data.all)
 		return mt_fail(MT_EXIT_FAILURE,
 			       "this profile holds no table for the data view; save it again");
@@ -462,6 +459,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_data = {
 	.name = "data",
 	.question = "Which mappings, variables and struct fields do accesses wait for?",
+	.needs_addresses = true,
 	.needs = needs,
 	.build = build,
 };

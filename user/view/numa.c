@@ -2,6 +2,7 @@
 /* numa: which node's CPUs use which node's memory. */
 #include <math.h>
 #include "view/measures.h"
+#include "view/rows.h"
 #include "view/summary.h"
 
 #define MATRIX_COLUMNS 8
@@ -107,7 +108,8 @@ static bool is_traffic(const struct numa *numa, const struct mt_row *row)
 	if (op == MT_OP_NONE ||
 	    (op != numa->lead_op && numa->report->profile->source != MT_SOURCE_TIMER))
 		return false;
-	return level == MT_LEVEL_MSC || (level >= MT_LEVEL_REMOTE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
+	return level == MT_LEVEL_MSC ||
+	       (level >= MT_LEVEL_REMOTE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
 	       (level >= MT_LEVEL_L1_MISS && level <= MT_LEVEL_UNKNOWN);
 }
 
@@ -174,10 +176,9 @@ static double far_events(const struct mt_row *group, const void *context)
 
 static struct groups group(const struct numa *numa, const GPtrArray *rows, __u64 dims)
 {
-	const struct mt_tally some = { .rows = (GPtrArray *)rows };
-	struct groups groups = { numa, mt_tally__group(&some, dims) };
+	struct groups groups = { numa, mt_rows__group(rows, dims) };
 
-	groups.members = mt_tally__members(&some, groups.tally);
+	groups.members = mt_rows__members(rows, groups.tally);
 	mt_tally__sort(groups.tally, far_events, &groups);
 	return groups;
 }
@@ -197,7 +198,8 @@ static GPtrArray *rows_from(const struct groups *groups, unsigned int first)
 	GPtrArray *rows = g_ptr_array_new();
 
 	for (unsigned int i = first; i < groups->tally->rows->len; i++)
-		g_ptr_array_extend(rows, (GPtrArray *)members_of(groups, groups->tally->rows->pdata[i]),
+		g_ptr_array_extend(rows,
+				   (GPtrArray *)members_of(groups, groups->tally->rows->pdata[i]),
 				   NULL, NULL);
 	return rows;
 }
@@ -246,12 +248,6 @@ static const char *name_node(const struct numa *numa, __u64 node)
 	return mt_report__printf(numa->report, "%s %llu", kind, node);
 }
 
-static int by_node(const void *a, const void *b)
-{
-	return mt_label__compare(MT_DIM_NODE, mt_row__label(*(struct mt_row **)a, MT_DIM_NODE),
-				 mt_row__label(*(struct mt_row **)b, MT_DIM_NODE));
-}
-
 static void add_matrix(const struct numa *numa, struct mt_table *table, const GPtrArray *rows)
 {
 	g_auto(Groups) cpus = group(numa, rows, MT_DIM(NODE));
@@ -262,7 +258,7 @@ static void add_matrix(const struct numa *numa, struct mt_table *table, const GP
 		mt_table__column(table, NULL, name_node(numa, numa->columns[i]), MT_TYPE_SHADE);
 	mt_table__column(table, NULL, "other nodes", MT_TYPE_SHADE);
 	mt_table__column(table, NULL, "not known", MT_TYPE_SHADE);
-	g_ptr_array_sort(cpus.tally->rows, by_node);
+	mt_rows__sort_by(cpus.tally->rows, MT_DIM_NODE);
 	mt_for_each_row(cpu, cpus.tally) {
 		__u64 node = mt_row__number(cpu, MT_DIM_NODE);
 		double events[MATRIX_COLUMNS + 2] = {};
@@ -332,8 +328,9 @@ static void add_owner(const struct numa *numa, struct mt_table *table, const cha
 
 static void add_owners(const struct numa *numa, const struct groups *owners)
 {
-	const char *title = mt_report__printf(numa->report, "%s by NUMA node: shares of %s",
-					      mt_summary__owners(numa->report->profile), numa->subject);
+	const char *title =
+		mt_report__printf(numa->report, "%s by NUMA node: shares of %s",
+				  mt_summary__owners(numa->report->profile), numa->subject);
 	struct mt_table *table = mt_report__table(numa->report, "containers", title);
 	unsigned int shown = MIN(numa->request->top ?: G_MAXUINT, owners->tally->rows->len);
 	g_autoptr(GPtrArray) rest = rows_from(owners, shown);
@@ -346,7 +343,8 @@ static void add_owners(const struct numa *numa, const struct groups *owners)
 	for (unsigned int i = 0; i < shown; i++) {
 		const struct mt_row *owner = owners->tally->rows->pdata[i];
 
-		add_owner(numa, table, mt_row__text(owner, MT_DIM_OWNER), members_of(owners, owner));
+		add_owner(numa, table, mt_row__text(owner, MT_DIM_OWNER),
+			  members_of(owners, owner));
 	}
 	if (rest->len)
 		add_owner(numa, table, "(other)", rest);
@@ -357,8 +355,8 @@ static void add_mappings(const struct numa *numa)
 	static const enum mt_dim keys[] = { MT_DIM_OWNER, MT_DIM_PID, MT_DIM_COMM, MT_DIM_REGION };
 	g_autoptr(MtTally) traffic = select_traffic(numa, MAPPINGS);
 	g_auto(Groups) mappings = group(numa, traffic->rows, OF_MAPPING);
-	struct mt_table *table = mt_report__table(numa->report, "mappings",
-						  "Mappings with the most traffic that is not local");
+	struct mt_table *table = mt_report__table(
+		numa->report, "mappings", "Mappings with the most traffic that is not local");
 	unsigned int top = numa->request->for_people ? MIN(numa->request->top, TOP_MAPPINGS) :
 						       numa->request->top;
 	struct traffic all = add_up(numa, traffic->rows);
@@ -394,17 +392,20 @@ static const char *remedy(const struct numa *numa, const GPtrArray *rows)
 	if (cpu >= MT_OTHER || memory >= MT_OTHER)
 		return "Keep its CPUs and its memory on one node.";
 	if (is_tier(numa, memory))
-		return mt_report__printf(numa->report,
-					 "Most of that is on node %llu, which has no CPUs; memtrace "
-					 "heat tells how much faster memory its hot set would need.",
-					 memory);
+		return mt_report__printf(
+			numa->report,
+			"Most of that is on node %llu, which has no CPUs; memtrace "
+			"heat tells how much faster memory its hot set would need.",
+			memory);
 	if (mt_tally__find(cpus, worst)->cell.events < (1 - WORTH_ADVICE) * add_up(numa, rows).all)
-		return "It runs on several nodes: confine it to one, or let each thread first touch "
+		return "It runs on several nodes: confine it to one, or let each thread first "
+		       "touch "
 		       "the memory that it uses.";
-	return mt_report__printf(numa->report,
-				 "It runs on node %llu with memory on node %llu: set its cpuset.mems to "
-				 "%llu, or its cpuset.cpus to %s.",
-				 cpu, memory, cpu, cpus_of(numa, memory) ?: "that node's");
+	return mt_report__printf(
+		numa->report,
+		"It runs on node %llu with memory on node %llu: set its cpuset.mems to "
+		"%llu, or its cpuset.cpus to %s.",
+		cpu, memory, cpu, cpus_of(numa, memory) ?: "that node's");
 }
 
 static void advise(const struct numa *numa, const struct groups *owners)
@@ -423,7 +424,8 @@ static void advise(const struct numa *numa, const struct groups *owners)
 					   numa->subject, remedy(numa, members_of(owners, owner)));
 	}
 	if (!all.samples)
-		mt_report__finding(report, "No sampled access went past the caches of its own node.");
+		mt_report__finding(report,
+				   "No sampled access went past the caches of its own node.");
 	else if (!all.placed)
 		mt_report__finding(report, "No sample tells which node's memory it used.");
 	else if (!report->findings->len)
@@ -440,17 +442,20 @@ static void explain_gaps(const struct numa *numa)
 		if (!mt_label__known(mt_row__label(row, MT_DIM_MEMORY_NODE)))
 			nodeless += row->cell.samples;
 	if (nodeless)
-		mt_report__note(report,
-				"The memory's node is not known for %s samples%s. It takes a physical "
-				"address (perf mem record --phys-data), or a process that is still there.",
-				mt_report__count(report, nodeless),
-				tells_levels(numa) ? ", so their level tells local from remote" : "");
-	if (numa->traffic->rows->len && mt_table__column_is_empty(mt_report__find(report, "containers"), 1))
+		mt_report__note(
+			report,
+			"The memory's node is not known for %s samples%s. It takes a physical "
+			"address (perf mem record --phys-data), or a process that is still there.",
+			mt_report__count(report, nodeless),
+			tells_levels(numa) ? ", so their level tells local from remote" : "");
+	if (numa->traffic->rows->len &&
+	    mt_table__column_is_empty(mt_report__find(report, "containers"), 1))
 		mt_report__note(report, "Cpusets are left out: they are read while sampling, from "
 					"the cpuset controller.");
 	if (report->profile->source == MT_SOURCE_TIMER)
-		mt_report__note(report, "The timer cannot tell cache hits apart, so this shows where "
-					"the data lives, not how much of it crossed a link.");
+		mt_report__note(report,
+				"The timer cannot tell cache hits apart, so this shows where "
+				"the data lives, not how much of it crossed a link.");
 }
 
 static void report_nodes(struct numa *numa)
@@ -523,8 +528,9 @@ static void choose_subject(struct numa *numa)
 	if (numa->report->profile->source == MT_SOURCE_TIMER)
 		numa->subject = "ticks at loads and stores";
 	else if (tells_levels(numa))
-		numa->subject = mt_report__printf(numa->report, "%s past the node's caches",
-						  numa->lead_op == MT_OP_LOAD ? "loads" : "accesses");
+		numa->subject =
+			mt_report__printf(numa->report, "%s past the node's caches",
+					  numa->lead_op == MT_OP_LOAD ? "loads" : "accesses");
 	else
 		numa->subject = mt_measures__subject(numa->report, numa->lead_op);
 }
@@ -540,7 +546,8 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	add_nodes(&numa);
 	choose_subject(&numa);
 	if (g_hash_table_size(nodes) == 1)
-		mt_report__finding(report, "This machine has one NUMA node, so no memory is remote.");
+		mt_report__finding(report,
+				   "This machine has one NUMA node, so no memory is remote.");
 	else
 		report_nodes(&numa);
 	add_rows(&numa);
@@ -551,6 +558,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_numa = {
 	.name = "numa",
 	.question = "Which node's CPUs use which node's memory?",
+	.needs_addresses = true,
 	.needs = needs,
 	.build = build,
 };

@@ -1,12 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/error.h"
 #include "view/view.h"
 
 const struct mt_view *const mt_views[] = {
-	&mt_view_summary,
-	&mt_view_code,
-	&mt_view_data,
-	NULL,
+	&mt_view_summary, &mt_view_code, &mt_view_data, &mt_view_lines,
+	&mt_view_numa,	  &mt_view_heat, NULL,
 };
+
+int mt_view__find_tallies(const struct mt_report *report, const struct mt_tally_spec *specs,
+			  unsigned int count, const struct mt_tally **tallies)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		tallies[i] = mt_profile__tally(report->profile, specs[i].name);
+		if (!tallies[i] || (specs[i].dims & ~tallies[i]->spec.dims))
+			return mt_fail(MT_EXIT_FAILURE,
+				       "this profile holds no table for the %s view; save it again",
+				       report->view);
+	}
+	return 0;
+}
 
 static void explain_silence(struct mt_report *report)
 {
@@ -29,7 +41,13 @@ int mt_view__report(const struct mt_view *view, const struct mt_profile *profile
 	int err;
 
 	*report = mt_report__new(profile, view->name);
-	err = view->build(*report, request);
+	if (view->needs_addresses && profile->source == MT_SOURCE_COUNTERS)
+		err = mt_fail(MT_EXIT_USAGE,
+			      "the %s view needs addresses, and the counters source has none; try "
+			      "--source timer",
+			      view->name);
+	else
+		err = view->build(*report, request);
 	if (err) {
 		g_clear_pointer(report, mt_report__free);
 		return err;

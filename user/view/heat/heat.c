@@ -4,6 +4,7 @@
 #include "profile/sightings.h"
 #include "view/heat/map.h"
 #include "view/measures.h"
+#include "view/rows.h"
 #include "view/sizes.h"
 #include "view/summary.h"
 
@@ -182,9 +183,10 @@ static void add_columns(struct mt_table *table)
 	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
 		mt_table__column(table, NULL, mt_report__printf(report, "%u%%", percents[i]),
 				 MT_TYPE_BYTES);
-		mt_table__column(table, mt_report__printf(report, "hot_%u_bytes", percents[i]), NULL,
-				 MT_TYPE_BYTES);
-		mt_table__column(table, mt_report__printf(report, "hot_%u_is_lower_bound", percents[i]),
+		mt_table__column(table, mt_report__printf(report, "hot_%u_bytes", percents[i]),
+				 NULL, MT_TYPE_BYTES);
+		mt_table__column(table,
+				 mt_report__printf(report, "hot_%u_is_lower_bound", percents[i]),
 				 NULL, MT_TYPE_FLAG);
 	}
 	mt_table__column(table, "seen_bytes", "seen", MT_TYPE_BYTES);
@@ -203,8 +205,9 @@ static void add_owner(const struct heat *heat, struct mt_table *table, const str
 		bool is_bound = size.sizing & MT_SIZING_LOWER_BOUND;
 
 		if (size.bytes && is_bound)
-			mt_table__text(table, mt_report__printf(heat->report, "≥ %s",
-								mt_report__bytes(heat->report, size.bytes)));
+			mt_table__text(table, mt_report__printf(
+						      heat->report, "≥ %s",
+						      mt_report__bytes(heat->report, size.bytes)));
 		else
 			mt_table__number(table, size.bytes ?: MT_UNKNOWN);
 		mt_table__number(table, size.bytes ?: MT_UNKNOWN);
@@ -244,32 +247,36 @@ static void tell(const struct heat *heat, const struct mt_row *owner, const stru
 	const char *against = "";
 
 	if (!size.bytes) {
-		mt_report__finding(report, "%s", hot->samples ?
-			"There are too few samples to size a hot set. Sample for longer." :
-			"No sample has an address in a process, so nothing can be sized.");
+		mt_report__finding(
+			report, "%s",
+			hot->samples ?
+				"There are too few samples to size a hot set. Sample for longer." :
+				"No sample has an address in a process, so nothing can be sized.");
 		return;
 	}
 	if (hot->resident != MT_UNKNOWN)
 		against = mt_report__printf(report, ", against %s resident",
 					    mt_report__bytes(report, hot->resident));
-	mt_report__finding(report, "%s: 90%% of its %s fell in %s%s.%s",
-			   mt_row__text(owner, MT_DIM_OWNER) ?: "The target", heat->subject,
-			   mt_size__phrase(report, size), against,
-			   size.sizing & MT_SIZING_LOWER_BOUND ?
-				   " Too few pages were seen twice to say more; sample for longer." :
-				   "");
+	mt_report__finding(
+		report, "%s: 90%% of its %s fell in %s%s.%s",
+		mt_row__text(owner, MT_DIM_OWNER) ?: "The target", heat->subject,
+		mt_size__phrase(report, size), against,
+		size.sizing & MT_SIZING_LOWER_BOUND ?
+			" Too few pages were seen twice to say more; sample for longer." :
+			"");
 }
 
 static double sized_events(const struct mt_row *owner, const void *sightings_of)
 {
 	double events = 0;
 
-	mt_for_each(struct mt_row, row, (GPtrArray *)g_hash_table_lookup((void *)sightings_of, owner))
+	mt_for_each(struct mt_row, row,
+		    (GPtrArray *)g_hash_table_lookup((void *)sightings_of, owner))
 		events += row->cell.events;
 	return events;
 }
 
-static void add_rest(const struct heat *heat, struct mt_table *table, __u64 samples)
+static void add_rest(struct mt_table *table, __u64 samples)
 {
 	mt_table__text(table, "(other)");
 	while ((table->values->len + 1) % table->columns->len)
@@ -280,11 +287,11 @@ static void add_rest(const struct heat *heat, struct mt_table *table, __u64 samp
 static void add_owners(const struct heat *heat, GPtrArray *sightings)
 {
 	g_autoptr(MtTally) owners = mt_tally__group(heat->gathered[OWNERS], MT_DIM(OWNER));
-	g_autoptr(GHashTable) sightings_of =
-		mt_tally__members(&(struct mt_tally){ .rows = sightings }, owners);
+	g_autoptr(GHashTable) sightings_of = mt_rows__members(sightings, owners);
 	g_autoptr(GHashTable) readings_of = mt_tally__members(heat->gathered[RESIDENT], owners);
 	const char *title = mt_report__printf(
-		heat->report, "Hot sets, estimated: the pages that take this much of the %s", heat->subject);
+		heat->report, "Hot sets, estimated: the pages that take this much of the %s",
+		heat->subject);
 	struct mt_table *table = mt_report__table(heat->report, "rows", title);
 	__u64 rest = 0;
 
@@ -306,7 +313,7 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 		add_owner(heat, table, owner, &hot);
 	}
 	if (rest)
-		add_rest(heat, table, rest);
+		add_rest(table, rest);
 	if (!sightings->len)
 		table->title = NULL;
 }
@@ -326,12 +333,14 @@ static void add_notes(const struct heat *heat)
 		mt_report__note(report, "The resident size is left out: it is read while sampling, "
 					"from processes that are still there.");
 	if (all > MT_MAX_SIGHTINGS && kept >= MT_MAX_SIGHTINGS / 4)
-		mt_report__note(report,
-				"To bound memory, the samples were folded into an even choice of %s.",
-				mt_report__count(report, kept));
+		mt_report__note(
+			report,
+			"To bound memory, the samples were folded into an even choice of %s.",
+			mt_report__count(report, kept));
 	if (heat->folded)
-		mt_report__note(report, "The merged runs had too many pages to keep, so every size is "
-					"a lower bound.");
+		mt_report__note(report,
+				"The merged runs had too many pages to keep, so every size is "
+				"a lower bound.");
 }
 
 static int build(struct mt_report *report, const struct mt_request *request)
@@ -355,6 +364,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_heat = {
 	.name = "heat",
 	.question = "How much memory is hot, and where is it over time?",
+	.needs_addresses = true,
 	.needs = needs,
 	.build = build,
 };

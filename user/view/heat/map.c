@@ -3,6 +3,7 @@
 #include "profile/sightings.h"
 #include "view/heat/map.h"
 #include "view/rank.h"
+#include "view/rows.h"
 
 #define BANDS 16
 #define STEPS 48
@@ -42,12 +43,6 @@ static struct clock clock_of(const GPtrArray *rows)
 		last = MAX(last, mt_row__number(row, MT_DIM_MOMENT));
 	}
 	return (struct clock){ first, last - first + 1, MIN(last - first + 1, STEPS) };
-}
-
-static int by_page(const void *a, const void *b)
-{
-	return mt_label__compare(MT_DIM_PAGE, mt_row__label(*(struct mt_row **)a, MT_DIM_PAGE),
-				 mt_row__label(*(struct mt_row **)b, MT_DIM_PAGE));
 }
 
 static int hottest_first(const void *a, const void *b)
@@ -166,10 +161,11 @@ static void add_map(struct map *map, const struct mt_row *process, struct mt_tab
 	struct mt_table *bands;
 	double covered;
 
-	g_ptr_array_sort(map->rows, by_page);
+	mt_rows__sort_by(map->rows, MT_DIM_PAGE);
 	map->events = process->cell.events;
 	for (map->band_bytes = MT_SIGHTING_BYTES;
-	     (covered = cut_into_bands(map)) < COVERED * map->events && map->band_bytes < 1ULL << 62;)
+	     (covered = cut_into_bands(map)) < COVERED * map->events &&
+	     map->band_bytes < 1ULL << 62;)
 		map->band_bytes *= 2;
 
 	mt_table__label(index, process, MT_DIM_PID);
@@ -180,12 +176,12 @@ static void add_map(struct map *map, const struct mt_row *process, struct mt_tab
 	add_bands(map, bands, covered);
 	add_bands(map,
 		  mt_report__table(map->report, NULL,
-				   mt_report__printf(map->report,
-						     "Heat of %s (pid %lld), %s a row: darker is "
-						     "hotter, and blank is not seen",
-						     comm ?: "a process",
-						     mt_row__number(process, MT_DIM_PID),
-						     mt_report__bytes(map->report, map->band_bytes))),
+				   mt_report__printf(
+					   map->report,
+					   "Heat of %s (pid %lld), %s a row: darker is "
+					   "hotter, and blank is not seen",
+					   comm ?: "a process", mt_row__number(process, MT_DIM_PID),
+					   mt_report__bytes(map->report, map->band_bytes))),
 		  covered);
 }
 
@@ -196,9 +192,8 @@ static double events_of(const struct mt_row *row, const void *context)
 
 void mt_heat_map__add(struct mt_report *report, const GPtrArray *sightings, unsigned int processes)
 {
-	const struct mt_tally all = { .rows = (GPtrArray *)sightings };
-	g_autoptr(MtTally) pids = mt_tally__group(&all, MT_DIM(PID));
-	g_autoptr(GHashTable) members = mt_tally__members(&all, pids);
+	g_autoptr(MtTally) pids = mt_rows__group(sightings, MT_DIM(PID));
+	g_autoptr(GHashTable) members = mt_rows__members(sightings, pids);
 	g_autoptr(GArray) bands = g_array_new(FALSE, FALSE, sizeof(struct band));
 	struct mt_table *index = mt_report__table(report, "maps", NULL);
 	struct map map = { report, clock_of(sightings), .bands = bands };

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
 #include "view/lines/details.h"
 #include "watch.h"
 
@@ -7,22 +6,6 @@
 #define BY_OFFSET                                                                               \
 	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
 	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
-
-static struct mt_tally *group(const GPtrArray *rows, __u64 dims)
-{
-	return mt_tally__group(&(struct mt_tally){ .rows = (GPtrArray *)rows }, dims);
-}
-
-union mt_label mt_rows__commonest(const GPtrArray *rows, enum mt_dim dim)
-{
-	g_autoptr(MtTally) labels = group(rows, MT_DIM_BIT(dim));
-
-	mt_tally__sort(labels, NULL, NULL);
-	mt_for_each_row(row, labels)
-		if (mt_label__known(mt_row__label(row, dim)))
-			return mt_row__label(row, dim);
-	return MT_LABEL(MT_UNKNOWN);
-}
 
 static const char *name_offset(const struct mt_line *line, struct mt_report *report,
 			       unsigned int offset)
@@ -51,7 +34,8 @@ static const char *advise_padding(const struct mt_line *line, struct mt_report *
 		report,
 		"%s %s take the line from another thread, which uses %s. Pad them apart: align the "
 		"later one to %u bytes.%s",
-		verdict->saw_writes ? "Writes to" : "No write was sampled, but it seems that writes to",
+		verdict->saw_writes ? "Writes to" :
+				      "No write was sampled, but it seems that writes to",
 		name_offset(line, report, verdict->written),
 		name_offset(line, report, verdict->victim), line->size, also);
 }
@@ -69,15 +53,19 @@ static const char *advise(const struct mt_line *line, struct mt_report *report)
 			"Threads use the same bytes, %s, and %s. Padding will not help: give each "
 			"thread its own copy, or write less often.",
 			name_offset(line, report, MAX(verdict->shared, 0)),
-			verdict->saw_writes ? "write them" : "the HITMs show that one writes the line");
+			verdict->saw_writes ? "write them" :
+					      "the HITMs show that one writes the line");
 	case MT_SHARING_READ:
-		return line->counts[MT_EVIDENCE_HITM] ?
-			       "Several threads read it, and no write was sampled. A HITM follows a "
-			       "write, so sample for longer, or the whole machine, to find the writer." :
-			       "Several threads read it, and no write was sampled. That needs no fix.";
+		return line->counts[MT_EVIDENCE_HITM] ? "Several threads read it, and no write was "
+							"sampled. A HITM follows a "
+							"write, so sample for longer, or the whole "
+							"machine, to find the writer." :
+							"Several threads read it, and no write was "
+							"sampled. That needs no fix.";
 	default:
 		return verdict->threads ?
-			       "Only one thread was sampled here: it moved between CPUs, or the line's "
+			       "Only one thread was sampled here: it moved between CPUs, or the "
+			       "line's "
 			       "other user was not sampled." :
 			       "No thread is known for this line, so there is no verdict.";
 	}
@@ -89,12 +77,11 @@ const char *mt_line__advice(const struct mt_line *line, struct mt_report *report
 
 	mt_for_each(struct mt_row, row, line->rows)
 		samples += row->cell.samples;
-	return mt_report__printf(report, "%s%s%s",
-				 line->kind == MT_EVIDENCE_TIMER ? "Suspected: " : "",
-				 advise(line, report),
-				 line->verdict.sharing && samples < FEW_SAMPLES ?
-					 " This rests on few samples." :
-					 "");
+	return mt_report__printf(
+		report, "%s%s%s", line->kind == MT_EVIDENCE_TIMER ? "Suspected: " : "",
+		advise(line, report),
+		line->verdict.sharing && samples < FEW_SAMPLES ? " This rests on few samples." :
+								 "");
 }
 
 static void mark_byte(struct mt_part *byte, const char *user, bool writes)
@@ -119,7 +106,7 @@ static bool was_seen_changing(const struct mt_line *line, unsigned int start, un
 void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 {
 	g_autoptr(MtTally) uses =
-		group(line->rows, MT_DIM(BYTE) | MT_DIM(TID) | MT_DIM(OP) | MT_DIM(LOCK));
+		mt_rows__group(line->rows, MT_DIM(BYTE) | MT_DIM(TID) | MT_DIM(OP) | MT_DIM(LOCK));
 	struct mt_part bytes[MT_MAX_LINE_SIZE] = {};
 	bool sampled[MT_MAX_LINE_SIZE] = {};
 
@@ -140,21 +127,9 @@ void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 	mt_table__parts(table, bytes, line->size);
 }
 
-static int by_offset(const void *a, const void *b)
-{
-	static const enum mt_dim order[] = { MT_DIM_BYTE, MT_DIM_TID, MT_DIM_OP };
-	const struct mt_row *one = *(struct mt_row **)a, *other = *(struct mt_row **)b;
-	int sign = 0;
-
-	for (size_t i = 0; !sign && i < G_N_ELEMENTS(order); i++)
-		sign = mt_label__compare(order[i], mt_row__label(one, order[i]),
-					 mt_row__label(other, order[i]));
-	return sign;
-}
-
 static void add_offset_columns(const struct mt_line *line, struct mt_table *table)
 {
-	g_autoptr(MtTally) processes = group(line->rows, MT_DIM(PID));
+	g_autoptr(MtTally) processes = mt_rows__group(line->rows, MT_DIM(PID));
 
 	mt_table__column(table, "offset", "offset", MT_TYPE_ID);
 	mt_table__dim_column(table, MT_DIM_VAR, NULL);
@@ -195,7 +170,8 @@ static void add_offset(const struct mt_line *line, struct mt_table *table,
 		mt_table__text(table, "(other)");
 	mt_table__label(table, labels, MT_DIM_VAR);
 	mt_table__label(table, labels, MT_DIM_FIELD);
-	mt_table__text(table, mt_row__text(labels, MT_DIM_FIELD) ?: mt_row__text(labels, MT_DIM_VAR));
+	mt_table__text(table,
+		       mt_row__text(labels, MT_DIM_FIELD) ?: mt_row__text(labels, MT_DIM_VAR));
 	for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
 		mt_table__label(table, labels, rest[i]);
 	mt_table__number(table, samples);
@@ -213,9 +189,8 @@ static void bring_forward(GPtrArray *rows, unsigned int offset)
 
 void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsigned int limit)
 {
-	g_autoptr(MtTally) offsets = group(line->rows, BY_OFFSET);
-	g_autoptr(GHashTable) members =
-		mt_tally__members(&(struct mt_tally){ .rows = line->rows }, offsets);
+	g_autoptr(MtTally) offsets = mt_rows__group(line->rows, BY_OFFSET);
+	g_autoptr(GHashTable) members = mt_rows__members(line->rows, offsets);
 	g_autoptr(GPtrArray) shown = g_ptr_array_new(), hidden = g_ptr_array_new();
 
 	mt_tally__sort(offsets, NULL, NULL);
@@ -227,8 +202,11 @@ void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsign
 		if (!limit || shown->len < limit || offsets->rows->len == limit + 1)
 			g_ptr_array_add(shown, offset);
 		else
-			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL, NULL);
-	g_ptr_array_sort(shown, by_offset);
+			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL,
+					   NULL);
+	mt_rows__sort_by(shown, MT_DIM_OP);
+	mt_rows__sort_by(shown, MT_DIM_TID);
+	mt_rows__sort_by(shown, MT_DIM_BYTE);
 	add_offset_columns(line, table);
 	mt_for_each(struct mt_row, offset, shown)
 		add_offset(line, table, offset, g_hash_table_lookup(members, offset));

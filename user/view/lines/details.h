@@ -5,6 +5,7 @@
 
 #include "view/lines/verdict.h"
 #include "view/report.h"
+#include "view/rows.h"
 
 struct mt_line {
 	const struct mt_row *found; /* with its spot, and the sums of its evidence */
@@ -16,9 +17,6 @@ struct mt_line {
 	double cost, share;
 	struct mt_verdict verdict;
 };
-
-/* The label that has the most samples among the rows that know one. */
-union mt_label mt_rows__commonest(const GPtrArray *rows, enum mt_dim dim);
 
 const char *mt_line__advice(const struct mt_line *line, struct mt_report *report);
 /* These two fill an empty table. @limit is 0 for all offsets. */

@@ -12,9 +12,10 @@
 #define LEAST_FINDS 3
 #define LEAST_SHARE 0.01
 
-#define OF_LINE (MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
-#define OF_USE                                                                                   \
-	(OF_LINE | MT_DIM(BYTE) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(TID) | MT_DIM(OP) |        \
+#define OF_LINE \
+	(MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
+#define OF_USE                                                                            \
+	(OF_LINE | MT_DIM(BYTE) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(TID) | MT_DIM(OP) | \
 	 MT_DIM(LOCK) | MT_DIM(REGION) | MT_DIM(VAR) | MT_DIM(FIELD))
 
 enum {
@@ -71,10 +72,11 @@ static int choose_size(struct lines *lines)
 			       "one at a time");
 	lines->size = lines->request->line_size ?: gathered;
 	if (lines->size < gathered || (lines->by_timer && lines->size != gathered))
-		return mt_fail(MT_EXIT_FAILURE,
-			       "this profile was gathered with lines of %llu bytes; give --line-size "
-			       "%u when saving",
-			       gathered, lines->size);
+		return mt_fail(
+			MT_EXIT_FAILURE,
+			"this profile was gathered with lines of %llu bytes; give --line-size "
+			"%u when saving",
+			gathered, lines->size);
 	return 0;
 }
 
@@ -98,7 +100,8 @@ static void add_totals(struct lines *lines)
 /* The rows that still know their line, by lines of the size that was asked for. */
 static struct mt_tally *by_whole_lines(const struct lines *lines, int which)
 {
-	struct mt_tally *whole = mt_tally__new(&(struct mt_tally_spec){ .dims = specs[which].dims });
+	struct mt_tally *whole =
+		mt_tally__new(&(struct mt_tally_spec){ .dims = specs[which].dims });
 	union mt_label labels[MT_NR_DIMS];
 
 	mt_for_each_row(row, lines->gathered[which]) {
@@ -107,7 +110,8 @@ static struct mt_tally *by_whole_lines(const struct lines *lines, int which)
 		    (which == DETAILS && labels[MT_DIM_BYTE].number >= lines->size))
 			continue;
 		labels[MT_DIM_BYTE].number =
-			(labels[MT_DIM_BYTE].number + labels[MT_DIM_LINE_SPOT].number) % lines->size;
+			(labels[MT_DIM_BYTE].number + labels[MT_DIM_LINE_SPOT].number) %
+			lines->size;
 		labels[MT_DIM_LINE_SPOT].number &= -(__u64)lines->size;
 		if (mt_label__known(labels[MT_DIM_LINE]))
 			labels[MT_DIM_LINE].number &= -(__u64)lines->size;
@@ -282,10 +286,11 @@ static void add_table(const struct lines *lines)
 {
 	const char *title = mt_report__printf(
 		lines->report,
-		lines->by_timer ? "Suspected cache lines (%u bytes), with their share of their "
-				  "processes' CPU time" :
-				  "Contended cache lines (%u bytes), by accesses that another core's "
-				  "cache served",
+		lines->by_timer ?
+			"Suspected cache lines (%u bytes), with their share of their "
+			"processes' CPU time" :
+			"Contended cache lines (%u bytes), by accesses that another core's "
+			"cache served",
 		lines->size);
 	struct mt_table *table = mt_report__table(lines->report, "rows", title);
 	unsigned int shown = MIN(lines->request->top ?: G_MAXUINT, lines->found->len);
@@ -307,24 +312,26 @@ static void explain_none(const struct lines *lines)
 		mt_report__finding(report, "Page faults do not show which cores use a line. Try "
 					   "--source timer, or precise.");
 	else if (!lines->addressed)
-		mt_report__finding(report, "No sample has a data address, so no line can be judged.");
+		mt_report__finding(report,
+				   "No sample has a data address, so no line can be judged.");
 	else if (lines->by_timer)
-		mt_report__finding(report,
-				   "No line is suspected: none took 1%% of its process's time while "
-				   "another CPU kept writing it. Sharing through plain stores can be "
-				   "missed, because the timer seldom lands on them.");
+		mt_report__finding(
+			report, "No line is suspected: none took 1%% of its process's time while "
+				"another CPU kept writing it. Sharing through plain stores can be "
+				"missed, because the timer seldom lands on them.");
 	else
-		mt_report__finding(report,
-				   "No contended line was seen: none of the %s samples with an address "
-				   "reports a HITM or a peer snoop.",
-				   mt_report__count(report, lines->addressed));
+		mt_report__finding(
+			report,
+			"No contended line was seen: none of the %s samples with an address "
+			"reports a HITM or a peer snoop.",
+			mt_report__count(report, lines->addressed));
 }
 
 static void add_notes(const struct lines *lines)
 {
 	struct mt_report *report = lines->report;
-	__u64 folded = lines->passed_over +
-		       mt_tally__folded(lines->gathered[DETAILS], MT_DIM(LINE_SPOT));
+	__u64 folded =
+		lines->passed_over + mt_tally__folded(lines->gathered[DETAILS], MT_DIM(LINE_SPOT));
 	__u64 unplaced = lines->counts[MT_EVIDENCE_HITM] + lines->counts[MT_EVIDENCE_PEER];
 
 	mt_for_each(struct mt_line, line, lines->found)
@@ -335,24 +342,29 @@ static void add_notes(const struct lines *lines)
 		mt_report__note(report, "In a line's bytes, each thread has a letter, in capitals "
 					"where they are written; * is more than one thread.");
 	if (lines->found->len && lines->by_timer)
-		mt_report__note(report, "The timer cannot count HITMs. A line is suspected if it kept "
-					"changing while a tick held its user still; a fix may save "
-					"less than its share.");
+		mt_report__note(report,
+				"The timer cannot count HITMs. A line is suspected if it kept "
+				"changing while a tick held its user still; a fix may save "
+				"less than its share.");
 	if (lines->found->len && !lines->by_timer && !lines->sees_stores)
-		mt_report__note(report, "No store was sampled, so writers are inferred from loads.");
+		mt_report__note(report,
+				"No store was sampled, so writers are inferred from loads.");
 	if (lines->hidden)
-		mt_report__note(report, "Hidden, with under 1%% of the time or too few samples: %u %s.",
+		mt_report__note(report,
+				"Hidden, with under 1%% of the time or too few samples: %u %s.",
 				lines->hidden, lines->hidden > 1 ? "lines" : "line");
 	if (unplaced)
-		mt_report__note(report,
-				"%s HITMs or peer snoops are in no row: they have no address, or were "
-				"folded.",
-				mt_report__count(report, unplaced));
+		mt_report__note(
+			report,
+			"%s HITMs or peer snoops are in no row: they have no address, or were "
+			"folded.",
+			mt_report__count(report, unplaced));
 	if (folded)
-		mt_report__note(report,
-				"To bound memory, %s samples of rarely seen lines were folded, and have "
-				"no offsets. Lines that are shown may lack a few of them.",
-				mt_report__count(report, folded));
+		mt_report__note(
+			report,
+			"To bound memory, %s samples of rarely seen lines were folded, and have "
+			"no offsets. Lines that are shown may lack a few of them.",
+			mt_report__count(report, folded));
 }
 
 static void report_lines(struct lines *lines)
@@ -399,6 +411,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_lines = {
 	.name = "lines",
 	.question = "Which cache lines do cores fight over, and is the sharing false or true?",
+	.needs_addresses = true,
 	.needs = needs,
 	.build = build,
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 #include "terms.h"
 #include "view/lines/verdict.h"
+#include "view/rows.h"
 #include "watch.h"
 
 /* Bytes with less than this share of a line's use do not decide its verdict. */
@@ -67,12 +68,6 @@ static void find_units(struct line *line)
 	}
 }
 
-static int by_thread(const void *a, const void *b)
-{
-	return mt_label__compare(MT_DIM_TID, mt_row__label(*(struct mt_row **)a, MT_DIM_TID),
-				 mt_row__label(*(struct mt_row **)b, MT_DIM_TID));
-}
-
 static void add_use(struct use *sum, const struct use *more)
 {
 	sum->samples += more->samples;
@@ -88,7 +83,9 @@ static bool next_thread(const struct line *line, unsigned int *next, struct usag
 	unsigned int first = *next;
 
 	*own = (struct usage){ .sum.threads = 1 };
-	for (; *next < line->rows->len && !by_thread(&rows[first], &rows[*next]); ++*next) {
+	for (; *next < line->rows->len &&
+	       mt_row__number(rows[*next], MT_DIM_TID) == mt_row__number(rows[first], MT_DIM_TID);
+	     ++*next) {
 		const struct mt_row *row = rows[*next];
 		struct use *at = &own->at[line->unit[mt_row__number(row, MT_DIM_BYTE)]];
 		struct use use = { row->cell.samples };
@@ -115,7 +112,7 @@ static void survey(struct line *line, const GPtrArray *rows)
 		g_ptr_array_add(line->rows, row);
 		line->presumes_writes &= !mt_row__writes(row);
 	}
-	g_ptr_array_sort(line->rows, by_thread);
+	mt_rows__sort_by(line->rows, MT_DIM_TID);
 	find_units(line);
 	while (next_thread(line, &next, &own)) {
 		add_use(&line->all.sum, &own.sum);
@@ -178,7 +175,7 @@ static void look_for_bystander(const struct line *line, const struct usage *own,
 
 		if (offset != victim &&
 		    all->writes - own->at[offset].writes > MINOR_SHARE * sum->writes &&
-		    (lacks(line, own->at[offset].samples, expected)))
+		    lacks(line, own->at[offset].samples, expected))
 			prefer(best, (struct pair){ offset, victim, expected });
 	}
 }
@@ -307,7 +304,8 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 		add_use(&kind->sum, &use);
 		if (kind == &disturbed && use.samples > heaviest[offset]) {
 			heaviest[offset] = use.samples;
-			culprit[offset] = start_of_access(sampled, __builtin_ctzll(changed) * grain);
+			culprit[offset] =
+				start_of_access(sampled, __builtin_ctzll(changed) * grain);
 		}
 	}
 	verdict.shared = busiest(&shared, false, -1, 0);
