@@ -5,7 +5,7 @@ import pytest
 
 import recording as rec
 from recording import Event, Recording
-from support import run
+from support import run, workload
 
 
 @pytest.fixture
@@ -111,3 +111,15 @@ def test_a_level_that_was_not_measured_does_not_pass(tmp_path):
     file = made.write(tmp_path / "faults")
     report = diff(file, file, "--fail-on", "DRAM:+5", status=5)
     assert {row["measure"] for row in report["rows"]} == {"rate"}
+
+
+def test_the_timer_by_function(tmp_path):
+    for pattern in ("arithmetic", "list"):
+        run("--source", "timer", "-F", "2000", "--save", tmp_path / pattern, "--",
+            workload("access"), pattern, 8192, 0.3, input="")
+    sides = tmp_path / "arithmetic", tmp_path / "list"
+    report = diff(*sides, "--fail-on", "memory:+30", status=4)
+    assert row(report, sym="list", measure="share")["verdict"] == "rose"
+    assert row(report, sym="arithmetic", measure="share")["verdict"] == "fell"
+    assert {row["measure"] for row in report["rows"]} == {"memory_share", "share"}
+    diff(*reversed(sides), "--fail-on", "memory_share:+30")

@@ -85,7 +85,7 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 			.page = key->addr & -MT_SIGHTING_BYTES,
 			.time_ns = sums->first_ns +
 				   (__u64)(when *
-					   (double)MIN(sums->last_ns - sums->first_ns, G_MAXINT64)),
+					   (double)MIN(sums->last_ns - sums->first_ns, 1ULL << 62)),
 			.period = (double)sums->events / sums->samples,
 			.pid = key->pid,
 			.op = labels[MT_DIM_OP].number,

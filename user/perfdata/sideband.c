@@ -9,9 +9,10 @@
 #define MAX_QUEUED_BYTES  (16 << 20)
 #define NODE_BYTES	  80 /* what a GSequence and malloc add to each entry */
 #define MAX_THREAD_STATES 1000000
+#define MAX_THREADS	  500000
 #define MAX_SWITCHES	  4000000
-#define MAX_CGROUP_MIB	  128
-#define CGROUP_BYTES	  256
+#define MAX_NAME_MIB	  128
+#define NAME_OVERHEAD	  256
 #define FORGET_EVERY	  16384
 
 #define BUILD_ID_MAX	  20
@@ -44,6 +45,7 @@ static void apply_build_id(struct mt_sideband *sideband, __u16 misc, struct mt_c
 	mt_cursor__u32(body);
 	id = mt_cursor__take(body, 1, BUILD_ID_MAX + 4);
 	name = mt_cursor__text(body, mt_cursor__left(body));
+	sideband->name_bytes += NAME_OVERHEAD + strlen(name);
 	if (id && !is_guest(misc))
 		mt_tasks__build_id(mt_gather__tasks(sideband->gather), name, id,
 				   misc & MISC_BUILD_ID_LEN ? MIN(id[BUILD_ID_MAX], BUILD_ID_MAX) :
@@ -127,7 +129,7 @@ static void apply_cgroup(struct mt_sideband *sideband, struct mt_cursor *body)
 	__u64 id = mt_cursor__u64(body);
 	g_autofree char *path = mt_cursor__text(body, mt_cursor__left(body));
 
-	sideband->cgroup_bytes += CGROUP_BYTES + 2 * strlen(path);
+	sideband->name_bytes += NAME_OVERHEAD + 2 * strlen(path);
 	if (!*path)
 		return;
 	mt_gather__cgroup(sideband->gather, id, false, path);
@@ -158,10 +160,12 @@ static void check_limits(struct mt_sideband *sideband)
 
 	if (sideband->threads->states > MAX_THREAD_STATES)
 		excess = G_STRINGIFY(MAX_THREAD_STATES) " forks, commands and mappings";
+	else if (g_hash_table_size(sideband->threads->by_tid) > MAX_THREADS)
+		excess = G_STRINGIFY(MAX_THREADS) " threads";
 	else if (sideband->threads->nr_switches > MAX_SWITCHES)
 		excess = G_STRINGIFY(MAX_SWITCHES) " context switches";
-	else if (sideband->cgroup_bytes > MAX_CGROUP_MIB << 20)
-		excess = G_STRINGIFY(MAX_CGROUP_MIB) " MiB of cgroups";
+	else if (sideband->name_bytes > MAX_NAME_MIB << 20)
+		excess = G_STRINGIFY(MAX_NAME_MIB) " MiB of cgroups and build-ids";
 	if (excess)
 		sideband->failure = mt_fail(MT_EXIT_FAILURE,
 					    "%s needs more than %s remembered at once, which is "

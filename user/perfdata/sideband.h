@@ -18,9 +18,9 @@ struct mt_sideband {
 	GSequence *queue;
 	size_t queued_bytes;
 	__u64 added;
-	__u64 due_ns;  /* the time of the first in the queue, or all ones */
-	__u64 applied; /* since the last time that anything was forgotten */
-	__u64 cgroup_bytes;
+	__u64 due_ns;	  /* the time of the first in the queue, or all ones */
+	__u64 applied;	  /* since the last time that anything was forgotten */
+	__u64 name_bytes; /* of cgroups and build-ids, which are never forgotten */
 	int failure;
 };
 

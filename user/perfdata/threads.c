@@ -140,6 +140,8 @@ void mt_threads__mmap(struct mt_threads *threads, __u64 time_ns, __u32 pid)
 	struct thread *leader = find(threads, pid);
 	struct state state = latest(threads, pid);
 
+	if (!leader && pid != MT_NO_TASK)
+		change(threads, pid, (struct state){ time_ns, threads->changes, pid });
 	if (!leader || state.since_ns >= time_ns)
 		return;
 	state.since_ns = time_ns;
