@@ -3,7 +3,7 @@ import pytest
 
 import support
 from programs import PAGES, Stepper, compile, heavy, shell, traced
-from recording import Recording
+from recording import DATA_PAGE_SIZE, MEMORY, Event, Recording
 
 RECORDS = support.workload("records")
 FAULTS = 64
@@ -95,7 +95,7 @@ DRAM_TLB_MISS, L1_TLB_HIT = 0x11a50201042, 0x10268100142
 
 @pytest.fixture
 def recording(tmp_path):
-    recording = Recording()
+    recording = Recording(Event(sample_type=MEMORY | DATA_PAGE_SIZE))
     recording.comm(100, "db", exec=True)
     recording.mmap(100, 0x400000, 0x1000, "/made/up/db")
     recording.mmap(100, 0x10000000, 1 << 24, "[heap]", prot=3)

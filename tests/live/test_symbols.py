@@ -212,6 +212,19 @@ def test_symbols_embedded_in_a_stripped_file(program, tmp_path):
     assert names(program, "touch") == {("touch_pages", None): PAGES}
 
 
+def test_stripped_go_program(program, tmp_path):
+    """The table has the layout of Go 1.20, for one function."""
+    start, size = next([int(word, 16) for word in line.split()[:2]]
+                       for line in shell("nm", "-S", program).splitlines()
+                       if line.endswith(" touch_pages"))
+    name = b"main.(*Cart).Total".ljust(24, b"\0")
+    (tmp_path / "table").write_bytes(
+        struct.pack("<IxxBB8Q", 0xfffffff1, 1, 8, 1, 0, start - 16, 72, 0, 0, 0, 96) + name +
+        struct.pack("<6I", 16, 16, 16 + size, 0, 16, 0))
+    shell("objcopy", "--strip-all", "--add-section", f".gopclntab={tmp_path}/table", program)
+    assert names(program, "touch") == {("main.(*Cart).Total", None): PAGES}
+
+
 @pytest.mark.parametrize("symbol,name", [
     ("_ZN4shop4cart5total17h0123456789abcdefE", "shop::cart::total"),
     ("_RNvNtCs1234_4shop4cart5total", "shop::cart::total"),
@@ -329,6 +342,29 @@ def test_jit_map_in_a_container(root, cgroups, state, name):
         "[jit]", name] == PAGES
 
 
+def test_jit_that_uses_an_address_again(program):
+    with Stepper(program, "jit", "jit", "wait") as stepper, \
+            support.faults_tracer("--by", "sym", "--interval", "100ms", "-p",
+                                  stepper.pid) as tracer, \
+            open(f"/tmp/perf-{stepper.pid}.map", "w") as names:
+        try:
+            for name in ("old", "new"):
+                print(f"{stepper.address:x} 80 {name}", file=names, flush=True)
+                stepper.go()
+                assert collect(tracer, "sym", name) == PAGES
+        finally:
+            os.unlink(names.name)
+
+
+def collect(tracer, key, label):
+    """Reads intervals until one step's samples have come."""
+    seen = 0
+    while seen < PAGES:
+        assert tracer.seconds() < 30
+        seen += support.sums(json.loads(tracer.process.stdout.readline())["rows"], key)[label]
+    return seen
+
+
 def reader_of(tracer):
     def child():
         pid = tracer.process.pid
@@ -411,8 +447,8 @@ def test_file_that_takes_too_long_is_given_up(built, tmp_path):
 
 
 def recorded(tmp_path, *options_and_command):
-    shell("perf", "record", "-q", "-e", "page-faults", "-c", 1, "-d", "-m", 512, "-N", "--no-bpf-event",
-          "-o", tmp_path / "perf.data", *options_and_command,
+    shell("perf", "record", "-q", "-e", "page-faults", "-c", 1, "-d", "-m", 512, "-N",
+          "--no-bpf-event", "-o", tmp_path / "perf.data", *options_and_command,
           env={**os.environ, "HOME": str(tmp_path)})
     return tmp_path / "perf.data"
 
@@ -457,8 +493,4 @@ def test_each_interval_has_names(program):
                                   stepper.pid) as tracer:
         for _ in range(2):
             stepper.go()
-            seen = 0
-            while seen < PAGES:
-                seen += support.sums(json.loads(tracer.process.stdout.readline())["rows"],
-                                     "srcline")[STORE]
-            assert seen == PAGES
+            assert collect(tracer, "srcline", STORE) == PAGES

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/cause.h"
@@ -17,7 +19,11 @@
 /* The longest record has a path. With less room than that, the kernel may have dropped one. */
 #define MAX_RECORD_BYTES (PATH_MAX + 128)
 #define MIN_DRAIN_GAP_NS (10 * MT_NS_PER_MS)
-#define PRELOAD_NS	 (100 * MT_NS_PER_MS)
+/* In a storm of records, a wake-up for each would cost more than the records themselves. */
+#define BURST_NS	(100 * MT_NS_PER_MS)
+#define WAKEUPS_A_BURST 16
+#define PAUSE_NS	(5 * MT_NS_PER_MS)
+#define PRELOAD_NS	(100 * MT_NS_PER_MS)
 
 struct cpu_ring {
 	int fd;
@@ -32,6 +38,11 @@ struct mappings {
 	GHashTable *rings;  /* by CPU */
 	GPtrArray *pending; /* records, copied */
 	__u64 lost_from_ns, lost_until_ns;
+	int epoll_fd, timer_fd; /* of the rings; of a pause in watching them */
+	__u64 burst_began_ns;
+	unsigned int wakeups;
+	bool paused;
+	__u64 applied; /* records */
 	__u64 hurried_ns;
 	__u64 checked_ns; /* when the list of CPUs was last known to be right */
 };
@@ -153,11 +164,41 @@ static void read_rings(void *state)
 	while (due < pending->len && time_of(pending->pdata[due]) <= now_ns)
 		apply(mappings, pending->pdata[due++]);
 	g_ptr_array_remove_range(pending, 0, due);
+	mappings->applied += due;
 	if (mappings->lost_until_ns) {
 		mt_debug("records of mappings may have been lost; reading /proc again");
 		mt_tasks__lost(mappings->tasks, mappings->lost_from_ns, mappings->lost_until_ns);
 		mappings->lost_until_ns = 0;
 	}
+}
+
+static void watch_rings(const struct mappings *mappings, __u32 events)
+{
+	epoll_ctl(mappings->capture->epoll_fd, EPOLL_CTL_MOD, mappings->epoll_fd,
+		  &(struct epoll_event){ events });
+}
+
+static void on_wakeup(void *state)
+{
+	struct mappings *mappings = state;
+	__u64 now_ns = mt_now_ns(), expirations, applied = mappings->applied;
+
+	if (mappings->paused && read(mappings->timer_fd, &expirations, sizeof(expirations)) > 0) {
+		mappings->paused = false;
+		watch_rings(mappings, EPOLLIN);
+	}
+	read_rings(mappings);
+	if (now_ns - mappings->burst_began_ns > BURST_NS) {
+		mappings->burst_began_ns = now_ns;
+		mappings->wakeups = 0;
+	}
+	if (mappings->paused || mappings->applied == applied ||
+	    ++mappings->wakeups <= WAKEUPS_A_BURST)
+		return;
+	mappings->paused = true;
+	watch_rings(mappings, 0);
+	timerfd_settime(mappings->timer_fd, 0, &(struct itimerspec){ .it_value.tv_nsec = PAUSE_NS },
+			NULL);
 }
 
 static void close_ring(void *data)
@@ -199,7 +240,7 @@ static int open_ring(struct mappings *mappings, unsigned int cpu)
 		close(ring.fd);
 		return err;
 	}
-	mt_capture__watch(mappings->capture, ring.fd);
+	epoll_ctl(mappings->epoll_fd, EPOLL_CTL_ADD, ring.fd, &(struct epoll_event){ EPOLLIN });
 	g_hash_table_insert(mappings->rings, GUINT_TO_POINTER(cpu), g_memdup2(&ring, sizeof(ring)));
 	return 0;
 }
@@ -220,7 +261,13 @@ static int prepare(struct mt_capture *capture, void **state)
 	mappings->pending = g_ptr_array_new_with_free_func(g_free);
 	mt_tasks__follow(mappings->tasks,
 			 &(struct mt_tasks_feed){ mappings->has_data, read_rings, mappings });
+	mappings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	mappings->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	*state = mappings;
+	if (mappings->epoll_fd < 0 || mappings->timer_fd < 0)
+		return mt_cause__fail(errno, "cannot follow the mappings of processes");
+	mt_capture__watch(capture, mappings->epoll_fd);
+	mt_capture__watch(capture, mappings->timer_fd);
 	return 0;
 }
 
@@ -303,6 +350,8 @@ static void free_mappings(void *state)
 	mt_tasks__follow(mappings->tasks, &(struct mt_tasks_feed){ mappings->has_data });
 	g_hash_table_unref(mappings->rings);
 	g_ptr_array_unref(mappings->pending);
+	close(mappings->epoll_fd);
+	close(mappings->timer_fd);
 	g_free(mappings);
 }
 
@@ -310,7 +359,7 @@ const struct mt_capture_part mt_part_mappings = {
 	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_rings,
-	.read = read_rings,
+	.read = on_wakeup,
 	.tick = tick,
 	.cpu_came = cpu_came,
 	.free = free_mappings,

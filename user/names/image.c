@@ -2,13 +2,18 @@
 #include <elf.h>
 #include <string.h>
 #include <unistd.h>
+#include <sys/stat.h>
 #include "base/error.h"
 #include "names/image.h"
 #include "names/search.h"
 
-/* CPU time in the child, for each report. Sampling waits for symbol tables, so they get less. */
+/*
+ * CPU time in the child. Sampling waits for symbols, so a file may take little for them each
+ * minute. DWARF has a limit for each file and one for all, for each report.
+ */
 #define SYMBOLS_LIMIT_NS (2 * MT_NS_PER_S)
-#define FILE_LIMIT_NS	 (10 * MT_NS_PER_S)
+#define MINUTE_NS	 (60 * MT_NS_PER_S)
+#define DWARF_LIMIT_NS	 (10 * MT_NS_PER_S)
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
 #define MAX_CACHED_BYTES (4 << 20)
 
@@ -24,6 +29,7 @@ struct mt_images {
 	GQueue all; /* struct mt_image */
 	size_t cached_bytes;
 	__u64 period;
+	__u64 spent_ns; /* in this period, on DWARF and on questions that failed */
 	unsigned int troubles[NR_TROUBLES];
 	char *first_trouble[NR_TROUBLES];
 };
@@ -52,8 +58,11 @@ struct mt_image {
 	GTree *symbols[2]; /* struct cached, for functions and for variables */
 
 	__u64 period; /* the last in which it was used, which these are about */
-	__u64 cpu_ns;
+	__u64 dwarf_ns;
 	bool reported;
+
+	__u64 symbols_ns, minute_began_ns;
+	off_t jit_size; /* of the map that the cached answers came from */
 };
 
 struct cached {
@@ -114,10 +123,14 @@ void mt_images__free(struct mt_images *images)
 
 static void renew(struct mt_image *image)
 {
+	if (mt_now_ns() - image->minute_began_ns > MINUTE_NS) {
+		image->minute_began_ns = mt_now_ns();
+		image->symbols_ns = 0;
+	}
 	if (image->period == image->images->period)
 		return;
 	image->period = image->images->period;
-	image->cpu_ns = 0;
+	image->dwarf_ns = 0;
 	image->reported = false;
 }
 
@@ -163,7 +176,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 					 count, first, causes[trouble]);
 		images->troubles[trouble] = 0;
 	}
-	images->reader.cpu_ns = 0;
+	images->spent_ns = 0;
 	images->period++;
 }
 
@@ -173,28 +186,31 @@ static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR
 {
 	struct mt_question question = { files[0]->serial, address, .topic = topic };
 	struct mt_reader *reader = &image->images->reader;
-	bool is_dwarf = topic >= MT_ASK_LINE;
-	__u64 before_ns = reader->cpu_ns;
+	bool is_dwarf = topic >= MT_ASK_LINE, is_own = files[0] == image->files[MT_FILE_MAIN];
+	__u64 *used_ns = is_dwarf ? &image->dwarf_ns : &image->symbols_ns;
+	__u64 limit_ns = is_dwarf ? DWARF_LIMIT_NS : SYMBOLS_LIMIT_NS, before_ns = reader->cpu_ns;
 	int fds[MT_NR_FILES];
 	GVariant *answer;
 
 	renew(image);
-	if (image->broken || (is_dwarf && image->dwarf_broken) || image->cpu_ns >= FILE_LIMIT_NS ||
-	    reader->cpu_ns >= TOTAL_LIMIT_NS)
+	if (image->broken || (is_dwarf && image->dwarf_broken) || *used_ns >= limit_ns ||
+	    image->images->spent_ns >= TOTAL_LIMIT_NS)
 		return report(image, TROUBLE_DAMAGED);
 	while (question.files < MT_NR_FILES && files[question.files] &&
 	       (fds[question.files] = mt_object__fd(files[question.files])) >= 0)
 		question.files++;
 	if (!question.files)
 		return report(image, TROUBLE_MISSING);
-	question.cpu_limit_ns =
-		MIN(FILE_LIMIT_NS - image->cpu_ns, is_dwarf ? FILE_LIMIT_NS : SYMBOLS_LIMIT_NS);
+	question.cpu_limit_ns = limit_ns - *used_ns;
 	answer = mt_reader__ask(reader, &question, fds);
-	image->cpu_ns += reader->cpu_ns - before_ns;
+	/* A candidate for a debug file costs only itself. */
+	if (is_own)
+		*used_ns += reader->cpu_ns - before_ns;
+	if (is_dwarf || !answer)
+		image->images->spent_ns += reader->cpu_ns - before_ns;
 	if (answer || reader->spawn_error)
 		return answer;
-	/* A candidate for a debug file costs only itself. */
-	if (files[0] == image->files[MT_FILE_MAIN])
+	if (is_own)
 		*(is_dwarf ? &image->dwarf_broken : &image->broken) = true;
 	return report(image, TROUBLE_DAMAGED);
 }
@@ -348,12 +364,21 @@ struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object
 	return report(image, image->broken ? TROUBLE_DAMAGED : TROUBLE_MISSING);
 }
 
-GVariant *mt_images__ask_jit(struct mt_images *images, struct mt_object *map, __u64 address)
+const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address)
 {
 	struct mt_image *image = map->symbols ?: new_image(images, map);
+	const struct mt_symbol *symbol;
+	struct stat about;
 
 	image->files[MT_FILE_MAIN] = map;
-	return mt_object__fd(map) < 0 ? NULL : ask(image, image->files, MT_ASK_JIT, address);
+	image->sought_debug_files = true;
+	if (fstat(mt_object__fd(map), &about))
+		return NULL;
+	if (about.st_size != image->jit_size)
+		clear_symbols(image, NULL);
+	image->jit_size = about.st_size;
+	symbol = mt_image__symbol(image, MT_ASK_JIT, address);
+	return symbol ? symbol->name : NULL;
 }
 
 unsigned int mt_image__machine(const struct mt_image *image)

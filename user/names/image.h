@@ -38,7 +38,7 @@ struct mt_symbol {
 struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_topic topic, __u64 address);
 /* NULL if there is no answer. */
 GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address);
-/* Only a JIT's map is not ELF. */
-GVariant *mt_images__ask_jit(struct mt_images *images, struct mt_object *map, __u64 address);
+/* The name that a JIT's map has for @address, lent until the next call; or NULL. */
+const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address);
 
 #endif

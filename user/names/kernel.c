@@ -23,7 +23,7 @@ struct mt_kernel {
 	__u64 text, stext, etext;
 };
 
-static GArray *read_modules(const char *path)
+GArray *mt_kernel__read_modules(const char *path)
 {
 	g_autofree char *text = mt_file__text("%s", path);
 	GArray *spans = mt_spans__new();
@@ -97,7 +97,7 @@ struct mt_kernel *mt_kernel__read(const char *symbols_path, const char *modules_
 	kernel->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	kernel->names = g_string_new_len("", 1);
 	kernel->modules_path = g_strdup(modules_path);
-	kernel->modules = read_modules(modules_path);
+	kernel->modules = mt_kernel__read_modules(modules_path);
 	while (file && getline(&line, &size, file) > 0)
 		add_line(kernel, line, &module);
 	if (file)
@@ -119,7 +119,7 @@ void mt_kernel__free(struct mt_kernel *kernel)
 
 bool mt_kernel__is_stale(const struct mt_kernel *kernel)
 {
-	g_autoptr(GArray) now = read_modules(kernel->modules_path);
+	g_autoptr(GArray) now = mt_kernel__read_modules(kernel->modules_path);
 
 	return now->len != kernel->modules->len ||
 	       (now->len &&

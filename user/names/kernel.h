@@ -4,6 +4,7 @@
 #define MT_KERNEL_H
 
 #include <stdbool.h>
+#include <glib.h>
 #include <linux/types.h>
 
 struct mt_kernel;
@@ -17,6 +18,8 @@ struct mt_kernel_symbol {
 /* From files like /proc/kallsyms and /proc/modules. It is empty if they hide addresses. */
 struct mt_kernel *mt_kernel__read(const char *symbols_path, const char *modules_path);
 void mt_kernel__free(struct mt_kernel *kernel);
+/* Only where the modules are, as spans. */
+GArray *mt_kernel__read_modules(const char *path);
 /* Whether modules have come or gone since it was read. */
 bool mt_kernel__is_stale(const struct mt_kernel *kernel);
 /* The function around @address. Text lives as long as @kernel. */

@@ -4,13 +4,18 @@
 #include <sys/mman.h>
 #include "names/image.h"
 #include "names/kernel.h"
+#include "names/spans.h"
 #include "names/symbols.h"
 #include "sample.h"
 
-#define MAX_WINDOWS	   32768
+#define MAX_FILES	   8192
+#define MAX_FILE_BYTES	   (2 << 20)
 #define MAX_CODE_BYTES	   (16 << 20)
 #define MAX_JIT_NAME_BYTES (4 << 20)
 #define KERNEL_NAME	   "[kernel.kallsyms]"
+/* The kernel's symbols are costly to read, and a report with few places there can wait, or do
+ * without. */
+#define MAX_RAW_KERNEL_PLACES 8192
 
 /* A place is the number of a window, and 32 bits of offset from its base. */
 struct window {
@@ -25,11 +30,13 @@ struct mt_symbols {
 	struct mt_images *images;
 	struct mt_object *running_kernel;
 	struct mt_kernel *kernel;
+	GArray *modules; /* spans, for use before the kernel's symbols are read */
 	char *kernel_build_id;
 	GPtrArray *windows;
 	GHashTable *window_index;
 	GStringChunk *jit_names;
-	size_t jit_name_bytes;
+	size_t jit_bytes, file_bytes; /* that the windows hold on to */
+	unsigned int nr_files, raw_kernel_places;
 
 	/* What is lent. */
 	GString *sym, *dso;
@@ -86,6 +93,7 @@ void mt_symbols__free(struct mt_symbols *symbols)
 	mt_images__free(symbols->images);
 	mt_object__unref(symbols->running_kernel);
 	mt_kernel__free(symbols->kernel);
+	g_clear_pointer(&symbols->modules, g_array_unref);
 	g_free(symbols->kernel_build_id);
 	g_string_chunk_free(symbols->jit_names);
 	g_string_free(symbols->sym, TRUE);
@@ -98,10 +106,16 @@ void mt_symbols__free(struct mt_symbols *symbols)
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile)
 {
 	mt_images__end_period(symbols->images, profile);
+	if (symbols->kernel && !mt_kernel__landmark(symbols->kernel, "_stext"))
+		mt_profile__note(profile,
+				 "Names are missing for the kernel: /proc/kallsyms hides its "
+				 "addresses; run as root, with kernel.kptr_restrict below 2.");
 	g_hash_table_remove_all(symbols->window_index);
 	g_ptr_array_set_size(symbols->windows, 0);
 	g_string_chunk_clear(symbols->jit_names);
-	symbols->jit_name_bytes = 0;
+	symbols->jit_bytes = symbols->file_bytes = symbols->nr_files = symbols->raw_kernel_places =
+		0;
+	g_clear_pointer(&symbols->modules, g_array_unref);
 	if (symbols->kernel && mt_kernel__is_stale(symbols->kernel))
 		g_clear_pointer(&symbols->kernel, mt_kernel__free);
 }
@@ -140,6 +154,17 @@ GBytes *mt_symbols__bytes(struct mt_symbols *symbols, struct mt_object *object, 
 	return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
+static bool make_room_for(struct mt_symbols *symbols, const struct window *window)
+{
+	if (window->jit_name) {
+		symbols->jit_bytes += 3 * sizeof(*window) + strlen(window->jit_name);
+		return symbols->jit_bytes <= MAX_JIT_NAME_BYTES;
+	}
+	symbols->file_bytes += strlen(window->object->name);
+	symbols->nr_files += symbols->nr_files <= MAX_FILES;
+	return symbols->nr_files <= MAX_FILES && symbols->file_bytes <= MAX_FILE_BYTES;
+}
+
 static __u64 place_of(struct mt_symbols *symbols, struct mt_object *object, __u64 offset,
 		      const char *jit_name)
 {
@@ -147,13 +172,10 @@ static __u64 place_of(struct mt_symbols *symbols, struct mt_object *object, __u6
 	struct window *window = g_hash_table_lookup(symbols->window_index, &like);
 
 	if (!window) {
-		if (like.number == MAX_WINDOWS ||
-		    (jit_name && symbols->jit_name_bytes > MAX_JIT_NAME_BYTES))
+		if (!make_room_for(symbols, &like))
 			return MT_OTHER;
-		if (jit_name) {
+		if (jit_name)
 			like.jit_name = g_string_chunk_insert(symbols->jit_names, jit_name);
-			symbols->jit_name_bytes += strlen(jit_name);
-		}
 		mt_object__ref(object);
 		window = g_memdup2(&like, sizeof(like));
 		g_ptr_array_add(symbols->windows, window);
@@ -173,20 +195,13 @@ static GVariant *lend(struct mt_symbols *symbols, GVariant *answer)
 	return symbols->answer = answer;
 }
 
-static const char *ask_jit(struct mt_symbols *symbols, struct mt_object *map, __u64 address)
-{
-	g_autoptr(GVariant) answer = mt_images__ask_jit(symbols->images, map, address);
-
-	g_string_assign(symbols->sym, answer ? g_variant_get_bytestring(answer) : "");
-	return symbols->sym->len ? symbols->sym->str : NULL;
-}
-
 __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object, __u64 offset)
 {
 	/* Asked now, because by the time of the report other code may be there. */
 	bool ask_now = object->kind == MT_OBJECT_JIT && mt_objects__live(object->owner);
 
-	return place_of(symbols, object, offset, ask_now ? ask_jit(symbols, object, offset) : NULL);
+	return place_of(symbols, object, offset,
+			ask_now ? mt_images__jit_name(symbols->images, object, offset) : NULL);
 }
 
 struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __u64 *offset)
@@ -283,6 +298,9 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 		return place;
 	if (window->jit_name)
 		return place >> 32 << 32;
+	if (window->object == symbols->running_kernel && !symbols->kernel &&
+	    symbols->raw_kernel_places++ < MAX_RAW_KERNEL_PLACES)
+		return place;
 	if (kernel_symbol_at(symbols, window->object, offset, &symbol))
 		return place_of(symbols, window->object, symbol.start, NULL);
 	if (window->object->kind == MT_OBJECT_KERNEL)
@@ -290,6 +308,12 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 	if (mt_symbols__function(symbols, window->object, offset, &function))
 		return place_of(symbols, window->object, function.offset, NULL);
 	return place;
+}
+
+static bool is_in_module(struct mt_symbols *symbols, __u64 address)
+{
+	symbols->modules = symbols->modules ?: mt_kernel__read_modules("/proc/modules");
+	return mt_spans__find(symbols->modules, address, NULL);
 }
 
 const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place)
@@ -307,7 +331,9 @@ const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place)
 	name = name ? name + 1 : object->name;
 	if (object->kind != MT_OBJECT_KERNEL)
 		return name;
-	if (kernel_symbol_at(symbols, object, offset, &symbol) && symbol.module)
+	if (object == symbols->running_kernel &&
+	    (symbols->kernel || is_in_module(symbols, offset)) &&
+	    kernel_symbol_at(symbols, object, offset, &symbol) && symbol.module)
 		return symbol.module;
 	suffix = strstr(name, ".ko");
 	if (!suffix)
@@ -328,7 +354,9 @@ const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place)
 	if (!object)
 		return NULL;
 	if (object->kind == MT_OBJECT_JIT)
-		return window->jit_name ?: ask_jit(symbols, object, offset) ?: "[jit]";
+		return window->jit_name						    ?:
+			       mt_images__jit_name(symbols->images, object, offset) ?:
+										      "[jit]";
 	if (kernel_symbol_at(symbols, object, offset, &symbol))
 		return symbol.name;
 	/* A bare address there would tell nobody anything, and differs with each boot. */

@@ -40,7 +40,8 @@ __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object,
 /* NULL if there is no such place. For the kernel and JITs, *@offset is an address. */
 struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __u64 *offset);
 
-/* Where the function around @place starts, or else @place. It has the same sym. Reads no DWARF. */
+/* A place with the same sym: where the function starts, if that is cheap to know. Reads no DWARF.
+ */
 __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place);
 
 /* Such as libc.so.6, [kernel] or [jit]; or NULL. */

@@ -55,6 +55,7 @@ const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address,
 const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address,
 				       struct mt_interval *same);
 GArray *mt_elf__read_frame_entries(Elf *elf);
+void mt_elf__add_go_functions(Elf *elf, GArray *functions);
 
 Dwarf *mt_elf__dwarf(struct mt_elf *file);
 /* A copy that lives as long as the file. */

@@ -39,6 +39,7 @@ static void read_new_lines(struct mt_elf *file)
 
 GVariant *mt_elf__answer_jit(struct mt_elf *file, __u64 address)
 {
+	struct mt_interval same = { 0, G_MAXUINT64 };
 	struct stat about;
 
 	if (!file->jit) {
@@ -56,8 +57,14 @@ GVariant *mt_elf__answer_jit(struct mt_elf *file, __u64 address)
 	for (unsigned int i = file->jit->len; i--;) {
 		const struct mt_span *span = &g_array_index(file->jit, struct mt_span, i);
 
-		if (span->start <= address && address < span->end)
-			return mt_elf__text(span->item);
+		if (span->end <= address)
+			same.start = MAX(same.start, span->end);
+		else if (span->start > address)
+			same.end = MIN(same.end, span->start);
+		else
+			return g_variant_new("(tttt@ay)", MAX(same.start, span->start),
+					     MIN(same.end, span->end), span->start,
+					     span->end - span->start, mt_elf__text(span->item));
 	}
-	return mt_elf__text(NULL);
+	return g_variant_new("(tttt@ay)", same.start, same.end, 0ULL, 0ULL, mt_elf__text(NULL));
 }

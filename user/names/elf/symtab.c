@@ -80,6 +80,7 @@ static void read_symbols(struct mt_elf *file)
 	if (!read_table(file, elf, SHT_SYMTAB) &&
 	    !read_table(file, mt_elf__get(file, MT_FILE_DEBUG), SHT_SYMTAB)) {
 		read_table(file, elf, SHT_DYNSYM);
+		mt_elf__add_go_functions(elf, file->functions);
 		if (mt_elf__section(elf, ".gnu_debugdata"))
 			read_embedded_table(file);
 	}

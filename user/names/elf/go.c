@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A stripped Go program has neither symbols nor frame entries, but its runtime keeps a table. */
+#include <string.h>
+#include "names/elf/file.h"
+
+#define GO_1_18 0xfffffff0
+#define GO_1_20 0xfffffff1
+
+struct header {
+	__u32 magic;
+	__u8 padding[2], instruction_size, pointer_size;
+	__u64 nr_functions, nr_files, text;
+	__u64 names, units, files, programs, functions; /* offsets from here */
+};
+
+/* One more follows the last function, and marks its end. */
+struct entry {
+	__u32 start;  /* from the text */
+	__u32 record; /* from the first entry; its second word is the offset of the name */
+};
+
+static bool read_at(const Elf_Data *table, __u64 base, __u64 offset, void *value, size_t size)
+{
+	if (base > table->d_size || offset + size > table->d_size - base)
+		return false;
+	memcpy(value, (const char *)table->d_buf + base + offset, size);
+	return true;
+}
+
+static const char *name_of(const Elf_Data *table, const struct header *header, __u64 record)
+{
+	const char *name;
+	__u32 offset;
+
+	if (!read_at(table, header->functions, record + 4, &offset, sizeof(offset)) ||
+	    header->names >= table->d_size || offset >= table->d_size - header->names)
+		return NULL;
+	name = (const char *)table->d_buf + header->names + offset;
+	return memchr(name, 0, table->d_size - header->names - offset) ? name : NULL;
+}
+
+void mt_elf__add_go_functions(Elf *elf, GArray *functions)
+{
+	Elf_Data *table = elf_getdata(mt_elf__section(elf, ".gopclntab") ?:
+					      mt_elf__section(elf, ".data.rel.ro.gopclntab"),
+				      NULL);
+	struct entry pair[2];
+	struct header header;
+	GElf_Shdr text;
+
+	if (!table || !table->d_buf || !read_at(table, 0, 0, &header, sizeof(header)) ||
+	    (header.magic != GO_1_18 && header.magic != GO_1_20) || header.pointer_size != 8)
+		return;
+	/* It may be filled in only at run time. Go's code comes first unless C was linked in. */
+	if (!header.text && !mt_elf__section(elf, ".eh_frame") &&
+	    gelf_getshdr(mt_elf__section(elf, ".text"), &text))
+		header.text = text.sh_addr;
+	for (__u64 i = 0; header.text && i < header.nr_functions &&
+			  read_at(table, header.functions, i * sizeof(*pair), pair, sizeof(pair));
+	     i++) {
+		const char *name = name_of(table, &header, pair[0].record);
+
+		if (name)
+			mt_spans__add(functions, header.text + pair[0].start,
+				      header.text + pair[1].start, name);
+	}
+}
