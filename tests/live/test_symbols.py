@@ -173,14 +173,15 @@ def test_lost_records_are_made_up_for_from_proc(built):
 
 
 def test_descriptors_are_bounded(built, tmp_path, cgroups):
-    copies = [shutil.copy(built / "first", tmp_path / f"copy{i}") for i in range(150)]
+    for i in range(150):
+        shutil.copy(built / "first", tmp_path / f"copy{i}")
 
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
 
     with cgroup_tracer(cgroups, "dso,srcline", preexec_fn=few_descriptors) as tracer:
-        for copy in copies:
-            assert cgroups.spawn("a", copy, "touch").wait() == 0
+        loop = f"for copy in {tmp_path}/copy*; do $copy touch; done"
+        assert cgroups.spawn("a", "sh", "-c", loop).wait() == 0
         assert sum("/copy" in path for path in open_files(tracer.process.pid).values()) <= 32
         report = tracer.report()
     assert heavy(report, "srcline")[STORE] == 150 * PAGES

@@ -158,7 +158,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 		[TROUBLE_DAMAGED] = "damaged, or too large for the limits on time and memory",
 	};
 
-	mt_reader__stop(&images->reader);
+	mt_reader__end_period(&images->reader);
 	if (images->reader.peak_bytes)
 		profile->reader_peak_bytes = images->reader.peak_bytes;
 	if (images->reader.spawn_error)

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,7 +15,9 @@
 #include "names/reader.h"
 
 /* The child limits its own CPU time. This allows for a busy machine and a slow disk. */
-#define PATIENCE_NS (10 * MT_NS_PER_S)
+#define PATIENCE_NS    (10 * MT_NS_PER_S)
+#define MAX_KEPT_BYTES (256 << 20)
+#define MAX_KEPT_NS    (120 * MT_NS_PER_S)
 
 __u64 mt_readers_cpu_ns;
 
@@ -54,6 +55,7 @@ static int spawn(struct mt_reader *reader)
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	reader->socket = ends[0];
+	reader->started_ns = mt_now_ns();
 	if (err) {
 		close(ends[0]);
 		reader->pid = 0;
@@ -61,26 +63,42 @@ static int spawn(struct mt_reader *reader)
 	return err;
 }
 
+/* 0 if the child has died. */
+static __u64 note_peak(struct mt_reader *reader)
+{
+	g_autofree char *status = mt_file__text("/proc/%d/status", reader->pid);
+	const char *line = status ? strstr(status, "VmHWM:") : NULL;
+	__u64 bytes = line ? strtoull(line + strlen("VmHWM:"), NULL, 10) << 10 : 0;
+
+	reader->peak_bytes = MAX(reader->peak_bytes, bytes);
+	return bytes;
+}
+
 void mt_reader__stop(struct mt_reader *reader)
 {
-	g_autofree char *status = NULL;
 	struct rusage usage = {};
-	const char *peak;
+	bool has_died;
 
 	if (!reader->pid)
 		return;
-	status = mt_file__text("/proc/%d/status", reader->pid);
-	peak = status ? strstr(status, "VmHWM:") : NULL;
+	has_died = !note_peak(reader);
 	close(reader->socket);
 	kill(reader->pid, SIGKILL);
 	/* One that hangs in a dead file system cannot even be killed. */
 	for (int tries = 0; tries < 5000 && !wait4(reader->pid, NULL, WNOHANG, &usage); tries++)
 		g_usleep(200);
-	/* ru_maxrss also covers our own size at the exec, so it is only for a child that died. */
-	reader->peak_bytes =
-		MAX(reader->peak_bytes,
-		    (peak ? strtoull(peak + 6, NULL, 10) : (__u64)usage.ru_maxrss) << 10);
+	/* ru_maxrss also covers our own size at the exec, so it is the second choice. */
+	if (has_died)
+		reader->peak_bytes = MAX(reader->peak_bytes, (__u64)usage.ru_maxrss << 10);
 	reader->pid = 0;
+}
+
+void mt_reader__end_period(struct mt_reader *reader)
+{
+	if (reader->pid && (note_peak(reader) > MAX_KEPT_BYTES || !reader->was_asked ||
+			    mt_now_ns() - reader->started_ns > MAX_KEPT_NS))
+		mt_reader__stop(reader);
+	reader->was_asked = false;
 }
 
 static bool send_question(int socket, const struct mt_question *question, const int *fds)
@@ -123,6 +141,7 @@ GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *que
 	g_autoptr(GBytes) bytes = NULL;
 	ssize_t size = -1;
 
+	reader->was_asked = true;
 	/* A child that someone ended between two questions says nothing about this file. */
 	if (reader->pid && !send_question(reader->socket, question, fds))
 		mt_reader__stop(reader);

@@ -3,6 +3,7 @@
 #ifndef MT_READER_H
 #define MT_READER_H
 
+#include <stdbool.h>
 #include <glib.h>
 #include "names/question.h"
 
@@ -11,12 +12,16 @@ struct mt_reader {
 	int socket;
 	__u64 peak_bytes; /* of all children so far; 0 if there was none */
 	__u64 cpu_ns;	  /* spent on questions */
+	__u64 started_ns;
+	bool was_asked; /* in this period */
 	int spawn_error;
 };
 
 /* NULL if the child crashed or met a limit. The next question starts another. */
 GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *question,
 			 const int *fds);
+/* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */
+void mt_reader__end_period(struct mt_reader *reader);
 /* Ends the child, which frees all that it has loaded. */
 void mt_reader__stop(struct mt_reader *reader);
 

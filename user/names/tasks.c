@@ -255,7 +255,8 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 
 	space->read_ns = mt_now_ns();
 	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
-	space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
+	if (!space->doubted)
+		space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
 	if (tasks->feed.catch_up)
 		tasks->feed.catch_up(tasks->feed.context);
 	/* After an exec, or with the pid reused, what we read was another program. */

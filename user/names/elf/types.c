@@ -290,10 +290,18 @@ static bool static_address(Dwarf_Die *variable, Dwarf_Addr *address)
 {
 	Dwarf_Attribute location, indexed;
 	Dwarf_Op *ops;
+	Dwarf_Block block;
 	size_t count;
 
-	if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &ops, &count) ||
-	    count != 1)
+	if (!dwarf_attr(variable, DW_AT_location, &location))
+		return false;
+	/* Go writes it in a form that libdw does not take for an expression. */
+	if (!dwarf_formblock(&location, &block) && block.length == 1 + sizeof(*address) &&
+	    block.data[0] == DW_OP_addr) {
+		memcpy(address, block.data + 1, sizeof(*address));
+		return true;
+	}
+	if (dwarf_getlocation(&location, &ops, &count) || count != 1)
 		return false;
 	*address = ops[0].number;
 	if (ops[0].atom == DW_OP_addrx || ops[0].atom == DW_OP_GNU_addr_index)
