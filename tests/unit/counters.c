@@ -15,7 +15,9 @@ struct counted {
 static void add_counter(struct mt_gather *gather, const struct counted *counted)
 {
 	struct mt_profile *profile = mt_gather__profile(gather);
-	struct mt_event meaning = { .source = MT_SOURCE_COUNTERS, .level = counted->level };
+	struct mt_event meaning = { .source = MT_SOURCE_COUNTERS,
+				    .op = MT_OP_UNKNOWN,
+				    .level = counted->level };
 	struct mt_sample sample = { .key.data_src = MT_DATA_SRC_NA, .period = counted->events };
 
 	g_strlcpy(meaning.name, counted->name, sizeof(meaning.name));
@@ -32,7 +34,8 @@ static void expect_mix(const struct counted *counters, const char *expected)
 {
 	struct mt_tally_spec spec = { "levels", MT_DIM(OP) | MT_DIM(LEVEL) };
 	g_autoptr(GArray) specs = g_array_new(FALSE, FALSE, sizeof(spec));
-	struct mt_needs needs = { g_array_append_val(specs, spec) };
+	struct mt_needs needs = { g_array_append_val(specs, spec),
+				  .ops = 1 << MT_OP_LOAD | 1 << MT_OP_STORE };
 	g_autoptr(GString) mix = g_string_new(NULL);
 	g_autoptr(MtProfile) profile = mt_profile__new();
 	struct mt_gather *gather;

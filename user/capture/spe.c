@@ -20,8 +20,6 @@
 #define USUAL_TOTAL_BYTES   (4 << 20)
 #define FAST_PERIOD	    (64 << 10)
 #define SLICE_BYTES_PER_CPU (128 << 10)
-/* BPF describes each running thread anew with every epoch, which is shorter than this. */
-#define THREAD_LIFE_NS (30 * MT_NS_PER_S)
 
 static const struct {
 	const char *name;
@@ -43,6 +41,8 @@ struct spe {
 	struct mt_history *history;
 	struct mt_spe_clock clock;
 	__u64 flushed_ns; /* 0 unless a flush is waiting to be read */
+	__u32 epoch;
+	__u64 epoch_began_ns; /* 0 once the threads from before it are forgotten */
 	struct mt_spe_losses losses;
 	__u64 filtered, nameless;
 };
@@ -276,13 +276,22 @@ static void cpu_came(void *state, unsigned int cpu)
 		mt_warn("%s", mt_error());
 }
 
+/* In a new epoch BPF describes every thread again, and a tick later no older record is left. */
+static void forget_old_threads(struct spe *spe)
+{
+	__u32 epoch = spe->capture->skel->bss->shared.epoch;
+
+	if (spe->epoch_began_ns)
+		mt_history__forget_threads(spe->history, spe->epoch_began_ns);
+	spe->epoch_began_ns = epoch != spe->epoch ? spe->capture->drained_ns : 0;
+	spe->epoch = epoch;
+}
+
 static void tick(void *state)
 {
 	struct spe *spe = state;
-	__u64 now_ns = mt_now_ns();
 
-	if (now_ns > THREAD_LIFE_NS)
-		mt_history__forget_threads(spe->history, now_ns - THREAD_LIFE_NS);
+	forget_old_threads(spe);
 	/* A CPU may have gone and come back between two looks at the list of those online. */
 	for (unsigned int i = spe->streams->len; i--;) {
 		struct stream *stream = spe->streams->pdata[i];

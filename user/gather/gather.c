@@ -228,6 +228,9 @@ static struct mt_access access_of(const struct mt_profile *profile, const struct
 
 static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 {
+	/* Counters were chosen by op, and some count loads and stores together. */
+	if (gather->naming.profile->source == MT_SOURCE_COUNTERS)
+		return true;
 	/* The timer's shares are of all CPU time, so it needs the samples between accesses. */
 	if (op == MT_OP_NONE && gather->naming.profile->source == MT_SOURCE_TIMER)
 		return true;
