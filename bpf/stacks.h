@@ -67,9 +67,10 @@ MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32
 
 /*
  * A precise event takes a program that reads stacks only if it samples call chains. The verifier
- * notes the call only where it can be reached, so a constant setting must guard this.
+ * notes the call only where it can be reached, so a constant setting must guard this. It is not
+ * inlined, because its callers have no stack space to spare.
  */
-MT_INLINE __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
+static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 {
 	struct mt_stack_notice *notice = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
 	__u64 length = 0;
