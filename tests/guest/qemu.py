@@ -12,6 +12,7 @@ import support
 
 KERNELS = ("6.1", "6.12")
 CGROUPS = "/sys/fs/cgroup"
+MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 TIMEOUT = 120
 
 Machine = collections.namedtuple("Machine", "arch cpu smp append", defaults=("2,sockets=2", ""))
@@ -141,19 +142,29 @@ class Guest:
 
     def set(self, path, value):
         """Writes to a file in /proc or /sys for the length of the test."""
-        before = self.run(f"read -r old <{path}; echo {value} >{path}; echo $old").stdout.strip()
+        before = self.run(f"cat {path}; echo {value} >{path}").stdout.strip()
         self.undo.append(f"echo {before} >{path}")
+
+    def set_online(self, cpu, online):
+        self.set(f"/sys/devices/system/cpu/cpu{cpu}/online", int(online))
 
     def cover(self, path, data):
         """Makes a file read as that for the length of the test."""
         self.put(cover := f"/tmp/cover{len(self.undo)}", data)
         self.change(f"mount --bind {cover} {path}", f"umount {path}")
 
+    def disguise_cores(self):
+        """Gives the CPUs a MIDR that memtrace has no table for."""
+        for cpu in (0, 1):
+            self.cover(f"/sys/devices/system/cpu/cpu{cpu}/regs/identification/midr_el1",
+                       "0x00000000510f0010\n")
+
     def pmu(self, model, **parameters):
         """Loads a model of pmu/models.c, with a rate limit that no script reaches."""
         options = " ".join(f"{name}={int(value)}" for name, value in parameters.items())
-        self.change(f"insmod /modules/$(uname -r)/testpmu.ko model={model} {options}\n"
-                    "echo 100000000 >/proc/sys/kernel/perf_event_max_sample_rate", "rmmod testpmu")
+        unload = "[ ! -e /dev/testpmu ] || rmmod testpmu"
+        self.change(f"{unload}; insmod /modules/$(uname -r)/testpmu.ko model={model} {options}\n"
+                    f"echo 100000000 >{MAX_RATE}", unload)
 
     def pmu_count(self, name):
         """One of struct tp_counts."""
@@ -162,6 +173,15 @@ class Guest:
     def feed(self, *lines):
         """Plays a script (see programs/feed.c) to its end, and returns what feed printed."""
         return self.run("exec feed", "\n".join(map(str, lines))).stdout
+
+    def wait_until_sampled(self, *lines):
+        """Plays those lines under the name "probe" until an event takes a sample of them."""
+        before = self.pmu_count("delivered")
+
+        def sampled():
+            self.feed("comm probe", *lines, "sleep 100")
+            return self.pmu_count("delivered") > before
+        support.wait_until(sampled, "a sample")
 
     def memtrace(self, *args, **options):
         return self.run("exec " + quoted("memtrace", *args), **options)
@@ -180,6 +200,10 @@ class Guest:
         tracer = self.tracer(*args)
         self.feed(*script)
         return tracer.report()
+
+    def follow(self, script, *args):
+        """The same, with the feeder as memtrace's COMMAND."""
+        return self.report(*args, "--", "sh", "-c", "exec feed >/dev/null", stdin="\n".join(script))
 
     def clean_up(self):
         """Returns the guest to how it was, and fails if its kernel complained."""

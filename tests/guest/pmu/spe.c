@@ -88,14 +88,15 @@ static void spe_start(struct perf_event *event)
 	event->hw.state = PERF_HES_STOPPED;
 	if (!buffer)
 		return;
-	offset = handle->head % buffer->size;
-	room = min3(buffer->size - offset, handle->size, handle->wakeup - handle->head);
 	if (handle->size < 2 * MAX_RECORD) {
 		/* The kernel now disables the event until the reader enables it again. */
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_TRUNCATED);
 		perf_aux_output_end(handle, 0);
 		return;
 	}
+	offset = handle->head % buffer->size;
+	/* With no room at all, the kernel would disable the event before it could be flagged. */
+	room = min3(buffer->size - offset, handle->size - 1, handle->wakeup - handle->head);
 	window->start = window->next = buffer->bytes + offset;
 	window->end = window->start + room;
 	event->hw.state = 0;

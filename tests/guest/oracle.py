@@ -1,0 +1,41 @@
+"""perf as a second opinion: it records in the guest, and reads the file on the host."""
+import subprocess
+
+from guest.qemu import quoted
+from guest.streams import added_up
+
+
+def record(guest, command, path, *options):
+    guest.run(quoted("perf", "mem", "record", "-a", "--all-cgroups", "--no-buildid",
+                     "--no-bpf-event", "-o", "perf.data", *options, "sh"), stdin=command)
+    path.write_bytes(guest.get("perf.data"))
+    return path
+
+
+# How perf words the levels that the streams use, where that differs from memtrace.
+LEVELS = {
+    "L1 miss": "L1-miss",
+    "LFB/MAB": "LFB",
+    "core, same node Any cache": "node-cache",
+    "Remote Any cache": "remote-cache",
+    "Local RAM": "DRAM",
+    "Remote RAM": "remote-DRAM",
+    "Remote RAM (1 hop)": "remote-DRAM",
+    "N/A": "unknown",
+}
+
+
+def totals(path, *options):
+    """Samples, events and summed latency by command, op and level."""
+    text = subprocess.run(["perf", "script", "-i", path, "-F", "comm,period,data_src,weight",
+                           *options], capture_output=True, text=True, check=True).stdout
+    return added_up(parsed(line) for line in text.splitlines())
+
+
+def parsed(line):
+    start, op, level, *_, end = line.split("|")
+    comm, period, _ = start.split()
+    op = op.removeprefix("OP ").lower()
+    level = level.removeprefix("LVL ").removesuffix(" hit").split(" or ")[0]
+    key = (comm, "none", "none") if op == "n/a" else (comm, op, LEVELS.get(level, level))
+    return key, 1, int(period), int(end.split()[-1])

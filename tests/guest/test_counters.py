@@ -1,0 +1,106 @@
+"""The counters source: level mixes worked out from the overflows of cache events."""
+import pytest
+
+import support
+from guest.qemu import CGROUPS, MAX_RATE
+from guest.script import access, cgroup
+
+PERIOD = 1000
+
+# The events that a read counts in, by the level that serves it.
+MONAKA = {
+    "L1": [0x201],
+    "L2": [0x201, 0x209],
+    "L3": [0x201, 0x209, 0x309, 0x39e],
+    "DRAM": [0x201, 0x209, 0x309, 0x398, 0x3a6],
+    "remote-DRAM": [0x201, 0x209, 0x309, 0x398, 0x3a7],
+}
+# PERF_TYPE_HW_CACHE: reads of L1D and their misses, then the same for the last level.
+GENERIC = {
+    "L1": [0x0],
+    "L2": [0x0, 0x10000],
+    "L3": [0x0, 0x10000, 0x2],
+    "L3-miss": [0x0, 0x10000, 0x2, 0x10002],
+}
+
+
+def reads(events, mix, each=PERIOD):
+    return [access(event=event, period=count * each)
+            for level, count in mix.items() for event in events[level]]
+
+
+def check_exact(guest, events, mixes):
+    report = guest.trace([line for path, mix in mixes.items()
+                          for line in [cgroup(path), *reads(events, mix)]], "-c", PERIOD)
+    assert (report["source"], report["estimated"]) == ("counters", True)
+    assert support.sums(report["rows"], "cgroup", "level", of="events") == {
+        (path, level): count * PERIOD
+        for path, mix in mixes.items() for level, count in mix.items()}
+    assert {row["samples"] for row in report["rows"]} == {None}
+
+
+@pytest.mark.on("monaka")
+def test_monaka_down_to_local_and_remote_memory(guest):
+    guest.pmu("monaka")
+    check_exact(guest, MONAKA, {"/a": {"L1": 900, "L2": 60, "L3": 25, "DRAM": 15},
+                                "/b": {"L1": 300, "L3": 100, "DRAM": 40, "remote-DRAM": 160}})
+
+
+def test_generic_cache_events_of_an_x86_guest(guest):
+    guest.pmu("vpmu")
+    check_exact(guest, GENERIC, {"/a": {"L1": 900, "L2": 60, "L3": 25, "L3-miss": 15},
+                                 "/b": {"L1": 300, "L3-miss": 200}})
+
+
+@pytest.mark.on("monaka")
+def test_multiplexed_counters_are_scaled(guest):
+    """The twelve events take turns on six counters, under a steady stream."""
+    guest.pmu("monaka", counters=6)
+    mix, rounds = {"L1": 6, "L2": 2, "DRAM": 2}, 1500
+    report = guest.follow(["cpu 1", f"repeat {rounds}", *reads(MONAKA, mix), "sleep 1"],
+                          "-c", PERIOD)
+    assert all(0.2 < event["running_share"] < 0.8 for event in report["events"])
+    events = support.sums(report["rows"], "level", of="events")
+    assert events.total() == pytest.approx(10 * rounds * PERIOD, rel=0.25)
+    for level, count in mix.items():
+        assert events[level] / events.total() == pytest.approx(count / 10, abs=0.1)
+
+
+@pytest.mark.on("monaka")
+def test_the_mix_holds_while_the_kernel_adjusts_the_periods(guest):
+    guest.pmu("monaka")
+    mix = {"L1": 14, "L2": 4, "DRAM": 2}
+    report = guest.trace(["cpu 1", "repeat 1500", *reads(MONAKA, mix, each=50), "sleep 1"])
+    events = support.sums(report["rows"], "level", of="events")
+    assert events.total() == pytest.approx(20 * 50 * 1500, rel=0.1)
+    for level, count in mix.items():
+        assert events[level] / events.total() == pytest.approx(count / 20, abs=0.05)
+
+
+@pytest.mark.on("arm")
+def test_counters_that_never_fire_are_not_a_result(guest):
+    """QEMU's PMUv3 opens a Neoverse's cache events, and never counts them."""
+    assert "never" in guest.memtrace("--source", "counters", "-d", 1, status=3).stderr
+    report = guest.report("-d", 0.1)
+    assert report["source"] == "timer"
+    assert any("never" in note for note in report["notes"])
+
+
+@pytest.mark.on("arm")
+def test_real_overflow_interrupts_of_a_pmuv3(guest):
+    """QEMU counts only cycles, one a nanosecond, so sysfs offers those as the L1 events."""
+    guest.disguise_cores()
+    guest.set(MAX_RATE, 100000)  # the kernel lowers it when interrupts are this slow
+    events = "/sys/bus/event_source/devices/armv8*/events"
+    guest.change(f"mount -t tmpfs none {events}; cd {events}; mkdir {CGROUPS}/busy\n"
+                 "echo event=0x11 | tee l1d_cache l1d_cache_refill\n"
+                 "echo event=0x17 >l2d_cache_refill", f"umount {events}")
+    tracer = guest.tracer("-c", 20_000_000)
+    guest.run(f"echo 0 >{CGROUPS}/busy/cgroup.procs; straight 1")
+    report = tracer.report()
+    assert report["source"] == "counters"
+    mix = support.sums([row for row in report["rows"] if row["cgroup"] == "/busy"], "level",
+                       of="events")
+    assert 0.2e9 < mix.total() < report["duration_s"] * 1e9
+    assert mix["L1-miss"] > 0.7 * mix.total()
+    assert any("l2d_cache_refill" in note and "never fired" in note for note in report["notes"])

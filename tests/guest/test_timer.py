@@ -1,0 +1,27 @@
+"""The timer and the faults on other kernels. An emulator's timing says nothing about caches."""
+import pytest
+
+import support
+from guest.qemu import CGROUPS
+
+pytestmark = pytest.mark.on("intel", "arm")
+
+
+def test_the_timer_decodes_instructions_and_derives_their_addresses(guest):
+    report = guest.report("--source", "timer", "-F", 250, "--by", "sym,activity,op,var", "--",
+                          "straight", 3)
+    seen = set(support.sums(report["rows"], "sym", "activity", "op", "var"))
+    assert {key[1:] for key in seen if key[0] == "calculate"} == {("compute", "none", None)}
+    assert {key[1:] for key in seen if key[0] == "access_table"} == {
+        ("memory", "load", "table"), ("memory", "store", "table"), ("compute", "none", None)}
+
+
+def test_page_faults_are_exact(guest):
+    guest.pmu("spr")  # the feeder needs its device
+    feeder = guest.start("exec feed", "\n".join(
+        ["map 4096", f"cgroup {CGROUPS}/a", "pause", "map 4096000"])).wait_for("paused")
+    tracer = guest.tracer("--source", "faults", "-G", "/a", "--by", "page")
+    feeder.signal("USR1")
+    start = int(feeder.wait().stdout.split()[-1], 16)
+    pages = support.sums(tracer.report()["rows"], "page")
+    assert [pages[hex(start + 4096 * i)] for i in range(1000)] == [1] * 1000
