@@ -90,35 +90,47 @@ MT_INLINE __u64 mt_mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 32;
 }
 
+/*
+ * Hashes the reduced key. It reduces a few members at a time, because a whole key would spill to
+ * the stack, and BPF has 512 bytes for all the frames of a call chain.
+ */
 MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u64 seed)
 {
-	struct mt_key reduced, *key = &reduced;
+	const struct mt_key *all = &sample->key;
+	struct mt_key key;
 	__u64 hash, comm[2];
 
-	mt_key_reduce(key, sample, fields);
-	hash = mt_mix(seed, key->data_src);
-	hash = mt_mix(hash, key->event | key->latency_bucket << 8 | key->marks << 16 |
-				    (__u64)key->page_shift << 24 | (__u64)key->cpu << 32);
+	mt_key_reduce(&key, sample,
+		      fields & (MT_FIELD_DATA_SRC | MT_FIELD_CPU | MT_FIELD_PAGE_SIZE));
+	hash = mt_mix(seed, key.data_src);
+	hash = mt_mix(hash, key.event | key.latency_bucket << 8 | key.marks << 16 |
+				    (__u64)key.page_shift << 24 | (__u64)key.cpu << 32);
 	if (fields & MT_FIELD_CGROUP)
-		hash = mt_mix(mt_mix(hash, key->cgroup), key->cgroup_v1);
-	if (fields & (MT_FIELD_PID | MT_FIELD_TID))
-		hash = mt_mix(hash, (__u64)key->pid << 32 | key->tid);
+		hash = mt_mix(mt_mix(hash, all->cgroup), all->cgroup_v1);
+	if (fields & (MT_FIELD_PID | MT_FIELD_TID)) {
+		mt_key_reduce(&key, sample, fields & (MT_FIELD_PID | MT_FIELD_TID));
+		hash = mt_mix(hash, (__u64)key.pid << 32 | key.tid);
+	}
 	if (fields & MT_FIELD_COMM) {
-		__builtin_memcpy(comm, key->comm, MT_COMM_LEN);
+		__builtin_memcpy(comm, all->comm, MT_COMM_LEN);
 		hash = mt_mix(mt_mix(hash, comm[0]), comm[1]);
 	}
 	if (fields & MT_FIELD_IMAGE)
-		hash = mt_mix(hash, key->image);
+		hash = mt_mix(hash, all->image);
 	if (fields & MT_FIELD_IP)
-		hash = mt_mix(hash, key->ip);
-	if (fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
-		hash = mt_mix(hash, key->addr);
-	if (fields & MT_FIELD_PHYS)
-		hash = mt_mix(hash, key->phys_addr);
+		hash = mt_mix(hash, all->ip);
+	if (fields & (MT_FIELD_ADDR | MT_FIELD_PAGE)) {
+		mt_key_reduce(&key, sample, fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
+		hash = mt_mix(hash, key.addr);
+	}
+	if (fields & MT_FIELD_PHYS) {
+		mt_key_reduce(&key, sample, MT_FIELD_PHYS);
+		hash = mt_mix(hash, key.phys_addr);
+	}
 	if (fields & MT_FIELD_STACK)
-		hash = mt_mix(hash, key->stack);
+		hash = mt_mix(hash, all->stack);
 	if (fields & MT_FIELD_CHANGED)
-		hash = mt_mix(hash, key->changed);
+		hash = mt_mix(hash, all->changed);
 	return mt_mix(hash, 0) | 1;
 }
 
