@@ -22,6 +22,7 @@ struct page {
 	bool colour;
 	unsigned int width;
 	bool has_text;
+	bool has_byte_map;
 };
 
 /* A column that is shown. */
@@ -288,6 +289,8 @@ static void put_table(struct page *page, const struct mt_table *table, unsigned 
 	g_autofree char *headings = next_line(&rest, &held);
 	bool after_details = false;
 
+	for (unsigned int i = 0; i < slots->len; i++)
+		page->has_byte_map |= g_array_index(slots, struct slot, i).type == MT_TYPE_BYTEMAP;
 	if (*headings)
 		put_line(page, indent, MT_FAINT, headings);
 	for (unsigned int row = 0; text && row < mt_table__rows(table); row++) {
@@ -343,6 +346,12 @@ static int print_table(const struct mt_report *report, const struct mt_output *o
 		if (*table->title)
 			put_sentence(&page, 0, MT_BOLD, "", table->title);
 		put_table(&page, table, 0);
+	}
+	if (page.has_byte_map) {
+		begin_block(&page);
+		put_sentence(&page, 0, MT_FAINT, "",
+			     "In a line's bytes each thread has a letter, a capital where it "
+			     "writes; * is more than one thread.");
 	}
 	put_sentences(&page, report->findings, report->findings->len > 1 ? "* " : "");
 	put_sentences(&page, report->notes, "Note: ");

@@ -137,6 +137,8 @@ static void put_bytes(FILE *file, const GArray *parts)
 
 		open_byte(file, letters[i]);
 		put_tip(file, bytes[i].name, tip);
+		if (i % 8 == 0)
+			fprintf(file, " data-offset=\"%u\"", i);
 		fputs("></i>", file);
 	}
 	fputs("</div><div class=\"legend\">", file);
@@ -147,7 +149,7 @@ static void put_bytes(FILE *file, const GArray *parts)
 		fputs("<span>", file);
 		open_byte(file, letters[i]);
 		fputs("></i>", file);
-		mt_html__text(file, bytes[i].name);
+		mt_html__text(file, letters[i] == '*' ? "more than one" : bytes[i].name);
 		if (letters[i] != '*')
 			fputs(g_ascii_isupper(letters[i]) ? " writes" : " reads", file);
 		fputs("</span> ", file);

@@ -3,6 +3,17 @@
 "use strict";
 
 /**
+ * The bytes in a size that comes as text because it is marked, as in "≥1.5 MiB".
+ * @param {string} text
+ * @returns {number | null}
+ */
+function sizeIn(text) {
+	const match = /([\d.]+) (?:([KMGTPE])i)?B/.exec(text);
+
+	return match && Number(match[1]) * 1024 ** " KMGTPE".indexOf(match[2] ?? " ");
+}
+
+/**
  * What a row sorts by, or null for the rows that always go last: unknown values, and the sum of
  * the rows that are not shown.
  * @param {HTMLTableSectionElement} row
@@ -17,7 +28,9 @@ function sortKey(row, heading) {
 		return null;
 	if (cell.dataset.key !== undefined)
 		return Number(cell.dataset.key);
-	return heading.classList.contains("number") ? null : cell.textContent;
+	if (heading.classList.contains("number"))
+		return sizeIn(cell.textContent ?? "");
+	return cell.textContent;
 }
 
 /**

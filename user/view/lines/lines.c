@@ -338,9 +338,6 @@ static void add_notes(const struct lines *lines)
 		unplaced -= MIN(unplaced, line->found->cell.samples);
 	json_object_set_new(report->fields, "line_size", json_integer(lines->size));
 	json_object_set_new(report->fields, "folded_samples", json_integer(folded));
-	if (lines->found->len && lines->request->for_people)
-		mt_report__note(report, "In a line's bytes, each thread has a letter, in capitals "
-					"where they are written; * is more than one thread.");
 	if (lines->found->len && lines->by_timer)
 		mt_report__note(report,
 				"The timer cannot count HITMs. A line is suspected if it kept "
