@@ -237,11 +237,11 @@ struct entry {
 	double share;
 };
 
-static void add_time_columns(struct mt_table *table, enum mt_depth depth)
+static void add_time_columns(struct mt_table *table)
 {
 	mt_table__column(table, NULL, "CPU", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "at memory", MT_TYPE_SHARE);
-	mt_size__columns(table, depth < MT_DEPTH_FUNCTIONS ? "function set" : "working set");
+	mt_table__column(table, NULL, "memory", MT_TYPE_SHARE);
+	mt_size__columns(table, "set size");
 	mt_table__column(table, NULL, "its time", MT_TYPE_MIX);
 }
 
@@ -271,7 +271,7 @@ static void add_time(struct mt_table *table, const struct entry *entry)
 		5);
 }
 
-static void add_fault_columns(struct mt_table *table, enum mt_depth depth)
+static void add_fault_columns(struct mt_table *table)
 {
 	mt_table__column(table, NULL, "faults/s", MT_TYPE_REAL);
 	mt_table__column(table, NULL, "major/s", MT_TYPE_REAL);
@@ -293,7 +293,7 @@ static void add_faults(struct mt_table *table, const struct entry *entry)
 		2);
 }
 
-static void add_level_columns(struct mt_table *table, enum mt_depth depth)
+static void add_level_columns(struct mt_table *table)
 {
 	mt_table__column(table, NULL, "samples", MT_TYPE_COUNT);
 	mt_table__column(table, NULL, "latency", MT_TYPE_REAL);
@@ -328,7 +328,7 @@ static void add_levels(struct mt_table *table, const struct entry *entry)
 
 /* What stands between a row's name and its history. The values begin with the share. */
 struct form {
-	void (*columns)(struct mt_table *table, enum mt_depth depth);
+	void (*columns)(struct mt_table *table);
 	void (*values)(struct mt_table *table, const struct entry *entry);
 };
 
@@ -348,10 +348,9 @@ static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)
 	bool is_timer = ranking->source == MT_SOURCE_TIMER;
 	bool sampled = ranking->source == MT_SOURCE_FAULTS && all->events != all->samples;
 
-	return mt_report__printf(page->report, "%s, with their share of %s%s%s",
-				 depths[depth].plural,
-				 all->wait > 0 ? "the cycles waited for " : "",
-				 is_timer ? "the time at loads and stores, cache hits included" :
+	return mt_report__printf(page->report, "%s by share of %s%s%s", depths[depth].plural,
+				 all->wait > 0 ? "cycles waited for " : "",
+				 is_timer ? "time at loads and stores, cache hits included" :
 					    mt_measures__subject(page->report, ranking->lead_op),
 				 sampled ? ", estimated from samples" : "");
 }
@@ -366,7 +365,7 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 
 	mt_table__column(table, NULL, depths[trail->depth].heading, MT_TYPE_TEXT);
 	mt_table__column(table, NULL, "share", MT_TYPE_SHARE);
-	form.columns(table, trail->depth);
+	form.columns(table);
 	mt_table__column(table, NULL, "history", MT_TYPE_HISTOGRAM);
 	mt_for_each_row(group, ranking->groups) {
 		struct entry entry = { page, sizes, group, mt_ranking__members(ranking, group) };

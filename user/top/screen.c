@@ -53,10 +53,10 @@ static const char *const help[] = {
 };
 
 static const char *const timer_help[] = {
-	"CPU is in percent of one CPU. At memory is the part of it at loads and stores.",
+	"CPU is in percent of one CPU. Memory is the part of it at loads and stores.",
 	"That includes cache hits: only a set larger than the caches means waiting.",
-	"A function set is the working set of a row's functions, leaving out the",
-	"largest tenth. ≥ marks a lower bound, ~ a size from inferred addresses.",
+	"Set size is a function's working set; for several, the largest but for a tenth",
+	"of their time. ≥ marks a lower bound, ~ a size from inferred addresses.",
 };
 
 static bool is_unicode(void)
