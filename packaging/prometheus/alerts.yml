@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0
+# Alerts for memtrace serve, scraped as the job "memtrace". Each source feeds only some of them.
+groups:
+  - name: memtrace-workloads
+    rules:
+      - alert: MemtraceRemoteMemory
+        expr: |
+          sum without (level) (rate(memtrace_accesses_total{op="load", level="remote-DRAM", cgroup!="other"}[10m]))
+            / sum without (level) (rate(memtrace_accesses_total{op="load", level=~"DRAM|remote-DRAM"}[10m]))
+            > 0.4
+          and
+          sum without (level) (rate(memtrace_accesses_total{op="load", level=~"DRAM|remote-DRAM"}[10m]))
+            > ignoring (cgroup, container, pod, namespace) group_left ()
+              0.05 * sum without (level, cgroup, container, pod, namespace)
+                (rate(memtrace_accesses_total{op="load", level=~"DRAM|remote-DRAM"}[10m]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cgroup }} loads {{ $value | humanizePercentage }} of its DRAM from another node; see memtrace numa."
+
+      - alert: MemtraceLoadLatencyRose
+        expr: |
+          rate(memtrace_access_latency_cycles_sum{op="load", cgroup!="other"}[10m])
+            / rate(memtrace_access_latency_cycles_count[10m])
+            > 2 * rate(memtrace_access_latency_cycles_sum[1h] offset 1h)
+              / rate(memtrace_access_latency_cycles_count[1h] offset 1h)
+          and
+          rate(memtrace_access_latency_cycles_sum[10m])
+            > ignoring (cgroup, container, pod, namespace) group_left ()
+              0.05 * sum without (cgroup, container, pod, namespace)
+                (rate(memtrace_access_latency_cycles_sum[10m]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Loads in {{ $labels.cgroup }} take {{ $value | humanize }} cycles, over twice as many as an hour ago; see memtrace code."
+
+      # Cache hits count as memory time, so a high share means nothing by itself, but a rise does.
+      - alert: MemtraceMemoryTimeRose
+        expr: |
+          sum without (op) (rate(memtrace_memory_seconds_total{cgroup!="other"}[10m]))
+            / rate(memtrace_cpu_seconds_total[10m])
+            > 0.2 + sum without (op) (rate(memtrace_memory_seconds_total[1h] offset 1h))
+              / rate(memtrace_cpu_seconds_total[1h] offset 1h)
+          and rate(memtrace_cpu_seconds_total[10m]) > 0.25
+          and rate(memtrace_cpu_seconds_total[1h] offset 1h) > 0.05
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.cgroup }} spends {{ $value | humanizePercentage }} of its time at memory, over 20 points more than an hour ago; see memtrace code."
+
+      - alert: MemtraceMajorFaults
+        expr: rate(memtrace_page_faults_total{kind="major"}[5m]) > 100
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cgroup }} waits for a disk or for swap {{ $value | humanize }} times a second."
+
+  - name: memtrace-exporter
+    rules:
+      - alert: MemtraceDown
+        expr: up{job="memtrace"} == 0 or memtrace_sampled_cpus == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} is not sampling."
+
+      - alert: MemtraceLosesSamples
+        expr: |
+          (sum without (outcome) (rate(memtrace_samples_total{outcome="lost"}[10m]))
+            + (rate(memtrace_skipped_samples_total[10m])
+               or 0 * sum without (outcome) (rate(memtrace_samples_total[10m]))))
+            / sum without (outcome) (rate(memtrace_samples_total[10m]))
+            > 0.05
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} misses {{ $value | humanizePercentage }} of its samples."
+
+      - alert: MemtraceCostsTooMuch
+        expr: rate(memtrace_overhead_seconds_total[10m]) / memtrace_sampled_cpus > 0.01
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} takes about {{ $value | humanizePercentage }} of the CPUs."
+
+      - alert: MemtraceOutOfSeries
+        expr: min_over_time(memtrace_cgroups[10m]) >= 0.98 * memtrace_max_cgroups
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} sums new cgroups as other; raise --max-cgroups."
