@@ -22,8 +22,8 @@ def views():
 
 
 def answer(*args):
-    """A saved profile has the notes of all views, and was made by another process."""
-    return {**report(*args), "notes": None, "symbol_reader_peak_bytes": None}
+    """A saved profile has the notes and facts of all views, and was made by another process."""
+    return {**report(*args), "notes": None, "machine": None, "symbol_reader_peak_bytes": None}
 
 
 @pytest.fixture

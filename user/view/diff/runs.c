@@ -316,7 +316,9 @@ static bool every_run_tells(const struct mt_runs *runs, enum mt_scope scope, boo
 			const struct group *all = group_of(run, MT_SCOPE_ALL, "");
 
 			if (!run->groups[scope] || !g_hash_table_size(run->groups[scope]) ||
-			    (levels && all->levels[MT_LEVEL_UNKNOWN].events == all->all.events))
+			    (levels && all->levels[MT_LEVEL_UNKNOWN].events +
+						       all->levels[MT_LEVEL_NONE].events ==
+					       all->all.events))
 				return false;
 		}
 	}
