@@ -39,7 +39,7 @@ def profile(data):
 
 def test_every_view_is_the_same_from_the_saved_profile(data, profile):
     for view in views():
-        assert answer(view, "-i", profile) == answer(view, "-i", data), view
+        assert report(view, "-i", profile)["rows"] == report(view, "-i", data)["rows"], view
         assert run(view, "-i", profile).stdout == \
             run(view, "-i", data, "--save", profile).stdout, view
 

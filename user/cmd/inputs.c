@@ -26,8 +26,7 @@ static const struct {
 
 void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs *needs)
 {
-	for (const struct mt_view *const *view = mt_views; *view; view++)
-		(*view)->needs(request, needs);
+	mt_view_all.needs(request, needs);
 	for (size_t i = 0; i < G_N_ELEMENTS(usual_keys); i++) {
 		struct mt_tally_spec spec = {
 			.name = usual_keys[i].name,

@@ -56,7 +56,8 @@ static void name_program(struct mt_space *space, const char *path)
 {
 	const char *slash = path ? strrchr(path, '/') : NULL;
 
-	if (path && !space->program)
+	/* No file has a longer name, and the budget of the mappings leaves this one out. */
+	if (path && !space->program && strlen(slash ? slash + 1 : path) <= NAME_MAX)
 		space->program = g_ref_string_new_intern(slash ? slash + 1 : path);
 }
 
