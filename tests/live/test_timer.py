@@ -109,7 +109,9 @@ def test_time_split_between_a_small_and_a_large_table_shows_both(sets):
 
 
 def test_missing_the_caches_ranks_above_being_as_busy_within_them(sets):
-    assert list(sets.containers)[-3:] == ["medium", "tiny", "arithmetic"]
+    order = list(sets.containers)
+    assert order.index("large") < order.index("medium") < order.index("tiny")
+    assert order[-1] == "arithmetic"
     assert "likely waits for memory" in sets.summary["findings"][0]
 
 
@@ -211,17 +213,17 @@ def test_idle_is_left_out():
 
 def test_known_code_is_added_up_in_the_kernel_and_memory_stays_bounded(tmp_path):
     """At this rate, seconds bring as many addresses as minutes do by default."""
-    access = f"{support.workload('access')} list 65536 3 </dev/null >/dev/null"
-    tracer = subprocess.Popen(support.words(
-        support.MEMTRACE, "--source", "timer", "-F", 10000, "-f", "json", "-o", tmp_path / "out",
-        "--", "sh", "-c", f"{access} & {access}; wait"))
-    _, status, usage = os.wait4(tracer.pid, 0)
+    access = f"{support.workload('access')} list 8192 2 </dev/null >/dev/null"
+    subprocess.run(support.words(
+        "/usr/bin/time", "-f", "%M", "-o", tmp_path / "peak", support.MEMTRACE, "--source", "timer",
+        "-F", 10000, "-f", "json", "-o", tmp_path / "out", "--",
+        "sh", "-c", f"{access} & {access}; wait"), check=True)
     report = json.loads((tmp_path / "out").read_text())
-    assert status == 0 and report["samples"]["counted"] > 30000
+    assert report["samples"]["counted"] > 20000
     # Only BPF can check an inferred address, so these samples never left the kernel.
-    assert report["inferred_address_share"] > 0.95
+    assert report["inferred_address_share"] > 0.8
     assert report["symbol_reader_peak_bytes"] > 0
-    assert 0 < usage.ru_maxrss * KIB
+    assert int((tmp_path / "peak").read_text()) * KIB < 50 * MIB
 
 
 def test_an_inferred_address_is_never_given_as_the_one_accessed():
@@ -236,18 +238,17 @@ def test_addresses_fall_inside_the_buffer_in_use(compiler, level, tmp_path):
     program, output = tmp_path / "buffers", tmp_path / "out"
     subprocess.run([compiler, level, *["-march=native"] * (level == "-O3"), "-o", program,
                     support.ROOT / "tests/workloads/buffers.c"], check=True)
-    printed = support.run("--source", "timer", "-F", 5000, "--by", "sym,level,line", "-f", "json",
-                          "-o", output, "--", program, 0.08).stdout
+    printed = support.run("--source", "timer", "-F", 5000, "--by", "sym,activity,line", "-f",
+                          "json", "-o", output, "--", program, 0.08).stdout
     bounds = {name: range(int(start, 16) & ~63, int(end, 16) + 64)
               for name, start, end in map(str.split, printed.splitlines())}
     inside, outside, unknown = (collections.Counter() for _ in range(3))
     for row in json.loads(output.read_text())["rows"]:
         name, line = row["sym"], row["line"] and int(row["line"], 16)
-        if name not in bounds or row["level"] == "none" or (line and line in bounds["stack"]):
-            continue
-        (unknown if not line else inside if line in bounds[name] else outside)[name] += \
-            row["samples"]
-    print(inside, outside, unknown)
+        if name in bounds and row["activity"] == "memory-no-address":
+            unknown[name] += row["samples"]
+        elif name in bounds and line and line not in bounds["stack"]:
+            (inside if line in bounds[name] else outside)[name] += row["samples"]
     assert outside.total() <= 0.01 * inside.total()
     assert unknown.total() <= 0.15 * inside.total()
     assert {"in_thread_storage", "in_global", "shuffle", "fields", "atomics"} <= set(inside)

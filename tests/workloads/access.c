@@ -102,7 +102,7 @@ PATTERN scan(void)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < words; i++)
+	for (size_t i = 0; i < words; i += LINE_WORDS)
 		sum += memory[i];
 	KEEP(sum);
 }

@@ -208,7 +208,8 @@ static const char *fit_words(struct mt_report *report, const struct mt_cpu_time 
 	const char *words = NULL;
 
 	for (enum mt_fit fit = 0; fit < MT_FIT_UNKNOWN; fit++)
-		if (time->fits[fit] > time->memory / 4)
+		if (time->fits[fit] > time->memory / 4 &&
+		    time->fits[fit] >= 5 * time->all / time->samples)
 			words = words ? mt_report__printf(report, "%s, %s", words, names[fit]) :
 					names[fit];
 	return words;
@@ -249,33 +250,44 @@ static const char *hottest_site(const struct code *code, const struct entry *ent
 	return place ? mt_report__printf(code->report, " Its hottest access is at %s.", place) : "";
 }
 
+static void tell_of_waiting(const struct code *code, const struct entry *entry, const char *name)
+{
+	struct mt_report *report = code->report;
+	const char *size = "With too few samples to be sized alone, it was sized with the rest of "
+			   "its process.";
+
+	if (mt_caches__fit(&code->caches, entry->size) != MT_FIT_UNKNOWN)
+		size = mt_report__printf(report, "Its working set is %s.",
+					 mt_size__phrase(report, entry->size));
+	mt_report__finding(report,
+			   "%s likely waits for memory: %.0f%% of its time is at loads and stores "
+			   "over more than %s holds. %s%s",
+			   name, 100 * entry->time.fits[MT_FITS_NO_CACHE] / entry->time.all,
+			   mt_caches__name(report, &code->caches, code->caches.last), size,
+			   hottest_site(code, entry));
+}
+
 static void tell_of_time(const struct code *code, const struct entry *entry, const char *name,
 			 bool first)
 {
 	enum mt_fit fit = mt_caches__fit(&code->caches, entry->size);
 	const struct mt_cpu_time *time = &entry->time;
 	struct mt_report *report = code->report;
-	bool matters = entry->share >= 0.1 && mt_cpu_time__is_much(time, time->memory, 0.1);
 
-	if (matters && mt_cpu_time__is_much(time, time->fits[MT_FITS_NO_CACHE], 0.1))
+	if (entry->share >= 0.1 && mt_cpu_time__is_much(time, time->fits[MT_FITS_NO_CACHE], 0.1))
+		tell_of_waiting(code, entry, name);
+	else if (entry->share >= 0.03 && mt_cpu_time__stores_dominate(time))
 		mt_report__finding(
 			report,
-			"%s likely waits for memory: %.0f%% of its time is at loads and stores "
-			"over more than %s holds. Its working set is %s.%s",
-			name, 100 * time->fits[MT_FITS_NO_CACHE] / time->all,
-			mt_caches__name(report, &code->caches, code->caches.last),
-			mt_size__phrase(report, entry->size), hottest_site(code, entry));
-	else if (matters && first && fit < MT_FITS_NO_CACHE)
+			"%s spends its memory time mostly at stores. A store waits for those "
+			"before it, so an earlier store may be the cause, also in another "
+			"function.",
+			name);
+	else if (first && fit < MT_FITS_NO_CACHE && mt_cpu_time__is_much(time, time->memory, 0.1))
 		mt_report__finding(
 			report, "%s has the most time at loads and stores, over %s, which fits %s.",
 			name, mt_size__phrase(report, entry->size),
 			mt_caches__name(report, &code->caches, fit));
-	if (matters && mt_cpu_time__stores_dominate(time))
-		mt_report__finding(
-			report,
-			"%s waits mostly at stores. A store waits for those before it, so an "
-			"earlier store may be the cause, also in another function.",
-			name);
 	if (mt_cpu_time__is_much(time, time->activities[MT_ACTIVITY_DIVISION], 0.25))
 		mt_report__finding(
 			report,
