@@ -9,7 +9,7 @@
 #include "ticks.h"
 
 /* User space is woken for strangers at most this often, unless their ring is filling. */
-#define WAKE_EVERY_NS 20000000
+#define WAKE_EVERY_NS 50000000
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

@@ -40,6 +40,16 @@ struct mt_insn {
 	bool is_plain_load;	  /* the low bytes of that register are the operand */
 };
 
+/* The offsets above low, up to high. */
+struct mt_stretch {
+	__s64 low, high;
+};
+
+static inline bool mt_stretch__has(struct mt_stretch stretch, __s64 offset)
+{
+	return (__u64)(offset - stretch.low - 1) < (__u64)(stretch.high - stretch.low);
+}
+
 struct mt_isa {
 	const char *arch;
 	unsigned int machine; /* in ELF */
@@ -47,8 +57,12 @@ struct mt_isa {
 	bool (*decode)(const __u8 *bytes, size_t size, struct mt_insn *insn);
 	/* The length alone, which is quicker; 0 if it is no instruction. */
 	unsigned int (*length)(const __u8 *bytes, size_t size);
-	/* Whether the bytes would be a direct jump or branch if an instruction began there. */
-	bool (*looks_like_branch)(const __u8 *bytes, size_t size, __s64 *target);
+	/*
+	 * Advances *@start to bytes that would be a direct jump or branch into @targets if an
+	 * instruction began there. Returns the target, or -1 if there are no more.
+	 */
+	__s64 (*seek_branch)(const __u8 *bytes, size_t size, size_t *start,
+			     struct mt_stretch targets);
 	char *(*disassemble)(const __u8 *bytes, size_t size);
 };
 

@@ -76,36 +76,28 @@ static bool find_trail(const struct code *code, size_t end, struct trail *trail)
 	return false;
 }
 
-/* The next real branch, from *@start on, whose target is above @low and at most @high. */
-static bool next_branch(const struct code *code, size_t *start, __s64 low, __s64 high,
-			size_t *target)
+/* The target of the next real branch into @targets, from *@start on; or -1. */
+static __s64 next_branch(const struct code *code, size_t *start, struct mt_stretch targets)
 {
-	for (; *start < code->size; *start += code->isa->alignment) {
-		struct trail trail;
-		__s64 distance;
+	struct trail trail;
+	__s64 target;
 
-		if (!code->isa->looks_like_branch(code->bytes + *start, code->size - *start,
-						  &distance))
-			continue;
-		distance += *start;
-		if (distance <= low || distance > high)
-			continue;
-		*target = distance;
-		if (sweep(code, run_up_start(*start), *start, &trail))
-			return true;
-	}
-	return false;
+	while ((target = code->isa->seek_branch(code->bytes, code->size, start, targets)) >= 0 &&
+	       !sweep(code, run_up_start(*start), *start, &trail))
+		*start += code->isa->alignment;
+	return target;
 }
 
 /* The last place above @low and up to @high that is jumped to, or else @low. */
 static size_t last_label(const struct code *code, size_t low, size_t high)
 {
-	size_t target;
+	struct mt_stretch rest = { low, high };
+	__s64 target;
 
-	for (size_t start = 0; next_branch(code, &start, low, high, &target);
+	for (size_t start = 0; (target = next_branch(code, &start, rest)) >= 0;
 	     start += code->isa->alignment)
-		low = target;
-	return low;
+		rest.low = target;
+	return rest.low;
 }
 
 /* Compilers put rare paths after the return, and those jump back without being loops. */
@@ -162,10 +154,9 @@ static unsigned int arrive_by_branches(const struct code *code, struct arrival *
 {
 	unsigned int count = 0;
 	struct mt_insn insn;
-	size_t target;
+	struct mt_stretch here = { (__s64)code->at - 1, code->at };
 
-	for (size_t start = 0;
-	     count < room && next_branch(code, &start, (__s64)code->at - 1, code->at, &target);
+	for (size_t start = 0; count < room && next_branch(code, &start, here) >= 0;
 	     start += code->isa->alignment) {
 		if (!decode(code, start, &insn))
 			continue;

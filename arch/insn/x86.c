@@ -383,28 +383,55 @@ static bool x86_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
 	return true;
 }
 
-static bool x86_looks_like_branch(const __u8 *bytes, size_t size, __s64 *target)
+/* Where the four bytes at @at would lead as the end of a jump. */
+static __s64 far_target(const __u8 *bytes, size_t at)
 {
-	/* JITs align branches with a segment prefix, and hint with another. */
-	unsigned int at = size > 1 && (bytes[0] == 0x2e || bytes[0] == 0x3e || bytes[0] == 0xf2);
-	__u8 opcode = bytes[at++];
 	__s32 distance;
 
-	if (at == size)
-		return false;
-	if (opcode >> 4 == 7 || opcode == 0xeb || opcode >> 2 == 0xe0 >> 2) {
-		*target = (__s64)at + 1 + (__s8)bytes[at];
-		return true;
-	}
+	memcpy(&distance, bytes + at, sizeof(distance));
+	return (__s64)(at + sizeof(distance)) + GINT32_FROM_LE(distance);
+}
+
+/* Negative if it would be no direct jump or branch. */
+static __s64 target_at(const __u8 *bytes, size_t size, size_t at)
+{
+	__u8 opcode;
+
+	/* A hint, padding, or the bounds check that old toolchains added. */
+	at += bytes[at] == 0x2e || bytes[at] == 0x3e || bytes[at] == 0xf2;
+	if (at + 2 > size)
+		return -1;
+	opcode = bytes[at++];
+	if (opcode >> 4 == 7 || opcode == 0xeb || opcode >> 2 == 0xe0 >> 2)
+		return (__s64)at + 1 + (__s8)bytes[at];
 	if (opcode == 0x0f && bytes[at] >> 4 == 8)
 		at++;
 	else if (opcode != 0xe9)
-		return false;
-	if (at + sizeof(distance) > size)
-		return false;
-	memcpy(&distance, bytes + at, sizeof(distance));
-	*target = (__s64)(at + sizeof(distance)) + GINT32_FROM_LE(distance);
-	return true;
+		return -1;
+	return at + 4 > size ? -1 : far_target(bytes, at);
+}
+
+static __s64 x86_seek_branch(const __u8 *bytes, size_t size, size_t *start,
+			     struct mt_stretch targets)
+{
+	const struct mt_stretch near = { targets.low - 140, targets.high + 140 };
+
+	for (; *start < size; ++*start) {
+		size_t at = *start;
+		__s64 target;
+
+		/* Most of a long function is out of a short jump's reach, and this is far quicker.
+		 */
+		while (at + 4 <= size && !mt_stretch__has(near, at) &&
+		       !mt_stretch__has(targets, far_target(bytes, at)))
+			at++;
+		if (at > *start + 3)
+			*start = at - 3;
+		target = target_at(bytes, size, *start);
+		if (mt_stretch__has(targets, target))
+			return target;
+	}
+	return -1;
 }
 
 static char *x86_disassemble(const __u8 *bytes, size_t size)
@@ -434,6 +461,6 @@ const struct mt_isa mt_isa_x86_64 = {
 	.alignment = 1,
 	.decode = x86_decode,
 	.length = x86_length,
-	.looks_like_branch = x86_looks_like_branch,
+	.seek_branch = x86_seek_branch,
 	.disassemble = x86_disassemble,
 };

@@ -43,19 +43,15 @@ static bool agree(const struct code *one, const struct code *other)
 		       before + after);
 }
 
-/*
- * Widens or cuts @code to its function, which has all the jumps that can lead to the sample.
- * Returns the bytes that it then points to, if it no longer points to the window.
- */
-static GBytes *fit_to_function(struct timer *timer, const struct mt_sample *sample,
-			       struct code *code)
+/* Points @code at its whole function, which has all the jumps that lead to the sample; or NULL. */
+static GBytes *read_function(struct timer *timer, const struct mt_sample *sample, struct code *code)
 {
 	struct mt_symbols *symbols = mt_tasks__symbols(mt_gather__tasks(timer->capture->gather));
 	struct mt_when when = { sample->key.pid, sample->time_ns, sample->time_ns };
 	struct mt_function function;
 	struct mt_object *object;
 	struct code whole;
-	GBytes *bytes;
+	g_autoptr(GBytes) bytes = NULL;
 	__u64 offset;
 
 	object = mt_symbols__object(symbols, mt_symbols__place(symbols, &when, sample->key.ip),
@@ -64,15 +60,16 @@ static GBytes *fit_to_function(struct timer *timer, const struct mt_sample *samp
 	    function.size > MAX_FUNCTION_BYTES)
 		return NULL;
 	whole = (struct code){ .size = function.size, .at = offset - function.offset };
-	/* Code in assembly may run on into the next symbol, so the window is kept as it is. */
 	if (whole.at <= code->at && whole.size - whole.at <= code->size - code->at)
 		return NULL;
 
 	bytes = mt_symbols__bytes(symbols, object, function.offset, function.size);
 	whole.bytes = bytes ? g_bytes_get_data(bytes, NULL) : NULL;
-	if (whole.bytes && agree(&whole, code))
-		*code = whole;
-	return bytes;
+	/* The process may have patched its code. */
+	if (!whole.bytes || !agree(&whole, code))
+		return NULL;
+	*code = whole;
+	return g_steal_pointer(&bytes);
 }
 
 static void decode(struct timer *timer, const struct mt_stranger *stranger,
@@ -81,10 +78,12 @@ static void decode(struct timer *timer, const struct mt_stranger *stranger,
 	struct code code = code_of_window(&stranger->window);
 	g_autoptr(GBytes) function = NULL;
 
-	/* A run that names no code opens no file for this. */
-	if (timer->capture->request.fields & MT_FIELD_IMAGE)
-		function = fit_to_function(timer, &stranger->sample, &code);
 	mt_isa__recipe(timer->isa, code.bytes, code.size, code.at, recipe);
+	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
+	if ((recipe->when || recipe->marks) && (timer->capture->request.fields & MT_FIELD_IMAGE))
+		function = read_function(timer, &stranger->sample, &code);
+	if (function)
+		mt_isa__recipe(timer->isa, code.bytes, code.size, code.at, recipe);
 }
 
 static const struct mt_recipe *learn(struct timer *timer, const struct mt_stranger *stranger)
