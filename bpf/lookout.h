@@ -100,6 +100,7 @@ MT_INLINE void watch_line(struct mt_sample *sample)
 {
 	struct mt_key *key = &sample->key;
 	struct mt_watch *watch;
+	__s16 *tries;
 	__u64 tag;
 
 	if (!settings.watched_bytes || !key->addr || (key->marks & MT_MARK_INFERRED))
@@ -109,14 +110,15 @@ MT_INLINE void watch_line(struct mt_sample *sample)
 	if (!watch || watch->tag != tag || watch->until_ns < sample->time_ns)
 		return;
 	key->marks |= MT_MARK_WATCHED;
-	if ((__s64)watch->tries <= 0)
+	tries = mt_watch_tries(watch, key);
+	if (*tries <= 0)
 		return;
 	if (!keeps_changing(key->addr & -(__u64)settings.watched_bytes)) {
-		watch->tries--;
+		--*tries;
 		return;
 	}
 	key->changed = changed_bytes();
-	watch->tries = MT_WATCH_TRIES_AFTER_FIND;
+	*tries = MT_WATCH_TRIES_AFTER_FIND;
 }
 
 #endif

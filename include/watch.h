@@ -24,12 +24,17 @@
 struct mt_watch {
 	__u64 tag;
 	__u64 until_ns;
-	__u64 tries;
+	__s16 tries[16]; /* by thread, since a lone writer sees no change and would use them up */
 };
 
 MT_INLINE __u64 mt_watch_tag(const struct mt_key *key, __u64 line_size)
 {
 	return mt_mix(mt_mix(mt_mix(key->pid, key->image), key->addr & -line_size), 0);
+}
+
+MT_INLINE __s16 *mt_watch_tries(struct mt_watch *watch, const struct mt_key *key)
+{
+	return &watch->tries[key->tid % (sizeof(watch->tries) / sizeof(watch->tries[0]))];
 }
 
 /* A key's changed has one bit for this many bytes. */

@@ -91,8 +91,9 @@ static void consider_watching(struct sharing *sharing, const struct mt_key *key,
 		watch->tag = 0;
 		return;
 	}
-	if (watch->tag != tag || (__s64)watch->tries < MT_WATCH_TRIES)
-		watch->tries = MT_WATCH_TRIES;
+	for (size_t i = 0; i < G_N_ELEMENTS(watch->tries); i++)
+		if (watch->tag != tag || watch->tries[i] < MT_WATCH_TRIES)
+			watch->tries[i] = MT_WATCH_TRIES;
 	watch->until_ns = now_ns + WATCH_FOR_NS;
 	watch->tag = tag;
 }

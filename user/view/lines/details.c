@@ -3,7 +3,7 @@
 #include "watch.h"
 
 #define FEW_SAMPLES 20
-#define BY_OFFSET                                                                               \
+#define BY_USE                                                                               \
 	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
 	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
 
@@ -127,17 +127,23 @@ void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 	mt_table__parts(table, bytes, line->size);
 }
 
+static bool has_several(const GPtrArray *rows, enum mt_dim dim)
+{
+	mt_for_each(struct mt_row, row, rows)
+		if (mt_row__number(row, dim) != mt_row__number(rows->pdata[0], dim))
+			return true;
+	return false;
+}
+
 static void add_offset_columns(const struct mt_line *line, struct mt_table *table)
 {
-	g_autoptr(MtTally) processes = mt_rows__group(line->rows, MT_DIM(PID));
-
 	mt_table__column(table, "offset", "offset", MT_TYPE_ID);
 	mt_table__dim_column(table, MT_DIM_VAR, NULL);
 	mt_table__dim_column(table, MT_DIM_FIELD, NULL);
 	mt_table__column(table, NULL, "field", MT_TYPE_TEXT);
 	mt_table__dim_column(table, MT_DIM_OP, "op");
 	mt_table__dim_column(table, MT_DIM_PID, NULL);
-	mt_table__dim_column(table, MT_DIM_COMM, processes->rows->len > 1 ? "command" : NULL);
+	mt_table__dim_column(table, MT_DIM_COMM, has_several(line->rows, MT_DIM_PID) ? "command" : NULL);
 	mt_table__dim_column(table, MT_DIM_TID, "thread");
 	mt_table__dim_column(table, MT_DIM_SYM, "function");
 	mt_table__dim_column(table, MT_DIM_SRCLINE, "source");
@@ -148,13 +154,8 @@ static void add_offset_columns(const struct mt_line *line, struct mt_table *tabl
 			 MT_TYPE_COUNT);
 }
 
-/* @offset is NULL for the sum of those that are not shown. */
-static void add_offset(const struct mt_line *line, struct mt_table *table,
-		       const struct mt_row *offset, const GPtrArray *rows)
+static void add_counts(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
 {
-	static const enum mt_dim rest[] = { MT_DIM_OP,	MT_DIM_PID, MT_DIM_COMM,
-					    MT_DIM_TID, MT_DIM_SYM, MT_DIM_SRCLINE };
-	const struct mt_row *labels = offset ?: &(struct mt_row){};
 	__u64 samples = 0, hitm = 0, peer = 0;
 
 	mt_for_each(struct mt_row, row, rows) {
@@ -164,52 +165,74 @@ static void add_offset(const struct mt_line *line, struct mt_table *table,
 		hitm += evidence == MT_EVIDENCE_HITM ? row->cell.samples : 0;
 		peer += evidence == MT_EVIDENCE_PEER ? row->cell.samples : 0;
 	}
-	if (offset)
-		mt_table__label(table, offset, MT_DIM_BYTE);
-	else
-		mt_table__text(table, "(other)");
-	mt_table__label(table, labels, MT_DIM_VAR);
-	mt_table__label(table, labels, MT_DIM_FIELD);
-	mt_table__text(table,
-		       mt_row__text(labels, MT_DIM_FIELD) ?: mt_row__text(labels, MT_DIM_VAR));
-	for (size_t i = 0; i < G_N_ELEMENTS(rest); i++)
-		mt_table__label(table, labels, rest[i]);
 	mt_table__number(table, samples);
 	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : hitm);
 	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : peer);
 }
 
-/* Puts the busiest row of the two offsets in the verdict first, so that both are shown. */
-static void bring_forward(GPtrArray *rows, unsigned int offset)
+/* Where @rows differ, it counts their threads and shows the busiest row's other labels. */
+static void add_offset(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
 {
-	for (unsigned int i = 0; i < rows->len; i++)
-		if (mt_row__number(rows->pdata[i], MT_DIM_BYTE) == offset)
-			return g_ptr_array_insert(rows, 0, g_ptr_array_steal_index(rows, i));
+	g_autoptr(MtTally) uses = mt_rows__group(rows, BY_USE);
+	g_autoptr(MtTally) threads = mt_rows__group(rows, MT_DIM(TID));
+	const struct mt_row *use;
+
+	mt_tally__sort(uses, NULL, NULL);
+	use = uses->rows->pdata[0];
+	mt_table__label(table, use, MT_DIM_BYTE);
+	mt_table__label(table, use, MT_DIM_VAR);
+	mt_table__label(table, use, MT_DIM_FIELD);
+	mt_table__text(table, mt_row__text(use, MT_DIM_FIELD) ?: mt_row__text(use, MT_DIM_VAR));
+	mt_table__text(table, has_several(rows, MT_DIM_OP) ? "both" : mt_row__text(use, MT_DIM_OP));
+	mt_table__label(table, use, MT_DIM_PID);
+	mt_table__label(table, use, MT_DIM_COMM);
+	if (threads->rows->len > 1)
+		mt_table__text(table, mt_report__printf(table->report, "%u threads", threads->rows->len));
+	else
+		mt_table__label(table, use, MT_DIM_TID);
+	mt_table__label(table, use, MT_DIM_SYM);
+	mt_table__label(table, use, MT_DIM_SRCLINE);
+	add_counts(line, table, rows);
+}
+
+static void add_rest(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
+{
+	mt_table__text(table, "(other)");
+	for (int column = 1; column < mt_table__find(table, "samples"); column++)
+		mt_table__unknown(table);
+	add_counts(line, table, rows);
+}
+
+/* The offsets that the advice names are always shown. */
+static double is_named(const struct mt_row *row, const void *context)
+{
+	const struct mt_verdict *verdict = context;
+	__u64 offset = mt_row__number(row, MT_DIM_BYTE);
+
+	return verdict->sharing == MT_SHARING_FALSE &&
+	       (offset == verdict->written || offset == verdict->victim);
 }
 
 void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsigned int limit)
 {
-	g_autoptr(MtTally) offsets = mt_rows__group(line->rows, BY_OFFSET);
+	g_autoptr(MtTally) uses = mt_rows__group(line->rows, BY_USE);
+	bool fits = !limit || uses->rows->len <= limit;
+	g_autoptr(MtTally) offsets = mt_tally__group(uses, fits ? BY_USE : MT_DIM(BYTE));
 	g_autoptr(GHashTable) members = mt_rows__members(line->rows, offsets);
 	g_autoptr(GPtrArray) shown = g_ptr_array_new(), hidden = g_ptr_array_new();
 
-	mt_tally__sort(offsets, NULL, NULL);
-	if (line->verdict.sharing == MT_SHARING_FALSE) {
-		bring_forward(offsets->rows, line->verdict.written);
-		bring_forward(offsets->rows, line->verdict.victim);
-	}
+	mt_tally__sort(offsets, is_named, &line->verdict);
 	mt_for_each_row(offset, offsets)
-		if (!limit || shown->len < limit || offsets->rows->len == limit + 1)
+		if (fits || shown->len < limit)
 			g_ptr_array_add(shown, offset);
 		else
-			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL,
-					   NULL);
+			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL, NULL);
 	mt_rows__sort_by(shown, MT_DIM_OP);
 	mt_rows__sort_by(shown, MT_DIM_TID);
 	mt_rows__sort_by(shown, MT_DIM_BYTE);
 	add_offset_columns(line, table);
 	mt_for_each(struct mt_row, offset, shown)
-		add_offset(line, table, offset, g_hash_table_lookup(members, offset));
+		add_offset(line, table, g_hash_table_lookup(members, offset));
 	if (hidden->len)
-		add_offset(line, table, NULL, hidden);
+		add_rest(line, table, hidden);
 }

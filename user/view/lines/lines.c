@@ -7,7 +7,7 @@
 #include "view/summary.h"
 
 #define LINES_IN_DETAIL 5
-#define OFFSETS_A_LINE	8
+#define OFFSETS_A_LINE	10
 /* What the timer needs to suspect a line. */
 #define LEAST_FINDS 3
 #define LEAST_SHARE 0.01
@@ -16,7 +16,7 @@
 	(MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
 #define OF_USE                                                                            \
 	(OF_LINE | MT_DIM(BYTE) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(TID) | MT_DIM(OP) | \
-	 MT_DIM(LOCK) | MT_DIM(REGION) | MT_DIM(VAR) | MT_DIM(FIELD))
+	 MT_DIM(LOCK) | MT_DIM(DSO) | MT_DIM(REGION) | MT_DIM(VAR) | MT_DIM(FIELD))
 
 enum {
 	TOTALS,

@@ -10,8 +10,8 @@
 #define MINOR_SHARE 0.01
 /* The share of the timer's finds that padding must be able to remove. */
 #define WORTH_PADDING 0.1
-/* The members of a pthread mutex that locking touches. */
-#define MUTEX_BYTES 24
+/* How far past its first atomic word the C library reads a lock. */
+#define LOCK_BYTES 40
 
 struct use {
 	double samples, writes, stores;
@@ -26,6 +26,7 @@ struct usage {
 struct line {
 	GPtrArray *rows; /* those with a thread, thread by thread */
 	unsigned int unit[MT_MAX_LINE_SIZE];
+	bool in_lock[MT_MAX_LINE_SIZE];
 	struct usage all;
 	bool presumes_writes;
 	double telling; /* so many samples are not missed by chance */
@@ -46,25 +47,37 @@ unsigned int mt_access_end(const bool *sampled, unsigned int offset)
 	return end;
 }
 
-static bool is_in_mutex(const struct mt_row *row)
+static bool is_in_c_library(const struct mt_row *row)
 {
-	const char *function = mt_row__text(row, MT_DIM_SYM) ?: "";
+	static const char *const libraries[] = { "libc.so", "libc-2", "libpthread", "ld-musl" };
+	const char *path = mt_row__text(row, MT_DIM_DSO) ?: "", *slash = strrchr(path, '/');
 
-	return strstr(function, "pthread_mutex_") || strstr(function, "lll_lock_");
+	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
+		if (g_str_has_prefix(slash ? slash + 1 : path, libraries[i]))
+			return true;
+	return strstr(mt_row__text(row, MT_DIM_SYM) ?: "", "pthread_");
 }
 
-/* A mutex has members that are only read, but it cannot be padded inside: it is one unit. */
+/* A lock has members that are only read, but nobody can pad it inside: it is one unit. */
 static void find_units(struct line *line)
 {
-	bool in_mutex[MT_MAX_LINE_SIZE] = {};
-	int start = -MUTEX_BYTES;
+	bool by_library[MT_MAX_LINE_SIZE] = {}, is_atomic[MT_MAX_LINE_SIZE] = {};
+	int start = -LOCK_BYTES;
 
-	mt_for_each(struct mt_row, row, line->rows)
-		in_mutex[mt_row__number(row, MT_DIM_BYTE)] |= is_in_mutex(row);
+	mt_for_each(struct mt_row, row, line->rows) {
+		unsigned int offset = mt_row__number(row, MT_DIM_BYTE);
+
+		if (!is_in_c_library(row))
+			continue;
+		by_library[offset] = true;
+		is_atomic[offset] |= mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED ||
+				     strstr(mt_row__text(row, MT_DIM_SYM) ?: "", "pthread_");
+	}
 	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
-		if (in_mutex[offset] && offset - start >= MUTEX_BYTES)
+		if (is_atomic[offset] && offset - start >= LOCK_BYTES)
 			start = offset;
-		line->unit[offset] = in_mutex[offset] ? start : offset;
+		line->in_lock[offset] = by_library[offset] && offset - start < LOCK_BYTES;
+		line->unit[offset] = line->in_lock[offset] ? start : offset;
 	}
 }
 
@@ -161,11 +174,29 @@ static bool lacks(const struct line *line, double seen, double expected)
 	return expected >= line->telling && seen <= expected / 20;
 }
 
+/* Of the offsets that a thread uses much, the one that is most its own. */
+static int least_shared(const struct line *line, const struct usage *own)
+{
+	double most = 0;
+	int found = -1;
+
+	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
+		double samples = own->at[offset].samples;
+		double score = samples ? samples * pow(samples / line->all.at[offset].samples, 2) : 0;
+
+		if (score > most) {
+			most = score;
+			found = offset;
+		}
+	}
+	return found;
+}
+
 /* The thread has no use for bytes that others write. */
 static void look_for_bystander(const struct line *line, const struct usage *own, struct pair *best)
 {
 	const struct use *sum = &line->all.sum;
-	int victim = busiest(own, false, -1, 1);
+	int victim = least_shared(line, own);
 
 	if (own->sum.samples * sum->threads < MINOR_SHARE * sum->samples)
 		return;
@@ -215,16 +246,16 @@ static struct pair pair_of_strangers(const struct line *line)
 
 static struct pair pair_to_part(const struct line *line)
 {
-	struct pair best = {};
+	struct pair private = {}, unwritten = {};
 	unsigned int next = 0;
 	struct usage own;
 
 	while (next_thread(line, &next, &own)) {
-		look_for_bystander(line, &own, &best);
-		look_for_unwritten(line, &own, &best);
+		look_for_bystander(line, &own, &private);
+		look_for_unwritten(line, &own, &unwritten);
 	}
-	look_for_unwritten(line, &line->all, &best);
-	return best;
+	look_for_unwritten(line, &line->all, &unwritten);
+	return private.strength ? private : unwritten;
 }
 
 struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bool sees_stores)
@@ -254,13 +285,13 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	return verdict;
 }
 
-static bool own_bytes_changed(const struct mt_row *row, const bool *sampled, unsigned int grain)
+static bool own_bytes_changed(const struct line *line, const struct mt_row *row, const bool *sampled, unsigned int grain)
 {
 	unsigned int start = mt_row__number(row, MT_DIM_BYTE), end = mt_access_end(sampled, start);
 
-	if (is_in_mutex(row)) {
-		end = start + MUTEX_BYTES;
-		start -= MIN(start, MUTEX_BYTES - 8);
+	if (line->in_lock[start]) {
+		start = line->unit[start];
+		end = start + LOCK_BYTES;
 	}
 	for (unsigned int byte = start; byte < end && byte / grain < 64; byte++)
 		if (mt_row__number(row, MT_DIM_CHANGED) >> byte / grain & 1)
@@ -294,8 +325,8 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 		sampled[mt_row__number(row, MT_DIM_BYTE)] = true;
 	mt_for_each(struct mt_row, row, rows) {
 		__u64 changed = mt_row__number(row, MT_DIM_CHANGED);
-		unsigned int offset = mt_row__number(row, MT_DIM_BYTE);
-		struct usage *kind = own_bytes_changed(row, sampled, grain) ? &shared : &disturbed;
+		unsigned int offset = line.unit[mt_row__number(row, MT_DIM_BYTE)];
+		struct usage *kind = own_bytes_changed(&line, row, sampled, grain) ? &shared : &disturbed;
 		struct use use = { row->cell.samples };
 
 		if (!changed || changed >= MT_OTHER)
