@@ -40,7 +40,8 @@ enum mt_mark {
 	MT_MARK_INFERRED =
 		1 << 4, /* addr is likely in the same data, but is not the one accessed */
 	MT_MARK_NO_ADDRESS = 1 << 5,
-	MT_MARK_WATCHED = 1 << 6, /* changed tells whether others were writing its line */
+	MT_MARK_WATCHED = 1 << 6,
+	MT_MARK_DISTURBED = 1 << 7, /* the watch found that others were writing its line */
 };
 
 /* Zero means "not known" in every member but cpu, pid and tid. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The timer's evidence that CPUs use one line at the same time: while a tick holds a thread still,
- * the line that it was accessing keeps changing. Threads that take turns cannot cause that, since
- * the other one waits. Shared by BPF and user space.
+ * the line that it was accessing keeps changing, or keeps leaving this CPU's cache. Threads that
+ * take turns cannot cause that, since the other one waits. Shared by BPF and user space.
  */
 #ifndef MT_WATCH_H
 #define MT_WATCH_H
@@ -15,6 +15,9 @@
 #define MT_WATCH_NS 12000
 /* Changes closer together than this may be one thread handing over to the next. */
 #define MT_WATCH_APART_NS 1500
+/* A read that takes this much longer than the fastest has missed the core's own caches. */
+#define MT_WATCH_MISS_NS 20
+#define MT_WATCH_MISSES	 8
 
 /* How many watches may find nothing before a line is taken to be quiet. */
 #define MT_WATCH_TRIES		  4

@@ -54,6 +54,8 @@ APART struct {
 	APART sem_t may_go[2];
 } turn;
 
+APART atomic_int locks[2];
+
 static APART atomic_long *page[2];
 static cpu_set_t allowed;
 static double end, turn_seconds;
@@ -147,6 +149,16 @@ PATTERN locking(int me)
 	}
 }
 
+PATTERN two_locks(int me)
+{
+	for (int step = 0; step < STEPS; step++) {
+		while (atomic_exchange(&locks[me], 1))
+			;
+		atomic_store_explicit(&locks[me], 0, memory_order_release);
+		compute(100);
+	}
+}
+
 PATTERN reading(int me)
 {
 	for (int step = 0, at = 0; step < 10 * STEPS; step++)
@@ -209,7 +221,7 @@ static const struct pattern {
 	int forks;
 } patterns[] = {
 	ENTRY(adjacent),       ENTRY(padded),	      ENTRY(paired),	       ENTRY(same),
-	ENTRY(now_and_then),   ENTRY(rare),	      ENTRY(bystander),	       ENTRY(locking),
+	ENTRY(now_and_then),   ENTRY(rare),	      ENTRY(bystander),	       ENTRY(locking), ENTRY(two_locks),
 	ENTRY(reading),	       ENTRY(migrating),      ENTRY(sleeping_turns),   ENTRY(spinning_turns),
 	ENTRY(shared_page, 1), ENTRY(private_pages, 1),
 }, *pattern;

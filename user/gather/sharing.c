@@ -104,7 +104,7 @@ static __u64 evidence_of(const struct mt_key *key, const union mt_label *labels)
 		return MT_EVIDENCE_HITM;
 	if (labels[MT_DIM_SNOOP].number == MT_SNOOP_PEER)
 		return MT_EVIDENCE_PEER;
-	return key->changed ? MT_EVIDENCE_TIMER : MT_UNKNOWN;
+	return key->marks & MT_MARK_DISTURBED ? MT_EVIDENCE_TIMER : MT_UNKNOWN;
 }
 
 static void name_line(void *state, const struct mt_key *key, const struct mt_sums *sums,

@@ -123,16 +123,17 @@ static struct mt_tally *by_whole_lines(const struct lines *lines, int which)
 /* Samples from before the line was watched are taken to be like those that were. */
 static double contended_time(const struct mt_line *line)
 {
-	double all = 0, watched = 0, changing = 0;
+	double all = 0, watched = 0, disturbed = 0;
 
 	mt_for_each(struct mt_row, row, line->rows) {
-		union mt_label changed = mt_row__label(row, MT_DIM_CHANGED);
-
 		all += row->cell.events;
-		watched += mt_label__known(changed) ? row->cell.events : 0;
-		changing += mt_label__known(changed) && changed.number ? row->cell.events : 0;
+		if (!mt_label__known(mt_row__label(row, MT_DIM_CHANGED)))
+			continue;
+		watched += row->cell.events;
+		if (mt_row__number(row, MT_DIM_EVIDENCE) == MT_EVIDENCE_TIMER)
+			disturbed += row->cell.events;
 	}
-	return watched ? all * changing / watched : 0;
+	return watched ? all * disturbed / watched : 0;
 }
 
 static double time_of_users(const struct lines *lines, const struct mt_line *line)
@@ -340,9 +341,7 @@ static void add_notes(const struct lines *lines)
 	json_object_set_new(report->fields, "folded_samples", json_integer(folded));
 	if (lines->found->len && lines->by_timer)
 		mt_report__note(report,
-				"The timer cannot count HITMs. A line is suspected if it kept "
-				"changing while a tick held its user still; a fix may save "
-				"less than its share.");
+				"The timer cannot count HITMs. It suspects a line that others kept writing while a tick held its user still. A fix may save less than its share.");
 	if (lines->found->len && !lines->by_timer && !lines->sees_stores)
 		mt_report__note(report,
 				"No store was sampled, so writers are inferred from loads.");

@@ -317,6 +317,7 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 	double heaviest[MT_MAX_LINE_SIZE] = {};
 	struct mt_verdict verdict = { .sharing = MT_SHARING_TRUE, .saw_writes = true };
 	struct line line = {};
+	double unseen = 0;
 
 	survey(&line, rows);
 	verdict.threads = line.all.sum.threads;
@@ -329,6 +330,8 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 		struct usage *kind = own_bytes_changed(&line, row, sampled, grain) ? &shared : &disturbed;
 		struct use use = { row->cell.samples };
 
+		if (!changed && mt_row__number(row, MT_DIM_EVIDENCE) == MT_EVIDENCE_TIMER)
+			unseen += use.samples;
 		if (!changed || changed >= MT_OTHER)
 			continue;
 		add_use(&kind->at[offset], &use);
@@ -339,6 +342,9 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 				start_of_access(sampled, __builtin_ctzll(changed) * grain);
 		}
 	}
+	/* Writes that change nothing leave only the offsets that were sampled to go by. */
+	if (unseen > disturbed.sum.samples + shared.sum.samples)
+		return mt_verdict__of_snoops(rows, true, false);
 	verdict.shared = busiest(&shared, false, -1, 0);
 	if (disturbed.sum.samples > WORTH_PADDING * (disturbed.sum.samples + shared.sum.samples)) {
 		verdict.sharing = MT_SHARING_FALSE;
