@@ -47,7 +47,7 @@ MT_INLINE bool is_slow(struct lookout *lookout, __u64 ns)
 {
 	if (ns < lookout->fastest_ns)
 		lookout->fastest_ns = ns;
-	return ns >= lookout->fastest_ns + lookout->fastest_ns / 4 + MT_WATCH_MISS_NS;
+	return ns >= lookout->fastest_ns + lookout->fastest_ns / 8 + MT_WATCH_MISS_NS;
 }
 
 /*

@@ -3,7 +3,7 @@
 #include "watch.h"
 
 #define FEW_SAMPLES 20
-#define BY_USE                                                                               \
+#define BY_USE                                                                                  \
 	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
 	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
 
@@ -143,7 +143,8 @@ static void add_offset_columns(const struct mt_line *line, struct mt_table *tabl
 	mt_table__column(table, NULL, "field", MT_TYPE_TEXT);
 	mt_table__dim_column(table, MT_DIM_OP, "op");
 	mt_table__dim_column(table, MT_DIM_PID, NULL);
-	mt_table__dim_column(table, MT_DIM_COMM, has_several(line->rows, MT_DIM_PID) ? "command" : NULL);
+	mt_table__dim_column(table, MT_DIM_COMM,
+			     has_several(line->rows, MT_DIM_PID) ? "command" : NULL);
 	mt_table__dim_column(table, MT_DIM_TID, "thread");
 	mt_table__dim_column(table, MT_DIM_SYM, "function");
 	mt_table__dim_column(table, MT_DIM_SRCLINE, "source");
@@ -187,7 +188,8 @@ static void add_offset(const struct mt_line *line, struct mt_table *table, const
 	mt_table__label(table, use, MT_DIM_PID);
 	mt_table__label(table, use, MT_DIM_COMM);
 	if (threads->rows->len > 1)
-		mt_table__text(table, mt_report__printf(table->report, "%u threads", threads->rows->len));
+		mt_table__text(table,
+			       mt_report__printf(table->report, "%u threads", threads->rows->len));
 	else
 		mt_table__label(table, use, MT_DIM_TID);
 	mt_table__label(table, use, MT_DIM_SYM);
@@ -226,7 +228,8 @@ void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsign
 		if (fits || shown->len < limit)
 			g_ptr_array_add(shown, offset);
 		else
-			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL, NULL);
+			g_ptr_array_extend(hidden, g_hash_table_lookup(members, offset), NULL,
+					   NULL);
 	mt_rows__sort_by(shown, MT_DIM_OP);
 	mt_rows__sort_by(shown, MT_DIM_TID);
 	mt_rows__sort_by(shown, MT_DIM_BYTE);

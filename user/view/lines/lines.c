@@ -9,8 +9,9 @@
 #define LINES_IN_DETAIL 5
 #define OFFSETS_A_LINE	10
 /* What the timer needs to suspect a line. */
-#define LEAST_FINDS 3
-#define LEAST_SHARE 0.01
+#define LEAST_FINDS  3
+#define LEAST_SHARE  0.01
+#define BUSY_SAMPLES 10
 
 #define OF_LINE \
 	(MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
@@ -317,7 +318,8 @@ static void explain_none(const struct lines *lines)
 				   "No sample has a data address, so no line can be judged.");
 	else if (lines->by_timer)
 		mt_report__finding(
-			report, "No line is suspected: none took 1%% of its process's time while "
+			report, "No line is suspected: none was seen to take 1%% of its process's "
+				"time while "
 				"another CPU kept writing it. Sharing through plain stores can be "
 				"missed, because the timer seldom lands on them.");
 	else
@@ -326,6 +328,32 @@ static void explain_none(const struct lines *lines)
 			"No contended line was seen: none of the %s samples with an address "
 			"reports a HITM or a peer snoop.",
 			mt_report__count(report, lines->addressed));
+}
+
+/* A line can be judged only from when it is on the list of those to watch. */
+static void account_for_watches(const struct lines *lines)
+{
+	g_autoptr(MtTally) spots = mt_tally__group(lines->gathered[DETAILS], MT_DIM(LINE_SPOT));
+	g_autoptr(GHashTable) members = mt_tally__members(lines->gathered[DETAILS], spots);
+	__u64 watched = 0, missed = 0;
+
+	mt_for_each_row(spot, spots) {
+		__u64 before = watched;
+
+		mt_for_each(struct mt_row, row, (GPtrArray *)g_hash_table_lookup(members, spot))
+			if (mt_label__known(mt_row__label(row, MT_DIM_CHANGED)))
+				watched += row->cell.samples;
+		if (watched - before < LEAST_FINDS && spot->cell.samples >= BUSY_SAMPLES &&
+		    spot->cell.samples >= LEAST_SHARE * lines->addressed &&
+		    mt_label__known(mt_row__label(spot, MT_DIM_LINE_SPOT)))
+			missed += spot->cell.samples;
+	}
+	json_object_set_new(lines->report->fields, "watched_samples", json_integer(watched));
+	if (missed)
+		mt_report__finding(lines->report,
+				   "Busy lines with %s samples were not judged: they were used too "
+				   "briefly, or are a device's memory. Sample for longer.",
+				   mt_report__count(lines->report, missed));
 }
 
 static void add_notes(const struct lines *lines)
@@ -340,8 +368,10 @@ static void add_notes(const struct lines *lines)
 	json_object_set_new(report->fields, "line_size", json_integer(lines->size));
 	json_object_set_new(report->fields, "folded_samples", json_integer(folded));
 	if (lines->found->len && lines->by_timer)
-		mt_report__note(report,
-				"The timer cannot count HITMs. It suspects a line that others kept writing while a tick held its user still. A fix may save less than its share.");
+		mt_report__note(
+			report,
+			"The timer cannot count HITMs. It suspects a line that others kept writing "
+			"while a tick held its user still. A fix may save less than its share.");
 	if (lines->found->len && !lines->by_timer && !lines->sees_stores)
 		mt_report__note(report,
 				"No store was sampled, so writers are inferred from loads.");
@@ -386,6 +416,8 @@ static void report_lines(struct lines *lines)
 	add_table(lines);
 	if (!found->len)
 		explain_none(lines);
+	if (lines->by_timer)
+		account_for_watches(lines);
 	add_notes(lines);
 }
 

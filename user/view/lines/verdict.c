@@ -182,7 +182,8 @@ static int least_shared(const struct line *line, const struct usage *own)
 
 	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
 		double samples = own->at[offset].samples;
-		double score = samples ? samples * pow(samples / line->all.at[offset].samples, 2) : 0;
+		double score =
+			samples ? samples * pow(samples / line->all.at[offset].samples, 2) : 0;
 
 		if (score > most) {
 			most = score;
@@ -285,7 +286,8 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	return verdict;
 }
 
-static bool own_bytes_changed(const struct line *line, const struct mt_row *row, const bool *sampled, unsigned int grain)
+static bool own_bytes_changed(const struct line *line, const struct mt_row *row,
+			      const bool *sampled, unsigned int grain)
 {
 	unsigned int start = mt_row__number(row, MT_DIM_BYTE), end = mt_access_end(sampled, start);
 
@@ -327,7 +329,8 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 	mt_for_each(struct mt_row, row, rows) {
 		__u64 changed = mt_row__number(row, MT_DIM_CHANGED);
 		unsigned int offset = line.unit[mt_row__number(row, MT_DIM_BYTE)];
-		struct usage *kind = own_bytes_changed(&line, row, sampled, grain) ? &shared : &disturbed;
+		struct usage *kind =
+			own_bytes_changed(&line, row, sampled, grain) ? &shared : &disturbed;
 		struct use use = { row->cell.samples };
 
 		if (!changed && mt_row__number(row, MT_DIM_EVIDENCE) == MT_EVIDENCE_TIMER)
