@@ -7,6 +7,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+import recording
 import support
 
 # A cgroup's name can hold anything but a slash and a line feed.
@@ -84,6 +85,62 @@ def test_numbers_sort_as_numbers(page):
         faults = [int(text.replace(",", "")) for text in column(table, "faults")]
         assert len(set(faults)) == len(HOSTILE)
         assert faults == sorted(faults, reverse=descending)
+
+
+@pytest.fixture(scope="module")
+def recorded_file(tmp_path_factory):
+    """Two threads on two nodes fight over one line, and scan 64 pages."""
+    directory = tmp_path_factory.mktemp("recorded")
+    fields = recording.MEMORY | recording.CALLCHAIN
+    made = recording.Recording(recording.Event(sample_type=fields),
+                               recording.stores(sample_type=fields))
+    made.comm(100, "<img src=x>")
+    made.mmap(100, 0x400000, 0x10000, "/no/such/<img src=y>")
+    made.mmap(100, 0x700000, 0x100000, "/no/such/\"><img src=z>", prot=3)
+    for step in range(2000):
+        side = step % 2
+        who = dict(tid=100 + side, cpu=2 * side, time=(step + 1) * 1000000,
+                   chain=(0x401000, 0x402000))
+        made.sample(recording.HITM, weight=90, addr=0x700000 + 8 * side, **who)
+        made.sample(recording.STORE, event=1, addr=0x700000 + 8 * side, **who)
+        made.sample(0x13a68502042 if side else recording.DRAM, weight=300, ip=0x403000,
+                    addr=0x710000 + step % 64 * 4096, **who)
+    made.write(directory / "perf.data")
+    support.run("-i", directory / "perf.data", "--stacks", "-f", "html", "-o",
+                directory / "report.html")
+    return directory / "report.html"
+
+
+def test_every_view_is_drawn(browser, recorded_file):
+    browser.get(recorded_file.as_uri())
+    for drawn in ("#summary .mix [data-part=remote-DRAM]", "#latency .histogram", "#code table",
+                  "#data table", "#numa td[style*=shade]", "#heat .series", "#heat polyline",
+                  "#stacks table"):
+        assert browser.find_element(By.CSS_SELECTOR, drawn).is_displayed(), drawn
+    line = browser.find_elements(By.CSS_SELECTOR, "#lines .bytes i")
+    assert len(line) == 64
+    assert [line[at].get_attribute("title") for at in (0, 8)] == [
+        "tid 100: byte 0, written", "tid 101: byte 8, written"]
+    assert "<img src=x>" in browser.find_element(By.ID, "summary").text
+    assert not browser.find_elements(By.TAG_NAME, "img") and browser.get_log("browser") == []
+
+
+def test_details_fold_and_move_with_their_row(browser, recorded_file):
+    browser.get(recorded_file.as_uri())
+    table = browser.find_element(By.CSS_SELECTOR, "#code table")
+    first, second = table.find_elements(By.XPATH, "tbody")
+    details = second.find_element(By.CLASS_NAME, "details")
+    assert not details.is_displayed()
+    second.find_element(By.CLASS_NAME, "fold").click()
+    for _ in range(2):
+        table.find_element(By.XPATH, "thead//button[.='share']").click()
+    assert details.is_displayed()
+    assert second.location["y"] < details.location["y"] < first.location["y"]
+
+
+def test_a_named_view_stands_alone(recorded_file):
+    page = support.run("lines", "-i", recorded_file.with_name("perf.data"), "-f", "html").stdout
+    assert page.count("<section") == 1 and '<section id="lines">' in page
 
 
 def luminance(colour):

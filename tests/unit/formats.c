@@ -158,7 +158,7 @@ Test(table, the_line_of_trust)
 	profile->overhead = 0.004;
 	mt_profile__count(profile, MT_COUNT_COUNTED, 12000);
 	expect_text(mt_words__trust(profile), "Source pebs: 12,000 samples in 10.0 s on 8 of 16 "
-					      "CPUs, none lost, estimated overhead 0.4%");
+					      "CPUs, none lost, overhead about 0.4%");
 	cr_expect_not(mt_words__has_losses(profile));
 
 	for (int count = MT_COUNT_LOST; count < MT_NR_COUNTS; count++)
@@ -169,8 +169,8 @@ Test(table, the_line_of_trust)
 	expect_text(mt_words__trust(profile),
 		    "Source pebs: 12,000 samples in 10.0 s on 8 of 16 CPUs, 3 lost, 7 lost by "
 		    "perf, buffer full 8 times, at least 9 lost to collisions, "
-		    "about 6 skipped by the kernel, 4 with less detail, throttled 5 times, "
-		    "multiplexed (ran 50% of the time), estimated overhead 0.4%, partial input");
+		    "about 6 skipped, 4 folded, throttled 5 times, "
+		    "multiplexed (ran 50% of the time), overhead about 0.4%, partial input");
 	cr_expect(mt_words__has_losses(profile));
 }
 

@@ -157,8 +157,8 @@ static void append_losses(GString *line, const struct mt_profile *profile)
 	append_count(line, ", buffer full ", counts[MT_COUNT_TRUNCATED],
 		     counts[MT_COUNT_TRUNCATED] == 1 ? " time" : " times");
 	append_count(line, ", at least ", counts[MT_COUNT_COLLISIONS], " lost to collisions");
-	append_count(line, ", about ", counts[MT_COUNT_SKIPPED], " skipped by the kernel");
-	append_count(line, ", ", counts[MT_COUNT_FOLDED], " with less detail");
+	append_count(line, ", about ", counts[MT_COUNT_SKIPPED], " skipped");
+	append_count(line, ", ", counts[MT_COUNT_FOLDED], " folded");
 	append_count(line, ", throttled ", counts[MT_COUNT_THROTTLED],
 		     counts[MT_COUNT_THROTTLED] == 1 ? " time" : " times");
 	if (is_multiplexed(profile))
@@ -175,7 +175,7 @@ char *mt_words__trust(const struct mt_profile *profile)
 	append_coverage(line, profile);
 	append_losses(line, profile);
 	if (isfinite(profile->overhead))
-		append_freed(line, ", estimated overhead ",
+		append_freed(line, profile->overhead > 0.0005 ? ", overhead about " : ", overhead ",
 			     mt_words__percent(fmax(profile->overhead, 1e-9), 1), "");
 	if (profile->partial)
 		g_string_append(line, ", partial input");

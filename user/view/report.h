@@ -70,7 +70,10 @@ struct mt_table {
 	GArray *columns;   /* struct mt_column */
 	GArray *values;	   /* struct mt_value, row after row; use mt_table__value() */
 	struct mt_report *report;
-	/* If set, a page draws these columns as a curve: a count or size, and a share. */
+	/*
+	 * If set, a page draws these columns as a curve: a size, and a share. Their headings make
+	 * its caption, and a column "is_lower_bound" marks its points.
+	 */
 	const char *curve_x, *curve_y;
 };
 

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Values that are pictures. The style sheet gives them their colours. */
 #include <math.h>
-#include "base/text.h"
 #include "format/html/html.h"
 
 #define NR_HUES	   8
 #define AXIS_MARKS 5
 /* A smaller part of a mix is named only when pointed at. */
 #define LEAST_NAMED 0.005
-
-#define CURVE_LEFT   48
-#define CURVE_TOP    10
-#define CURVE_WIDTH  640
-#define CURVE_HEIGHT 180
 
 #define mt_for_each_part(part, parts)                                            \
 	for (const struct mt_part *part = (const struct mt_part *)(parts)->data; \
@@ -133,7 +127,8 @@ static void put_bytes(FILE *file, const GArray *parts)
 	fputs("<div class=\"bytes\">", file);
 	for (unsigned int i = 0; i < parts->len; i++) {
 		g_autofree char *tip = g_strdup_printf(
-			"byte %u, %s", i, uses[(int)CLAMP(bytes[i].amount, 0, MT_BYTE_WRITTEN)]);
+			"byte %u, %s", i,
+			uses[(letters[i] != '.') + (bytes[i].amount == MT_BYTE_WRITTEN)]);
 
 		open_byte(file, letters[i]);
 		put_tip(file, bytes[i].name, tip);
@@ -199,96 +194,4 @@ void mt_html__axis(FILE *file, const struct mt_table *table, unsigned int column
 		fputs("</span>", file);
 	}
 	fputs("</div>", file);
-}
-
-struct point {
-	__u64 x;
-	double y;
-};
-
-/* The x axis is in powers of two. */
-struct scale {
-	int low, high;
-	enum mt_type type;
-};
-
-static double place_x(const struct scale *scale, double x)
-{
-	return CURVE_LEFT + CURVE_WIDTH * (log2(x) - scale->low) / (scale->high - scale->low);
-}
-
-static double place_y(double share)
-{
-	return CURVE_TOP + CURVE_HEIGHT * (1 - CLAMP(share, 0, 1));
-}
-
-static char *x_text(const struct scale *scale, __u64 x)
-{
-	return mt_words__value(&(struct mt_value){ .known = true, .number = x }, scale->type);
-}
-
-static void put_grid_lines(FILE *file, const struct scale *scale)
-{
-	for (int percent = 0; percent <= 100; percent += 25)
-		fprintf(file,
-			"<path d=\"M%d %.0fh%d\"/><text x=\"%d\" y=\"%.0f\" text-anchor=\"end\">"
-			"%d%%</text>",
-			CURVE_LEFT, place_y(percent / 100.0), CURVE_WIDTH, CURVE_LEFT - 8,
-			place_y(percent / 100.0) + 4, percent);
-	for (int power = scale->low; power <= MIN(scale->high, 63);
-	     power += 1 + (scale->high - scale->low) / 8) {
-		g_autofree char *text = x_text(scale, 1ULL << power);
-		double x = place_x(scale, exp2(power));
-
-		fprintf(file,
-			"<path d=\"M%.0f %dv%d\"/><text x=\"%.0f\" y=\"%d\" text-anchor=\"middle\">"
-			"%s</text>",
-			x, CURVE_TOP, CURVE_HEIGHT, x, CURVE_TOP + CURVE_HEIGHT + 18, text);
-	}
-}
-
-static void put_points(FILE *file, const struct scale *scale, const struct point *points,
-		       unsigned int count)
-{
-	fputs("<polyline points=\"", file);
-	for (unsigned int i = 0; i < count; i++)
-		fprintf(file, "%.1f,%.1f ", place_x(scale, points[i].x), place_y(points[i].y));
-	fputs("\"/>", file);
-	for (unsigned int i = 0; i < count; i++) {
-		g_autofree char *x = x_text(scale, points[i].x);
-		g_autofree char *y = mt_words__percent(points[i].y, 1);
-		g_autofree char *tip = g_strconcat(x, ": ", y, NULL);
-
-		fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\">",
-			place_x(scale, points[i].x), place_y(points[i].y));
-		mt_html__element(file, "title", NULL, tip);
-		fputs("</circle>", file);
-	}
-}
-
-void mt_html__curve(FILE *file, const struct mt_table *table)
-{
-	int x_column = mt_table__find(table, table->curve_x);
-	int y_column = mt_table__find(table, table->curve_y);
-	g_autofree struct point *points = g_new(struct point, mt_table__rows(table));
-	struct scale scale = { 64, 0, mt_table__column_at(table, x_column)->type };
-	unsigned int count = 0;
-
-	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		const struct mt_value *x = mt_table__value(table, row, x_column);
-		const struct mt_value *y = mt_table__value(table, row, y_column);
-
-		if (!x->known || x->is_text || !x->number || !y->known || y->is_text)
-			continue;
-		points[count++] = (struct point){ x->number, y->real };
-		scale.low = MIN(scale.low, (int)log2(x->number));
-		scale.high = MAX(scale.high, (int)log2(x->number) + 1);
-	}
-	if (!count)
-		return;
-	fprintf(file, "<svg class=\"curve\" role=\"img\" viewBox=\"0 0 %d %d\">",
-		2 * CURVE_LEFT + CURVE_WIDTH, CURVE_TOP + CURVE_HEIGHT + 28);
-	put_grid_lines(file, &scale);
-	put_points(file, &scale, points, count);
-	fputs("</svg>\n", file);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A table on the page. Each row has a tbody of its own, so that its details move with it. */
+/* A table on the page. Each row has a tbody of its own, so that its parts and details move with it.
+ */
 #include "format/html/html.h"
 
 struct slot {
@@ -83,10 +84,23 @@ static void put_details(FILE *file, const struct mt_table *table, unsigned int r
 	}
 }
 
+/* Views indent a row that is a part of the one above. */
+static bool is_part(const struct mt_table *table, unsigned int row)
+{
+	for (unsigned int column = 0; row && column < table->columns->len; column++) {
+		const struct mt_value *value = mt_table__value(table, row, column);
+
+		if (value->is_text && g_str_has_prefix(value->text, "  "))
+			return true;
+	}
+	return false;
+}
+
 void mt_html__table(FILE *file, const struct mt_table *table)
 {
 	g_autofree struct slot *slots = g_new0(struct slot, table->columns->len);
 	unsigned int count = 0;
+	bool has_headings = false;
 
 	for (unsigned int column = 0; column < table->columns->len; column++) {
 		enum mt_type type = mt_table__column_at(table, column)->type;
@@ -97,17 +111,21 @@ void mt_html__table(FILE *file, const struct mt_table *table)
 								mt_table__peak(table, column) :
 								0 };
 	}
-	fputs("<div class=\"grid\"><table><thead><tr>", file);
+	for (unsigned int i = 0; i < count; i++)
+		has_headings |= *mt_table__column_at(table, slots[i].column)->heading != '\0';
+	fprintf(file, "<div class=\"grid\"><table><thead%s><tr>", has_headings ? "" : " hidden");
 	for (unsigned int i = 0; i < count; i++)
 		put_heading(file, table, &slots[i]);
 	fputs("</tr></thead>\n", file);
 	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		fputs("<tbody><tr>", file);
+		if (is_part(table, row))
+			fputs("<tr class=\"part\">", file);
+		else
+			fputs(row ? "</tbody>\n<tbody><tr>" : "<tbody><tr>", file);
 		for (unsigned int i = 0; i < count; i++)
 			put_cell(file, table, row, &slots[i]);
 		fputs("</tr>", file);
 		put_details(file, table, row, count);
-		fputs("</tbody>\n", file);
 	}
-	fputs("</table></div>\n", file);
+	fputs("</tbody></table></div>\n", file);
 }

@@ -99,7 +99,7 @@ static void put_sentences(FILE *file, const char *class, const GPtrArray *senten
 	fputs("</ul>\n", file);
 }
 
-static void put_section(FILE *file, const struct mt_report *report, GPtrArray *page_notes)
+static void put_section(FILE *file, const struct mt_report *report, GPtrArray *said)
 {
 	fprintf(file, "<section id=\"%s\"><h2>%s</h2>\n", report->view, report->view);
 	put_sentences(file, "findings", report->findings, NULL);
@@ -113,7 +113,9 @@ static void put_section(FILE *file, const struct mt_report *report, GPtrArray *p
 		if (table->title)
 			mt_html__table(file, table);
 	}
-	put_sentences(file, "notes", report->notes, page_notes);
+	put_sentences(file, "notes", report->notes, said);
+	if (said)
+		g_ptr_array_extend(said, report->notes, NULL, NULL);
 	fputs("</section>\n", file);
 }
 
@@ -126,8 +128,10 @@ static int print_html(const struct mt_report *report, const struct mt_output *ou
 	put_banner(file, report);
 	fputs("<main>\n", file);
 	if (report->sections->len) {
+		g_autoptr(GPtrArray) said = g_ptr_array_copy(report->notes, NULL, NULL);
+
 		mt_for_each(struct mt_report, section, report->sections)
-			put_section(file, section, report->notes);
+			put_section(file, section, said);
 		put_sentences(file, "notes", report->notes, NULL);
 	} else {
 		put_section(file, report, NULL);

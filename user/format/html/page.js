@@ -80,7 +80,7 @@ function makeFoldable(row, open) {
 }
 
 for (const table of document.querySelectorAll("table")) {
-	const withDetails = [...table.tBodies].filter(row => row.rows.length > 1);
+	const withDetails = [...table.tBodies].filter(row => row.querySelector(".details"));
 
 	for (const heading of table.rows[0].cells)
 		heading.querySelector("button")?.addEventListener("click", () => sortBy(table, heading));

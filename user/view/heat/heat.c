@@ -219,14 +219,18 @@ static void add_owner(const struct heat *heat, struct mt_table *table, const str
 	mt_table__number(table, owner->cell.samples);
 }
 
-static void add_curve(const struct heat *heat, const struct hot_set *hot)
+static void add_curve(const struct heat *heat, const struct mt_row *owner,
+		      const struct hot_set *hot)
 {
 	static const unsigned int points[] = { 10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99 };
 	struct mt_table *table = mt_report__table(heat->report, "curve", NULL);
 
 	table->curve_x = "bytes";
 	table->curve_y = "share";
-	mt_table__column(table, "bytes", "hottest memory", MT_TYPE_BYTES);
+	mt_table__column(table, "bytes",
+			 mt_report__printf(heat->report, "hottest memory of %s",
+					   mt_row__text(owner, MT_DIM_OWNER) ?: "the target"),
+			 MT_TYPE_BYTES);
 	mt_table__column(table, "share", heat->subject, MT_TYPE_SHARE);
 	mt_table__column(table, "is_lower_bound", NULL, MT_TYPE_FLAG);
 	for (size_t i = 0; i < G_N_ELEMENTS(points); i++) {
@@ -307,7 +311,7 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 		hot = estimate(g_hash_table_lookup(sightings_of, owner),
 			       g_hash_table_lookup(readings_of, owner));
 		if (!mt_table__rows(table)) {
-			add_curve(heat, &hot);
+			add_curve(heat, owner, &hot);
 			tell(heat, owner, &hot);
 		}
 		add_owner(heat, table, owner, &hot);

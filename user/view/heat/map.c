@@ -178,7 +178,7 @@ static void add_map(struct map *map, const struct mt_row *process, struct mt_tab
 		  mt_report__table(map->report, NULL,
 				   mt_report__printf(
 					   map->report,
-					   "Heat of %s (pid %lld), %s a row: darker is "
+					   "Heat of %s (pid %lld), %s a row: stronger is "
 					   "hotter, and blank is not seen",
 					   comm ?: "a process", mt_row__number(process, MT_DIM_PID),
 					   mt_report__bytes(map->report, map->band_bytes))),
