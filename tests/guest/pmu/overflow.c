@@ -6,6 +6,7 @@
 #include "testpmu.h"
 
 #define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
+#define PEBS_FIELDS   (ACCESS_FIELDS | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_CALLCHAIN)
 #define IBS_CNT_CTL   BIT(19)
 
 /* What a PEBS record holds by itself. Asking for more needs an interrupt for each sample. */
@@ -21,6 +22,7 @@ module_param(always_batch, bool, 0444);
 
 typedef int sample_handler(struct perf_event *, struct perf_sample_data *, struct pt_regs *);
 static sample_handler *overflow_handler, *ring_writer;
+static typeof(perf_callchain) *unwind;
 
 /* For a function that is not exported: a kprobe that is never armed yields its address. */
 static void *find_function(const char *name)
@@ -39,7 +41,8 @@ int tp_overflow_init(void)
 {
 	overflow_handler = find_function("perf_event_overflow");
 	ring_writer = find_function("perf_event_output");
-	return overflow_handler && ring_writer ? 0 : -ENOENT;
+	unwind = find_function("perf_callchain");
+	return overflow_handler && ring_writer && unwind ? 0 : -ENOENT;
 }
 
 /* Sets those of @fields that the event asked for. The others hold garbage, as a stack does. */
@@ -64,6 +67,14 @@ static void fill(struct perf_sample_data *data, const struct perf_event *event,
 		data->sample_flags |= PERF_SAMPLE_WEIGHT_TYPE;
 }
 
+static void add_callchain(struct perf_sample_data *data, struct perf_callchain_entry *chain)
+{
+	data->callchain = chain;
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	data->dyn_size += (1 + chain->nr) * sizeof(u64);
+#endif
+}
+
 static void emit(struct perf_event *event, const struct tp_access *access, u64 fields, bool batched)
 {
 	struct pt_regs regs = *task_pt_regs(current);
@@ -76,6 +87,8 @@ static void emit(struct perf_event *event, const struct tp_access *access, u64 f
 	if (access->ip)
 		instruction_pointer_set(&regs, access->ip);
 	fill(&data, event, access, fields);
+	if (data.sample_flags & PERF_SAMPLE_CALLCHAIN)
+		add_callchain(&data, unwind(event, &regs));
 	if (batched) {
 		atomic_inc(&tp_counts.batched);
 		ring_writer(event, &data, &regs);
@@ -164,8 +177,7 @@ static void pebs_access(struct perf_event *event, const struct tp_access *access
 	    access->weight <= (event->attr.config1 & 0xffff))
 		return;
 	if (event->attr.precise_ip)
-		sample(event, access, ACCESS_FIELDS | PERF_SAMPLE_WEIGHT_TYPE,
-		       !last && large_pebs());
+		sample(event, access, PEBS_FIELDS, !last && large_pebs());
 	else
 		sample(event, access, 0, false);
 }
@@ -194,7 +206,7 @@ static int ibs_event_init(struct perf_event *event)
 /* IBS tags any op, and the driver sets only what the hardware marked as valid. */
 static void ibs_access(struct perf_event *event, const struct tp_access *access, bool last)
 {
-	u64 fields = 0;
+	u64 fields = PERF_SAMPLE_CALLCHAIN;
 
 	if (tp_is(access, PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE)) {
 		fields |= PERF_SAMPLE_DATA_SRC;
