@@ -5,7 +5,7 @@
 
 #include "common.h"
 
-extern void *bpf_cast_to_kern_ctx(void *ctx) __ksym __weak;
+static void *(*const bpf_cast_to_kern_ctx)(void *ctx) = (void *)MT_CAST_PLACEHOLDER;
 
 struct driver_data {
 	__u64 flags, data_src, weight, ip, phys_addr, page_size;

@@ -12,6 +12,12 @@
 /* Marks an id of the memory controller's v1 hierarchy, since v2's ids are the same numbers. */
 #define MT_CGROUP_V1 (1ULL << 63)
 
+/*
+ * A helper's number that the loader replaces with bpf_cast_to_kern_ctx. For a weak symbol that the
+ * kernel lacks, libbpf 1.1 would search the modules' BTF, which takes CAP_SYS_ADMIN.
+ */
+#define MT_CAST_PLACEHOLDER 0x6d74ca57
+
 #define MT_FIELDS_FROM_DRIVER (MT_FIELD_ADDR | MT_FIELD_PAGE | MT_FIELD_PHYS | MT_FIELD_PAGE_SIZE)
 
 /* Constant once loaded, so the verifier removes the code that a run does not need. */

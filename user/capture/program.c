@@ -27,12 +27,30 @@ static bool decodes_ibs(const struct btf *btf)
 	return false;
 }
 
-static int probe_kernel(struct mt_settings *settings, enum mt_source source)
+/* Points the calls of MT_CAST_PLACEHOLDER at the kernel function with that BTF id. */
+static int link_cast(struct bpf_program *program, int id)
 {
+	size_t count = bpf_program__insn_cnt(program);
+	g_autofree struct bpf_insn *code =
+		g_memdup2(bpf_program__insns(program), count * sizeof(*code));
+
+	for (struct bpf_insn *insn = code; insn < code + count; insn++) {
+		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != MT_CAST_PLACEHOLDER)
+			continue;
+		insn->src_reg = BPF_PSEUDO_KFUNC_CALL;
+		insn->imm = id;
+	}
+	return bpf_program__set_insns(program, code, count);
+}
+
+static int probe_kernel(struct mt_capture *capture, enum mt_source source)
+{
+	struct mt_settings *settings = capture->settings;
 	bool reads_driver = settings->has_data_src || (source != MT_SOURCE_TIMER &&
 						       (settings->fields & MT_FIELDS_FROM_DRIVER));
 	struct btf *btf;
 	bool too_old;
+	int cast;
 
 	if (access(MT_KERNEL_BTF, F_OK))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
@@ -42,7 +60,8 @@ static int probe_kernel(struct mt_settings *settings, enum mt_source source)
 	btf = btf__parse_raw(MT_KERNEL_BTF);
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
-	settings->direct = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC) > 0;
+	cast = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC);
+	settings->direct = cast > 0 && !link_cast(capture->program, cast);
 	too_old = source == MT_SOURCE_IBS && !decodes_ibs(btf);
 	btf__free(btf);
 	if (too_old)
@@ -68,7 +87,7 @@ int mt_program__open(struct mt_capture *capture)
 	capture->settings->has_data_src = capture->method == MT_METHOD_PRECISE;
 	capture->settings->ip_from_driver = source == MT_SOURCE_POWER;
 	capture->settings->skip_idle = source == MT_SOURCE_TIMER;
-	err = probe_kernel(capture->settings, source);
+	err = probe_kernel(capture, source);
 	/* A kernel without the direct route does not give BPF the sampled IP either. */
 	if (source == MT_SOURCE_POWER && capture->request.fields & MT_FIELD_IP &&
 	    !capture->settings->direct)
