@@ -125,14 +125,28 @@ static bool wanted(const struct mt_capture *capture)
 	return capture->plan->source == MT_SOURCE_TIMER;
 }
 
+static void note_only_op(struct mt_profile *profile, unsigned int ops)
+{
+	const char *op = mt_op_names[ops == 1U << MT_OP_LOAD ? MT_OP_LOAD : MT_OP_STORE];
+
+	if (ops != 1U << MT_OP_LOAD && ops != 1U << MT_OP_STORE)
+		return;
+	json_object_set_new(profile->facts, "only_op", json_string(op));
+	mt_profile__note(profile,
+			 "Only %ss count as time at memory, as -t asks. Other accesses "
+			 "are among the other instructions.",
+			 op);
+}
+
 static int prepare(struct mt_capture *capture, void **state)
 {
-	const json_t *arch = json_object_get(mt_gather__profile(capture->gather)->facts, "arch");
+	struct mt_profile *profile = mt_gather__profile(capture->gather);
 	struct timer *timer = *state = g_new0(struct timer, 1);
 
 	timer->capture = capture;
-	timer->isa = mt_isa__find(json_string_value(arch));
+	timer->isa = mt_isa__find(json_string_value(json_object_get(profile->facts, "arch")));
 	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_sample));
+	note_only_op(profile, capture->request.ops);
 	capture->program = capture->skel->progs.on_tick;
 	bpf_map__set_max_entries(capture->skel->maps.recipes, MT_RECIPE_SLOTS);
 	bpf_map__set_max_entries(capture->skel->maps.strangers, (capture->cpus->len > 16 ? 4 : 1)

@@ -231,9 +231,6 @@ static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 	/* Counters were chosen by op, and some count loads and stores together. */
 	if (gather->naming.profile->source == MT_SOURCE_COUNTERS)
 		return true;
-	/* The timer's shares are of all CPU time, so it needs the samples between accesses. */
-	if (op == MT_OP_NONE && gather->naming.profile->source == MT_SOURCE_TIMER)
-		return true;
 	return !gather->needs.ops || (gather->needs.ops & 1U << op);
 }
 
@@ -265,16 +262,30 @@ static bool has_labels(const union mt_label *labels, __u64 dims)
 	return true;
 }
 
+/* The timer's shares are of all CPU time, so a tick at an unwanted access stays, as one at none. */
+static const struct mt_key *without_access(const struct mt_key *key, struct mt_key *copy)
+{
+	*copy = *key;
+	copy->data_src = MT_DATA_SRC_NA;
+	copy->addr = 0;
+	return copy;
+}
+
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
 {
 	struct mt_profile *profile = gather->naming.profile;
 	struct mt_access access = access_of(profile, key);
 	union mt_label labels[MT_NR_DIMS];
+	struct mt_key copy;
 
 	profile->counts[MT_COUNT_SEEN] += sums->samples;
 	if (!is_wanted_op(gather, access.op)) {
-		profile->counts[MT_COUNT_FILTERED] += sums->samples;
-		return;
+		if (profile->source != MT_SOURCE_TIMER) {
+			profile->counts[MT_COUNT_FILTERED] += sums->samples;
+			return;
+		}
+		key = without_access(key, &copy);
+		access = access_of(profile, key);
 	}
 	profile->counts[MT_COUNT_COUNTED] += sums->samples;
 	if (gather->fields & ~key->fields)

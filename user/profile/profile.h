@@ -46,6 +46,7 @@ struct mt_profile {
 	 *   "arch": "x86_64", "cpu": its model name, "page_size": bytes, "line_size": bytes,
 	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
 	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
+	 *   "only_op": "load" or "store", if the timer took the other for no access,
 	 *   "core_types": {"cpu_core": "0-7"},
 	 *   "gathered_line_size": bytes, of the lines that its tallies tell apart,
 	 *   "cgroups": false, for a recording without them

@@ -172,6 +172,11 @@ static void add_sites(const struct code *code, struct mt_table *functions,
 
 		if (for_people && (i == SHOWN_SITES || !(site.share >= SHOWN_SHARE)))
 			break;
+		/* Without its file, an instruction is a function of its own, and would repeat the
+		 * row. */
+		if (for_people && site.row->cell.samples == function->cell.samples &&
+		    !mt_row__text(site.row, MT_DIM_INSN) && !mt_row__text(site.row, MT_DIM_SRCLINE))
+			break;
 		mt_table__real(table, site.share);
 		mt_table__text(table, where(code->report, site.row));
 		mt_table__label(table, site.row, MT_DIM_OFFSET);
@@ -260,9 +265,10 @@ static void tell_of_waiting(const struct code *code, const struct entry *entry, 
 		size = mt_report__printf(report, "Its working set is %s.",
 					 mt_size__phrase(report, entry->size));
 	mt_report__finding(report,
-			   "%s likely waits for memory: %.0f%% of its time is at loads and stores "
-			   "over more than %s holds. %s%s",
+			   "%s likely waits for memory: %.0f%% of its time is at %s over more than "
+			   "%s holds. %s%s",
 			   name, 100 * entry->time.fits[MT_FITS_NO_CACHE] / entry->time.all,
+			   mt_cpu_time__accesses(report->profile),
 			   mt_caches__name(report, &code->caches, code->caches.last), size,
 			   hottest_site(code, entry));
 }
@@ -277,17 +283,16 @@ static void tell_of_time(const struct code *code, const struct entry *entry, con
 	if (entry->share >= 0.1 && mt_cpu_time__is_much(time, time->fits[MT_FITS_NO_CACHE], 0.1))
 		tell_of_waiting(code, entry, name);
 	else if (entry->share >= 0.03 && mt_cpu_time__stores_dominate(time))
-		mt_report__finding(
-			report,
-			"%s spends its memory time mostly at stores. A store waits for those "
-			"before it, so an earlier store may be the cause, also in another "
-			"function.",
-			name);
+		mt_report__finding(report,
+				   "%s spends its memory time mostly at stores. A store waits for "
+				   "those before it, so an earlier store may be the cause, also in "
+				   "another function.",
+				   name);
 	else if (first && fit < MT_FITS_NO_CACHE && mt_cpu_time__is_much(time, time->memory, 0.1))
-		mt_report__finding(
-			report, "%s has the most time at loads and stores, over %s, which fits %s.",
-			name, mt_size__phrase(report, entry->size),
-			mt_caches__name(report, &code->caches, fit));
+		mt_report__finding(report, "%s has the most time at %s, over %s, which fits %s.",
+				   name, mt_cpu_time__accesses(report->profile),
+				   mt_size__phrase(report, entry->size),
+				   mt_caches__name(report, &code->caches, fit));
 	if (mt_cpu_time__is_much(time, time->activities[MT_ACTIVITY_DIVISION], 0.25))
 		mt_report__finding(
 			report,
@@ -302,10 +307,27 @@ static const char *cost_words(const struct code *code)
 	const char *subject = mt_measures__subject(code->report, ranking->lead_op);
 
 	if (code->is_timer)
-		return "time at loads and stores";
+		return mt_report__printf(code->report, "time at %s",
+					 mt_cpu_time__accesses(code->report->profile));
 	if (ranking->whole.ops[ranking->lead_op].wait > 0)
 		return mt_report__printf(code->report, "cycles waited for %s", subject);
 	return subject;
+}
+
+static void tell_of_cost(const struct code *code, const struct entry *entry, const char *name)
+{
+	struct mt_report *report = code->report;
+	const char *size = "";
+
+	if (entry->accesses < 20) {
+		mt_report__finding(report, "The first function has too few samples to rely on. "
+					   "Sample for longer, or faster.");
+		return;
+	}
+	if (mt_size__is_telling(entry->size))
+		size = mt_report__printf(report, ", over %s", mt_size__phrase(report, entry->size));
+	mt_report__finding(report, "%s has %.0f%% of the %s%s.%s", name, 100 * entry->share,
+			   cost_words(code), size, hottest_site(code, entry));
 }
 
 static void tell_of(const struct code *code, const struct entry *entry, bool first)
@@ -317,11 +339,7 @@ static void tell_of(const struct code *code, const struct entry *entry, bool fir
 	if (code->is_timer)
 		tell_of_time(code, entry, name.text, first);
 	else if (first && entry->share > 0)
-		mt_report__finding(
-			code->report, "%s has %.0f%% of the %s%s%s.%s", name.text,
-			100 * entry->share, cost_words(code), entry->size.bytes ? ", over " : "",
-			entry->size.bytes ? mt_size__phrase(code->report, entry->size) : "",
-			hottest_site(code, entry));
+		tell_of_cost(code, entry, name.text);
 }
 
 static const char *basis_of(const struct mt_profile *profile)
@@ -342,13 +360,13 @@ static void add_notes(const struct code *code, const struct mt_table *table,
 	json_object_set_new(report->fields, "working_set_basis",
 			    json_string(basis_of(report->profile)));
 	if (!mt_table__column_is_empty(table, mt_table__find(table, "working_set_bytes")))
-		mt_report__note(
-			report,
-			"A working set is the memory behind nine tenths of the sampled %s, in one "
-			"process. ≥ marks a lower bound, from too few addresses%s.",
-			basis_of(report->profile),
-			code->sizings & MT_SIZING_INFERRED ? ", and ~ a size from inferred ones" :
-							     "");
+		mt_report__note(report,
+				"A working set is the memory behind nine tenths of the sampled %s, "
+				"in one process. ≥ marks a lower bound, from too few addresses%s.",
+				basis_of(report->profile),
+				code->sizings & MT_SIZING_INFERRED ?
+					", and ~ a size from inferred ones" :
+					"");
 	if (code->is_timer) {
 		mt_for_each_row(row, tally)
 			mt_cpu_time__add(&time, row);
@@ -363,8 +381,8 @@ static void show(struct code *code, const struct mt_tally *tally)
 	bool has_latency = code->functions->whole.ops[code->functions->lead_op].wait > 0;
 	struct mt_table *table = mt_report__table(
 		report, "rows",
-		mt_report__printf(report, "Functions by %s, with their hottest instructions%s",
-				  cost_words(code), has_latency ? "; latency in cycles" : ""));
+		mt_report__printf(report, "Functions and instructions by %s%s", cost_words(code),
+				  has_latency ? "; latency in cycles" : ""));
 
 	add_function_columns(code, table);
 	mt_for_each_row(row, code->functions->groups) {
@@ -374,6 +392,9 @@ static void show(struct code *code, const struct mt_tally *tally)
 			tell_of(code, &entry, !mt_table__rows(table));
 		add_function(code, table, &entry);
 	}
+	if (code->is_timer && !report->findings->len)
+		mt_report__finding(report,
+				   "No function was seen to spend much time waiting for memory.");
 	add_notes(code, table, tally);
 }
 

@@ -91,11 +91,20 @@ void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
 					      NAN);
 }
 
+const char *mt_cpu_time__accesses(const struct mt_profile *profile)
+{
+	const char *op = json_string_value(json_object_get(profile->facts, "only_op"));
+
+	if (!op)
+		return "loads and stores";
+	return g_str_equal(op, mt_op_names[MT_OP_LOAD]) ? "loads" : "stores";
+}
+
 static const char *percent(struct mt_report *report, double part, double whole)
 {
 	if (part > 0 && part < whole / 200)
 		return "under 1%";
-	return part > 0 ? mt_report__printf(report, "%.0f%%", 100 * part / whole) : "none";
+	return mt_report__printf(report, "%.0f%%", part > 0 ? 100 * part / whole : 0);
 }
 
 void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report)
@@ -113,15 +122,15 @@ void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *
 			    time->memory ?
 				    json_real(in[MT_ACTIVITY_MEMORY_INFERRED] / time->memory) :
 				    json_null());
-	if (!time->memory)
+	if (!user)
 		return;
-	mt_report__note(
-		report,
-		"The timer measures time, not accesses, and sees no cache level. Working sets "
-		"are estimated from the addresses at which time was spent. Of the time at "
-		"memory, %s lacks an address and %s has an inferred one.",
-		percent(report, in[MT_ACTIVITY_MEMORY_NO_ADDRESS], time->memory),
-		percent(report, in[MT_ACTIVITY_MEMORY_INFERRED], time->memory));
+	mt_report__note(report,
+			"The timer measures time, not accesses, and sees no cache level; sizes are "
+			"estimates. Undecoded: %s of user time. Of the time at memory, %s has no "
+			"address and %s an inferred one.",
+			percent(report, in[MT_ACTIVITY_UNDECODED], user),
+			percent(report, in[MT_ACTIVITY_MEMORY_NO_ADDRESS], time->memory),
+			percent(report, in[MT_ACTIVITY_MEMORY_INFERRED], time->memory));
 	if (mt_caches__of(report->profile).assumed)
 		mt_report__note(report, "This machine does not tell the sizes of its caches, so "
 					"typical ones stand in.");

@@ -36,6 +36,8 @@ void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people);
 void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
 		       const struct mt_caches *caches);
 
+/* "loads and stores", or the one of them that counted. */
+const char *mt_cpu_time__accesses(const struct mt_profile *profile);
 /* Notes what the timer cannot tell, and how much of @time was not decoded or has no address. */
 void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report);
 

@@ -45,6 +45,7 @@ struct owner {
 struct summary {
 	struct mt_report *report;
 	struct mt_caches caches;
+	const char *accesses;
 	struct owner machine;
 	GPtrArray *owners;   /* in order, once ranked */
 	GHashTable *by_name; /* the same, and those beyond the top lead to (other) */
@@ -212,7 +213,7 @@ static void show_time(const struct summary *summary)
 	mt_table__column(table, NULL, "", MT_TYPE_BAR);
 	if (!time->all)
 		return;
-	add_time_row(table, "loads and stores", time->memory, time->all);
+	add_time_row(table, summary->accesses, time->memory, time->all);
 	for (enum mt_fit fit = 0; time->memory && fit < MT_NR_FITS; fit++)
 		if (mt_caches__have(&summary->caches, fit))
 			add_time_row(table, fit_words(summary, fit), mt_cpu_time__in(time, fit),
@@ -284,6 +285,8 @@ static const char *led_by(struct mt_report *report, const struct owner *owner)
 {
 	if (!owner->function)
 		return "";
+	if (!mt_size__is_telling(owner->function_size))
+		return mt_report__printf(report, " The top function is %s.", owner->function);
 	return mt_report__printf(report, " The top function is %s, over %s.", owner->function,
 				 mt_size__phrase(report, owner->function_size));
 }
@@ -296,19 +299,17 @@ static bool tell_of_sets(const struct summary *summary, const struct owner *owne
 	const char *cache = mt_caches__name(report, &summary->caches, last);
 
 	if (waits_for_memory(owner))
-		mt_report__finding(
-			report,
-			"%s likely waits for memory: %.0f%% of its CPU time is at loads and "
-			"stores over more than %s holds.%s",
-			name_of(owner), 100 * time->fits[MT_FITS_NO_CACHE] / time->all, cache,
-			led_by(report, owner));
+		mt_report__finding(report,
+				   "%s likely waits for memory: %.0f%% of its CPU time is at %s "
+				   "over more than %s holds.%s",
+				   name_of(owner), 100 * time->fits[MT_FITS_NO_CACHE] / time->all,
+				   summary->accesses, cache, led_by(report, owner));
 	else if (last == MT_FITS_L3 && mt_cpu_time__is_much(time, time->fits[last], 2 * NOTABLE))
-		mt_report__finding(
-			report,
-			"%s depends on %s, which other cores share: %.0f%% of its CPU time is "
-			"at sets that no nearer cache holds.%s",
-			name_of(owner), cache, 100 * time->fits[last] / time->all,
-			led_by(report, owner));
+		mt_report__finding(report,
+				   "%s depends on %s, which other cores share: %.0f%% of its CPU "
+				   "time is at sets that no nearer cache holds.%s",
+				   name_of(owner), cache, 100 * time->fits[last] / time->all,
+				   led_by(report, owner));
 	else
 		return false;
 	return true;
@@ -320,11 +321,10 @@ static bool tell_of_atomics(const struct summary *summary, const struct owner *o
 
 	if (!mt_cpu_time__is_much(time, time->atomics, NOTABLE))
 		return false;
-	mt_report__finding(
-		summary->report,
-		"%s spends %.0f%% of its CPU time at atomic instructions. \"memtrace lines\" "
-		"shows whether threads contend for them.",
-		name_of(owner), 100 * time->atomics / time->all);
+	mt_report__finding(summary->report,
+			   "%s spends %.0f%% of its CPU time at atomic instructions. \"memtrace "
+			   "lines\" shows whether threads contend for them.",
+			   name_of(owner), 100 * time->atomics / time->all);
 	return true;
 }
 
@@ -334,8 +334,8 @@ static bool tell_of_stores(const struct summary *summary, const struct owner *ow
 		return false;
 	mt_report__finding(
 		summary->report,
-		"%s spends most of its memory time at stores. A store waits for those before "
-		"it, so an earlier store may be the cause, in another function or a larger set.",
+		"%s spends most of its memory time at stores. A store waits for those before it, "
+		"so an earlier store may be the cause, in another function or a larger set.",
 		name_of(owner));
 	return true;
 }
@@ -355,12 +355,12 @@ static void tell_of_machine(const struct summary *summary)
 {
 	const struct mt_cpu_time *time = &summary->machine.time;
 	double decoded = mt_cpu_time__decoded(time);
+	double cached = time->fits[MT_FITS_L1] + time->fits[MT_FITS_L2] + time->fits[MT_FITS_L3];
 	struct mt_report *report = summary->report;
 
-	if (!mt_cpu_time__is_much(time, time->all, 0) || time->samples < 100)
-		mt_report__finding(report,
-				   "The CPUs were hardly busy, so there is too little to judge. "
-				   "Sample for longer, or while there is work to see.");
+	if (time->samples < 100)
+		mt_report__finding(report, "With so few samples there is too little to judge. "
+					   "Sample for longer, or while there is work to see.");
 	else if (decoded < time->all / 2)
 		mt_report__finding(
 			report,
@@ -368,22 +368,18 @@ static void tell_of_machine(const struct summary *summary)
 			"the timer cannot see. The rest was not seen to wait much for memory.",
 			100 - 100 * decoded / time->all);
 	else if (time->memory < NOTABLE * time->all)
-		mt_report__finding(
-			report, "Memory is not the limit: little CPU time is at loads and stores.");
+		mt_report__finding(report, "Little CPU time is at %s, so they are not the limit.",
+				   summary->accesses);
 	else if (mt_cpu_time__in(time, MT_FIT_UNKNOWN) > time->memory / 2)
 		mt_report__finding(
 			report,
 			"Most of the time at memory could not be sized, so whether it waits is "
 			"unknown. A longer run or a higher -F gives more addresses.");
 	else
-		mt_report__finding(
-			report,
-			"Nothing was seen to wait much for memory: %.0f%% of the time at loads and "
-			"stores is over sets that fit the caches.",
-			100 *
-				(time->fits[MT_FITS_L1] + time->fits[MT_FITS_L2] +
-				 time->fits[MT_FITS_L3]) /
-				time->memory);
+		mt_report__finding(report,
+				   "Nothing was seen to wait much for memory: %.0f%% of the time "
+				   "at %s is over sets that fit the caches.",
+				   100 * cached / time->memory, summary->accesses);
 }
 
 static void build(struct mt_report *report, const struct mt_tally *tally,
@@ -391,7 +387,8 @@ static void build(struct mt_report *report, const struct mt_tally *tally,
 {
 	g_autoptr(GPtrArray) owners = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-	struct summary summary = { report, mt_caches__of(report->profile), .owners = owners,
+	struct summary summary = { report, mt_caches__of(report->profile),
+				   mt_cpu_time__accesses(report->profile), .owners = owners,
 				   .by_name = by_name };
 
 	rank(&summary, request->top);
