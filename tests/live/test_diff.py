@@ -1,5 +1,6 @@
 """memtrace diff, on recordings whose differences are known."""
 import json
+import random
 
 import pytest
 
@@ -49,6 +50,22 @@ def test_what_changed_and_where(make):
     text = run("diff", old, new).stdout
     assert "noise between runs is left out" in text and "/shop/db" not in text
     assert max(map(len, text.splitlines())) <= 100
+
+
+def test_chance_accuses_none_of_many_containers(tmp_path):
+    rng = random.Random(1)
+    for name in ("old", "new"):
+        made = Recording(Event(sample_type=rec.MEMORY | rec.CGROUP))
+        for id in range(1, 201):
+            made.cgroup(id, f"/job{id}")
+        for _ in range(20000):
+            id = rng.randrange(1, 201)
+            dram = 0.8 if (name, id) == ("new", 7) else 0.2
+            made.sample(rec.DRAM if rng.random() < dram else rec.L1, cgroup=id,
+                        weight=int(30 + rng.expovariate(0.01)))
+        made.write(tmp_path / name)
+    rows = diff(tmp_path / "old", tmp_path / "new")["rows"]
+    assert {row["owner"] for row in rows if row["verdict"] != "unclear"} - {None} == {"/job7"}
 
 
 def test_saved_profiles_give_the_same(make, tmp_path):

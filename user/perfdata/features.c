@@ -214,8 +214,8 @@ int mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor
 {
 	if (feature == FEATURE_DIR_FORMAT)
 		return mt_fail(MT_EXIT_FAILURE,
-			       "%s is only the index of a recording made with --threads; join its "
-			       "parts with perf inject -i DIRECTORY -o FILE",
+			       "%s is only the index of a recording in several files; record "
+			       "without --threads",
 			       header->name);
 	if (mt_header__wants_feature(feature))
 		readers[feature](header, data);

@@ -8,6 +8,7 @@ struct line {
 	const char *name;
 	enum mt_measure measure;
 	struct mt_change change;
+	double weight; /* the greatest share of a run that the name has */
 	double importance;
 };
 
@@ -55,7 +56,7 @@ static bool is_sure(const struct line *line)
 }
 
 /* The part of the whole run that the change is about, so that unlike measures can be ranked. */
-static double importance_of(const struct line *line, double weight)
+static double importance_of(const struct line *line)
 {
 	const struct mt_change *change = &line->change;
 	double size = fabs(change->new - change->old);
@@ -64,7 +65,7 @@ static double importance_of(const struct line *line, double weight)
 		return 0;
 	if (measures[line->measure].unit)
 		size /= MAX(change->old, change->new);
-	return line->measure == MT_MEASURE_SHARE ? size : size * weight;
+	return line->measure == MT_MEASURE_SHARE ? size : size * line->weight;
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -83,6 +84,26 @@ static bool has_something(const struct mt_change *change)
 	return change->old > 0 || change->new > 0;
 }
 
+/*
+ * Among hundreds of rows, chance alone would accuse some. So they share one risk: half of it
+ * evenly, and half by weight, so that a crowd of light names cannot hide a change in a heavy one.
+ */
+static void share_the_risk(GArray *lines, const struct mt_runs *runs, enum mt_scope scope)
+{
+	struct line *all = (struct line *)lines->data;
+	struct mt_readings readings;
+	double weights = 0;
+
+	for (unsigned int i = 0; i < lines->len; i++)
+		weights += all[i].weight;
+	for (unsigned int i = 0; i < lines->len; i++) {
+		double part = (1.0 / lines->len + (weights > 0 ? all[i].weight / weights : 0)) / 2;
+
+		mt_runs__read(runs, scope, all[i].name, all[i].measure, &readings);
+		all[i].change = mt_change__of(&readings, MT_DIFF_RISK * part);
+	}
+}
+
 static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 {
 	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
@@ -99,21 +120,16 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 		while (g_hash_table_iter_next(&iter, (void **)&line.name, (void **)&weight)) {
 			mt_runs__read(runs, scope, line.name, line.measure, &readings);
 			line.change = mt_change__of(&readings, MT_DIFF_RISK);
-			line.importance = importance_of(&line, *weight);
+			line.weight = *weight;
+			line.importance = importance_of(&line);
 			if (has_something(&line.change))
 				g_array_append_val(lines, line);
 		}
 	}
-	if (scope == MT_SCOPE_ALL)
-		return lines;
-	/* Among hundreds of rows, chance alone would accuse some. So they share the risk. */
-	for (unsigned int i = 0; i < lines->len; i++) {
-		struct line *one = &g_array_index(lines, struct line, i);
-
-		mt_runs__read(runs, scope, one->name, one->measure, &readings);
-		one->change = mt_change__of(&readings, MT_DIFF_RISK / lines->len);
+	if (scope != MT_SCOPE_ALL) {
+		share_the_risk(lines, runs, scope);
+		g_array_sort(lines, compare_lines);
 	}
-	g_array_sort(lines, compare_lines);
 	return lines;
 }
 

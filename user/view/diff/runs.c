@@ -10,6 +10,7 @@
 #define MIN_EFFECTIVE	    30
 #define MIN_LATENCY_SAMPLES 30
 #define MAX_LOSS	    0.05
+#define MAX_SKIPPED	    0.25
 #define MAX_ROWS	    40000
 
 struct weight {
@@ -28,8 +29,9 @@ struct run {
 	GHashTable *groups[MT_NR_SCOPES]; /* by name; NULL if the profile lacks the table */
 	double folded[MT_NR_SCOPES];	  /* the share that lost its name */
 	double nameless[MT_NR_SCOPES];	  /* the share that never had one */
-	double lost;			  /* the share of samples */
-	double undecoded;		  /* the share of the timer's time */
+	/* Shares of the samples. Buffers lose those of busy moments; the kernel skips any alike. */
+	double lost, skipped;
+	double undecoded; /* the share of the timer's time */
 	double duration_s;
 };
 
@@ -173,19 +175,22 @@ static bool happened(const struct mt_profile *profile, enum mt_count count)
 	return profile->counts[count] && profile->counts[count] != MT_UNKNOWN;
 }
 
-static double lost_share(const struct mt_profile *profile)
+/* Nobody knows whose the missing samples were, so filtered ones count as arrived. */
+static double missing_share(const struct mt_profile *profile, enum mt_count count)
 {
-	static const enum mt_count losses[] = { MT_COUNT_LOST, MT_COUNT_SKIPPED,
-						MT_COUNT_LOST_BY_PERF };
-	double lost = 0;
+	double missing = happened(profile, count) ? profile->counts[count] : 0;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
-		if (happened(profile, losses[i]))
-			lost += profile->counts[losses[i]];
-	/* Nobody knows whose the lost samples were, so filtered ones count as arrived. */
-	return lost ? lost / (lost + profile->counts[MT_COUNT_COUNTED] +
-			      profile->counts[MT_COUNT_FILTERED]) :
-		      0;
+	return missing ? missing / (missing + profile->counts[MT_COUNT_COUNTED] +
+				    profile->counts[MT_COUNT_FILTERED]) :
+			 0;
+}
+
+static int too_lossy(const char *name, const char *how, double share, double limit)
+{
+	return mt_fail(MT_EXIT_UNDECIDED,
+		       "cannot judge: %s is too lossy: %.1f%% of its samples were %s, and the "
+		       "limit is %g%%; sample at a lower rate",
+		       name, 100 * share, how, 100 * limit);
 }
 
 static double undecoded_share(const struct mt_profile *profile)
@@ -213,10 +218,9 @@ static int check_fitness(const struct mt_runs *runs, const struct run *run, cons
 			       "it again",
 			       name);
 	if (run->lost > MAX_LOSS)
-		return mt_fail(MT_EXIT_UNDECIDED,
-			       "cannot judge: %s is too lossy: it lost %.1f%% of its samples, and "
-			       "the limit is %g%%; sample at a lower rate",
-			       name, 100 * run->lost, 100 * MAX_LOSS);
+		return too_lossy(name, "lost", run->lost, MAX_LOSS);
+	if (run->skipped > MAX_SKIPPED)
+		return too_lossy(name, "skipped by the kernel", run->skipped, MAX_SKIPPED);
 	if (all->samples < MIN_SAMPLES)
 		return mt_fail(MT_EXIT_UNDECIDED,
 			       "cannot judge: %s is too thin: it has %llu %s%ssamples, and needs "
@@ -258,6 +262,8 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 	if (run->lost)
 		note(runs, "Samples were lost. The intervals of the overall shares are wider by "
 			   "that much.");
+	if (run->skipped >= 0.01)
+		note(runs, "The kernel skipped some samples. They are taken to be like the rest.");
 	if (run->undecoded >= 0.01)
 		note(runs, "Some code could not be decoded. The interval of the overall time at "
 			   "memory is wider by that much.");
@@ -288,7 +294,9 @@ int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 		runs->op = mt_breakdown__lead_op(&breakdown);
 	}
 	run = g_new0(struct run, 1);
-	run->lost = lost_share(profile);
+	run->lost = missing_share(profile, MT_COUNT_LOST) +
+		    missing_share(profile, MT_COUNT_LOST_BY_PERF);
+	run->skipped = missing_share(profile, MT_COUNT_SKIPPED);
 	run->undecoded = undecoded_share(profile);
 	run->duration_s = profile->duration_s;
 	g_ptr_array_add(runs->sides[side], run);
@@ -400,7 +408,7 @@ static struct mt_reading read_run(const struct run *run, enum mt_scope scope, co
 		reading.above = run->folded[scope] + (group->samples ? 0 : run->nameless[scope]);
 		return reading;
 	case MT_MEASURE_RATE:
-		return rate_of(group, run->duration_s, run->lost);
+		return rate_of(group, run->duration_s, run->lost + run->skipped);
 	default:
 		return share_of(group->levels[measure], group->all, lost);
 	}
