@@ -6,8 +6,9 @@ extern const struct mt_namer mt_namer_cgroup, mt_namer_pid, mt_namer_tid, mt_nam
 	mt_namer_command_as_owner, mt_namer_cpu, mt_namer_event;
 extern const struct mt_namer mt_namer_program, mt_namer_code_names, mt_namer_region,
 	mt_namer_variable, mt_namer_field, mt_namer_page, mt_namer_page_size, mt_namer_line;
-extern const struct mt_namer mt_namer_sharing, mt_namer_changed, mt_namer_memory_node,
-	mt_namer_only_node, mt_namer_cpuset, mt_namer_sightings, mt_namer_resident;
+extern const struct mt_namer mt_namer_sharing, mt_namer_changed, mt_namer_mapping,
+	mt_namer_memory_node, mt_namer_only_node, mt_namer_cpuset, mt_namer_sightings,
+	mt_namer_resident;
 extern const struct mt_namer mt_namer_stack;
 
 const struct mt_namer *const mt_namers[] = {
@@ -32,6 +33,7 @@ const struct mt_namer *const mt_namers[] = {
 	&mt_namer_line,
 	&mt_namer_sharing,
 	&mt_namer_changed,
+	&mt_namer_mapping,
 	&mt_namer_memory_node,
 	&mt_namer_only_node,
 	&mt_namer_cpuset,

@@ -1,13 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for the node that holds a sample's memory, and for the nodes that its task may use. */
+/* Namers for the mapping and the node that hold a sample's memory, and for the nodes that its task
+ * may use. */
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "gather/lender.h"
 #include "gather/spot.h"
+#include "names/data.h"
 #include "names/tasks.h"
 
 #define MAX_CPUSETS 8192
+
+static void name_mapping(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			 union mt_label *labels)
+{
+	struct mt_lender *lender = state;
+	struct mt_tasks *tasks = lender->naming->tasks;
+	struct mt_mapping mapping;
+	struct mt_region region;
+
+	if (!mt_spot__exists(key, labels) ||
+	    !mt_data__region(tasks, MT_WHEN(key, sums), key->addr, &region))
+		return;
+	mt_lender__set(lender, labels, MT_DIM_MAPPING, region.name);
+	/* Anonymous mappings have nothing else to tell them apart. */
+	if ((lender->naming->dims & MT_DIM(MAPPING_START)) && region.kind == MT_REGION_ANON &&
+	    mt_tasks__find(tasks, MT_WHEN(key, sums), key->addr, &mapping))
+		labels[MT_DIM_MAPPING_START].number = mapping.start;
+}
+
+const struct mt_namer mt_namer_mapping = {
+	.gives = MT_DIM(MAPPING) | MT_DIM(MAPPING_START),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
+	.takes_inferred = true,
+	.start = mt_lender__start,
+	.name = name_mapping,
+	.stop = mt_lender__stop,
+};
 
 struct range {
 	__u64 start, end, node;

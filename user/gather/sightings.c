@@ -20,7 +20,8 @@ struct sighting {
 	__u64 spot, page, time_ns;
 	float period;
 	__u32 pid;
-	enum mt_op op;
+	__u8 op;
+	bool inferred;
 };
 
 struct sightings {
@@ -80,7 +81,7 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 		sightings->kept[sightings->count++] = (struct sighting){
 			.owner = mt_label__ref(labels[MT_DIM_OWNER]),
 			.comm = mt_label__ref(labels[MT_DIM_COMM]),
-			.region = mt_label__ref(labels[MT_DIM_REGION]),
+			.region = mt_label__ref(labels[MT_DIM_MAPPING]),
 			.spot = spot & -MT_SIGHTING_BYTES,
 			.page = key->addr & -MT_SIGHTING_BYTES,
 			.time_ns = sums->first_ns +
@@ -88,6 +89,7 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 					   (double)MIN(sums->last_ns - sums->first_ns, 1ULL << 62)),
 			.period = (double)sums->events / sums->samples,
 			.pid = key->pid,
+			.inferred = key->marks & MT_MARK_INFERRED,
 			.op = labels[MT_DIM_OP].number,
 		};
 	}
@@ -101,9 +103,11 @@ static void add_to(struct mt_tally *tally, const struct sighting *sighting, int 
 	memset(labels, 0xff, sizeof(labels));
 	labels[MT_DIM_OWNER] = sighting->owner;
 	labels[MT_DIM_COMM] = sighting->comm;
-	labels[MT_DIM_REGION] = sighting->region;
+	labels[MT_DIM_MAPPING] = sighting->region;
 	labels[MT_DIM_PID].number = sighting->pid == MT_NO_TASK ? MT_UNKNOWN : sighting->pid;
 	labels[MT_DIM_OP].number = sighting->op;
+	if (sighting->inferred)
+		labels[MT_DIM_ACTIVITY].number = MT_ACTIVITY_MEMORY_INFERRED;
 	labels[MT_DIM_PAGE].number = sighting->page;
 	labels[MT_DIM_PAGE_SPOT].number = sighting->spot;
 	labels[MT_DIM_MOMENT].number = sighting->time_ns / MT_NS_PER_MS;
@@ -144,7 +148,7 @@ static void stop(void *state)
 
 const struct mt_namer mt_namer_sightings = {
 	.gives = MT_DIM(PAGE_SPOT) | MT_DIM(MOMENT),
-	.uses = MT_DIM(OWNER) | MT_DIM(COMM) | MT_DIM(REGION),
+	.uses = MT_DIM(OWNER) | MT_DIM(COMM) | MT_DIM(MAPPING),
 	.extra_fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
 	.max_span_ns = MAX_SPAN_NS,

@@ -50,6 +50,8 @@ enum mt_dim {
 	MT_DIM_BYTE,	  /* the offset in a line that is kept */
 	MT_DIM_EVIDENCE,
 	MT_DIM_CHANGED, /* as in the key; known if the timer watched the line */
+	MT_DIM_MAPPING, /* as region, but also for an address that the timer inferred */
+	MT_DIM_MAPPING_START,
 	MT_DIM_MEMORY_NODE,
 	MT_DIM_CPUSET_CPUS,
 	MT_DIM_CPUSET_MEMS,

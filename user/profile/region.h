@@ -16,4 +16,7 @@ enum mt_region_kind {
 /* Ends with NULL. */
 extern const char *const mt_region_kind_names[];
 
+/* A file's name without its directory. Accepts NULL. */
+const char *mt_region__short_name(const char *region);
+
 #endif

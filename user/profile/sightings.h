@@ -7,9 +7,9 @@
 
 /* A cell counts the chosen samples, and the events of all that they stand for. */
 #define MT_TALLY_SIGHTINGS "heat-sightings"
-#define MT_DIMS_SIGHTING                                                                           \
-	(MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(OP) | MT_DIM(REGION) | MT_DIM(PAGE) | \
-	 MT_DIM(PAGE_SPOT) | MT_DIM(MOMENT))
+#define MT_DIMS_SIGHTING                                                             \
+	(MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(OP) | MT_DIM(MAPPING) | \
+	 MT_DIM(ACTIVITY) | MT_DIM(PAGE) | MT_DIM(PAGE_SPOT) | MT_DIM(MOMENT))
 #define MT_MAX_SIGHTINGS 65536
 /* Pages are of this size here, whatever the machine's. */
 #define MT_SIGHTING_BYTES 4096ULL

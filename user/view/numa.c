@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* numa: which node's CPUs use which node's memory. */
 #include <math.h>
+#include "profile/region.h"
 #include "view/measures.h"
 #include "view/rows.h"
 #include "view/summary.h"
@@ -14,7 +15,8 @@
 
 #define OF_TRAFFIC (MT_DIM(NODE) | MT_DIM(MEMORY_NODE) | MT_DIM(OP) | MT_DIM(LEVEL))
 #define OF_CPUSET  (MT_DIM(CPUSET_CPUS) | MT_DIM(CPUSET_MEMS))
-#define OF_MAPPING (MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(REGION))
+#define OF_MAPPING \
+	(MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(MAPPING) | MT_DIM(MAPPING_START))
 
 enum {
 	MATRIX,
@@ -350,9 +352,20 @@ static void add_owners(const struct numa *numa, const struct groups *owners)
 		add_owner(numa, table, "(other)", rest);
 }
 
+static const char *name_mapping(struct mt_report *report, const struct mt_row *row)
+{
+	const char *name = mt_region__short_name(mt_row__text(row, MT_DIM_MAPPING));
+	union mt_label start = mt_row__label(row, MT_DIM_MAPPING_START);
+
+	return name && mt_label__known(start) ?
+		       mt_report__printf(report, "%s %#llx", name, start.number) :
+		       name;
+}
+
 static void add_mappings(const struct numa *numa)
 {
-	static const enum mt_dim keys[] = { MT_DIM_OWNER, MT_DIM_PID, MT_DIM_COMM, MT_DIM_REGION };
+	static const enum mt_dim keys[] = { MT_DIM_OWNER, MT_DIM_PID, MT_DIM_COMM, MT_DIM_MAPPING,
+					    MT_DIM_MAPPING_START };
 	g_autoptr(MtTally) traffic = select_traffic(numa, MAPPINGS);
 	g_auto(Groups) mappings = group(numa, traffic->rows, OF_MAPPING);
 	struct mt_table *table = mt_report__table(
@@ -365,7 +378,9 @@ static void add_mappings(const struct numa *numa)
 	mt_table__dim_column(table, MT_DIM_PID, "pid");
 	mt_table__dim_column(table, MT_DIM_COMM,
 			     mt_profile__has_cgroups(numa->report->profile) ? "command" : NULL);
-	mt_table__dim_column(table, MT_DIM_REGION, "mapping");
+	mt_table__column(table, "region", NULL, MT_TYPE_TEXT);
+	mt_table__column(table, "start", NULL, MT_TYPE_ADDRESS);
+	mt_table__column(table, NULL, "mapping", MT_TYPE_TEXT);
 	mt_table__column(table, "share", "of all such", MT_TYPE_SHARE);
 	add_distance_columns(numa, table);
 	mt_for_each_row(mapping, mappings.tally) {
@@ -376,6 +391,7 @@ static void add_mappings(const struct numa *numa)
 			break;
 		for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 			mt_table__label(table, mapping, keys[i]);
+		mt_table__text(table, name_mapping(numa->report, mapping));
 		mt_table__real(table, mt_share(far, all.events[REMOTE] + all.events[TIER]));
 		add_distances(table, &own);
 	}

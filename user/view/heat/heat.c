@@ -51,7 +51,9 @@ struct hot_set {
 	struct mt_working_set set;
 	__u64 samples, seen_bytes;
 	double events;
-	__u64 resident; /* or MT_UNKNOWN */
+	__u64 resident;	   /* or MT_UNKNOWN */
+	bool is_census;	   /* every event is a sample, so no page is unseen */
+	__u64 census[100]; /* then, the bytes that take each percentage */
 };
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
@@ -120,10 +122,27 @@ static __u64 resident_bytes(const GPtrArray *readings)
 	return sum ?: MT_UNKNOWN;
 }
 
-static struct hot_set estimate(const GPtrArray *sightings, const GPtrArray *readings)
+static void take_census(struct hot_set *hot, struct mt_tally *pages)
+{
+	unsigned int percent = 0;
+	__u64 bytes = 0;
+	double samples = 0;
+
+	hot->is_census = true;
+	mt_tally__sort(pages, NULL, NULL);
+	mt_for_each_row(page, pages) {
+		bytes += MT_SIGHTING_BYTES;
+		samples += page->cell.samples;
+		for (; percent < 100 && 100 * samples >= percent * (double)hot->samples; percent++)
+			hot->census[percent] = bytes;
+	}
+}
+
+static struct hot_set estimate(const struct heat *heat, const GPtrArray *sightings,
+			       const GPtrArray *readings)
 {
 	g_autoptr(GArray) touches = g_array_new(FALSE, FALSE, sizeof(struct mt_touch));
-	g_autoptr(GHashTable) pages = g_hash_table_new(NULL, NULL);
+	g_autoptr(MtTally) pages = mt_rows__group(sightings, MT_DIM(PAGE_SPOT));
 	struct hot_set hot = { .resident = resident_bytes(readings) };
 	double all = 0, thinning;
 
@@ -136,14 +155,18 @@ static struct hot_set estimate(const GPtrArray *sightings, const GPtrArray *read
 		struct mt_touch touch = { mt_row__number(row, MT_DIM_PAGE_SPOT) & G_MAXINT64,
 					  MAX(row->cell.events, 1) / (double)count };
 
-		g_hash_table_add(pages, GSIZE_TO_POINTER(touch.address / MT_SIGHTING_BYTES));
+		touch.inferred =
+			mt_row__number(row, MT_DIM_ACTIVITY) == MT_ACTIVITY_MEMORY_INFERRED;
 		hot.samples += row->cell.samples;
 		hot.events += row->cell.events;
 		while (count--)
 			g_array_append_val(touches, touch);
 	}
-	hot.seen_bytes = g_hash_table_size(pages) * MT_SIGHTING_BYTES;
-	if (touches->len)
+	hot.seen_bytes = pages->rows->len * MT_SIGHTING_BYTES;
+	if (heat->report->profile->source == MT_SOURCE_FAULTS && hot.events == hot.samples &&
+	    !heat->folded)
+		take_census(&hot, pages);
+	else if (touches->len)
 		mt_working_set__estimate(&hot.set, (struct mt_touch *)touches->data, touches->len,
 					 MT_SIGHTING_BYTES);
 	return hot;
@@ -155,13 +178,15 @@ static struct mt_size size_at(const struct heat *heat, const struct hot_set *hot
 	struct mt_size size = {};
 	double left = share;
 
+	if (hot->is_census)
+		return (struct mt_size){ hot->census[lround(100 * share)] };
 	if (hot->samples * (1 - share) < SAMPLES_IN_TAIL - 0.5)
 		return size;
 	for (unsigned int i = 0; i < hot->set.nr_layers && left > 1e-6; i++) {
 		const struct mt_layer *layer = &hot->set.layers[i];
 
 		size.bytes += MIN(left / layer->share, 1) * (layer->size.bytes - size.bytes);
-		size.sizing |= layer->size.sizing & MT_SIZING_LOWER_BOUND;
+		size.sizing |= layer->size.sizing;
 		left -= layer->share;
 	}
 	/* Most pages fault once, so there a lack of repeats does not point to more pages. */
@@ -304,11 +329,13 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 	mt_for_each_row(owner, owners) {
 		struct hot_set hot;
 
-		if (heat->request->top && mt_table__rows(table) == heat->request->top) {
+		if (mt_table__rows(table) &&
+		    (mt_table__rows(table) == heat->request->top ||
+		     (heat->request->for_people && !sized_events(owner, sightings_of)))) {
 			rest += owner->cell.samples;
 			continue;
 		}
-		hot = estimate(g_hash_table_lookup(sightings_of, owner),
+		hot = estimate(heat, g_hash_table_lookup(sightings_of, owner),
 			       g_hash_table_lookup(readings_of, owner));
 		if (!mt_table__rows(table)) {
 			add_curve(heat, owner, &hot);
@@ -331,7 +358,12 @@ static void add_notes(const struct heat *heat)
 		kept += row->cell.samples;
 	mt_for_each_row(row, heat->gathered[OWNERS])
 		all += row->cell.samples;
-	mt_report__note(report, "Sizes include pages that no sample hit, judged by how often pages "
+	if (report->profile->source == MT_SOURCE_FAULTS)
+		mt_report__note(report, "A fault shows the first touch of a page, not its later "
+					"use. Memory that is not seen may still be in use.");
+	else
+		mt_report__note(report,
+				"Sizes include pages that no sample hit, judged by how often pages "
 				"repeat. Memory that is not seen may still be in use.");
 	if (!heat->gathered[RESIDENT]->rows->len)
 		mt_report__note(report, "The resident size is left out: it is read while sampling, "

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include "profile/region.h"
 #include "profile/sightings.h"
 #include "view/heat/map.h"
 #include "view/rank.h"
@@ -110,7 +111,7 @@ static const char *region_of(const struct map *map, const struct band *band)
 
 	for (unsigned int i = band->first; i < band->end; i++)
 		g_ptr_array_add(rows, map->rows->pdata[i]);
-	return mt_label__text(MT_DIM_REGION, mt_rows__commonest(rows, MT_DIM_REGION));
+	return mt_label__text(MT_DIM_MAPPING, mt_rows__commonest(rows, MT_DIM_MAPPING));
 }
 
 /* A gap is shown if no sample fell in it; else it is part of "elsewhere". */
@@ -134,16 +135,17 @@ static void add_bands(const struct map *map, struct mt_table *table, double cove
 		mt_report__printf(map->report, "time, 0 to %.3g s", map->clock.span_ms / 1000.0);
 
 	mt_table__column(table, "address", "address", MT_TYPE_ADDRESS);
-	mt_table__dim_column(table, MT_DIM_REGION, "mapping");
+	mt_table__column(table, "region", "mapping", MT_TYPE_TEXT);
 	mt_table__column(table, "share", "share", MT_TYPE_SHARE);
 	mt_table__column(table, "over_time", heading, MT_TYPE_SERIES);
 	for (unsigned int i = 0; i < map->bands->len; i++) {
 		const struct band *band = &g_array_index(map->bands, struct band, i);
+		const char *region = region_of(map, band);
 
 		if (i && table->title)
 			add_gap(map, table, band - 1, band);
 		mt_table__number(table, band->start);
-		mt_table__text(table, region_of(map, band));
+		mt_table__text(table, table->title ? mt_region__short_name(region) : region);
 		mt_table__real(table, mt_share(band->events, map->events));
 		add_series(map, table, band);
 	}

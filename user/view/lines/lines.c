@@ -2,6 +2,7 @@
 /* lines: the cache lines that cores fight over, and whether padding would help. */
 #include <math.h>
 #include "base/error.h"
+#include "profile/region.h"
 #include "view/lines/details.h"
 #include "view/measures.h"
 #include "view/summary.h"
@@ -249,7 +250,7 @@ static void add_line(const struct lines *lines, struct mt_table *table, const st
 	mt_table__number(table, line->verdict.threads ?: MT_UNKNOWN);
 	mt_table__text(table, var);
 	mt_table__text(table, region);
-	mt_table__text(table, var ?: region);
+	mt_table__text(table, var ?: mt_region__short_name(region));
 	mt_table__text(table, commonest(line->evidence, MT_DIM_OWNER));
 	mt_table__text(table, advice);
 	if (in_detail) {
