@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <criterion/criterion.h>
 #include "arch/counters.h"
+#include "gather/estimate.h"
 #include "gather/gather.h"
 
 /* A list of these ends with a NULL name. */
@@ -113,4 +114,36 @@ Test(counters, each_core_type_has_its_own_chain)
 		   OF(L1_MISS, 100, 0, "big"), OF(L2_MISS, 40, 0, "big"),
 		   { "little/all", MT_COUNTS_ALL, 500, 0, "little" },
 		   { "little/misses", MT_LEVEL_L1_MISS, 50, 0, "little" });
+}
+
+Test(counters, a_function_is_estimated_whole_whichever_instructions_its_samples_hit)
+{
+	static const struct mt_event events[] = { { "all", .level = MT_COUNTS_ALL },
+						  { "misses", .level = MT_LEVEL_L1_MISS } };
+	struct mt_tally *tally = mt_tally__new(&(struct mt_tally_spec){
+		"code", MT_DIM(SYM) | MT_DIM(OFFSET) | MT_DIM(EVENT) | MT_DIM(LEVEL) });
+	g_autoptr(MtProfile) profile = mt_profile__new();
+	struct mt_row **rows;
+
+	g_ptr_array_add(profile->tallies, tally);
+	for (int i = 0; i < 2; i++) {
+		union mt_label labels[MT_NR_DIMS] = {
+			[MT_DIM_SYM] = MT_LABEL(MT_UNKNOWN),
+			[MT_DIM_OFFSET] = MT_LABEL(4 * i),
+			[MT_DIM_EVENT] = mt_label__new(events[i].name),
+		};
+
+		mt_profile__add_event(profile, &events[i]);
+		g_array_index(profile->events, struct mt_profile_event, i).running_share = 1;
+		mt_cell__add(mt_tally__cell(tally, labels), &(struct mt_cell){ 1, i ? 100 : 1000 });
+		mt_label__unref(labels[MT_DIM_EVENT]);
+	}
+	mt_estimate__levels(profile);
+	tally = mt_profile__tally(profile, "code");
+	rows = (struct mt_row **)tally->rows->pdata;
+	cr_assert_eq(tally->rows->len, 2);
+	cr_expect(rows[0]->cell.events == 900 &&
+		  mt_row__number(rows[0], MT_DIM_LEVEL) == MT_LEVEL_L1);
+	cr_expect_eq(mt_row__number(rows[1], MT_DIM_LEVEL), MT_LEVEL_L1_MISS);
+	cr_expect_eq(mt_row__number(rows[1], MT_DIM_OFFSET), MT_UNKNOWN);
 }

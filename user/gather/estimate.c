@@ -86,12 +86,26 @@ static void estimate_group(const struct mt_profile *profile, const struct mt_row
 	}
 }
 
+/*
+ * An overflow comes some instructions late, each event's at other ones, so a difference means
+ * something for a function but not for its parts.
+ */
+static __u64 blurred_dims(__u64 dims)
+{
+	if (!(dims & (MT_DIM(SYM) | MT_DIM(STACK))))
+		return 0;
+	return MT_DIM(INLINED) | MT_DIM(SRCLINE) | MT_DIM(OFFSET) | MT_DIM(INSN);
+}
+
 static struct mt_tally *by_level(const struct mt_profile *profile, const struct mt_tally *by_event)
 {
-	g_autoptr(MtTally) groups = mt_tally__group(by_event, by_event->spec.dims & ~MT_DIM(EVENT));
+	__u64 dims = by_event->spec.dims, blurred = blurred_dims(dims);
+	g_autoptr(MtTally) groups = mt_tally__group(by_event, dims & ~(MT_DIM(EVENT) | blurred));
 	g_autoptr(GHashTable) members = mt_tally__members(by_event, groups);
 	struct mt_tally *result = mt_tally__new(&by_event->spec);
 
+	if (by_event->spec.required & blurred)
+		return result;
 	mt_for_each_row(group, groups)
 		estimate_group(profile, group, g_hash_table_lookup(members, group), result);
 	return result;

@@ -222,7 +222,9 @@ static void note_missing_callers(struct mt_report *report, const struct mt_tally
 		if (!mt_label__known(mt_row__label(row, MT_DIM_STACK)) ||
 		    strstr(mt_row__text(row, MT_DIM_STACK), MT_FRAME_SEPARATOR))
 			with_callers += row->cell.events;
-	if (mt_share(with_callers, total) < LEAST_WITH_CALLERS)
+	if (report->profile->source == MT_SOURCE_SPE)
+		mt_report__note(report, "Arm SPE records no callers; --source timer does.");
+	else if (mt_share(with_callers, total) < LEAST_WITH_CALLERS)
 		mt_report__note(report,
 				"Most stacks have no callers. They need code built with "
 				"-fno-omit-frame-pointer, and a recording needs perf's -g.");
