@@ -10,13 +10,15 @@
 #define RUN_UP_BYTES 192
 /* How far from an access the instructions that compute its address are looked for. */
 #define MAX_TRAIL 12
-/* Bounds the work on code that is made to look like nothing but branches. */
+/* These bound the work on code that is made to look like nothing but branches. */
 #define MAX_ARRIVALS 16
+#define MAX_SWEEPS   256
 
 struct code {
 	const struct mt_isa *isa;
 	const __u8 *bytes;
 	size_t size, at;
+	unsigned int *sweeps;
 };
 
 /* The last instructions before some place, nearest first. */
@@ -53,6 +55,8 @@ static size_t run_up_start(size_t end)
 static bool sweep(const struct code *code, size_t start, size_t end, struct trail *trail)
 {
 	trail->count = 0;
+	if (++*code->sweeps > MAX_SWEEPS)
+		return false;
 	while (start < end) {
 		unsigned int length = code->isa->length(code->bytes + start, code->size - start);
 
@@ -293,10 +297,10 @@ static void describe_access(const struct code *code, size_t start, struct mt_rec
 void mt_isa__recipe(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
 		    struct mt_recipe *recipe)
 {
-	const struct code code = { isa, bytes, size, at };
+	unsigned int count, sweeps = 0;
+	const struct code code = { isa, bytes, size, at, &sweeps };
 	struct arrival arrivals[MAX_ARRIVALS], *chosen = NULL;
 	struct mt_insn insn;
-	unsigned int count;
 
 	*recipe = (struct mt_recipe){ .when = MT_ALWAYS,
 				      .when_sure = MT_ALWAYS,
@@ -328,4 +332,7 @@ void mt_isa__recipe(const struct mt_isa *isa, const __u8 *bytes, size_t size, si
 			recipe->when &= ~arrivals[i].when;
 	}
 	describe_access(&code, chosen->start, recipe);
+	/* Some way of getting here may have been missed. */
+	if (count == MAX_ARRIVALS || sweeps > MAX_SWEEPS)
+		recipe->when_sure = 0;
 }

@@ -143,11 +143,9 @@ def test_the_tables_fit_and_the_top_keeps_the_total(sets):
 
 
 def test_a_scan_and_a_memcpy_of_a_gibibyte(tmp_path):
-    run = Run(tmp_path, scan=("scan", GIB, 10), copy=("copy", GIB, 10))
-    for row in run.containers.values():
-        # A memcpy by one string instruction shows only its destination.
-        assert 0.4 * GIB <= row["working_set_bytes"] <= 1.01 * GIB
-    assert run.containers["scan"]["working_set_bytes"] >= 512 * MIB
+    run = Run(tmp_path, scan=("scan", GIB, 10), copy=("copy", 2 * GIB, 10))
+    assert 512 * MIB <= run.containers["scan"]["working_set_bytes"] <= 1.01 * GIB
+    assert 512 * MIB <= run.containers["copy"]["working_set_bytes"] <= 2.01 * GIB
 
 
 @x86_only

@@ -253,6 +253,16 @@ Test(x86, a_jump_from_afar_is_seen)
 	infers(X86, hex, R(RDI));
 }
 
+Test(x86, more_jumps_than_are_followed_leave_the_address_in_doubt)
+{
+	g_autoptr(GString) hex = g_string_new(NULL);
+
+	/* Each is a jz to the IP, which the flags rule out. */
+	for (int after = 19; after >= 0; after--)
+		g_string_append_printf(hex, "74%02x", 2 * after + 3);
+	infers(X86, g_string_append(hex, "488b17|c3")->str, R(RDI));
+}
+
 Test(x86, a_comparison_and_its_branch_are_one)
 {
 	/* 1: inc rdi; cmp [rdi], al; jz 1b; | ret */

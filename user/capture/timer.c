@@ -11,12 +11,14 @@
 
 #define RECIPES_BYTES	   (MT_RECIPE_SLOTS * sizeof(struct mt_recipe_slot))
 #define MAX_FUNCTION_BYTES (256 << 10)
+#define TURN_NS		   (50 * MT_NS_PER_MS)
 
 struct timer {
 	struct mt_capture *capture;
 	const struct mt_isa *isa;
 	struct mt_recipe_slot *recipes;
 	struct ring_buffer *ring;
+	__u64 turn_ends_ns;
 	GArray *held; /* struct mt_sample: their cgroups' names may still be on the way */
 };
 
@@ -117,7 +119,7 @@ static int on_stranger(void *context, void *data, size_t size)
 	g_array_append_val(timer->held, sample);
 	/* On a large machine they can come faster than they are decoded: let the rest have a turn.
 	 */
-	return timer->capture->running && timer->held->len >= 4096 ? -EAGAIN : 0;
+	return timer->capture->running && mt_now_ns() > timer->turn_ends_ns ? -EAGAIN : 0;
 }
 
 static bool wanted(const struct mt_capture *capture)
@@ -184,6 +186,7 @@ static void read_ring(void *state)
 	struct timer *timer = state;
 
 	feed_held(timer);
+	timer->turn_ends_ns = mt_now_ns() + TURN_NS;
 	ring_buffer__consume(timer->ring);
 }
 

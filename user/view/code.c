@@ -293,6 +293,12 @@ static void tell_of_time(const struct code *code, const struct entry *entry, con
 				   name, mt_cpu_time__accesses(report->profile),
 				   mt_size__phrase(report, entry->size),
 				   mt_caches__name(report, &code->caches, fit));
+	else if (first && mt_cpu_time__in(time, MT_FIT_UNKNOWN) > time->all / 4)
+		mt_report__finding(
+			report,
+			"%s has the most time at %s, but too few addresses to tell whether it "
+			"waits for memory. A longer run or a higher -F gives more.",
+			name, mt_cpu_time__accesses(report->profile));
 	if (mt_cpu_time__is_much(time, time->activities[MT_ACTIVITY_DIVISION], 0.25))
 		mt_report__finding(
 			report,
