@@ -91,16 +91,18 @@ def test_numbers_sort_as_numbers(page):
 def recorded_file(tmp_path_factory):
     """Two threads on two nodes fight over one line, and scan 64 pages."""
     directory = tmp_path_factory.mktemp("recorded")
-    fields = recording.MEMORY | recording.CALLCHAIN
+    fields = recording.MEMORY | recording.CALLCHAIN | recording.PHYS_ADDR
     made = recording.Recording(recording.Event(sample_type=fields),
                                recording.stores(sample_type=fields))
+    made.features.update(made.topology())
     made.comm(100, "<img src=x>")
+    made.fork(100, 100, 0, tid=101)
     made.mmap(100, 0x400000, 0x10000, "/no/such/<img src=y>")
     made.mmap(100, 0x700000, 0x100000, "/no/such/\"><img src=z>", prot=3)
     for step in range(2000):
         side = step % 2
         who = dict(tid=100 + side, cpu=2 * side, time=(step + 1) * 1000000,
-                   chain=(0x401000, 0x402000))
+                   chain=(0x401000, 0x402000), phys=0x1000)
         made.sample(recording.HITM, weight=90, addr=0x700000 + 8 * side, **who)
         made.sample(recording.STORE, event=1, addr=0x700000 + 8 * side, **who)
         made.sample(0x13a68502042 if side else recording.DRAM, weight=300, ip=0x403000,
