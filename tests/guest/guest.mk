@@ -57,7 +57,8 @@ define guest_rules
 $(GUESTS)/$(1)/%: tests/guest/programs/%.c tests/guest/pmu/access.h | cross-$(1)
 	$$(call say,CC,$$@)
 	$(Q)mkdir -p $$(@D)
-	$(Q)$$(call cross_cc,$(1)) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $$< -o $$@
+	$(Q)$$(call cross_cc,$(1)) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread \
+		-fno-omit-frame-pointer $$< -o $$@
 
 guest-$(1): cross-$(1) $(GUESTS)/$(1)/modules/built $(call GUEST_PROGRAMS,$(1))
 	$$(call say,CPIO,$(GUESTS)/$(1)/initramfs)

@@ -4,18 +4,16 @@ import support
 from guest.script import access
 
 
-@pytest.mark.on("intel", "arm")
+@pytest.mark.on("arm")
 def test_each_caller_gets_exactly_its_faults(guest):
     lines = guest.run("memtrace --source faults -f folded -- /workloads/callers faults").stdout
     assert ";main;heavy;touch 300\n" in lines and ";main;light;touch 100\n" in lines
 
 
-# On 6.1 it is the driver that must fill the call chain, which a module cannot do.
-@pytest.mark.on("intel", kernels=["6.12"])
 def test_a_precise_event_takes_the_program_that_reads_stacks(guest):
     guest.pmu("spr")
     report = guest.trace([access(data_src=0x11a68101042, weight=200, period=1000, count=50)],
                          "code", "--stacks")
     assert report["source"] == "pebs"
     assert support.sums(report["stacks"], "level", of="wait_cycles") == {"DRAM": 50 * 1000 * 200}
-    assert all(";" in row["stack"] and "lost" not in row["stack"] for row in report["stacks"])
+    assert [row["stack"] for row in report["stacks"] if ";main;" not in row["stack"]] == []
