@@ -62,7 +62,8 @@ class Prometheus:
         return self
 
     def ask(self, what, **arguments):
-        status, body = exporter.get(self.port, f"/api/v1/{what}?{urllib.parse.urlencode(arguments)}")
+        query = urllib.parse.urlencode(arguments)
+        status, body = exporter.get(self.port, f"/api/v1/{what}?{query}")
         assert status == 200, body
         return json.loads(body)["data"]
 

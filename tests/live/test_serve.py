@@ -52,8 +52,8 @@ def test_prometheus_returns_known_counts_and_runs_the_dashboard(cgroups, tmp_pat
                     assert server.query(query) == []
                 else:
                     support.wait_until(lambda: server.draws(query), query)
-        support.wait_until(lambda: all(rule["health"] == "ok" for group in server.ask("rules")["groups"]
-                                       for rule in group["rules"]), "the rules to run")
+        support.wait_until(lambda: {rule["health"] for group in server.ask("rules")["groups"]
+                                    for rule in group["rules"]} == {"ok"}, "the rules to run")
         prometheus.check(counter.scrape())
         prometheus.check(timer.scrape())
     worker.kill()
@@ -113,8 +113,12 @@ def test_cgroups_past_the_limit_are_summed_and_nothing_goes_down(cgroups):
     assert metrics.sum(FAULTS) == metrics.sum("memtrace_samples_total", outcome="counted")
 
 
-def test_only_dead_cgroups_expire(cgroups):
-    with counting(cgroups, "--expire", "1s") as server:
+@pytest.mark.parametrize("own_namespace", [False, True])
+def test_only_dead_cgroups_expire(cgroups, own_namespace):
+    procs = cgroups.make("exporter") / "cgroup.procs"
+    program = ["unshare", "--cgroup"] * own_namespace + [support.MEMTRACE]
+    with exporter.Exporter("--source", "faults", "-c", 1, "--expire", "1s", program=program,
+                           preexec_fn=lambda: procs.write_text("0")) as server:
         fault(cgroups, 70, "dead", "idle")
         server.scrape_until(lambda now: faults_in(now, cgroups, "dead") == 70, "the series")
         (cgroups.directory / "dead").rmdir()
@@ -148,8 +152,9 @@ def test_pages_methods_and_compression(cgroups):
 
 
 def test_slow_and_malformed_clients_hold_nothing_up(cgroups):
-    requests = [b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: x\r\n", b"\0\xff" * 999 + b"\r\n\r\n",
-                b"GET /" + b"a" * 60000, b"GET /metrics HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
+    requests = [b"", b"GET /met", b"GET /metrics HTTP/1.1\r\nHost: x\r\n",
+                b"\0\xff" * 999 + b"\r\n\r\n", b"GET /" + b"a" * 60000,
+                b"GET /metrics HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
                 b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 50]
     with counting(cgroups) as server, contextlib.ExitStack() as clients:
         quiet = server.descriptors()
@@ -174,7 +179,8 @@ def test_a_flood_of_scrapes_gets_few_fresh_answers(cgroups):
 
 def test_it_sheds_capabilities_and_can_still_change_its_rate(cgroups):
     with open("/proc/sys/kernel/perf_event_paranoid") as file:
-        needed = CAP_DAC_READ_SEARCH | CAP_PERFMON | CAP_BPF | CAP_SYS_ADMIN * (int(file.read()) > 2)
+        paranoid = int(file.read()) > 2
+    needed = CAP_DAC_READ_SEARCH | CAP_PERFMON | CAP_BPF | CAP_SYS_ADMIN * paranoid
     with exporter.Exporter("--source", "faults", "-G", cgroups.path) as server:
         for field in "CapEff", "CapPrm", "CapBnd":
             assert int(server.status(field), 16) == needed

@@ -1,4 +1,4 @@
-"""top, in a tmux server of the test's own."""
+"""top, as a user sees it in tmux."""
 import os
 import re
 import shlex
@@ -8,40 +8,20 @@ import subprocess
 import pytest
 
 import support
+import tmux
 
 
-class Terminal:
+class Terminal(tmux.Tmux):
     """A shell script that runs top, and notes the terminal's modes before and after."""
-
-    def __init__(self, directory):
-        self.directory = directory
-
-    def tmux(self, *args):
-        return subprocess.run(support.words("tmux", "-u", "-S", self.directory / "socket",
-                                            "-f", os.devnull, *args), check=True, text=True,
-                              stdout=subprocess.PIPE, cwd=self.directory,
-                              env={"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}).stdout
 
     def start(self, *args, environment=""):
         top = shlex.join(support.words(support.MEMTRACE, "top", "--interval", "300ms", *args))
-        self.tmux("new-session", "-d", "-x", 120, "-y", 24, "sh", "-c", f"""
+        self.open(120, 24, "sh", "-c", f"""
             trap : INT; ulimit -c 0; echo the shell; stty -g >before
             {environment} sh -c 'echo $$ >pid; exec "$@"' sh {top}
             status=$?; stty -g >after; echo status $status; read line""")
         self.shows("Source|status")
         self.pid = int((self.directory / "pid").read_text())
-
-    def screen(self):
-        return self.tmux("capture-pane", "-p")
-
-    def shows(self, pattern):
-        try:
-            return support.wait_until(lambda: re.search(pattern, self.screen(), re.M), pattern)
-        except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.screen()}") from None
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
 
     def is_restored(self, status):
         self.shows(f"status {status}$")
@@ -52,10 +32,8 @@ class Terminal:
 
 @pytest.fixture
 def terminal(tmp_path):
-    terminal = Terminal(tmp_path)
-    yield terminal
-    if (tmp_path / "socket").exists():
-        terminal.tmux("kill-server")
+    with Terminal(tmp_path) as terminal:
+        yield terminal
 
 
 @pytest.fixture
@@ -139,7 +117,8 @@ def test_sort_filter_pause_help_and_resize(terminal, cgroups, busy):
 
 def test_faults_with_hostile_names_and_no_unicode(terminal, cgroups):
     terminal.start("--source", "faults", "-G", cgroups.path, environment="LC_ALL=C")
-    storm = cgroups.spawn("lxc.payload.a\x1b]2;owned\x07é%s", support.FAULTS, "-n", "\x1b[2J\n", 10**9)
+    storm = cgroups.spawn("lxc.payload.a\x1b]2;owned\x07é%s", support.FAULTS,
+                          "-n", "\x1b[2J\n", 10**9)
     terminal.shows(r"faults/s.*\na\\x1b\]2;owned\\x07\?%s +100\.0% +[\d,]+ +0  -{20}")
     terminal.press("Enter")
     assert terminal.shows(rf"^{storm.pid} \\x1b\[2J\\x0a ").string.isascii()

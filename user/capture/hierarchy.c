@@ -106,6 +106,13 @@ bool mt_hierarchy__has(const GPtrArray *mounts, const char *path)
 {
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(__u64));
 
+	/* From inside a cgroup namespace, the root of the host's mount reads as /../.. */
+	mt_for_each(struct mount, mount, mounts) {
+		g_autofree char *directory = g_strconcat(mount->directory, path, NULL);
+
+		if (g_str_has_suffix(mount->root, "/..") && add_directory(mount, directory, ids))
+			return true;
+	}
 	return add_path(mounts, path, ids);
 }
 
