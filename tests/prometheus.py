@@ -36,11 +36,11 @@ def dashboard_queries():
 
 
 class Prometheus:
-    """Scrapes those ports twice a second, with the alert rules loaded."""
+    """Scrapes those ports every second, with the alert rules loaded."""
 
     def __init__(self, directory, *ports):
         (directory / "config.yml").write_text(json.dumps({
-            "global": {"scrape_interval": "500ms", "evaluation_interval": "1s"},
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [str(ALERTS)],
             "scrape_configs": [{"job_name": "memtrace", "static_configs": [
                 {"targets": [f"127.0.0.1:{port}" for port in ports]}]}]}))
@@ -48,6 +48,7 @@ class Prometheus:
         with self.log.open("w") as log:
             self.process = subprocess.Popen([BIN / "prometheus", "--config.file=config.yml",
                                              "--storage.tsdb.path=data",
+                                             "--scrape.discovery-reload-interval=100ms",
                                              "--web.listen-address=127.0.0.1:0"],
                                             cwd=directory, stderr=log)
 

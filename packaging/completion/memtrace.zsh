@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Commands, options, keys and formats are read from --help, so they are never out of date.
 
-local help=$(ARGP_HELP_FMT=rmargin=1000 ${(Q)~words[1]} --help 2>/dev/null)
+local -a help=(${(f)"$(ARGP_HELP_FMT=rmargin=1000 ${(Q)~words[1]} --help 2>/dev/null)"})
+local keys=${help[(r)Keys: *]#* } formats=${help[(r)Formats: *]#* }
 local line name text action MATCH MBEGIN MEND
 local -a specs commands match mbegin mend
 
@@ -15,8 +16,8 @@ if (( dashes < CURRENT )); then
 fi
 
 local -A actions=(
-	--by "_values -s , key ${${(M)${(f)help}:#Keys: *}#* }"
-	--format "(${${(M)${(f)help}:#Formats: *}#* })"
+	--by "_values -s , key $keys"
+	--format "($formats)"
 	--source '(auto precise counters timer faults)'
 	--type '_values -s , op load store'
 	--pid _pids
@@ -25,7 +26,7 @@ local -A actions=(
 	DIR '_files -/'
 )
 
-for line in ${(f)help}; do
+for line in $help; do
 	if [[ $line =~ '^  ([a-z]+) ( *[A-Z. ]+  | +)(.*)' ]]; then
 		commands+=("$match[1]:$match[3]")
 	elif [[ $line =~ '^  (-., |    )(--[a-z-]+)=?([^ ]*) *(.*)' ]]; then

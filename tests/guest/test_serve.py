@@ -23,9 +23,14 @@ def scrape(guest):
     return exporter.Metrics(guest.run("wget -qO- http://127.0.0.1:9738/metrics").stdout)
 
 
+def scrape_until(guest, name, value):
+    return support.wait_until(lambda: (metrics := scrape(guest)).sum(name) == value and metrics,
+                              f"{name} to be {value}")
+
+
 def test_levels_and_latencies_are_exact(guest):
     guest.pmu("spr")
-    server = serve(guest, "--ldlat", "30")
+    server = serve(guest, "--source", "precise", "--ldlat", "30")
     guest.feed(*SCRIPT)
     metrics = scrape(guest)
     prometheus.check(metrics)
@@ -42,26 +47,27 @@ def test_levels_and_latencies_are_exact(guest):
     server.stop()
 
 
+class Relay(http.server.BaseHTTPRequestHandler):
+    """The guest has no network, so its scrapes reach Prometheus from here."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(self.server.metrics.text.encode())
+
+
 @pytest.mark.on("intel", kernels=["6.12"])
 def test_the_dashboard_draws_levels(guest, tmp_path):
-    class Relay(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(text.encode())
-
     guest.pmu("spr")
-    serve(guest)
     queries, = (each for title, each in prometheus.dashboard_queries().items() if "Levels" in title)
     with http.server.HTTPServer(("127.0.0.1", 0), Relay) as relay, \
             prometheus.Prometheus(tmp_path, relay.server_port) as server:
-        relay.timeout = 30
-        for _ in range(20):
+        serve(guest, "--source", "precise")
+        for loads in 500000, 1000000:
             guest.feed(*SCRIPT)
-            text = scrape(guest).text
-            relay.handle_request()
-            if all(map(server.draws, queries)):
-                break
+            relay.metrics, relay.timeout = scrape_until(guest, ACCESSES, loads), 1
+            support.wait_until(lambda: relay.handle_request()
+                               or server.query(f"sum({ACCESSES})") == [loads], "a scrape")
         assert sorted(server.query(queries[0])) == pytest.approx([0.4, 0.6])
         assert all(map(server.draws, queries))
 
@@ -75,14 +81,15 @@ def test_a_cpu_that_comes_online_later_is_sampled(guest, paranoid, capabilities)
     assert int(held, 16) == capabilities
     assert scrape(guest).sum("memtrace_sampled_cpus") == 1
     guest.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
-    support.wait_until(lambda: scrape(guest).sum("memtrace_sampled_cpus") == 2, "the new CPU")
+    scrape_until(guest, "memtrace_sampled_cpus", 2)
     server.stop()
 
 
+@pytest.mark.on("intel", kernels=["6.12"])
 def test_it_is_unhealthy_without_a_cpu(guest):
     serve(guest, "--source", "faults", "-C", "1")
     health = "wget -qO- http://127.0.0.1:9738/healthz"
     assert guest.run(health).stdout == "ok\n"
     guest.set("/sys/devices/system/cpu/cpu1/online", 0)
-    support.wait_until(lambda: scrape(guest).sum("memtrace_sampled_cpus") == 0, "the CPU to go")
+    scrape_until(guest, "memtrace_sampled_cpus", 0)
     assert "503" in guest.run(health, status=1).stderr
