@@ -5,7 +5,7 @@
 local -a help=(${(f)"$(ARGP_HELP_FMT=rmargin=1000 ${(Q)~words[1]} --help 2>/dev/null)"})
 local keys=${help[(r)Keys: *]#* } formats=${help[(r)Formats: *]#* }
 local line name text action MATCH MBEGIN MEND
-local -a specs commands match mbegin mend
+local -a specs verbs match mbegin mend
 
 local -i dashes=$words[(i)--]
 if (( dashes < CURRENT )); then
@@ -28,7 +28,7 @@ local -A actions=(
 
 for line in $help; do
 	if [[ $line =~ '^  ([a-z]+) ( *[A-Z. ]+  | +)(.*)' ]]; then
-		commands+=("$match[1]:$match[3]")
+		verbs+=("$match[1]:$match[3]")
 	elif [[ $line =~ '^  (-., |    )(--[a-z-]+)=?([^ ]*) *(.*)' ]]; then
 		text=${match[4]//[][]/}
 		action=${actions[$match[2]]:-${actions[$match[3]]:- }}
@@ -43,4 +43,4 @@ for line in $help; do
 	fi
 done
 
-_arguments -s $specs '1:view or command:{_describe command commands}' '*:file:_files'
+_arguments -s $specs '1:view or command:{_describe command verbs}' '*:file:_files'
