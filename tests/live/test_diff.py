@@ -68,6 +68,12 @@ def test_chance_accuses_none_of_many_containers(tmp_path):
     assert {row["owner"] for row in rows if row["verdict"] != "unclear"} - {None} == {"/job7"}
 
 
+def test_offsets_in_files_are_not_matched_as_functions(tmp_path):
+    file = rec.seeded(1)[0].write(tmp_path / "data")
+    assert "+0x" in run("-i", file, "--by", "sym").stdout
+    assert {row["scope"] for row in diff(file, file)["rows"]} == {"all", "container"}
+
+
 def test_saved_profiles_give_the_same(make, tmp_path):
     old, new = make("old", 0.1), make("new", 0.3)
     run("-i", old, "--save", tmp_path / "saved")

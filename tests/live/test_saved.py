@@ -13,7 +13,7 @@ import saved
 from recording import Event, Recording, seeded
 from support import ROOT, balanced, report, run, sums
 
-VERSION_1 = ROOT / "tests/fixtures/version1-pebs.memtrace"
+FIXTURES = ROOT / "tests/fixtures"
 
 
 def views():
@@ -70,6 +70,25 @@ def test_a_live_run(tmp_path, interval):
     assert sums(again["rows"], "cgroup") == sums([r for one in live for r in one["rows"]], "cgroup")
     assert interval or again == {**live[0], "symbol_reader_peak_bytes": None}
     assert "ls" in sums(report("-i", tmp_path / "profile", "--by", "comm")["rows"], "comm")
+
+
+@pytest.mark.parametrize("source, samples, expected", [
+    ("pebs", 160, {"code": dict(sym="db+0xc4"), "data": dict(owner="/shop/web", region="[anon]"),
+                   "lines": dict(line="0x10800000", verdict="false-sharing", hitm=60),
+                   "numa": dict(node=0), "heat": dict(owner="/shop/web", samples=133)}),
+    ("timer", 537, {"code": dict(sym="adjacent", working_set_bytes=64),
+                    "data": dict(field="stats.errors", samples=267),
+                    "lines": dict(var="stats", verdict="false-sharing"),
+                    "numa": dict(distance="local"),
+                    "heat": dict(hot_90_bytes=4096, resident_bytes=1458176)})])
+def test_version_1_stays_readable(source, samples, expected):
+    """From a generated recording and from the workload "sharing". Never save these again."""
+    file = FIXTURES / f"version1-{source}.memtrace"
+    summary = report("-i", file)
+    assert (summary["source"], summary["samples"]["counted"]) == (source, samples)
+    for view, fields in expected.items():
+        rows = report(view, "-i", file)["rows"]
+        assert any(fields.items() <= row.items() for row in rows), view
 
 
 def test_names_are_kept_byte_for_byte(tmp_path):

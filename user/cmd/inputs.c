@@ -26,6 +26,10 @@ static const struct {
 
 void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs *needs)
 {
+	g_autoptr(GArray) asked = g_array_copy(needs->tallies);
+
+	/* The summary comes first, so that it outlasts a cut in the file. */
+	g_array_set_size(needs->tallies, 0);
 	mt_view_all.needs(request, needs);
 	for (size_t i = 0; i < G_N_ELEMENTS(usual_keys); i++) {
 		struct mt_tally_spec spec = {
@@ -37,6 +41,7 @@ void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs 
 
 		g_array_append_val(needs->tallies, spec);
 	}
+	g_array_append_vals(needs->tallies, asked->data, asked->len);
 }
 
 static int load_saved(const struct mt_options *options, struct mt_input *input,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include <string.h>
 #include "base/error.h"
 #include "profile/merge.h"
 #include "view/cpu_time.h"
@@ -156,7 +157,11 @@ static void group_rows(struct mt_runs *runs, struct run *run, enum mt_scope scop
 		if (runs->first->source != MT_SOURCE_TIMER &&
 		    mt_row__number(row, MT_DIM_OP) != runs->op)
 			continue;
-		if (scope != MT_SCOPE_ALL && !mt_label__known(mt_row__label(row, dim))) {
+		/* A file and an offset is other code in another build, so it is no name to match
+		 * by. */
+		if (scope == MT_SCOPE_FUNCTION && name && strstr(name, "+0x"))
+			name = NULL;
+		if (!name || mt_row__number(row, dim) == MT_OTHER) {
 			(name ? run->folded : run->nameless)[scope] +=
 				whole ? row->cell.events / whole : 0;
 			continue;
