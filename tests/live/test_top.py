@@ -1,6 +1,7 @@
 """top, as a user sees it in tmux."""
 import os
 import re
+import select
 import shlex
 import signal
 import subprocess
@@ -147,6 +148,21 @@ def test_every_exit_restores_the_terminal(terminal, cgroups, how, status):
     else:
         os.kill(terminal.pid, how)
     assert terminal.is_restored(status)
+
+
+def test_it_ends_with_its_terminal_even_under_nohup(terminal, cgroups):
+    terminal.start("--source", "faults", "-G", cgroups.path, environment="trap '' HUP;")
+    terminal.tmux("new-window", "cat")
+    with open(os.pidfd_open(terminal.pid)) as process:
+        terminal.tmux("kill-window", "-a")
+        assert select.select([process], [], [], 30)[0]
+
+
+def test_two_signals_at_once_restore_it_too(terminal, cgroups):
+    terminal.start("--source", "faults", "-G", cgroups.path)
+    for number in signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT:
+        os.kill(terminal.pid, number)
+    assert terminal.is_restored(0)
 
 
 def test_it_ends_with_its_target(terminal, busy):

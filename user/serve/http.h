@@ -16,7 +16,7 @@ struct mt_page {
 
 /* @where is ADDRESS:PORT; a part that is left out is the default. @pages ends with a NULL path. */
 int mt_http__listen(const char *where, const struct mt_page *pages, void *context,
-		    struct mt_http **http);
+		    struct mt_http **result);
 void mt_http__free(struct mt_http *http);
 
 /* ADDRESS:PORT, in numbers. */

@@ -245,6 +245,19 @@ static void add_time_columns(struct mt_table *table)
 	mt_table__column(table, NULL, "its time", MT_TYPE_MIX);
 }
 
+/* An interval holds few addresses, and a lower bound that even L1 would hold says nothing. */
+static struct mt_size size_of(const struct entry *entry, const struct mt_cpu_time *time)
+{
+	struct mt_size size = {};
+
+	if (entry->sizes && time->memory_samples >= SAMPLES_FOR_A_SIZE)
+		size = mt_sizes__find(entry->sizes, entry->group, time->memory_samples);
+	if ((size.sizing & MT_SIZING_LOWER_BOUND) &&
+	    size.bytes <= mt_caches__of(entry->page->recent).bytes[MT_FITS_L1])
+		return (struct mt_size){};
+	return size;
+}
+
 static void add_time(struct mt_table *table, const struct entry *entry)
 {
 	struct mt_cpu_time time = {};
@@ -257,10 +270,7 @@ static void add_time(struct mt_table *table, const struct entry *entry)
 	mt_table__real(table, decoded ? entry->share : NAN);
 	mt_table__real(table, time.all / MT_NS_PER_S / entry->page->recent->duration_s);
 	mt_table__real(table, mt_cpu_time__share(&time, time.memory));
-	mt_size__values(table,
-			entry->sizes && time.memory_samples >= SAMPLES_FOR_A_SIZE ?
-				mt_sizes__find(entry->sizes, entry->group, time.memory_samples) :
-				(struct mt_size){});
+	mt_size__values(table, size_of(entry, &time));
 	mt_table__parts(
 		table,
 		(struct mt_part[]){ { "load", loads / time.all },

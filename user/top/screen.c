@@ -47,8 +47,7 @@ static const char *const help[] = {
 	"p, Space                     pause the screen; sampling goes on",
 	"q, Ctrl-C                    quit",
 	"",
-	"Figures are of the last " G_STRINGIFY(
-		MT_TOP_RECENT) " intervals. A share is of all the rows at this depth.",
+	"Figures are of the last five intervals. A share is of all rows at this depth.",
 	"A history has a bar for each interval, scaled to the row's own peak.",
 };
 
