@@ -22,12 +22,12 @@ static struct mt_working_set estimate(pattern_fn pattern, __u64 size, __u64 samp
 	struct mt_reservoir reservoir = {};
 	struct mt_working_set set;
 
-	while (samples--) {
+	do {
 		struct mt_touch touch = { .address = pattern(random, size), .cost = 1 };
 
 		mt_reservoir__add(&reservoir, &touch, 1, 8192, random);
 		cr_assert_leq(reservoir.touches->len, 8192);
-	}
+	} while (--samples);
 	mt_working_set__estimate(&set, (struct mt_touch *)reservoir.touches->data,
 				 reservoir.touches->len, 64);
 	mt_reservoir__clear(&reservoir);
