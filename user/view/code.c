@@ -225,7 +225,9 @@ static void add_function(struct code *code, struct mt_table *table, const struct
 	const struct mt_cpu_time *time = &entry->time;
 	/* Nothing is known about the accesses of kernel code, say. */
 	bool unseen = code->is_timer && !mt_cpu_time__decoded(time);
-	double samples = unseen ? 0 : entry->row->cell.samples;
+	/* A counter's sample is an overflow, which is not at the access that caused it. */
+	bool overflows = code->report->profile->source == MT_SOURCE_COUNTERS;
+	double samples = unseen || overflows ? 0 : entry->row->cell.samples;
 	bool knows_ops = code->functions->lead_op != MT_OP_UNKNOWN;
 
 	mt_table__real(table, unseen ? NAN : entry->share);
