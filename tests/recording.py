@@ -85,7 +85,8 @@ class Recording:
                 self.pack("4I", level, 64, 64, 8) + self.string(type) + self.string(size) +
                 self.string("0") for level, type, size in caches),
             22: self.pack("11Q", 1, 1 << 27, 2, 0, 1, 1, 0b01, 1, 2, 2, 0b10),
-            30: self.pack("I", 2) + b"".join(map(self.string, ("cpu_core", "0", "cpu_atom", "1-3")))}
+            30: self.pack("I", 2) + b"".join(
+                map(self.string, ("cpu_core", "0", "cpu_atom", "1-3")))}
 
     def attr(self, event):
         bits = event.freq << 10 | event.precise << 15 | event.sample_id_all << 18

@@ -31,7 +31,8 @@ def main(directory):
     recording.with_spe(context=False)[0].write(perfdata / "spe")
     for name in ("plain", "spe"):
         support.run("-i", perfdata / name, "--save", profile / name)
-    for path in [profile / "plain", profile / "spe", *support.ROOT.glob("tests/fixtures/*.memtrace")]:
+    fixtures = support.ROOT.glob("tests/fixtures/*.memtrace")
+    for path in [profile / "plain", profile / "spe", *fixtures]:
         (profile / f"{path.name}-unpacked").write_bytes(saved.unpacked(path.read_bytes()))
 
 

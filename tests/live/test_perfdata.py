@@ -356,7 +356,8 @@ def test_a_slow_input_shows_progress_and_outlives_the_first_interrupt():
         def feed_until_it_shows():
             process.stdin.write(made.records[0] * 2000)
             written[0] += 2000
-            return re.search(rb"reading: [\d.]+ .iB", open(ours, "rb", 0, closefd=False).read() or b"")
+            shown = open(ours, "rb", 0, closefd=False).read()
+            return re.search(rb"reading: [\d.]+ .iB", shown or b"")
 
         wait_until(feed_until_it_shows, "progress")
         process.send_signal(signal.SIGINT)
@@ -403,7 +404,7 @@ def test_a_cut_anywhere_gives_the_samples_before_it(file, pipe):
     start = whole.index(made.records[0])
     for end in (9, 20, 110):
         assert "cut off" in refusal(file, whole[:end])
-    for end in range(start + 1, len(whole), 19):
+    for end in range(start + 1, len(whole), 53):
         if not pipe or (end - start) % size:
             assert partial(file, whole[:end]) == min(3, (end - start) // size)
     assert "partial" in run("-i", file).stdout

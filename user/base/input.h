@@ -17,7 +17,7 @@ struct mt_input {
 };
 
 /* "-" is standard input. */
-int mt_input__open(const char *path, struct mt_input **input);
+int mt_input__open(const char *path, struct mt_input **result);
 void mt_input__free(struct mt_input *input);
 
 typedef struct mt_input MtInput;

@@ -66,7 +66,7 @@ bool mt_header__wants_feature(__u64 feature);
 int mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor *data);
 
 /* attr.c */
-int mt_header__add_attr(struct mt_header *header, struct mt_cursor *attr);
+int mt_header__add_attr(struct mt_header *header, struct mt_cursor *bytes);
 /* The ids of the attr that was added last. */
 int mt_header__add_ids(struct mt_header *header, struct mt_cursor *ids);
 /* After the last of those. Fails if the events' samples cannot be told apart. */

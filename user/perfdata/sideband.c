@@ -81,7 +81,8 @@ static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 		mmap.prot = mt_cursor__u32(body);
 		mmap.flags = mt_cursor__u32(body);
 	}
-	mmap.name = name = mt_cursor__text(body, mt_cursor__left(body));
+	name = mt_cursor__text(body, mt_cursor__left(body));
+	mmap.name = name;
 	if (body->overrun || is_guest(entry->misc))
 		return;
 	mt_threads__mmap(sideband->threads, entry->time_ns, pid);

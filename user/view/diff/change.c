@@ -76,6 +76,8 @@ static struct side summarize(const struct mt_reading *readings, unsigned int run
 	struct side side = { runs };
 	double inverse_sizes = 0;
 
+	if (!runs)
+		return (struct side){ .mean.value = NAN };
 	for (unsigned int i = 0; i < runs; i++) {
 		side.mean.value += readings[i].value;
 		side.mean.variance += readings[i].variance / (runs * runs);
@@ -136,19 +138,12 @@ static double margin_between_runs(struct side one, struct side other, double ris
 
 struct mt_change mt_change__of(const struct mt_readings *readings, double risk)
 {
-	struct mt_change change = { NAN, NAN, NAN, NAN };
+	struct side old = summarize(readings->of[MT_OLD], readings->runs[MT_OLD]);
+	struct side new = summarize(readings->of[MT_NEW], readings->runs[MT_NEW]);
+	struct mt_change change = { old.mean.value, new.mean.value, NAN, NAN };
 	bool is_share = readings->is_share;
-	struct side old, new;
 	double runs, down, up;
 
-	if (readings->runs[MT_OLD]) {
-		old = summarize(readings->of[MT_OLD], readings->runs[MT_OLD]);
-		change.old = old.mean.value;
-	}
-	if (readings->runs[MT_NEW]) {
-		new = summarize(readings->of[MT_NEW], readings->runs[MT_NEW]);
-		change.new = new.mean.value;
-	}
 	if (isnan(change.old) || isnan(change.new))
 		return change;
 
