@@ -20,37 +20,37 @@
 #define APART	_Alignas(256)
 #define STEPS	100
 
-APART struct {
-	atomic_long requests;
+struct {
+	APART atomic_long requests;
 	atomic_long errors;
 } stats;
 
-APART struct {
-	atomic_long requests;
+struct {
+	APART atomic_long requests;
 	APART atomic_long errors;
 } padded_stats;
 
-APART struct {
-	atomic_long requests;
+struct {
+	APART atomic_long requests;
 	_Alignas(64) atomic_long errors;
 } paired_stats;
 
-APART struct {
-	volatile long limit;
+struct {
+	APART volatile long limit;
 	volatile long used;
 } quota;
 
-APART struct {
-	pthread_mutex_t mutex;
+struct {
+	APART pthread_mutex_t mutex;
 	APART long count;
 } guarded = { PTHREAD_MUTEX_INITIALIZER };
 
-APART struct {
-	volatile unsigned char next[64];
+struct {
+	APART volatile unsigned char entries[64];
 } table;
 
-APART struct {
-	atomic_int whose;
+struct {
+	APART atomic_int whose;
 	APART sem_t may_go[2];
 } turn;
 
@@ -161,8 +161,8 @@ PATTERN two_locks(int me)
 
 PATTERN reading(int me)
 {
-	for (int step = 0, at = 0; step < 10 * STEPS; step++)
-		at = table.next[at + 8 * me];
+	for (int step = 0; step < 10 * STEPS; step++)
+		compute(table.entries[(step + me) % 64]);
 }
 
 static void take_turn(int me)

@@ -82,8 +82,8 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 			.owner = mt_label__ref(labels[MT_DIM_OWNER]),
 			.comm = mt_label__ref(labels[MT_DIM_COMM]),
 			.region = mt_label__ref(labels[MT_DIM_MAPPING]),
-			.spot = spot & -MT_SIGHTING_BYTES,
-			.page = key->addr & -MT_SIGHTING_BYTES,
+			.spot = spot & -MT_HOT_PAGE_BYTES,
+			.page = key->addr & -MT_HOT_PAGE_BYTES,
 			.time_ns = sums->first_ns +
 				   (__u64)(when *
 					   (double)MIN(sums->last_ns - sums->first_ns, 1ULL << 62)),

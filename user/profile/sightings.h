@@ -4,6 +4,7 @@
 #define MT_SIGHTINGS_H
 
 #include "profile/dim.h"
+#include "profile/hot_set.h"
 
 /* A cell counts the chosen samples, and the events of all that they stand for. */
 #define MT_TALLY_SIGHTINGS "heat-sightings"
@@ -11,7 +12,5 @@
 	(MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(OP) | MT_DIM(MAPPING) | \
 	 MT_DIM(ACTIVITY) | MT_DIM(PAGE) | MT_DIM(PAGE_SPOT) | MT_DIM(MOMENT))
 #define MT_MAX_SIGHTINGS 65536
-/* Pages are of this size here, whatever the machine's. */
-#define MT_SIGHTING_BYTES 4096ULL
 
 #endif

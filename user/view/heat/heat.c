@@ -9,8 +9,6 @@
 #include "view/summary.h"
 
 #define MAPS 3
-/* A point of the curve needs this many samples beyond it. */
-#define SAMPLES_IN_TAIL 5
 
 enum {
 	OWNERS,
@@ -48,13 +46,16 @@ struct heat {
 
 /* Of one owner. */
 struct hot_set {
-	struct mt_working_set set;
-	__u64 samples, seen_bytes;
+	struct mt_hot_set *set;
+	__u64 samples, inferred, seen_bytes;
 	double events;
-	__u64 resident;	   /* or MT_UNKNOWN */
-	bool is_census;	   /* every event is a sample, so no page is unseen */
-	__u64 census[100]; /* then, the bytes that take each percentage */
+	__u64 resident; /* or MT_UNKNOWN */
 };
+
+static bool counts_faults(const struct heat *heat)
+{
+	return heat->report->profile->source == MT_SOURCE_FAULTS;
+}
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
@@ -73,7 +74,7 @@ static void choose_basis(struct heat *heat)
 	if (profile->source == MT_SOURCE_TIMER) {
 		heat->basis = "time";
 		heat->subject = "time at loads and stores";
-	} else if (profile->source == MT_SOURCE_FAULTS) {
+	} else if (counts_faults(heat)) {
 		heat->basis = "faults";
 		heat->subject = "page faults";
 	} else if (profile->source != MT_SOURCE_IBS && profile->source != MT_SOURCE_SPE) {
@@ -122,80 +123,44 @@ static __u64 resident_bytes(const GPtrArray *readings)
 	return sum ?: MT_UNKNOWN;
 }
 
-static void take_census(struct hot_set *hot, struct mt_tally *pages)
-{
-	unsigned int percent = 0;
-	__u64 bytes = 0;
-	double samples = 0;
-
-	hot->is_census = true;
-	mt_tally__sort(pages, NULL, NULL);
-	mt_for_each_row(page, pages) {
-		bytes += MT_SIGHTING_BYTES;
-		samples += page->cell.samples;
-		for (; percent < 100 && 100 * samples >= percent * (double)hot->samples; percent++)
-			hot->census[percent] = bytes;
-	}
-}
-
 static struct hot_set estimate(const struct heat *heat, const GPtrArray *sightings,
 			       const GPtrArray *readings)
 {
-	g_autoptr(GArray) touches = g_array_new(FALSE, FALSE, sizeof(struct mt_touch));
-	g_autoptr(MtTally) pages = mt_rows__group(sightings, MT_DIM(PAGE_SPOT));
+	g_autoptr(MtTally) spots = mt_rows__group(sightings, MT_DIM(PAGE_SPOT));
+	g_autoptr(GArray) pages = g_array_new(FALSE, FALSE, sizeof(struct mt_hot_page));
 	struct hot_set hot = { .resident = resident_bytes(readings) };
-	double all = 0, thinning;
 
-	mt_for_each(struct mt_row, row, sightings)
-		all += row->cell.samples;
-	/* Only merged runs have that many. */
-	thinning = MIN(1, 4.0 * MT_MAX_SIGHTINGS / all);
 	mt_for_each(struct mt_row, row, sightings) {
-		unsigned int count = ceil(row->cell.samples * thinning);
-		struct mt_touch touch = { mt_row__number(row, MT_DIM_PAGE_SPOT) & G_MAXINT64,
-					  MAX(row->cell.events, 1) / (double)count };
-
-		touch.inferred =
-			mt_row__number(row, MT_DIM_ACTIVITY) == MT_ACTIVITY_MEMORY_INFERRED;
 		hot.samples += row->cell.samples;
 		hot.events += row->cell.events;
-		while (count--)
-			g_array_append_val(touches, touch);
+		if (mt_row__number(row, MT_DIM_ACTIVITY) == MT_ACTIVITY_MEMORY_INFERRED)
+			hot.inferred += row->cell.samples;
 	}
-	hot.seen_bytes = pages->rows->len * MT_SIGHTING_BYTES;
-	if (heat->report->profile->source == MT_SOURCE_FAULTS && hot.events == hot.samples &&
-	    !heat->folded)
-		take_census(&hot, pages);
-	else if (touches->len)
-		mt_working_set__estimate(&hot.set, (struct mt_touch *)touches->data, touches->len,
-					 MT_SIGHTING_BYTES);
+	mt_rows__sort_by(spots->rows, MT_DIM_PAGE_SPOT);
+	mt_for_each_row(spot, spots) {
+		struct mt_hot_page page = { mt_row__number(spot, MT_DIM_PAGE_SPOT),
+					    MAX(spot->cell.samples, 1), MAX(spot->cell.events, 1) };
+
+		g_array_append_val(pages, page);
+	}
+	hot.seen_bytes = pages->len * MT_HOT_PAGE_BYTES;
+	hot.set = mt_hot_set__new((struct mt_hot_page *)pages->data, pages->len,
+				  counts_faults(heat) && hot.events == hot.samples);
 	return hot;
 }
 
-/* The memory that takes that share. Zero bytes if the samples cannot tell. */
 static struct mt_size size_at(const struct heat *heat, const struct hot_set *hot, double share)
 {
-	struct mt_size size = {};
-	double left = share;
+	struct mt_size size = mt_hot_set__size(hot->set, share);
+	double faulted_bytes = ceil(share * hot->events) * MT_HOT_PAGE_BYTES;
 
-	if (hot->is_census)
-		return (struct mt_size){ hot->census[lround(100 * share)] };
-	if (hot->samples * (1 - share) < SAMPLES_IN_TAIL - 0.5)
-		return size;
-	for (unsigned int i = 0; i < hot->set.nr_layers && left > 1e-6; i++) {
-		const struct mt_layer *layer = &hot->set.layers[i];
-
-		size.bytes += MIN(left / layer->share, 1) * (layer->size.bytes - size.bytes);
-		size.sizing |= layer->size.sizing;
-		left -= layer->share;
-	}
 	/* Most pages fault once, so there a lack of repeats does not point to more pages. */
-	if (heat->report->profile->source == MT_SOURCE_FAULTS &&
-	    size.bytes > share * hot->events * MT_SIGHTING_BYTES)
-		size = (struct mt_size){ share * hot->events * MT_SIGHTING_BYTES };
+	if (counts_faults(heat) && size.bytes >= faulted_bytes)
+		size = (struct mt_size){ faulted_bytes };
 	if (heat->folded)
 		size.sizing |= MT_SIZING_LOWER_BOUND;
-	size.bytes = (size.bytes + MT_SIGHTING_BYTES - 1) & -MT_SIGHTING_BYTES;
+	if (hot->inferred > hot->samples / 2)
+		size.sizing |= MT_SIZING_INFERRED;
 	return size;
 }
 
@@ -342,6 +307,7 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 			tell(heat, owner, &hot);
 		}
 		add_owner(heat, table, owner, &hot);
+		mt_hot_set__free(hot.set);
 	}
 	if (rest)
 		add_rest(table, rest);
@@ -358,7 +324,7 @@ static void add_notes(const struct heat *heat)
 		kept += row->cell.samples;
 	mt_for_each_row(row, heat->gathered[OWNERS])
 		all += row->cell.samples;
-	if (report->profile->source == MT_SOURCE_FAULTS)
+	if (counts_faults(heat))
 		mt_report__note(report, "A fault shows the first touch of a page, not its later "
 					"use. Memory that is not seen may still be in use.");
 	else

@@ -165,7 +165,7 @@ static void add_map(struct map *map, const struct mt_row *process, struct mt_tab
 
 	mt_rows__sort_by(map->rows, MT_DIM_PAGE);
 	map->events = process->cell.events;
-	for (map->band_bytes = MT_SIGHTING_BYTES;
+	for (map->band_bytes = MT_HOT_PAGE_BYTES;
 	     (covered = cut_into_bands(map)) < COVERED * map->events &&
 	     map->band_bytes < 1ULL << 62;)
 		map->band_bytes *= 2;

@@ -7,6 +7,7 @@
 #include "view/measures.h"
 #include "view/summary.h"
 
+#define MAX_LINES	1000
 #define LINES_IN_DETAIL 5
 #define OFFSETS_A_LINE	10
 /* What the timer needs to suspect a line. */
@@ -41,7 +42,7 @@ static const struct mt_tally_spec specs[NR_TALLIES] = {
 		      .dims = OF_USE | MT_DIM(SYM) | MT_DIM(SRCLINE),
 		      .kept = OF_USE,
 		      .required = MT_DIM(BYTE),
-		      .max_rows = 50000 },
+		      .max_rows = 32768 },
 };
 
 struct lines {
@@ -200,8 +201,10 @@ static void add_columns(const struct lines *lines, struct mt_table *table)
 	mt_table__column(table, NULL, "data", MT_TYPE_TEXT);
 	mt_summary__owner_column(table);
 	mt_table__column(table, "advice", NULL, MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "", MT_TYPE_TABLE);
-	mt_table__column(table, NULL, "", MT_TYPE_TABLE);
+	if (lines->request->for_people) {
+		mt_table__column(table, NULL, "", MT_TYPE_TABLE);
+		mt_table__column(table, NULL, "", MT_TYPE_TABLE);
+	}
 	mt_table__column(table, "offsets", "", MT_TYPE_TABLE);
 }
 
@@ -253,11 +256,12 @@ static void add_line(const struct lines *lines, struct mt_table *table, const st
 	mt_table__text(table, var ?: mt_region__short_name(region));
 	mt_table__text(table, commonest(line->evidence, MT_DIM_OWNER));
 	mt_table__text(table, advice);
-	if (in_detail) {
+	if (!lines->request->for_people) {
+		mt_line__offsets(line, mt_table__details(table), 0);
+	} else if (in_detail) {
 		mt_table__text(table, advice);
 		mt_line__byte_map(line, mt_table__details(table));
-		mt_line__offsets(line, mt_table__details(table),
-				 lines->request->for_people ? OFFSETS_A_LINE : 0);
+		mt_line__offsets(line, mt_table__details(table), OFFSETS_A_LINE);
 	}
 	fill_row(table);
 }
@@ -296,12 +300,12 @@ static void add_table(const struct lines *lines)
 			"cache served",
 		lines->size);
 	struct mt_table *table = mt_report__table(lines->report, "rows", title);
-	unsigned int shown = MIN(lines->request->top ?: G_MAXUINT, lines->found->len);
+	unsigned int shown =
+		MIN(MIN(lines->request->top ?: MAX_LINES, MAX_LINES), lines->found->len);
 
 	add_columns(lines, table);
 	for (unsigned int i = 0; i < shown; i++)
-		add_line(lines, table, lines->found->pdata[i],
-			 !lines->request->for_people || i < LINES_IN_DETAIL);
+		add_line(lines, table, lines->found->pdata[i], i < LINES_IN_DETAIL);
 	if (shown < lines->found->len)
 		add_rest(lines, table, shown);
 }
@@ -376,6 +380,11 @@ static void add_notes(const struct lines *lines)
 	if (lines->found->len && !lines->by_timer && !lines->sees_stores)
 		mt_report__note(report,
 				"No store was sampled, so writers are inferred from loads.");
+	if (lines->found->len > MAX_LINES && (lines->request->top ?: G_MAXUINT) > MAX_LINES)
+		mt_report__note(
+			report,
+			"To bound memory, all but the %d worst lines were folded into (other).",
+			MAX_LINES);
 	if (lines->hidden)
 		mt_report__note(report,
 				"Hidden, with under 1%% of the time or too few samples: %u %s.",
