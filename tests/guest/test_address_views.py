@@ -1,4 +1,4 @@
-"""lines, numa and heat on two nodes, with scripted samples and with the timer."""
+"""lines, numa and heat on two nodes, with scripted samples."""
 import pytest
 
 import support
@@ -52,11 +52,13 @@ def test_a_physical_address_outlives_its_process_and_finds_a_tier(guest):
 
 @pytest.mark.on("intel", kernels=["6.1"])
 def test_the_kernel_is_asked_about_faulted_pages(guest):
+    guest.pmu("spr")
     report = played(guest, ["cpu 0", cgroup("/a"), f"map {400 * PAGE} 1"], "numa", "--source",
                     "faults")
     assert 400 <= cells(report)["/a", 0, 1] <= 420
 
 
+@pytest.mark.on("intel", kernels=["6.1"])
 def test_scripted_hitms_come_back_exactly(guest):
     guest.pmu("spr")
     report = guest.trace([
@@ -69,6 +71,7 @@ def test_scripted_hitms_come_back_exactly(guest):
         (64, "hitm", 200, "false-sharing"), (256, "hitm", 7, "true-sharing")]
 
 
+@pytest.mark.on("intel", kernels=["6.12"])
 def test_a_scripted_hot_set_is_sized_within_a_factor_of_two(guest):
     guest.pmu("spr")
     hot, rest = 256 * PAGE, 2304 * PAGE

@@ -70,7 +70,7 @@ def test_the_map_follows_the_heat_and_calls_nothing_cold(tmp_path):
     touch(made, [page % 4 + (8 if 1600 <= page < 3200 else 0) for page in range(4800)])
     heat_map, = replay(made, tmp_path, "heat")["maps"]
     seen = {int(band["address"], 16): "".join(
-        "x" if amount else "." for amount in band["over_time"].values())
+        "x" if amount else "." for amount in band["over_time"])
         for band in heat_map["bands"]}
     assert seen == {HEAP + page * PAGE: "." * 16 + "x" * 16 + "." * 16 if page >= 8 else
                     "x" * 16 + "." * 16 + "x" * 16 for page in (0, 1, 2, 3, 8, 9, 10, 11)}
