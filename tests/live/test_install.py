@@ -129,8 +129,8 @@ def test_the_capabilities_in_the_manual_are_enough(root, worker):
 def test_the_unit_is_valid_and_hardened(root, tmp_path):
     unit = tmp_path / "memtrace.service"
     unit.write_text((root / UNIT).read_text().replace("=/usr/bin", f"={root}/usr/bin"))
-    said = output("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit)
-    assert "memtrace.service" not in said
+    # With that option, a warning about this unit is a failure.
+    output("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit)
     output("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
 
 

@@ -2,7 +2,8 @@
 #include <math.h>
 #include <string.h>
 #include <criterion/criterion.h>
-#include "top/top.h"
+#include <curses.h>
+#include "top/screen.h"
 
 struct access {
 	const char *owner;
@@ -83,6 +84,40 @@ Test(top, levels_are_of_loads_and_shares_of_their_wait)
 	cr_expect_eq(g_array_index(shown(top, 0, "levels")->parts, struct mt_part, 0).amount, 0.75);
 	cr_expect_not(shown(top, 2, "DRAM")->known || shown(top, 2, "latency")->known);
 	mt_top__free(top);
+}
+
+static void expect_line(int y, const char *expected)
+{
+	char line[200];
+
+	mvinnstr(y, 0, line, sizeof(line) - 1);
+	cr_expect_str_eq(g_strchomp(line), expected);
+}
+
+Test(top, a_bar_has_a_glyph_for_each_reach)
+{
+	FILE *nowhere = fopen("/dev/null", "r+");
+	SCREEN *screen = newterm("xterm", nowhere, nowhere);
+	struct mt_top *top = mt_top__new();
+
+	resizeterm(10, 80);
+	ADD(top, DRAM_LOADS("db", 3), { "db", MT_OP_LOAD, MT_LEVEL_L1, 4, 5 },
+	    { "db", MT_OP_LOAD, MT_LEVEL_L3, 2, 40 },
+	    { "db", MT_OP_LOAD, MT_LEVEL_REMOTE_DRAM, 1, 500 });
+	mt_screen__draw(top);
+	expect_line(3, "Containers by share of cycles waited for loads");
+	expect_line(
+		4,
+		"container                  sharev samples  latency    DRAM  levels      history");
+	expect_line(
+		5,
+		"db                        100.0%        4      150   40.0%  ----==###@         #");
+	expect_line(7, "db: L1 40%  L3 20%  DRAM 30%  remote-DRAM 10%");
+	expect_line(8, "- L1, L2  = L3  # DRAM  @ farther");
+	mt_top__free(top);
+	endwin();
+	delscreen(screen);
+	fclose(nowhere);
 }
 
 Test(top, a_miss_of_unknown_end_is_not_zero_dram)

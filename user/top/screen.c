@@ -149,6 +149,7 @@ static void put_history(int y, int x, int width, const GArray *parts)
 static int wanted_width(const struct mt_table *table, unsigned int column, bool roomy)
 {
 	const struct mt_column *about = mt_table__column_at(table, column);
+	unsigned int width = strlen("100.0%");
 
 	if (!mt_table__shows(table, column))
 		return 0;
@@ -156,7 +157,13 @@ static int wanted_width(const struct mt_table *table, unsigned int column, bool 
 		return roomy ? BAR_WIDTH : SHORT_WIDTH;
 	if (about->type == MT_TYPE_HISTOGRAM)
 		return roomy ? MT_TOP_PERIODS : MT_TOP_PERIODS / 2;
-	return MAX(strlen(about->heading), about->type == MT_TYPE_SHARE ? 6 : 9);
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		g_autofree char *text =
+			mt_words__value(mt_table__value(table, row, column), about->type);
+
+		width = MAX(width, mt_draw__width(text));
+	}
+	return MAX(width, strlen(about->heading));
 }
 
 /* The name takes what the others leave. If that is too little, figures go first, then drawings. */
