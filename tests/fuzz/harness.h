@@ -10,6 +10,7 @@
 #include "base/input.h"
 #include "format/format.h"
 #include "view/diff/diff.h"
+#include "view/stacks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,6 +19,7 @@ static const struct mt_request request = {
 	.nr_keys = 5,
 	.top = 3,
 	.for_people = true,
+	.stacks = true,
 };
 
 static inline struct mt_input *input_of(const void *data, size_t size)
@@ -35,8 +37,7 @@ static inline struct mt_needs all_needs(void)
 {
 	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
 
-	for (const struct mt_view *const *view = mt_views; *view; view++)
-		(*view)->needs(&request, &needs);
+	mt_view_all.needs(&request, &needs);
 	mt_view_by.needs(&request, &needs);
 	mt_runs__needs(&needs);
 	return needs;
@@ -49,24 +50,31 @@ static inline void print_and_free(struct mt_report *report)
 	if (!output.file)
 		output.file = fopen("/dev/null", "w");
 	for (const struct mt_format *const *format = mt_formats; *format; format++)
-		(*format)->print(report, &output);
+		if (!(*format)->needs_stacks || mt_report__find(report, MT_STACKS_TABLE))
+			(*format)->print(report, &output);
 	mt_report__free(report);
+}
+
+static inline void report_view(const struct mt_view *view, const struct mt_profile *profile)
+{
+	struct mt_report *report;
+
+	if (!mt_view__report(view, profile, &request, &report))
+		print_and_free(report);
 }
 
 static inline void report_everything(const struct mt_profile *profile)
 {
 	const __u64 *counts = profile->counts;
 	g_autoptr(MtRuns) runs = mt_runs__new();
-	struct mt_report *report;
 
 	if (counts[MT_COUNT_SEEN] !=
 	    counts[MT_COUNT_COUNTED] + counts[MT_COUNT_FILTERED] + counts[MT_COUNT_LOST])
 		abort();
 	for (const struct mt_view *const *view = mt_views; *view; view++)
-		if (!mt_view__report(*view, profile, &request, &report))
-			print_and_free(report);
-	if (!mt_view__report(&mt_view_by, profile, &request, &report))
-		print_and_free(report);
+		report_view(*view, profile);
+	report_view(&mt_view_by, profile);
+	report_view(&mt_view_stacks, profile);
 	if (!mt_runs__add(runs, MT_OLD, "old", profile) &&
 	    !mt_runs__add(runs, MT_NEW, "new", profile))
 		print_and_free(mt_diff__report(runs, &request));

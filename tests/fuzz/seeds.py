@@ -29,8 +29,8 @@ def main(directory):
     eventful(8, order=">").write(perfdata / "big-endian", compress=81)
     eventful(4, sample_type=recording.EVERYTHING).write(perfdata / "fields", pipe=True)
     recording.with_spe(context=False)[0].write(perfdata / "spe")
-    for name in ("plain", "spe"):
-        support.run("-i", perfdata / name, "--save", profile / name)
+    for name, seed in (("fields", "plain"), ("spe", "spe")):
+        support.run("-i", perfdata / name, "--stacks", "--save", profile / seed, "code")
     fixtures = support.ROOT.glob("tests/fixtures/*.memtrace")
     for path in [profile / "plain", profile / "spe", *fixtures]:
         (profile / f"{path.name}-unpacked").write_bytes(saved.unpacked(path.read_bytes()))
