@@ -11,7 +11,7 @@
 #include "profile/working_set.h"
 
 #define MAX_USERS	   8192
-#define MAX_TOUCHES	   (256 << 10)
+#define MAX_TOUCHES	   (128 << 10)
 #define MAX_TOUCHES_A_USER 8192
 
 /* A function in one process. */

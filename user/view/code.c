@@ -18,14 +18,14 @@ static const struct mt_tally_spec functions_tally = {
 	.name = "code",
 	.dims = FUNCTION_DIMS | ACCESS_DIMS,
 	.kept = ACCESS_DIMS,
-	.max_rows = 32768,
+	.max_rows = 16384,
 };
 
 static const struct mt_tally_spec sites_tally = {
 	.name = "code-sites",
 	.dims = SITE_DIMS | MT_DIM(OP) | MT_DIM(LEVEL),
 	.required = MT_DIM(INSN),
-	.max_rows = 32768,
+	.max_rows = 16384,
 };
 
 struct code {

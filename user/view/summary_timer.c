@@ -15,7 +15,7 @@ static const struct mt_tally_spec time_tally = {
 	.name = "cpu-time",
 	.dims = MT_DIMS_CGROUP | MT_DIMS_CPU_TIME,
 	.kept = MT_DIMS_CPU_TIME,
-	.max_rows = 32768,
+	.max_rows = 16384,
 	.sources = 1 << MT_SOURCE_TIMER,
 };
 
