@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import support
@@ -5,9 +7,11 @@ from guest.script import access
 
 
 @pytest.mark.on("arm")
-def test_each_caller_gets_exactly_its_faults(guest):
+def test_each_caller_gets_its_faults(guest):
     lines = guest.run("memtrace --source faults -f folded -- /workloads/callers faults").stdout
-    assert ";main;heavy;touch 300\n" in lines and ";main;light;touch 100\n" in lines
+    faults = dict(re.findall(r";main;(heavy|light);touch (\d+)$", lines, re.MULTILINE))
+    # On two nodes, a slow run can also take the faults by which the kernel balances them.
+    assert 300 <= int(faults["heavy"]) < 310 and 100 <= int(faults["light"]) < 110, lines
 
 
 def test_a_precise_event_takes_the_program_that_reads_stacks(guest):
