@@ -4,6 +4,8 @@
 #include <unistd.h>
 #include <sys/stat.h>
 #include "base/error.h"
+#include "base/util.h"
+#include "names/build_id.h"
 #include "names/image.h"
 #include "names/search.h"
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include "base/file.h"
 #include "names/kernel.h"
-#include "names/object.h"
 #include "names/spans.h"
 
 /* There are a few hundred thousand, so they are kept small. */
@@ -159,24 +157,4 @@ bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 __u64 mt_kernel__landmark(const struct mt_kernel *kernel, const char *name)
 {
 	return !strcmp(name, "_text") ? kernel->text : !strcmp(name, "_stext") ? kernel->stext : 0;
-}
-
-char *mt_kernel__build_id(void)
-{
-	g_autofree char *notes = NULL;
-	Elf64_Nhdr note;
-	size_t size;
-
-	if (!g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL))
-		return NULL;
-	for (size_t at = 0, name, contents; at + sizeof(note) <= size;
-	     at = contents + ((note.n_descsz + 3UL) & ~3UL)) {
-		memcpy(&note, notes + at, sizeof(note));
-		name = at + sizeof(note);
-		contents = name + ((note.n_namesz + 3UL) & ~3UL);
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-		    contents + note.n_descsz <= size && !strcmp(notes + name, "GNU"))
-			return mt_build_id__text((__u8 *)notes + contents, note.n_descsz);
-	}
-	return NULL;
 }

@@ -27,7 +27,5 @@ bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 			 struct mt_kernel_symbol *symbol);
 /* The address of _text or _stext, or 0. */
 __u64 mt_kernel__landmark(const struct mt_kernel *kernel, const char *name);
-/* Of the running kernel, in hex, or NULL. The caller frees it. */
-char *mt_kernel__build_id(void);
 
 #endif

@@ -123,3 +123,17 @@ __u64 mt_proc__stat(__u32 pid, enum mt_stat_field field)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
 }
+
+__u32 mt_proc__status_number(const char *status, const char *heading, int index)
+{
+	const char *at = strstr(status, heading);
+	__u32 number = 0;
+	char *end;
+
+	for (at = at ? at + strlen(heading) : ""; *at == '\t'; at = end) {
+		number = strtoul(at, &end, 10);
+		if (end == at || !index--)
+			break;
+	}
+	return number;
+}

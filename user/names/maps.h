@@ -25,5 +25,7 @@ enum mt_stat_field {
 
 /* A number in /proc/PID/stat, or 0. */
 __u64 mt_proc__stat(__u32 pid, enum mt_stat_field field);
+/* The number at @index, or the last for -1, after @heading in the text of /proc/PID/status. */
+__u32 mt_proc__status_number(const char *status, const char *heading, int index);
 
 #endif

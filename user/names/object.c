@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <sys/auxv.h>
@@ -12,6 +11,7 @@
 #include <linux/fs.h>
 #include "base/file.h"
 #include "base/util.h"
+#include "names/build_id.h"
 #include "names/maps.h"
 #include "names/root.h"
 
@@ -27,24 +27,6 @@ struct mt_objects {
 	__u64 recorded_by_ns;
 	size_t bytes;
 };
-
-char *mt_build_id__text(const __u8 *bytes, unsigned int len)
-{
-	GString *text = g_string_new(NULL);
-
-	for (unsigned int i = 0; i < len; i++)
-		g_string_append_printf(text, "%02x", bytes[i]);
-	return g_string_free(text, FALSE);
-}
-
-bool mt_build_id__equal(const char *a, const char *b)
-{
-	if (!a || !b || !*a || !*b)
-		return false;
-	while (*a && *a == *b)
-		a++, b++;
-	return (!*a && !b[strspn(b, "0")]) || (!*b && !a[strspn(a, "0")]);
-}
 
 static guint hash_object(const void *data)
 {
@@ -486,21 +468,6 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	return objects->live && mmap->prot & PROT_EXEC ? get_hold(object, mmap, mapper) : object;
 }
 
-/* The number at @index, or the last one for -1, on a line of /proc/PID/status. */
-static __u32 status_number(const char *status, const char *heading, int index)
-{
-	const char *at = strstr(status, heading);
-	__u32 number = 0;
-	char *end;
-
-	for (at = at ? at + strlen(heading) : ""; *at == '\t'; at = end) {
-		number = strtoul(at, &end, 10);
-		if (end == at || !index--)
-			break;
-	}
-	return number;
-}
-
 static __u64 start_wall_ns(__u32 pid)
 {
 	struct timespec uptime;
@@ -515,7 +482,8 @@ struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_ma
 	g_autofree char *status =
 		objects->live ? mt_file__text("/proc/%u/status", mapper->pid) : NULL;
 	g_autofree char *name = g_strdup_printf(
-		"/tmp/perf-%u.map", status ? status_number(status, "\nNSpid:", -1) : mapper->pid);
+		"/tmp/perf-%u.map",
+		status ? mt_proc__status_number(status, "\nNSpid:", -1) : mapper->pid);
 	struct mt_object *object =
 		create(objects, &(struct mt_object){ .kind = MT_OBJECT_JIT, .name = name });
 
@@ -524,7 +492,7 @@ struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_ma
 		object->sought = true;
 	} else if (status) {
 		object->root = mt_root__of(objects->roots, mapper->pid);
-		object->uid = status_number(status, "\nUid:", 1);
+		object->uid = mt_proc__status_number(status, "\nUid:", 1);
 		/* The clock of files lags by up to a tick. */
 		object->mtime_ns = start_wall_ns(mapper->pid) - 20 * MT_NS_PER_MS;
 		object->sought = object->root;

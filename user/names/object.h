@@ -96,9 +96,4 @@ struct mt_object *mt_objects__file(struct mt_objects *objects, struct mt_root *r
 				   const char *path);
 struct mt_object *mt_objects__own_vdso(struct mt_objects *objects);
 
-/* @bytes in hex. The caller frees it. */
-char *mt_build_id__text(const __u8 *bytes, unsigned int len);
-/* Recordings pad short build-ids with zeros. */
-bool mt_build_id__equal(const char *a, const char *b);
-
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include "names/build_id.h"
 #include "names/image.h"
 #include "names/kernel.h"
 #include "names/spans.h"
@@ -74,7 +75,7 @@ struct mt_symbols *mt_symbols__new(struct mt_tasks *tasks)
 	symbols->tasks = tasks;
 	symbols->images = mt_images__new(objects);
 	symbols->running_kernel = mt_objects__named(objects, MT_OBJECT_KERNEL, "[kernel]");
-	symbols->kernel_build_id = mt_kernel__build_id();
+	symbols->kernel_build_id = mt_build_id__of_kernel();
 	symbols->windows = g_ptr_array_new_with_free_func(free_window);
 	symbols->window_index = g_hash_table_new(hash_window, windows_equal);
 	symbols->jit_names = g_string_chunk_new(4096);

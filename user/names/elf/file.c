@@ -5,8 +5,8 @@
 #include <zlib.h>
 #include <elfutils/libdwelf.h>
 #include <libiberty/demangle.h>
+#include "names/build_id.h"
 #include "names/elf/file.h"
-#include "names/object.h"
 
 #define MAX_SEGMENTS	 64
 #define MAX_BUILD_ID_LEN 64
