@@ -19,11 +19,14 @@ def test_mappings_variables_and_fields(guest):
 def test_levels_latency_and_tlb_misses_by_mapping(guest):
     guest.pmu("spr")
     report = guest.trace(["map 65536",
-                          access(data_src=0x11a50201042, weight=300, addr="+0", count=100),
-                          access(data_src=0x10268100142, weight=100, addr="+64", count=300)],
-                         "data")
+                          access(data_src=0x11a50201042, weight=300, addr="+0", count=100,
+                                 period=1000),
+                          access(data_src=0x10268100142, weight=100, addr="+64", count=300,
+                                 period=1000)],
+                         "data", "-c", 1000)
     (region,) = report["regions"]
     assert (region["program"], region["region"], region["samples"]) == ("feed", "[anon]", 400)
     assert region["levels"] == {"L1": 0.75, "DRAM": 0.25}
     assert (region["latency_mean"], region["tlb_misses"]) == (150, 100)
-    assert region["page_size_bytes"] == 4096
+    # 6.1 looks the page up only after BPF has run.
+    assert region["page_size_bytes"] == (None if guest.kernel == "6.1" else 4096)

@@ -73,6 +73,9 @@ def test_timer_names_fields_of_globals_and_of_heap_data():
     shares = support.sums(report["rows"], "field", of="share")
     assert shares["many[].y"] > 0.1 and shares["node.next"] > 0.1
     assert shares["many[].y"] + shares["node.next"] > 0.85
+    walk = max((row for row in report["rows"] if row["field"] == "node.next"),
+               key=lambda row: row["samples"])
+    assert (walk["region"], walk["inferred-region"]) == (None, "[anon]")
     assert all(row["levels"] is None and row["latency_mean"] is None for row in report["rows"])
     assert any("levels, latency, TLB misses, page size" in note for note in report["notes"])
 

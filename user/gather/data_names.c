@@ -82,6 +82,26 @@ const struct mt_namer mt_namer_region = {
 	.stop = mt_lender__stop,
 };
 
+static void name_inferred_region(void *state, const struct mt_key *key, const struct mt_sums *sums,
+				 union mt_label *labels)
+{
+	struct mt_lender *lender = state;
+	struct mt_region region;
+
+	if (key->marks & MT_MARK_INFERRED && has_address(key) &&
+	    mt_data__region(lender->naming->tasks, MT_WHEN(key, sums), key->addr, &region))
+		mt_lender__set(lender, labels, MT_DIM_INFERRED_REGION, region.name);
+}
+
+const struct mt_namer mt_namer_inferred_region = {
+	.gives = MT_DIM(INFERRED_REGION),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
+	.takes_inferred = true,
+	.start = mt_lender__start,
+	.name = name_inferred_region,
+	.stop = mt_lender__stop,
+};
+
 static void name_variable(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			  union mt_label *labels)
 {

@@ -39,6 +39,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_SIZING] = { "sizing", MT_KIND_NUMBER },
 	[MT_DIM_REGION] = { "region", MT_KIND_TEXT, true },
 	[MT_DIM_REGION_KIND] = { "region-kind", MT_KIND_TERM, true, mt_region_kind_names },
+	[MT_DIM_INFERRED_REGION] = { "inferred-region", MT_KIND_TEXT },
 	[MT_DIM_VAR] = { "var", MT_KIND_TEXT, true },
 	[MT_DIM_TYPE] = { "type", MT_KIND_TEXT, true },
 	[MT_DIM_FIELD] = { "field", MT_KIND_TEXT, true },

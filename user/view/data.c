@@ -14,7 +14,7 @@
 #define SAMPLES_FOR_ADVICE 100
 
 #define BY_PROGRAM (MT_DIM(OWNER) | MT_DIM(PROGRAM))
-#define BY_REGION  (BY_PROGRAM | MT_DIM(REGION) | MT_DIM(REGION_KIND))
+#define BY_REGION  (BY_PROGRAM | MT_DIM(REGION) | MT_DIM(REGION_KIND) | MT_DIM(INFERRED_REGION))
 #define BY_TYPE	   (BY_PROGRAM | MT_DIM(VAR) | MT_DIM(TYPE))
 #define BY_FIELD   (BY_REGION | BY_TYPE | MT_DIM(FIELD))
 
@@ -186,10 +186,24 @@ static void add_flat_table(const struct data *data, const char *name, const stru
 
 static const char *short_region(const struct mt_row *group)
 {
-	const char *region = mt_row__text(group, MT_DIM_REGION);
+	const char *region =
+		mt_row__text(group, MT_DIM_REGION) ?: mt_row__text(group, MT_DIM_INFERRED_REGION);
 	const char *slash = region ? strrchr(region, '/') : NULL;
 
 	return slash && slash[1] ? slash + 1 : region;
+}
+
+static const char *region_title(const struct data *data, const struct mt_row *group)
+{
+	const char *name = short_region(group);
+
+	if (!name)
+		return "(unknown)";
+	if (mt_label__known(mt_row__label(group, MT_DIM_INFERRED_REGION)))
+		return mt_report__printf(data->report, "%s (inferred)", name);
+	if (mt_row__number(group, MT_DIM_REGION_KIND) == MT_REGION_SHARED && *name != '[')
+		return mt_report__printf(data->report, "%s (shared)", name);
+	return name;
 }
 
 static void add_regions(const struct data *data, const struct mt_ranking *regions)
@@ -203,17 +217,9 @@ static void add_regions(const struct data *data, const struct mt_ranking *region
 	mt_table__column(table, NULL, "mapping", MT_TYPE_TEXT);
 	add_measure_columns(data, table);
 	mt_for_each_row(group, regions->groups) {
-		bool is_shared_file =
-			mt_row__number(group, MT_DIM_REGION_KIND) == MT_REGION_SHARED &&
-			short_region(group) && *short_region(group) != '[';
-
 		mt_table__label(table, group, MT_DIM_OWNER);
 		mt_table__label(table, group, MT_DIM_PROGRAM);
-		mt_table__text(table, is_shared_file ?
-					      mt_report__printf(data->report, "%s (shared)",
-								short_region(group)) :
-				      short_region(group) ?:
-							    "(unknown)");
+		mt_table__text(table, region_title(data, group));
 		add_measures(data, table, group, mt_ranking__members(regions, group));
 	}
 }
@@ -326,14 +332,15 @@ static void tell_of_region(const struct data *data, const struct mt_ranking *reg
 		double misses, page_share;
 		__u64 page_size = usual_page_size(rows, &page_share);
 
-		if (!mt_label__known(mt_row__label(group, MT_DIM_REGION)))
+		if (!short_region(group) || mt_row__number(group, MT_DIM_REGION) == MT_OTHER)
 			continue;
 		mt_breakdown__of(&breakdown, rows);
 		lead = &breakdown.ops[data->lead_op];
 		misses = mt_share(lead->tlb_miss_events, lead->tlb_events);
 		mt_report__finding(data->report,
-				   "The costliest mapping is %s%s, with %.0f%% of %s.",
-				   short_region(group), whose(data, group),
+				   "The costliest %smapping is %s%s, with %.0f%% of %s.",
+				   group == regions->groups->rows->pdata[0] ? "" : "known ",
+				   region_title(data, group), whose(data, group),
 				   100 * share_of(data, rows), subject(data));
 		if (misses >= MANY_TLB_MISSES && lead->samples >= SAMPLES_FOR_ADVICE &&
 		    page_size <= 64 << 10)
@@ -363,12 +370,13 @@ static void tell_of_field(const struct data *data)
 				   whose(data, top), 100 * share);
 }
 
-static double share_without(const struct data *data, enum mt_dim dim)
+static double share_without(const struct data *data, enum mt_dim dim, enum mt_dim nor)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 
 	mt_for_each_row(row, data->accesses)
-		if (mt_row__number(row, dim) == MT_UNKNOWN)
+		if (mt_row__number(row, dim) == MT_UNKNOWN &&
+		    mt_row__number(row, nor) == MT_UNKNOWN)
 			g_ptr_array_add(rows, row);
 	return share_of(data, rows);
 }
@@ -376,8 +384,8 @@ static double share_without(const struct data *data, enum mt_dim dim)
 static void note_gaps(const struct data *data)
 {
 	const struct mt_op_sums *lead = &data->whole.ops[data->lead_op];
-	double no_region = share_without(data, MT_DIM_REGION);
-	double no_type = share_without(data, MT_DIM_TYPE), page_share;
+	double no_region = share_without(data, MT_DIM_REGION, MT_DIM_INFERRED_REGION);
+	double no_type = share_without(data, MT_DIM_TYPE, MT_DIM_FIELD), page_share;
 	const char *missing[5] = {}, **next = missing;
 	g_autofree char *list = NULL;
 
@@ -393,6 +401,11 @@ static void note_gaps(const struct data *data)
 	if (*list)
 		mt_report__note(data->report, "Left out, because these samples do not tell: %s.",
 				list);
+	if (share_without(data, MT_DIM_INFERRED_REGION, MT_DIM_INFERRED_REGION) < 0.995 &&
+	    source_of(data) == MT_SOURCE_TIMER)
+		mt_report__note(data->report,
+				"An inferred mapping is a likely one, such as that of the pointer "
+				"that a load fetched while it overwrote its own address.");
 	if (no_region >= 0.005)
 		mt_report__note(
 			data->report,
