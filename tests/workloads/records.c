@@ -164,10 +164,10 @@ static long spin(void)
 	for (size_t i = 0; i < sizeof(many) / sizeof(*many); i++)
 		many[i].y = (i * 1664525 + 1013904223) % (sizeof(many) / sizeof(*many));
 	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 4;)
-		node = walk(node);
-	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 4;)
 		for (int i = 0; i < 100000; i++)
 			at += many[(at + i) % (sizeof(many) / sizeof(*many))].y;
+	for (began = clock(); clock() - began < CLOCKS_PER_SEC;)
+		node = walk(node);
 	return at + (node - nodes);
 }
 
