@@ -363,7 +363,7 @@ Test(container, matching)
 	struct mt_container unit = { "nginx.service", .is_unit = true };
 	static const char *const hits[] = { "web",	   " web\n",	    "cart-0",
 					    "shop/cart-0", "cart-0/web",    "shop/cart-0/web",
-					    SHORT,	   "3F9C1A7BE2D04", ID };
+					    SHORT,	   "3F9C1A7BE2D04", (ID) };
 	static const char *const misses[] = { "",	  "/",		 "we", "shop",
 					      "shop/web", "3f9c1a7be2d", OUTER };
 

@@ -11,8 +11,6 @@
 /* With fewer callers found than this, frame pointers are probably missing. */
 #define LEAST_WITH_CALLERS 0.5
 
-extern const struct mt_view mt_view_code;
-
 static const struct mt_tally_spec stacks_tally = {
 	.name = "stacks",
 	.dims = MT_DIM(STACK) | MT_DIM(SRCLINE) | CONTEXT_DIMS,

@@ -8,9 +8,11 @@
 /* A smaller part of a mix is named only when pointed at. */
 #define LEAST_NAMED 0.005
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define mt_for_each_part(part, parts)                                            \
 	for (const struct mt_part *part = (const struct mt_part *)(parts)->data; \
 	     (part) < (const struct mt_part *)(parts)->data + (parts)->len; (part)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Opens an element that takes its colour from what @name names. */
 static void open_part(FILE *file, const char *name)
