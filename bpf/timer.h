@@ -8,8 +8,9 @@
 #include "table.h"
 #include "ticks.h"
 
-/* User space is woken for strangers at most this often, unless their ring is filling. */
-#define WAKE_EVERY_NS 50000000
+/* User space is woken for strangers at most this often, unless many are waiting. */
+#define WAKE_EVERY_NS  50000000
+#define MANY_STRANGERS 32
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -107,7 +108,7 @@ MT_INLINE bool hand_over(struct mt_stranger *stranger)
 	__u64 now_ns = bpf_ktime_get_ns();
 	bool wake = now_ns - woken_ns > WAKE_EVERY_NS ||
 		    bpf_ringbuf_query(&strangers, BPF_RB_AVAIL_DATA) >
-			    bpf_ringbuf_query(&strangers, BPF_RB_RING_SIZE) / 4;
+			    MANY_STRANGERS * sizeof(*stranger);
 
 	if (wake)
 		woken_ns = now_ns;

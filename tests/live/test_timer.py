@@ -244,7 +244,7 @@ def test_addresses_fall_inside_the_buffer_in_use(compiler, level, tmp_path):
     subprocess.run([compiler, level, *["-march=native"] * (level == "-O3"), "-o", program,
                     support.ROOT / "tests/workloads/buffers.c"], check=True)
     printed = support.run("--source", "timer", "-F", 5000, "--by", "sym,activity,line", "-f",
-                          "json", "-o", output, "--", program, 0.08).stdout
+                          "json", "-o", output, "--", program, 0.1).stdout
     bounds = {name: range(int(start, 16) & ~63, int(end, 16) + 64)
               for name, start, end in map(str.split, printed.splitlines())}
     inside, outside, unknown = (collections.Counter() for _ in range(3))
