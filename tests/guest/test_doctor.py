@@ -29,8 +29,8 @@ def test_a_dump_plans_the_same_groups_on_another_machine(guest, tmp_path):
     assert (report["source"], cause(report, "precise"), troubles(report)) == ("pebs", None, set())
     assert [(group["pmu"], group["cpus"], [event["config"] for event in group["events"]])
             for group in report["groups"]] == [
-        ("cpu_atom", "1", ["0x5d0"]), ("cpu_atom", "1", ["0x6d0"]),
-        ("cpu_core", "0", ["0x8203", "0x1cd"]), ("cpu_core", "0", ["0x2cd"])]
+        ("cpu_core", "0", ["0x8203", "0x1cd"]), ("cpu_core", "0", ["0x2cd"]),
+        ("cpu_atom", "1", ["0x5d0"]), ("cpu_atom", "1", ["0x6d0"])]
     archive = guest.start("tar c dump").wait(text=False).stdout
     subprocess.run(["tar", "x", "-C", tmp_path], input=archive, check=True)
     elsewhere = support.run("doctor", "-f", "json", "--sysroot", tmp_path / "dump").stdout
@@ -51,7 +51,7 @@ def test_a_pmu_whose_counters_are_all_taken(guest):
     guest.start("exec perf stat -a -e cpu/event=1/D -- sh -c 'echo held >&2; sleep 999'"
                 ).wait_for("held")
     assert "no counter" in cause(doctor(guest, "--source", "precise", status=3), "precise")
-    assert "counter" in guest.memtrace("--source", "precise", "-d", 0.2, status=None).stdout
+    assert any("never got a counter" in note for note in guest.report("-d", 0.2)["notes"])
 
 
 @pytest.mark.on("arm")

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include "base/error.h"
 #include "base/parse.h"
+#include "capture/cause.h"
 #include "capture/events.h"
 
 struct mt_events {
@@ -157,14 +158,20 @@ static void report(void *state, struct mt_profile *profile)
 {
 	struct mt_events *events = state;
 	const struct mt_event_totals *now = mt_events__totals(events), *before = &events->reported;
+	bool starved = false;
 
 	for (unsigned int i = 0; i < profile->events->len; i++) {
+		struct mt_profile_event *event =
+			&g_array_index(profile->events, struct mt_profile_event, i);
 		double enabled_ns = now->enabled_ns[i] - before->enabled_ns[i];
 
-		g_array_index(profile->events, struct mt_profile_event, i).running_share =
+		event->running_share =
 			enabled_ns > 0 ? (now->running_ns[i] - before->running_ns[i]) / enabled_ns :
 					 NAN;
+		starved |= enabled_ns > 0 && !now->running_ns[i];
 	}
+	if (starved)
+		mt_profile__note(profile, "An event never got a counter: " MT_CAUSE_BUSY_PMU ".");
 	mt_profile__count(profile, MT_COUNT_THROTTLED, now->throttled - before->throttled);
 	if (!events->capture->plan->drops_samples)
 		mt_profile__count(profile, MT_COUNT_SKIPPED, now->skipped - before->skipped);
