@@ -45,7 +45,7 @@ def flood(view, count, hot):
     Returns the report and memtrace's peak memory in MiB.
     """
     made = machine()
-    command = ["busybox", "time", "-f", "%M", support.MEMTRACE, view, "-i", "-", "-f", "json"]
+    command = ["/usr/bin/time", "-f", "%M", support.MEMTRACE, view, "-i", "-", "-f", "json"]
     tracer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE)
     tracer.stdin.write(made.bytes(pipe=True))

@@ -7,7 +7,7 @@
 #include "view/measures.h"
 #include "view/summary.h"
 
-#define MAX_LINES	1000
+#define MAX_LINES	4000
 #define LINES_IN_DETAIL 5
 #define OFFSETS_A_LINE	10
 /* What the timer needs to suspect a line. */
@@ -42,7 +42,7 @@ static const struct mt_tally_spec specs[NR_TALLIES] = {
 		      .dims = OF_USE | MT_DIM(SYM) | MT_DIM(SRCLINE),
 		      .kept = OF_USE,
 		      .required = MT_DIM(BYTE),
-		      .max_rows = 32768 },
+		      .max_rows = 50000 },
 };
 
 struct lines {
