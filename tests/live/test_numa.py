@@ -48,7 +48,8 @@ def test_the_matrix_of_each_container(tmp_path):
     assert [(row["region"], row["share"]) for row in report["mappings"]] == [
         ("/dev/shm/ring", 0.75), ("[anon]", 0.25)]
     advice, = report["findings"]
-    assert advice.startswith("/web: 80%") and "cpuset.mems to 0, or its cpuset.cpus to 2-3" in advice
+    assert advice.startswith("/web: the memory is not local for 80%")
+    assert "cpuset.mems to 0, or its cpuset.cpus to 2-3" in advice
     text = support.run("numa", "-i", tmp_path / "saved").stdout
     assert ["node", "0", "20.0%", "80.0%"] in [
         line.translate(dict.fromkeys(map(ord, "░▒▓█·"))).split() for line in text.splitlines()]

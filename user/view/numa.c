@@ -435,18 +435,24 @@ static void advise(const struct numa *numa, const struct groups *owners)
 		if (share >= WORTH_ADVICE && owner->cell.samples >= SAMPLES_FOR_ADVICE &&
 		    report->findings->len < MOST_ADVICE &&
 		    mt_label__known(mt_row__label(owner, MT_DIM_OWNER)))
-			mt_report__finding(report, "%s: %.0f%% of its %s are not local. %s",
+			mt_report__finding(report,
+					   "%s: the memory is not local for %.0f%% of its %s. %s",
 					   mt_row__text(owner, MT_DIM_OWNER), 100 * share,
 					   numa->subject, remedy(numa, members_of(owners, owner)));
 	}
 	if (!all.samples)
-		mt_report__finding(report,
-				   "No sampled access went past the caches of its own node.");
+		mt_report__finding(
+			report, "%s",
+			tells_levels(numa) ?
+				"No sampled access went past the caches of its own node." :
+				"No sample was at a memory access.");
 	else if (!all.placed)
 		mt_report__finding(report, "No sample tells which node's memory it used.");
 	else if (!report->findings->len)
-		mt_report__finding(report, "%.0f%% of the %s whose place is known are local.",
-				   floor(100 * all.events[LOCAL] / all.placed), numa->subject);
+		mt_report__finding(
+			report,
+			"Where its node is known, the memory is local for %.0f%% of the %s.",
+			floor(100 * all.events[LOCAL] / all.placed), numa->subject);
 }
 
 static void explain_gaps(const struct numa *numa)
@@ -468,7 +474,7 @@ static void explain_gaps(const struct numa *numa)
 	    mt_table__column_is_empty(mt_report__find(report, "containers"), 1))
 		mt_report__note(report, "Cpusets are left out: they are read while sampling, from "
 					"the cpuset controller.");
-	if (report->profile->source == MT_SOURCE_TIMER)
+	if (numa->traffic->rows->len && report->profile->source == MT_SOURCE_TIMER)
 		mt_report__note(report,
 				"The timer cannot tell cache hits apart, so this shows where "
 				"the data lives, not how much of it crossed a link.");
@@ -542,7 +548,7 @@ static void choose_subject(struct numa *numa)
 	mt_breakdown__of(&whole, numa->gathered[MATRIX]->rows);
 	numa->lead_op = mt_breakdown__lead_op(&whole);
 	if (numa->report->profile->source == MT_SOURCE_TIMER)
-		numa->subject = "ticks at loads and stores";
+		numa->subject = "time at loads and stores";
 	else if (tells_levels(numa))
 		numa->subject =
 			mt_report__printf(numa->report, "%s past the node's caches",
