@@ -1,5 +1,7 @@
 """The rate follows the budget, and counts stay right while it changes."""
 import json
+import os
+import pathlib
 import re
 import subprocess
 
@@ -59,3 +61,10 @@ def test_a_budget_makes_faults_an_estimate(cgroups):
         [row] = tracer.report()["rows"]
     assert row["samples"] < 0.8 * faults
     assert row["events"] == pytest.approx(faults, rel=0.01)
+
+
+@pytest.mark.parametrize("view, rings", [("summary", 2), ("code", 2), ("data", 3)])
+def test_only_views_of_data_follow_every_mmap(view, rings):
+    with Tracer(view, "--source", "timer") as tracer:
+        maps = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text()
+    assert maps.count("[perf_event]") == rings * os.cpu_count()

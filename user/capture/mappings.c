@@ -28,6 +28,7 @@
 struct cpu_ring {
 	int fd;
 	struct mt_ring ring;
+	bool of_data;
 	__u64 last_ns; /* nothing before this was lost without our knowing */
 };
 
@@ -35,7 +36,7 @@ struct mappings {
 	struct mt_capture *capture;
 	struct mt_tasks *tasks;
 	bool has_data;
-	GHashTable *rings;  /* by CPU */
+	GHashTable *rings;  /* by CPU and kind */
 	GPtrArray *pending; /* records, copied */
 	__u64 lost_from_ns, lost_until_ns;
 	int epoll_fd, timer_fd; /* of the rings; of a pause in watching them */
@@ -115,10 +116,28 @@ static void note_loss(struct mappings *mappings, __u64 from_ns)
 	mappings->lost_until_ns = mt_now_ns();
 }
 
-static void keep(const struct perf_event_header *record, void *pending)
+struct batch {
+	const struct cpu_ring *ring;
+	GPtrArray *pending;
+	__u64 records, bytes, room;
+	__u64 last_ns; /* of the last record after which there was surely room for another */
+};
+
+static void keep(const struct perf_event_header *record, void *context)
 {
-	if (record->type != PERF_RECORD_LOST)
-		g_ptr_array_add(pending, g_memdup2(record, record->size));
+	struct batch *batch = context;
+	bool is_data =
+		record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_DATA;
+
+	if (record->type == PERF_RECORD_LOST)
+		return;
+	batch->records++;
+	batch->bytes += record->size;
+	if (batch->bytes < batch->room)
+		batch->last_ns = time_of(record);
+	/* The kernel repeats the other ring's records in the one for data. */
+	if (is_data == batch->ring->of_data)
+		g_ptr_array_add(batch->pending, g_memdup2(record, record->size));
 }
 
 /* The kernel tells of a loss only with the next record, which may be too late. So look for room. */
@@ -127,17 +146,13 @@ static void read_ring(void *cpu, void *value, void *context)
 	struct mappings *mappings = context;
 	struct cpu_ring *ring = value;
 	const struct perf_event_mmap_page *control = ring->ring.control;
-	__u64 tail = control->data_tail, room = control->data_size - MAX_RECORD_BYTES, used = 0;
-	unsigned int first = mappings->pending->len;
+	__u64 tail = control->data_tail, room = control->data_size - MAX_RECORD_BYTES;
+	struct batch batch = { ring, mappings->pending, .room = room, .last_ns = ring->last_ns };
 
-	mt_ring__read(&ring->ring, keep, mappings->pending);
-	for (unsigned int i = first; i < mappings->pending->len; i++) {
-		const struct perf_event_header *record = mappings->pending->pdata[i];
-
-		used += record->size;
-		if (used < room)
-			ring->last_ns = time_of(record);
-	}
+	mt_ring__read(&ring->ring, keep, &batch);
+	ring->last_ns = batch.last_ns;
+	if (!ring->of_data)
+		mappings->capture->wakeups_sent += batch.records;
 	if (__atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail >= room)
 		note_loss(mappings, ring->last_ns);
 }
@@ -210,27 +225,34 @@ static void close_ring(void *data)
 	g_free(ring);
 }
 
-static int open_ring(struct mappings *mappings, unsigned int cpu)
+/*
+ * Each record of code wakes us, because a short-lived process takes its files with it. That costs
+ * more than an mmap() itself, so the far commoner records of data wait until their ring is half
+ * full.
+ */
+static int open_ring(struct mappings *mappings, unsigned int cpu, bool of_data)
 {
-	/* Each record wakes us, because a short-lived process takes its files with it. */
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
 		.sample_id_all = 1,
-		.mmap = 1,
+		.mmap = !of_data,
 		.mmap2 = 1,
-		.mmap_data = mappings->has_data,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
-		.watermark = 1,
-		.wakeup_watermark = 1,
+		.mmap_data = of_data,
+		.comm = !of_data,
+		.comm_exec = !of_data,
+		.task = !of_data,
+		.watermark = !of_data,
+		.wakeup_watermark = !of_data,
 	};
-	size_t bytes = CLAMP(ALL_RINGS_BYTES / mappings->capture->online_cpus->len, MIN_RING_BYTES,
-			     MAX_RING_BYTES);
+	size_t bytes = CLAMP(ALL_RINGS_BYTES / (1 + mappings->has_data) /
+				     mappings->capture->online_cpus->len,
+			     MIN_RING_BYTES, MAX_RING_BYTES);
 	unsigned int pages = 1U << (g_bit_storage(bytes / sysconf(_SC_PAGESIZE)) - 1);
-	struct cpu_ring ring = { .last_ns = mt_now_ns(), .fd = mt_perf_open(&attr, cpu, -1) };
+	struct cpu_ring ring = { .of_data = of_data,
+				 .last_ns = mt_now_ns(),
+				 .fd = mt_perf_open(&attr, cpu, -1) };
 	int err = ring.fd;
 
 	if (err < 0)
@@ -241,8 +263,16 @@ static int open_ring(struct mappings *mappings, unsigned int cpu)
 		return err;
 	}
 	epoll_ctl(mappings->epoll_fd, EPOLL_CTL_ADD, ring.fd, &(struct epoll_event){ EPOLLIN });
-	g_hash_table_insert(mappings->rings, GUINT_TO_POINTER(cpu), g_memdup2(&ring, sizeof(ring)));
+	g_hash_table_insert(mappings->rings, GUINT_TO_POINTER(cpu * 2 + of_data),
+			    g_memdup2(&ring, sizeof(ring)));
 	return 0;
+}
+
+static int open_cpu(struct mappings *mappings, unsigned int cpu)
+{
+	int err = open_ring(mappings, cpu, false);
+
+	return err || !mappings->has_data ? err : open_ring(mappings, cpu, true);
 }
 
 static bool wanted(const struct mt_capture *capture)
@@ -256,7 +286,7 @@ static int prepare(struct mt_capture *capture, void **state)
 
 	mappings->capture = capture;
 	mappings->tasks = mt_gather__tasks(capture->gather);
-	mappings->has_data = mt_gather__fields(capture->gather) & (MT_FIELD_PAGE | MT_FIELD_ADDR);
+	mappings->has_data = mt_gather__names_data(capture->gather);
 	mappings->rings = g_hash_table_new_full(NULL, NULL, NULL, close_ring);
 	mappings->pending = g_ptr_array_new_with_free_func(g_free);
 	mt_tasks__follow(mappings->tasks,
@@ -312,7 +342,7 @@ static int open_rings(void *state)
 	const GArray *cpus = mappings->capture->online_cpus;
 
 	for (unsigned int i = 0; i < cpus->len; i++) {
-		int err = open_ring(mappings, g_array_index(cpus, unsigned int, i));
+		int err = open_cpu(mappings, g_array_index(cpus, unsigned int, i));
 
 		if (err && err != -ENODEV)
 			return mt_cause__fail(-err, "cannot follow the mappings of processes");
@@ -336,7 +366,7 @@ static void cpu_came(void *state, unsigned int cpu)
 	int err;
 
 	read_rings(mappings);
-	err = open_ring(mappings, cpu);
+	err = open_cpu(mappings, cpu);
 	if (err)
 		mt_warn("cannot follow mappings on CPU %u: %s", cpu, g_strerror(-err));
 	note_loss(mappings, mappings->checked_ns - MT_NS_PER_S);

@@ -14,6 +14,8 @@
 #define WARM_PROGRAM_NS 100
 /* An allowance for the NMI and the PMU's registers, which only real hardware could measure. */
 #define PMU_FACTOR 2
+/* A wake-up is an interrupt too, but one that sets no timer. */
+#define WAKEUP_PART 0.4
 /* The first seconds learn names and code, which is no guide to the rest of a run. */
 #define SETTLING_S   2
 #define WINDOW_S     5
@@ -21,7 +23,7 @@
 #define KERNEL_LIMIT "/proc/sys/kernel/perf_event_max_sample_rate"
 
 struct reading {
-	__u64 now_ns, own_ns, samples, count;
+	__u64 now_ns, own_ns, samples, count, wakeups;
 };
 
 struct overhead {
@@ -30,6 +32,7 @@ struct overhead {
 	bool faults;
 	double wanted_hz; /* 0 if the events have a period that is not a time */
 	double hz, period;
+	double wakeup_ns;
 	unsigned int seconds;
 	struct reading window, second, reported;
 };
@@ -44,6 +47,7 @@ static struct reading read_now(const struct overhead *overhead)
 	const struct mt_event_totals *totals = mt_events__totals(overhead->capture->events);
 	struct reading reading = { mt_now_ns(), mt_cost__own_ns(), totals->samples };
 
+	reading.wakeups = overhead->capture->wakeups_sent;
 	for (int event = 0; event < MT_MAX_EVENTS; event++)
 		reading.count += totals->count[event];
 	return reading;
@@ -55,6 +59,14 @@ static double cpu_ns_between(const struct overhead *overhead, struct reading bef
 	return (double)(after.now_ns - before.now_ns) * MAX(overhead->capture->cpus->len, 1);
 }
 
+/* What memtrace costs besides its samples. */
+static double own_ns_between(const struct overhead *overhead, struct reading before,
+			     struct reading after)
+{
+	return (double)(after.own_ns - before.own_ns) +
+	       (double)(after.wakeups - before.wakeups) * overhead->wakeup_ns;
+}
+
 static double measure_sample(const struct overhead *overhead)
 {
 	bool timer = overhead->capture->plan->source == MT_SOURCE_TIMER;
@@ -62,6 +74,15 @@ static double measure_sample(const struct overhead *overhead)
 	if (overhead->faults)
 		return mt_cost__of_fault_sample() + WARM_PROGRAM_NS;
 	return mt_cost__of_interrupt() * (timer ? 1 : PMU_FACTOR) + COLD_PROGRAM_NS;
+}
+
+static double wakeup_cost(const struct overhead *overhead)
+{
+	if (!(overhead->capture->request.fields & MT_FIELD_IMAGE))
+		return 0;
+	return WAKEUP_PART * (overhead->capture->plan->source == MT_SOURCE_TIMER ?
+				      overhead->budget.sample_ns :
+				      mt_cost__of_interrupt());
 }
 
 /* The most that share one CPU. Groups for other CPUs have another list. */
@@ -159,6 +180,7 @@ static int prepare(struct mt_capture *capture, void **state)
 	overhead->hz = overhead->wanted_hz = planned_hz(capture->plan);
 	overhead->budget = (struct mt_budget){ .sample_ns = measure_sample(overhead),
 					       .cpus = capture->cpus->len };
+	overhead->wakeup_ns = wakeup_cost(overhead);
 	if (isfinite(overhead->budget.sample_ns))
 		overhead->budget.share = budget_share(capture);
 	if (overhead->budget.share && overhead->hz)
@@ -194,7 +216,7 @@ static void close_window(struct overhead *overhead, struct reading now)
 {
 	struct mt_budget *budget = &overhead->budget;
 
-	budget->own_share = (double)(now.own_ns - overhead->window.own_ns) /
+	budget->own_share = own_ns_between(overhead, overhead->window, now) /
 			    cpu_ns_between(overhead, overhead->window, now);
 	budget->cpus = MAX(overhead->capture->cpus->len, 1);
 	if (budget->share && overhead->hz &&
@@ -230,7 +252,7 @@ static void report(void *state, struct mt_profile *profile)
 	struct overhead *overhead = state;
 	struct reading now = read_now(overhead), before = overhead->reported;
 	double spent_ns = (double)(now.samples - before.samples) * overhead->budget.sample_ns +
-			  (double)(now.own_ns - before.own_ns);
+			  own_ns_between(overhead, before, now);
 
 	profile->overhead = fmin(spent_ns / cpu_ns_between(overhead, before, now), 1);
 	if (isnan(spent_ns))

@@ -30,6 +30,7 @@ struct mt_capture {
 	bool running;
 	bool table_is_filling; /* a part sets it to have the table drained at once */
 	unsigned int ticks;
+	__u64 wakeups_sent; /* by tasks to us, each at the price of a light interrupt */
 	__u64 period_began_ns, stopped_ns, drained_ns;
 };
 

@@ -23,6 +23,7 @@ struct mt_gather {
 	struct mt_needs needs;
 	unsigned int fields;
 	__u64 late;
+	bool names_data;
 	__u64 max_span_ns;
 	GPtrArray *namers;
 	GPtrArray *tallies;
@@ -61,6 +62,8 @@ static void start_namers(struct mt_gather *gather)
 		naming->dims |= namer->uses;
 		gather->fields |= namer->fields | namer->extra_fields;
 		gather->late |= namer->late;
+		gather->names_data |= (namer->fields & MT_FIELD_IMAGE) &&
+				      (namer->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
 		gather->max_span_ns = MIN(gather->max_span_ns, namer->max_span_ns ?: G_MAXUINT64);
 		g_ptr_array_insert(gather->namers, 0, g_memdup2(&running, sizeof(running)));
 	}
@@ -180,6 +183,11 @@ unsigned int mt_gather__line_size(const struct mt_gather *gather)
 void mt_gather__lend_watches(struct mt_gather *gather, struct mt_watch *watches)
 {
 	gather->naming.watches = watches;
+}
+
+bool mt_gather__names_data(const struct mt_gather *gather)
+{
+	return gather->names_data;
 }
 
 struct mt_profile *mt_gather__profile(struct mt_gather *gather)

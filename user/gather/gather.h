@@ -37,6 +37,8 @@ unsigned int mt_gather__fields(const struct mt_gather *gather);
 unsigned int mt_gather__line_size(const struct mt_gather *gather);
 /* Where to list the lines that the timer should watch; NULL takes the list back. */
 void mt_gather__lend_watches(struct mt_gather *gather, struct mt_watch *watches);
+/* Whether data addresses are looked up in the mappings, and not only code. */
+bool mt_gather__names_data(const struct mt_gather *gather);
 /* The profile in the making: the feeder adds its events, notes, duration and losses. */
 struct mt_profile *mt_gather__profile(struct mt_gather *gather);
 /* The feeder reports forks, execs and mappings here, before the samples that depend on them. */
