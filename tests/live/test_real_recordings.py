@@ -101,3 +101,8 @@ def test_the_source_is_told_without_the_features(name, tmp_path):
 def test_amd_and_intel_do_not_merge():
     said = run("-i", path("amd-zen4-ibs-c2c"), "-i", path("intel-cometlake-c2c"), status=1).stderr
     assert "ibs and pebs" in said
+
+
+def test_no_verdict_rests_on_thirteen_latencies():
+    findings = report("-i", pathlib.Path(FOLDER) / "amd-zen4-ibs-c2c.data")["findings"]
+    assert findings == ["bench: 100% of its sampled loads go to the caches, not main memory."]

@@ -200,14 +200,14 @@ def test_the_vdso_is_decoded():
 def test_asking_for_one_op_keeps_all_cpu_time():
     report = support.report("--source", "timer", "-t", "store", "--", "sh", "-c",
                             f"{support.workload('access')} list 64 0.6 </dev/null >/dev/null")
-    assert report["machine"][0]["cpu_time_s"] > 0.4 and report["machine"][0]["memory_share"] < 0.1
+    assert report["total"][0]["cpu_time_s"] > 0.4 and report["total"][0]["memory_share"] < 0.1
     assert report["findings"] == ["Little CPU time is at stores, so they are not the limit."]
 
 
 def test_kernel_time_is_shown_as_such():
     report = support.report("--source", "timer", "--", "dd", "if=/dev/urandom", "of=/dev/null",
                             "bs=1M", "count=400", "status=none")
-    assert report["machine"][0]["kernel_share"] > 0.9
+    assert report["total"][0]["kernel_share"] > 0.9
     assert "in the kernel" in report["findings"][0]
 
 

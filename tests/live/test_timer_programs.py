@@ -93,7 +93,7 @@ def test_a_large_redis_waits_in_dictfind(tmp_path):
 def test_nothing_in_a_small_redis_is_called_large(tmp_path):
     with busy_redis(5000, tmp_path) as server:
         summary, code = profile(server, 3, tmp_path)
-    assert summary["machine"][0]["large_share"] == 0
+    assert summary["total"][0]["large_share"] == 0
     assert max(row["working_set_bytes"] or 0 for row in code["rows"]) < 8 * MIB
     assert "likely waits" not in " ".join(summary["findings"] + code["findings"])
 
@@ -102,7 +102,7 @@ def test_a_large_python_dict(tmp_path):
     with running(sys.executable, "-c", LOOK_UP_KEYS, stdout=subprocess.PIPE) as python:
         python.stdout.readline()
         summary, code = profile(python, 4, tmp_path)
-    assert summary["machine"][0]["memory_share"] > 0.6
+    assert summary["total"][0]["memory_share"] > 0.6
     assert max(row["working_set_bytes"] or 0 for row in code["rows"]) > 20 * MIB
 
 
@@ -110,4 +110,4 @@ def test_xz(tmp_path):
     with running("xz", "-9", "-c", *[os.path.realpath(sys.executable)] * 100) as xz:
         summary, code = profile(xz, 3, tmp_path)
     assert code["rows"][0]["dso"].startswith("liblzma") and code["rows"][0]["sites"][0]["offset"]
-    assert summary["machine"][0]["memory_share"] > 0.3
+    assert summary["total"][0]["memory_share"] > 0.3

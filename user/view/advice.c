@@ -18,24 +18,29 @@ static const struct cause {
 	{ LEVEL(DRAM), 0.3, "DRAM", "memtrace code and memtrace data show what misses the caches" },
 };
 
-/* By cycles waited where there are latencies, else by number. */
+/* IBS has a latency only for L1 misses, so many loads can come with too few of those. */
+static bool goes_by_wait(const struct mt_op_sums *sums)
+{
+	return sums->latency_samples >= MIN_SAMPLES;
+}
+
 static double share_in_levels(const struct mt_op_sums *sums, unsigned int levels)
 {
 	double part = 0;
 
 	for (int level = 0; level < MT_NR_LEVELS; level++)
 		if (levels & 1U << level)
-			part += sums->wait > 0 ? sums->level_wait[level] :
-						 (double)sums->level_events[level];
-	return mt_share(part, sums->wait > 0 ? sums->wait : (double)sums->events);
+			part += goes_by_wait(sums) ? sums->level_wait[level] :
+						     (double)sums->level_events[level];
+	return mt_share(part, goes_by_wait(sums) ? sums->wait : (double)sums->events);
 }
 
 static void advise(struct mt_report *report, const char *owner, const struct mt_op_sums *loads)
 {
 	const char *basis =
-		loads->wait > 0 ? "of its load wait is for" : "of its sampled loads go to";
-	double hitm = loads->wait > 0 ? loads->hitm_wait / loads->wait :
-					mt_share(loads->hitm_events, loads->events);
+		goes_by_wait(loads) ? "of its load wait is for" : "of its sampled loads go to";
+	double hitm = goes_by_wait(loads) ? loads->hitm_wait / loads->wait :
+					    mt_share(loads->hitm_events, loads->events);
 	double tlb_misses = mt_share(loads->tlb_miss_events, loads->tlb_events);
 	unsigned int said = report->findings->len;
 

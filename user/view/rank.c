@@ -19,6 +19,7 @@ static void add_row(struct mt_breakdown *breakdown, const struct mt_row *row)
 		level = MT_LEVEL_UNKNOWN;
 	sums->samples += cell->samples;
 	sums->events += cell->events;
+	sums->latency_samples += cell->latency_samples;
 	sums->wait += wait;
 	sums->level_events[level] += cell->events;
 	sums->level_wait[level] += wait;

@@ -9,6 +9,7 @@
 struct mt_breakdown {
 	struct mt_op_sums {
 		__u64 samples, events;
+		__u64 latency_samples;
 		double wait; /* cycles; 0 without latencies */
 		__u64 level_events[MT_NR_LEVELS];
 		double level_wait[MT_NR_LEVELS];

@@ -255,7 +255,7 @@ static void add_owner_values(const struct summary *summary, struct mt_table *tab
 static void show_owners(const struct summary *summary)
 {
 	struct mt_report *report = summary->report;
-	struct mt_table *machine = mt_report__table(report, "machine", NULL);
+	struct mt_table *machine = mt_report__table(report, "total", NULL);
 	struct mt_table *table = mt_report__table(
 		report, "containers",
 		mt_report__printf(
