@@ -4,6 +4,8 @@
 
 /* Marks a place whose offset is an address of data in the file. */
 #define GLOBAL (1ULL << 62)
+/* Up to here, a row for each byte costs less than reading DWARF while sampling. */
+#define MAX_UNFOLDED_BYTES 4096
 
 struct global {
 	struct mt_object *object;
@@ -96,7 +98,7 @@ static __u64 fold(struct mt_image *image, struct mt_symbol *variable, __u64 addr
 	} * arrays;
 	gsize count;
 
-	if (variable->size <= MT_MAX_NAMED_ELEMENTS)
+	if (variable->size <= MAX_UNFOLDED_BYTES)
 		return address;
 	if (!variable->arrays)
 		variable->arrays = mt_image__ask(image, MT_ASK_ARRAYS, variable->start) ?:

@@ -155,7 +155,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 {
 	const char *const causes[NR_TROUBLES] = {
 		[TROUBLE_MISSING] = mt_objects__live(images->objects) ?
-					    "deleted or rewritten before it could be read" :
+					    "gone or rewritten before it could be read" :
 					    "no file here matches the recorded one",
 		[TROUBLE_DAMAGED] = "damaged, or too large for the limits on time and memory",
 	};

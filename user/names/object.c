@@ -449,7 +449,8 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	if (g_str_has_suffix(name, MT_DELETED))
 		name[strlen(name) - strlen(MT_DELETED)] = '\0';
 	if (mmap->build_id && mmap->build_id_len)
-		like.build_id = build_id = mt_build_id__text(mmap->build_id, mmap->build_id_len);
+		build_id = mt_build_id__text(mmap->build_id, mmap->build_id_len);
+	like.build_id = build_id;
 	like.kind = mapper ? kind_of(name, mmap->flags & MAP_SHARED) : MT_OBJECT_KERNEL;
 	/* Records never carry the names that programs give to anonymous memory. */
 	if (like.kind == MT_OBJECT_ANON)

@@ -49,7 +49,7 @@ static int spawn(struct mt_reader *reader)
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 	/* Out of the terminal's reach: after Ctrl-C it still has the report to help with. */
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 	err = posix_spawn(&reader->pid, "/proc/self/exe", &actions, &attributes, argv, envp);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);

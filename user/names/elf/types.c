@@ -260,11 +260,11 @@ static bool enter_array(struct mt_member *member, Dwarf_Die *type)
 	index = member->offset / array.stride;
 	step = array.count;
 	for (unsigned int i = 0; member->path && i < array.dimensions; i++) {
-		if (any_index) {
+		step = array.lengths[i] ? step / array.lengths[i] : 0;
+		if (any_index || !step) {
 			g_string_append(member->path, "[]");
 			continue;
 		}
-		step /= array.lengths[i];
 		g_string_append_printf(member->path, "[%llu]", index / step);
 		index %= step;
 	}
