@@ -16,7 +16,7 @@
 #define BY_PROGRAM (MT_DIM(OWNER) | MT_DIM(PROGRAM))
 #define BY_REGION  (BY_PROGRAM | MT_DIM(REGION) | MT_DIM(REGION_KIND) | MT_DIM(INFERRED_REGION))
 #define BY_TYPE	   (BY_PROGRAM | MT_DIM(VAR) | MT_DIM(TYPE))
-#define BY_FIELD   (BY_REGION | BY_TYPE | MT_DIM(FIELD))
+#define BY_FIELD   (BY_REGION | MT_DIM(VAR) | MT_DIM(TYPE) | MT_DIM(FIELD))
 
 struct data {
 	struct mt_report *report;
