@@ -126,6 +126,9 @@ static void finish(void *state, struct mt_profile *profile)
 			add_to(tally, &sightings->kept[i], sightings->halvings);
 		drop(&sightings->kept[i]);
 	}
+	if (tally)
+		json_object_set_new(profile->facts, "sightings_thinned",
+				    json_boolean(sightings->halvings));
 	sightings->count = sightings->halvings = 0;
 }
 

@@ -318,12 +318,10 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 static void add_notes(const struct heat *heat)
 {
 	struct mt_report *report = heat->report;
-	double kept = 0, all = 0;
+	__u64 kept = 0;
 
 	mt_for_each_row(row, heat->gathered[SIGHTINGS])
 		kept += row->cell.samples;
-	mt_for_each_row(row, heat->gathered[OWNERS])
-		all += row->cell.samples;
 	if (counts_faults(heat))
 		mt_report__note(report, "A fault shows the first touch of a page, not its later "
 					"use. Memory that is not seen may still be in use.");
@@ -334,7 +332,7 @@ static void add_notes(const struct heat *heat)
 	if (!heat->gathered[RESIDENT]->rows->len)
 		mt_report__note(report, "The resident size is left out: it is read while sampling, "
 					"from processes that are still there.");
-	if (all > MT_MAX_SIGHTINGS && kept >= MT_MAX_SIGHTINGS / 4)
+	if (json_is_true(json_object_get(report->profile->facts, "sightings_thinned")))
 		mt_report__note(
 			report,
 			"To bound memory, the samples were folded into an even choice of %s.",
