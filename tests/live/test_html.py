@@ -89,7 +89,7 @@ def test_numbers_sort_as_numbers(page):
 
 @pytest.fixture(scope="module")
 def recorded_file(tmp_path_factory):
-    """Two threads on two nodes fight over one line, and scan 64 pages."""
+    """Two threads on two nodes fight over two lines, and scan 64 pages."""
     directory = tmp_path_factory.mktemp("recorded")
     fields = recording.MEMORY | recording.CALLCHAIN | recording.PHYS_ADDR
     made = recording.Recording(recording.Event(sample_type=fields),
@@ -103,8 +103,9 @@ def recorded_file(tmp_path_factory):
         side = step % 2
         who = dict(tid=100 + side, cpu=2 * side, time=(step + 1) * 1000000,
                    chain=(0x401000, 0x402000), phys=0x1000)
-        made.sample(recording.HITM, weight=90, addr=0x700000 + 8 * side, **who)
-        made.sample(recording.STORE, event=1, addr=0x700000 + 8 * side, **who)
+        counter = (0x700100 if step % 8 < 2 else 0x700000) + 8 * side
+        made.sample(recording.HITM, weight=90, addr=counter, **who)
+        made.sample(recording.STORE, event=1, addr=counter, **who)
         made.sample(0x13a68502042 if side else recording.DRAM, weight=300, ip=0x403000,
                     addr=0x710000 + step % 64 * 4096, **who)
     made.write(directory / "perf.data")
@@ -120,7 +121,7 @@ def test_every_view_is_drawn(browser, recorded_file):
                   "#stacks table"):
         assert browser.find_element(By.CSS_SELECTOR, drawn).is_displayed(), drawn
     line = browser.find_elements(By.CSS_SELECTOR, "#lines .bytes i")
-    assert len(line) == 64
+    assert len(line) == 2 * 64
     assert [line[at].get_attribute("title") for at in (0, 8)] == [
         "tid 100: byte 0, written", "tid 101: byte 8, written"]
     assert "<img src=x>" in browser.find_element(By.ID, "summary").text
@@ -129,7 +130,7 @@ def test_every_view_is_drawn(browser, recorded_file):
 
 def test_details_fold_and_move_with_their_row(browser, recorded_file):
     browser.get(recorded_file.as_uri())
-    table = browser.find_element(By.CSS_SELECTOR, "#code table")
+    table = browser.find_element(By.CSS_SELECTOR, "#lines table")
     first, second = table.find_elements(By.XPATH, "tbody")
     details = second.find_element(By.CLASS_NAME, "details")
     assert not details.is_displayed()
