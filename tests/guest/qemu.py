@@ -21,8 +21,8 @@ Machine = collections.namedtuple("Machine", "arch cpu smp append", defaults=("2,
 MACHINES = {
     "intel": Machine("amd64", "Icelake-Server,check=off"),
     "amd": Machine("amd64", "EPYC-Milan,check=off"),
-    # No cgroup hierarchy is mounted, and there are 64 possible CPUs.
-    "bare": Machine("amd64", "Icelake-Server,check=off", "2,sockets=64,maxcpus=64", "CGROUPS=none"),
+    # No cgroup hierarchy is mounted, and 62 more CPUs are never started.
+    "bare": Machine("amd64", "Icelake-Server,check=off", "64,sockets=64", "CGROUPS=none maxcpus=2"),
     "arm": Machine("arm64", "neoverse-n1"),
     "monaka": Machine("arm64", "neoverse-n1,pmu=off,midr=0x460f0030"),
 }

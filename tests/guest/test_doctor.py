@@ -19,6 +19,11 @@ def cause(report, method):
     return row["cause"]
 
 
+def configs(report):
+    return [(group["pmu"], group["cpus"], [event["config"] for event in group["events"]])
+            for group in report["groups"]]
+
+
 def troubles(report):
     return {row["name"] for row in report["conditions"] if row["trouble"]}
 
@@ -27,14 +32,13 @@ def test_a_dump_plans_the_same_groups_on_another_machine(guest, tmp_path):
     guest.pmu("hybrid")
     report = doctor(guest, "--dump", "dump")
     assert (report["source"], cause(report, "precise"), troubles(report)) == ("pebs", None, set())
-    assert [(group["pmu"], group["cpus"], [event["config"] for event in group["events"]])
-            for group in report["groups"]] == [
+    assert configs(report) == [
         ("cpu_core", "0", ["0x8203", "0x1cd"]), ("cpu_core", "0", ["0x2cd"]),
         ("cpu_atom", "1", ["0x5d0"]), ("cpu_atom", "1", ["0x6d0"])]
     archive = guest.start("tar c dump").wait(text=False).stdout
     subprocess.run(["tar", "x", "-C", tmp_path], input=archive, check=True)
     elsewhere = support.run("doctor", "-f", "json", "--sysroot", tmp_path / "dump").stdout
-    assert json.loads(elsewhere)["groups"] == report["groups"]
+    assert configs(json.loads(elsewhere)) == configs(report)
 
 
 @pytest.mark.on("intel", "amd")

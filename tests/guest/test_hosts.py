@@ -41,6 +41,16 @@ def test_cgroup_v2_only(guest):
     check_cgroups(guest, "")
 
 
+@pytest.mark.on("bare")
+def test_64_possible_cpus(guest):
+    assert guest.get("/sys/devices/system/cpu/possible") == b"0-63\n"
+    guest.pmu("spr")
+    report = guest.trace(["cpu 0", dram_loads(10), "cpu 1", dram_loads(20)], "--by", "cpu")
+    assert support.sums(report["rows"], "cpu") == {0: 10, 1: 20}
+    assert (report["cpus_covered"], report["cpus_online"]) == (2, 2)
+    assert "offline" in guest.memtrace("-C", "40-63", "-d", 1, status=3).stderr
+
+
 # Debian builds 6.12 without the memory controller of v1.
 @pytest.mark.on("bare", kernels=["6.1"])
 def test_cgroup_v1_only_and_then_hybrid(guest):

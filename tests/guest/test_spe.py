@@ -41,11 +41,13 @@ def test_spe_gives_the_script_live_and_from_perf_data(guest, context, tmp_path):
 
 @pytest.mark.parametrize("context", [True, False], ids=["context-packets", "timestamps"])
 def test_tasks_that_share_a_cpu_are_told_apart(guest, context):
+    """Each sleeps before it moves. If it were switched out in the middle of a move, all of that
+    time slice would go to its new cgroup."""
     guest.pmu("spe", context=context)
     tracer = guest.tracer("--by", "cgroup,comm,pid")
     feeders = {name: guest.start("exec feed", "\n".join(
-        ["cpu 1", f"comm {name}", "repeat 50", cgroup(f"/{name}/a"), loads(3),
-         cgroup(f"/{name}/b"), loads(4), "sleep 2"])) for name in ("one", "two")}
+        ["cpu 1", f"comm {name}", "repeat 50", cgroup(f"/{name}/a"), loads(3), "sleep 1",
+         cgroup(f"/{name}/b"), loads(4), "sleep 1"])) for name in ("one", "two")}
     for feeder in feeders.values():
         feeder.wait()
     assert support.sums(tracer.report()["rows"], "cgroup", "comm", "pid") == {

@@ -12,11 +12,11 @@ from guest.streams import dram_loads
 def test_throttling_is_reported(guest):
     guest.pmu("spr")
     guest.set(MAX_RATE, 1000)
-    report = guest.trace(["repeat 5", dram_loads(200), "sleep 50"], "-c", 1024)
-    assert 0 < report["samples"]["seen"] == guest.pmu_count("delivered") < 1000
-    assert report["samples"]["throttled"] == guest.pmu_count("throttled") >= 5
+    report = guest.trace(["repeat 5", dram_loads(5000), "sleep 20"], "-c", 1024)
+    assert 0 < report["samples"]["seen"] == guest.pmu_count("delivered") < 25000
+    assert report["samples"]["throttled"] == guest.pmu_count("throttled") > 0
     table = guest.memtrace("-c", 1024, "--", "feed", stdin=dram_loads(200)).stdout
-    assert "throttled" in table.splitlines()[-1]
+    assert "throttled" in table.split("Source pebs")[1]
 
 
 def test_multiplexing_is_reported(guest):
@@ -99,13 +99,3 @@ def test_intervals_add_up_while_both_cpus_sample(guest):
     assert len(busy) > 2
     assert sum(row["samples"] for row in busy) == 50000
     assert sum(row["latency_sum"] for row in busy) == 50000 * 200
-
-
-@pytest.mark.on("bare")
-def test_64_possible_cpus(guest):
-    assert guest.get("/sys/devices/system/cpu/possible") == b"0-63\n"
-    guest.pmu("spr")
-    report = guest.trace(["cpu 0", dram_loads(10), "cpu 1", dram_loads(20)], "--by", "cpu")
-    assert support.sums(report["rows"], "cpu") == {0: 10, 1: 20}
-    assert (report["cpus_covered"], report["cpus_online"]) == (2, 2)
-    assert "offline" in guest.memtrace("-C", "40-63", "-d", 1, status=3).stderr

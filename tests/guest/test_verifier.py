@@ -13,15 +13,23 @@ def programs_in_the_object():
     return set(re.findall(r"FUNC +GLOBAL.* (\w+)$", symbols, re.MULTILINE))
 
 
+def load(guest, *args):
+    """The verifier skips what the settings leave out, so these ask for all that there is."""
+    return guest.tracer("code", "--save", "profile", "-G", "/", *args, "--", "sleep", 999,
+                        under="unshare -p -f --mount-proc")
+
+
 @pytest.mark.on("intel", "arm")
-def test_every_program_loads(guest):
-    """The verifier skips what the settings leave out, and --save asks for every field."""
+def test_the_program_for_precise_events_loads(guest):
+    guest.pmu("spr")
+    load(guest, "--source", "precise", "--stacks")
+
+
+@pytest.mark.on("intel", "arm")
+def test_every_other_program_loads(guest):
     guest.set("/proc/sys/net/core/bpf_jit_kallsyms", 1)
-    loaded = set()
-    for model, source in (("spr", "precise"), ("spe", "precise"), ("spr", "timer")):
-        guest.pmu(model)
-        stacks = "" if model == "spe" else "--stacks"
-        guest.run(f"unshare -p -f --mount-proc memtrace code {stacks} --source {source} -G / "
-                  "--save profile -o report -- sh -c 'grep bpf_prog_ /proc/kallsyms >loaded'")
-        loaded |= set(re.findall(r"bpf_prog_[0-9a-f]+_(\w+)", guest.get("loaded").decode()))
-    assert programs_in_the_object() <= loaded
+    guest.pmu("spe")
+    load(guest, "--source", "precise")
+    load(guest, "--source", "timer", "--stacks")
+    loaded = re.findall(r"bpf_prog_[0-9a-f]+_(\w+)", guest.get("/proc/kallsyms").decode())
+    assert programs_in_the_object() - set(loaded) == {"on_sample"}
