@@ -5,9 +5,10 @@
 
 #include "common.h"
 
-#define MEMORY_CONTROLLER bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id)
-#define ANNOUNCED_SETS	  4096
-#define ANNOUNCED_WAYS	  4
+#define CONTROLLER(id) bpf_core_enum_value(enum cgroup_subsys_id, id)
+#define V1_CONTROLLER  (settings.v1_is_cpu ? CONTROLLER(cpu_cgrp_id) : CONTROLLER(memory_cgrp_id))
+#define ANNOUNCED_SETS 4096
+#define ANNOUNCED_WAYS 4
 
 struct announced_set {
 	__u64 stamps[ANNOUNCED_WAYS];
@@ -42,7 +43,9 @@ MT_INLINE struct cgroup *cgroup_of(struct task_struct *task, __u64 hierarchy)
 
 	if (!hierarchy)
 		return task->cgroups->dfl_cgrp;
-	return states[MEMORY_CONTROLLER]->cgroup;
+	if (settings.v1_is_cpu)
+		return states[CONTROLLER(cpu_cgrp_id)]->cgroup;
+	return states[CONTROLLER(memory_cgrp_id)]->cgroup;
 }
 
 MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
@@ -72,12 +75,12 @@ MT_INLINE struct cgroup *probe_cgroup_of_current(__u64 hierarchy)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup_subsys_state *memory = NULL;
+	struct cgroup_subsys_state *state = NULL;
 
 	if (!settings.cgroup_v1 || !hierarchy)
 		return BPF_CORE_READ(set, dfl_cgrp);
-	bpf_probe_read_kernel(&memory, sizeof(void *), set->subsys + MEMORY_CONTROLLER);
-	return BPF_CORE_READ(memory, cgroup);
+	bpf_probe_read_kernel(&state, sizeof(void *), set->subsys + V1_CONTROLLER);
+	return BPF_CORE_READ(state, cgroup);
 }
 
 /* Adds the name of the cgroup at @address to the draft. Returns its parent, or 0 at the end. */

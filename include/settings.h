@@ -38,6 +38,7 @@ struct mt_settings {
 	bool ip_from_driver; /* the registers are those of a later instruction */
 	bool skip_idle;
 	bool cgroup_v2, cgroup_v1; /* the hierarchies to read */
+	bool v1_is_cpu;		   /* the cpu controller stands in for the memory controller */
 	bool filter_cgroups, filter_pids, follow_children;
 };
 

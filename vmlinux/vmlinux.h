@@ -44,6 +44,7 @@ struct cgroup {
 };
 
 enum cgroup_subsys_id {
+	cpu_cgrp_id,
 	memory_cgrp_id,
 };
 

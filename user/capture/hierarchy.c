@@ -17,12 +17,19 @@ struct mount {
 	__u64 mark;
 };
 
-bool mt_hierarchy__memory_is_v1(void)
+static bool is_v1(const char *our_cgroups, const char *controller)
+{
+	g_autofree char *pattern = g_strdup_printf("^\\d+:([^:]*,)?%s[,:]", controller);
+
+	return our_cgroups &&
+	       g_regex_match_simple(pattern, our_cgroups, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+const char *mt_hierarchy__v1_controller(void)
 {
 	g_autofree char *ours = mt_file__text("/proc/self/cgroup");
 
-	return ours && g_regex_match_simple("^\\d+:([^:]*,)?memory[,:]", ours,
-					    G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+	return is_v1(ours, "memory") ? "memory" : is_v1(ours, "cpu") ? "cpu" : NULL;
 }
 
 static void free_mount(void *data)
@@ -34,7 +41,7 @@ static void free_mount(void *data)
 	g_free(mount);
 }
 
-static void add_mount(GPtrArray *mounts, const char *line)
+static void add_mount(GPtrArray *mounts, const char *line, const char *controller)
 {
 	g_auto(GStrv) fields = g_strsplit(line, " ", 6), options = NULL;
 	const char *type = strstr(line, " - ");
@@ -49,7 +56,7 @@ static void add_mount(GPtrArray *mounts, const char *line)
 	mount->root = g_strcompress(strcmp(fields[3], "/") ? fields[3] : "");
 	mount->directory = g_strcompress(fields[4]);
 	mount->device = stat(mount->directory, &status) ? 0 : status.st_dev;
-	mount->usable = !v1 || g_strv_contains((const char *const *)options, "memory");
+	mount->usable = !v1 || g_strv_contains((const char *const *)options, controller);
 	mount->mark = v1 ? MT_CGROUP_V1 : 0;
 	g_ptr_array_add(mounts, mount);
 }
@@ -59,9 +66,10 @@ GPtrArray *mt_hierarchy__mounts(void)
 	g_autofree char *text = mt_file__text("/proc/self/mountinfo");
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
 	GPtrArray *mounts = g_ptr_array_new_with_free_func(free_mount);
+	const char *controller = mt_hierarchy__v1_controller() ?: "memory";
 
 	for (char **line = lines; *line; line++)
-		add_mount(mounts, *line);
+		add_mount(mounts, *line, controller);
 	return mounts;
 }
 

@@ -47,9 +47,12 @@ static int find_all(const GPtrArray *names, int (*find)(const char *, GArray *),
 /* With targets, only the hierarchies that they are in name the samples. */
 static void choose_hierarchies(struct mt_settings *settings, const GArray *ids)
 {
+	const char *v1_controller = mt_hierarchy__v1_controller();
+
 	settings->filter_cgroups = ids->len;
 	settings->cgroup_v2 = !ids->len;
-	settings->cgroup_v1 = !ids->len && mt_hierarchy__memory_is_v1();
+	settings->cgroup_v1 = !ids->len && v1_controller;
+	settings->v1_is_cpu = !g_strcmp0(v1_controller, "cpu");
 	for (unsigned int i = 0; i < ids->len; i++) {
 		if (g_array_index(ids, __u64, i) & MT_CGROUP_V1)
 			settings->cgroup_v1 = true;
