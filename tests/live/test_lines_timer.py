@@ -73,6 +73,11 @@ def test_a_reader_beside_plain_stores_is_false_sharing(cgroups):
     assert "Writes to quota.used" in row["advice"]
 
 
+def test_adjacent_locks_are_found_though_their_bytes_end_as_they_were(cgroups):
+    row = suspect(cgroups, "two_locks")
+    assert (row["verdict"], row["var"]) == ("false-sharing", "locks")
+
+
 def test_two_processes_on_one_shared_page(cgroups):
     row = suspect(cgroups, "shared_page")
     assert row["verdict"] == "false-sharing"

@@ -41,11 +41,6 @@ struct {
 } quota;
 
 struct {
-	APART pthread_mutex_t mutex;
-	APART long count;
-} guarded = { PTHREAD_MUTEX_INITIALIZER };
-
-struct {
 	APART volatile unsigned char entries[64];
 } table;
 
@@ -139,16 +134,6 @@ PATTERN bystander(int me)
 			compute(quota.limit);
 }
 
-PATTERN locking(int me)
-{
-	for (int step = 0; step < STEPS; step++) {
-		pthread_mutex_lock(&guarded.mutex);
-		guarded.count++;
-		pthread_mutex_unlock(&guarded.mutex);
-		compute(100);
-	}
-}
-
 PATTERN two_locks(int me)
 {
 	for (int step = 0; step < STEPS; step++) {
@@ -221,7 +206,7 @@ static const struct pattern {
 	int forks;
 } patterns[] = {
 	ENTRY(adjacent),       ENTRY(padded),	      ENTRY(paired),	       ENTRY(same),
-	ENTRY(now_and_then),   ENTRY(rare),	      ENTRY(bystander),	       ENTRY(locking), ENTRY(two_locks),
+	ENTRY(now_and_then),   ENTRY(rare),	      ENTRY(bystander),	       ENTRY(two_locks),
 	ENTRY(reading),	       ENTRY(migrating),      ENTRY(sleeping_turns),   ENTRY(spinning_turns),
 	ENTRY(shared_page, 1), ENTRY(private_pages, 1),
 }, *pattern;

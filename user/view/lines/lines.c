@@ -326,7 +326,8 @@ static void explain_none(const struct lines *lines)
 			report, "No line is suspected: none was seen to take 1%% of its process's "
 				"time while "
 				"another CPU kept writing it. Sharing through plain stores can be "
-				"missed, because the timer seldom lands on them.");
+				"missed, because the timer seldom lands on them. So can a "
+				"contended mutex.");
 	else
 		mt_report__finding(
 			report,
