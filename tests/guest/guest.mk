@@ -24,7 +24,7 @@ cross_cc = $(TRIPLET_$(1))-gcc --sysroot=$(call sysroot,$(1))
 cross_pkg_config = PKG_CONFIG_SYSROOT_DIR=$(call sysroot,$(1)) \
 	PKG_CONFIG_LIBDIR=$(call sysroot,$(1))/usr/lib/$(TRIPLET_$(1))/pkgconfig $(PKG_CONFIG)
 
-CROSS_GOALS_arm64 := all workloads
+CROSS_GOALS_arm64 := all workloads CFLAGS=-O2
 CROSS_GOALS_ppc64el := all CFLAGS=-O0
 
 .PHONY: test-guest guests guest-amd64 guest-arm64 cross-amd64 cross-arm64 cross-ppc64el
