@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "make test" runs the suites one after another, because the live ones need the CPUs to themselves.
 
-PACKAGES_test += libcriterion-dev python3-pytest busybox-static crun linux-perf tmux
+PACKAGES_test += libcriterion-dev python3-pytest busybox-static runc linux-perf tmux
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
