@@ -73,6 +73,13 @@ def test_a_fixed_period_does_not_turn_on_large_pebs(guest, model):
     assert guest.pmu_count("batched") == 0
 
 
+@pytest.mark.on("intel", kernels=["6.12"])
+def test_a_kernel_that_has_the_cast_but_cannot_call_it_reads_by_probes(guest):
+    guest.set("/proc/sys/net/core/bpf_jit_enable", 0)
+    guest.pmu("skx")
+    assert support.sums(guest.trace([dram_loads(30)])["rows"], "level") == {"DRAM": 30}
+
+
 def test_records_that_bypass_bpf_are_reported_as_skipped(guest):
     """The PMU batches whatever the attr says, which is what a wrong attr would bring."""
     guest.pmu("skx", always_batch=True)

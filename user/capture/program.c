@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include "base/error.h"
 #include "capture/cause.h"
@@ -25,6 +26,22 @@ static bool decodes_ibs(const struct btf *btf)
 				"sample_flags"))
 			return true;
 	return false;
+}
+
+/* Having the function is not enough: the JIT must be on and able to call it, as POWER's was not. */
+static bool can_call(int id)
+{
+	const struct bpf_insn code[] = {
+		{ .code = BPF_JMP | BPF_CALL, .src_reg = BPF_PSEUDO_KFUNC_CALL, .imm = id },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, G_N_ELEMENTS(code),
+			       NULL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
 }
 
 /* Points the calls of MT_CAST_PLACEHOLDER at the kernel function with that BTF id. */
@@ -61,7 +78,12 @@ static int probe_kernel(struct mt_capture *capture, enum mt_source source)
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	cast = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC);
-	settings->direct = cast > 0 && !link_cast(capture->program, cast);
+	settings->direct = cast > 0 && can_call(cast) && !link_cast(capture->program, cast);
+	/* A kernel without that function does not give BPF the sampled IP either. */
+	if (source == MT_SOURCE_POWER && settings->fields & MT_FIELD_IP && cast <= 0)
+		mt_profile__note(mt_gather__profile(capture->gather),
+				 "This kernel charges a sample to an instruction a little after "
+				 "its access; Linux 6.3 or later names the access itself.");
 	too_old = source == MT_SOURCE_IBS && !decodes_ibs(btf);
 	btf__free(btf);
 	if (too_old)
@@ -75,7 +97,6 @@ static int probe_kernel(struct mt_capture *capture, enum mt_source source)
 int mt_program__open(struct mt_capture *capture)
 {
 	enum mt_source source = capture->plan->source;
-	int err;
 
 	libbpf_set_print(print_libbpf);
 	capture->skel = memtrace_bpf__open();
@@ -87,14 +108,7 @@ int mt_program__open(struct mt_capture *capture)
 	capture->settings->has_data_src = capture->method == MT_METHOD_PRECISE;
 	capture->settings->ip_from_driver = source == MT_SOURCE_POWER;
 	capture->settings->skip_idle = source == MT_SOURCE_TIMER;
-	err = probe_kernel(capture, source);
-	/* A kernel without the direct route does not give BPF the sampled IP either. */
-	if (source == MT_SOURCE_POWER && capture->request.fields & MT_FIELD_IP &&
-	    !capture->settings->direct)
-		mt_profile__note(mt_gather__profile(capture->gather),
-				 "This kernel charges a sample to an instruction a little after "
-				 "its access; Linux 6.3 or later names the access itself.");
-	return err;
+	return probe_kernel(capture, source);
 }
 
 int mt_program__load(struct mt_capture *capture)
