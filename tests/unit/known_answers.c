@@ -8,7 +8,7 @@ struct told {
 	enum mt_op op;
 	enum mt_level level;
 	enum mt_snoop snoop;
-	__u64 line, samples;
+	__u64 line, samples, kernel_stores;
 };
 
 static bool passes(enum mt_source source, enum mt_known workload, struct told told)
@@ -25,6 +25,10 @@ static bool passes(enum mt_source source, enum mt_known workload, struct told to
 
 	mt_cell__add(mt_tally__cell(tally, labels),
 		     &(struct mt_cell){ told.samples ?: 1000, .events = 1000000 });
+	labels[MT_DIM_OP] = MT_LABEL(MT_OP_STORE);
+	labels[MT_DIM_LINE] = MT_LABEL(0xffff888000001000);
+	mt_cell__add(mt_tally__cell(tally, labels),
+		     &(struct mt_cell){ told.kernel_stores, .events = told.kernel_stores * 1000 });
 	mt_known_answers__begin(&answers, report, source);
 	mt_known_answers__check(&answers, &(struct mt_known_run){ workload, START, 4096, tally });
 	return mt_known_answers__end(&answers);
@@ -65,4 +69,10 @@ Test(known_answers, the_timer_must_find_time_at_memory)
 {
 	cr_expect(PASSES(TIMER, BEYOND_L3, LOAD, UNKNOWN));
 	cr_expect_not(PASSES(TIMER, BEYOND_L3, NONE, NONE));
+}
+
+Test(known_answers, interrupts_neither_fail_a_source_nor_pass_it)
+{
+	cr_expect(PASSES(PEBS, BEYOND_L3, LOAD, DRAM, .kernel_stores = 5000));
+	cr_expect_not(PASSES(PEBS, BEYOND_L3, LOAD, DRAM, .line = 0xffff888000002000));
 }

@@ -16,6 +16,8 @@
 #define STEP_NS	       (250 * MT_NS_PER_MS)
 #define LONGEST_NS     (3 * MT_NS_PER_S)
 #define ENOUGH_SAMPLES 1000
+/* IBS samples every op, and about one in ten of a workload's is its load. */
+#define ENOUGH_IBS_SAMPLES 4000
 
 static __u64 round_down_to_power(__u64 bytes)
 {
@@ -81,6 +83,12 @@ static bool can_run(const struct mt_known_run *known, const json_t *facts,
 	return !lacking;
 }
 
+static bool has_enough(const struct mt_profile *so_far)
+{
+	return so_far->counts[MT_COUNT_COUNTED] >=
+	       (so_far->source == MT_SOURCE_IBS ? ENOUGH_IBS_SAMPLES : ENOUGH_SAMPLES);
+}
+
 static int sample_process(struct mt_options options, pid_t pid, struct mt_profile **profile)
 {
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(__u32));
@@ -102,7 +110,7 @@ static int sample_process(struct mt_options options, pid_t pid, struct mt_profil
 		return err;
 	capture = mt_run__capture(run);
 	while (mt_run__wait(run, mt_now_ns() + STEP_NS, -1) != MT_WAKE_END &&
-	       mt_capture__peek(capture)->counts[MT_COUNT_COUNTED] < ENOUGH_SAMPLES)
+	       !has_enough(mt_capture__peek(capture)))
 		mt_progress("sampling a workload with a known answer");
 	*profile = mt_capture__take(capture);
 	mt_run__finish(run);

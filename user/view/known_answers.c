@@ -61,6 +61,14 @@ static bool is_from_a_peer(const struct mt_row *row)
 	       level == MT_LEVEL_NODE_CACHE || level == MT_LEVEL_REMOTE_CACHE;
 }
 
+/* A loop that waits for memory makes few accesses, so those of interrupts could outweigh them. */
+static bool is_the_kernels(const struct mt_row *row)
+{
+	union mt_label line = mt_row__label(row, MT_DIM_LINE);
+
+	return mt_label__known(line) && line.number >> 63;
+}
+
 /* Whether the row is among those that the check is about. */
 static bool concerns(const struct check *check, const struct mt_row *row)
 {
@@ -68,6 +76,8 @@ static bool concerns(const struct check *check, const struct mt_row *row)
 
 	if (check->measure == TIME_AT_MEMORY)
 		return true;
+	if (is_the_kernels(row))
+		return false;
 	if (check->measure == ADDRESSES_INSIDE)
 		return op != MT_OP_NONE;
 	return op == MT_OP_LOAD || op == MT_OP_UNKNOWN;
@@ -127,12 +137,16 @@ static void add_check(struct mt_known_answers *answers, const struct check *chec
 
 	for (unsigned int i = 0; run->tally && i < run->tally->rows->len; i++) {
 		const struct mt_row *row = run->tally->rows->pdata[i];
+		/* Periods do not compare across ops: a PEBS store's is thousands of times a load's.
+		 */
+		__u64 weight =
+			check->measure == ADDRESSES_INSIDE ? row->cell.samples : row->cell.events;
 
 		if (!concerns(check, row))
 			continue;
 		samples += row->cell.samples;
-		events += row->cell.events;
-		agreeing += agrees(check, run, row) ? row->cell.events : 0;
+		events += weight;
+		agreeing += agrees(check, run, row) ? weight : 0;
 	}
 	mt_table__text(answers->table, workload_names[run->workload]);
 	mt_table__number(answers->table, run->size);
