@@ -37,3 +37,17 @@ Test(budget, small_differences_do_not_change_the_rate)
 	cr_assert(mt_budget__should_change(400, 350));
 	cr_assert(mt_budget__should_change(400, 550));
 }
+
+Test(budget, spe_slows_down_before_its_one_reader_is_full)
+{
+	struct mt_budget large = { .share = 0.01, .own_share = 1.0 / 192, .cpus = 192 };
+	struct mt_budget small = { .share = 0.01, .own_share = 0.005, .cpus = 4 };
+
+	cr_assert_eq(mt_budget__first_slowdown(32), 1);
+	cr_assert_eq(mt_budget__first_slowdown(192), 8);
+	cr_assert_eq(mt_budget__slowdown(&large, 8, 0.006), 16);
+	cr_assert_eq(mt_budget__slowdown(&large, 64, 0.006), 64);
+	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.006), 8);
+	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.02), 16);
+	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.002), 4);
+}

@@ -7,6 +7,10 @@
 /* Beyond these, more samples make reports no better, and user space must name them all. */
 #define MOST_HZ		5000
 #define MOST_MACHINE_HZ 200000
+/* One thread decodes for every CPU, so on a large machine it is full before the budget is. */
+#define MOST_OWN_CPUS 0.5
+/* So many busy CPUs write about MOST_MACHINE_HZ records at SPE's default period. */
+#define CPUS_AT_FULL_RATE 32
 
 static double samples_a_second(const struct mt_budget *budget)
 {
@@ -33,4 +37,23 @@ double mt_budget__period(const struct mt_budget *budget, double per_second)
 bool mt_budget__should_change(double rate, double affordable)
 {
 	return rate > affordable * 1.1 || rate < affordable / 1.3;
+}
+
+unsigned int mt_budget__first_slowdown(unsigned int cpus)
+{
+	unsigned int slowdown = 1;
+
+	while (slowdown * CPUS_AT_FULL_RATE < cpus && slowdown < MT_MOST_SLOWDOWN)
+		slowdown *= 2;
+	return slowdown;
+}
+
+unsigned int mt_budget__slowdown(const struct mt_budget *budget, unsigned int slowdown,
+				 double spent)
+{
+	double load = fmax(spent / budget->share, budget->own_share * budget->cpus / MOST_OWN_CPUS);
+
+	if (load > 1 && slowdown < MT_MOST_SLOWDOWN)
+		return slowdown * 2;
+	return load < 1.0 / 3 && slowdown > 1 ? slowdown / 2 : slowdown;
 }

@@ -5,14 +5,13 @@
 #include <string.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/budget.h"
 #include "capture/cost.h"
 #include "capture/part.h"
 
 #define DEFAULT_PERCENT 1
 /* An allowance for the BPF program that runs at every context switch. */
 #define SWITCH_NS 200
-/* Fewer records would save next to nothing, and reports would suffer. */
-#define MAX_SLOWDOWN 64
 /* The first seconds learn names and code, which is no guide to the rest of a run. */
 #define SETTLING_S 2
 
@@ -32,6 +31,22 @@ static bool wanted(const struct mt_capture *capture)
 	return capture->plan->source == MT_SOURCE_SPE;
 }
 
+/* The buffers take up the plan's period at their next flush. */
+static void set_slowdown(struct spe_overhead *overhead, unsigned int slowdown)
+{
+	const struct mt_plan *plan = overhead->capture->plan;
+
+	if (slowdown == overhead->slowdown)
+		return;
+	for (unsigned int i = 0; i < plan->groups->len; i++) {
+		__u64 *period = &mt_plan__group(plan, i)->events[0].attr.sample_period;
+
+		*period = *period / overhead->slowdown * slowdown;
+		mt_debug("rate: one op in %llu", *period);
+	}
+	overhead->slowdown = slowdown;
+}
+
 static int prepare(struct mt_capture *capture, void **state)
 {
 	const struct mt_plan_request *asked = &capture->options->request;
@@ -41,6 +56,8 @@ static int prepare(struct mt_capture *capture, void **state)
 	    !(asked->event &&
 	      (strcasestr(asked->event, "period") || strcasestr(asked->event, "freq"))))
 		overhead.budget = (capture->options->overhead_percent ?: DEFAULT_PERCENT) / 100;
+	if (overhead.budget)
+		set_slowdown(&overhead, mt_budget__first_slowdown(capture->cpus->len));
 	*state = g_memdup2(&overhead, sizeof(overhead));
 	return 0;
 }
@@ -69,33 +86,20 @@ static void start(void *state)
 	overhead->second = overhead->reported = read_now();
 }
 
-/* The buffers take up the plan's period at their next flush. */
-static void set_slowdown(struct spe_overhead *overhead, unsigned int slowdown)
-{
-	const struct mt_plan *plan = overhead->capture->plan;
-
-	for (unsigned int i = 0; i < plan->groups->len; i++) {
-		__u64 *period = &mt_plan__group(plan, i)->events[0].attr.sample_period;
-
-		*period = *period / overhead->slowdown * slowdown;
-		mt_debug("rate: one op in %llu", *period);
-	}
-	overhead->slowdown = slowdown;
-}
-
 static void tick(void *state)
 {
 	struct spe_overhead *overhead = state;
-	struct reading now = read_now();
-	double share = share_between(overhead, overhead->second, now);
+	struct reading now = read_now(), before = overhead->second;
+	struct mt_budget budget = { overhead->budget,
+				    .cpus = MAX(overhead->capture->cpus->len, 1) };
 
 	overhead->second = now;
 	if (!overhead->budget || ++overhead->seconds <= SETTLING_S)
 		return;
-	if (share > overhead->budget && overhead->slowdown < MAX_SLOWDOWN)
-		set_slowdown(overhead, overhead->slowdown * 2);
-	else if (share < overhead->budget / 3 && overhead->slowdown > 1)
-		set_slowdown(overhead, overhead->slowdown / 2);
+	budget.own_share = (double)(now.own_ns - before.own_ns) /
+			   (double)(now.now_ns - before.now_ns) / budget.cpus;
+	set_slowdown(overhead, mt_budget__slowdown(&budget, overhead->slowdown,
+						   share_between(overhead, before, now)));
 }
 
 static void report(void *state, struct mt_profile *profile)
@@ -105,7 +109,7 @@ static void report(void *state, struct mt_profile *profile)
 
 	profile->overhead = fmin(share_between(overhead, overhead->reported, now), 1);
 	overhead->reported = now;
-	if (overhead->slowdown == MAX_SLOWDOWN && profile->overhead > overhead->budget)
+	if (overhead->slowdown == MT_MOST_SLOWDOWN && profile->overhead > overhead->budget)
 		mt_profile__note(
 			profile,
 			"Sampling costs more than the budget of %g%% even at its least rate.",
