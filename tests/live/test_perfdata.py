@@ -455,3 +455,23 @@ def test_the_limits_are_refused(file):
     made.comm(100, "again")
     made.records *= 1000001
     assert "1000000 forks" in refusal(file, made.bytes())
+
+
+def test_a_mean_latency_is_of_one_op(file):
+    made = Recording(Event(), rec.stores())
+    made.sample(rec.DRAM, weight=300, period=100)
+    made.sample(next(iter(rec.STORES)), event=1, weight=10, period=100000)
+    row, = report("-i", made.write(file), "--by", "pid")["rows"]
+    assert (row["latency_mean"], row["latency_p50"], row["latency_sum"]) == (300, 300, 310)
+
+
+def test_a_few_latencies_are_said_to_be_few_and_make_no_verdict(file):
+    made = Recording()
+    made.comm(100, "app")
+    for _ in range(200):
+        made.sample(rec.L1, time=5)
+    made.sample(rec.DRAM, time=5, weight=300)
+    summary = report("-i", made.write(file))
+    assert ["go to the caches" in finding for finding in summary["findings"]] == [True]
+    for result in (summary, report("-i", file, "--by", "pid")):
+        assert any("Only 1 of the 201 samples" in note for note in result["notes"])

@@ -323,11 +323,8 @@ static void add_levels(struct mt_table *table, const struct entry *entry)
 	/* Some sources tell only that a cache was missed. */
 	bool tells_dram = from_dram(&ranking->whole.ops[ranking->lead_op]) &&
 			  own->level_events[MT_LEVEL_UNKNOWN] < own->events;
-	struct mt_cell lead = {};
+	struct mt_cell lead = mt_cell__of_op(entry->rows, ranking->lead_op);
 
-	mt_for_each(struct mt_row, row, entry->rows)
-		if (mt_row__number(row, MT_DIM_OP) == ranking->lead_op)
-			mt_cell__add(&lead, &row->cell);
 	mt_table__real(table, entry->share);
 	mt_table__number(table, own->samples);
 	mt_table__real(table, mt_cell__mean_latency(&lead));

@@ -40,19 +40,16 @@ static int refuse(const struct mt_request *request)
 		       keys->str);
 }
 
-static const char *title_of(struct mt_report *report, const struct mt_tally *tally, __u64 dims)
+static const char *title_of(struct mt_report *report, const struct mt_breakdown *whole, __u64 dims)
 {
-	struct mt_breakdown whole;
-	enum mt_op lead;
+	enum mt_op lead = mt_breakdown__lead_op(whole);
 
-	mt_breakdown__of(&whole, tally->rows);
-	lead = mt_breakdown__lead_op(&whole);
 	return mt_report__printf(
 		report, "Shares of %s%s%s", mt_measures__subject(report, lead),
-		(dims & MT_DIM(OP)) || (lead == MT_OP_LOAD && whole.ops[MT_OP_STORE].samples) ?
+		(dims & MT_DIM(OP)) || (lead == MT_OP_LOAD && whole->ops[MT_OP_STORE].samples) ?
 			", and of each other op apart" :
 			"",
-		whole.ops[lead].wait > 0 ? "; latency in cycles, longest total wait first" : "");
+		whole->ops[lead].wait > 0 ? "; latency in cycles, longest total wait first" : "");
 }
 
 static int build(struct mt_report *report, const struct mt_request *request)
@@ -60,12 +57,15 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	__u64 dims = dims_of(request);
 	const struct mt_tally *tally =
 		mt_profile__tally_with(report->profile, dims | MT_DIM(OP) | MT_DIM(LEVEL));
+	struct mt_breakdown whole;
 	struct mt_table *table;
 
 	if (!tally)
 		return refuse(request);
-	table = mt_report__table(report, "rows", title_of(report, tally, dims));
+	mt_breakdown__of(&whole, tally->rows);
+	table = mt_report__table(report, "rows", title_of(report, &whole, dims));
 	mt_measures__by_keys(table, tally, request->keys, request->nr_keys, request->top);
+	mt_measures__note_latencies(report, &whole);
 	mt_measures__note_folding(report, tally, dims);
 	for (unsigned int i = 0; i < request->nr_keys && tally->rows->len; i++)
 		if (mt_table__column_is_empty(table, i))

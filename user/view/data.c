@@ -127,7 +127,7 @@ static void add_measures(const struct data *data, struct mt_table *table,
 {
 	const struct mt_op_sums *lead;
 	struct mt_breakdown breakdown;
-	struct mt_cell latencies = {};
+	struct mt_cell latencies = mt_cell__of_op(rows, data->lead_op);
 	__u64 tlb_misses = 0;
 	bool tells_tlb = false;
 
@@ -137,9 +137,6 @@ static void add_measures(const struct data *data, struct mt_table *table,
 		tells_tlb |= breakdown.ops[op].tlb_events > 0;
 		tlb_misses += breakdown.ops[op].tlb_miss_samples;
 	}
-	mt_for_each(struct mt_row, row, rows)
-		if (mt_row__number(row, MT_DIM_OP) == data->lead_op)
-			mt_cell__add(&latencies, &row->cell);
 
 	mt_table__real(table, share_of(data, rows));
 	mt_table__real(table, share_of(data, rows));

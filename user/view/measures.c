@@ -145,10 +145,14 @@ void mt_measures__by_keys(struct mt_table *table, const struct mt_tally *tally,
 	ranking = mt_ranking__new(tally, dims, source, top);
 	add_keyed_columns(table, ranking, dims);
 	mt_for_each_row(group, ranking->groups) {
+		const GPtrArray *rows = mt_ranking__members(ranking, group);
 		struct mt_breakdown breakdown;
+		struct mt_cell lead;
 		enum mt_op op;
 
-		mt_breakdown__of(&breakdown, mt_ranking__members(ranking, group));
+		mt_breakdown__of(&breakdown, rows);
+		/* Every store counts but only slow loads do, so a mean over both would mislead. */
+		lead = mt_cell__of_op(rows, mt_breakdown__lead_op(&breakdown));
 		op = op_of_share(ranking, &breakdown, group);
 		for (unsigned int i = 0; i < nr_keys; i++)
 			mt_table__label(table, group, keys[i]);
@@ -159,9 +163,24 @@ void mt_measures__by_keys(struct mt_table *table, const struct mt_tally *tally,
 					      (double)group->cell.events / MT_NS_PER_S :
 					      NAN);
 		mt_measures__counts(table, &group->cell);
-		mt_measures__latency(table, &group->cell);
+		mt_measures__latency(table, &lead);
+		mt_cell__clear(&lead);
 		mt_measures__misses(table, &breakdown, op, &ranking->whole);
 	}
+}
+
+void mt_measures__note_latencies(struct mt_report *report, const struct mt_breakdown *whole)
+{
+	enum mt_op op = mt_breakdown__lead_op(whole);
+	const struct mt_op_sums *sums = &whole->ops[op];
+
+	if (sums->latency_samples && mt_share(sums->latency_samples, sums->samples) < 0.99)
+		mt_report__note(report,
+				"Only %s of the %s samples of %s have a latency; means and waits "
+				"are of those alone.",
+				mt_report__count(report, sums->latency_samples),
+				mt_report__count(report, sums->samples),
+				mt_measures__subject(report, op));
 }
 
 void mt_measures__note_folding(struct mt_report *report, const struct mt_tally *tally, __u64 dims)

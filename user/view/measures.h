@@ -25,6 +25,8 @@ const char *mt_measures__subject(struct mt_report *report, enum mt_op op);
 void mt_measures__by_keys(struct mt_table *table, const struct mt_tally *tally,
 			  const enum mt_dim *keys, unsigned int nr_keys, unsigned int top);
 
+/* Notes it if many samples of the lead op have no latency, as IBS's hits in L1 have none. */
+void mt_measures__note_latencies(struct mt_report *report, const struct mt_breakdown *whole);
 /* Notes how many samples have (other) for one of @dims, if any do. */
 void mt_measures__note_folding(struct mt_report *report, const struct mt_tally *tally, __u64 dims);
 

@@ -57,6 +57,16 @@ enum mt_op mt_breakdown__lead_op(const struct mt_breakdown *breakdown)
 	return lead;
 }
 
+struct mt_cell mt_cell__of_op(const GPtrArray *rows, enum mt_op op)
+{
+	struct mt_cell cell = {};
+
+	mt_for_each(struct mt_row, row, rows)
+		if (mt_row__number(row, MT_DIM_OP) == op)
+			mt_cell__add(&cell, &row->cell);
+	return cell;
+}
+
 void mt_op_sums__mix(const struct mt_op_sums *sums, struct mt_table *table)
 {
 	struct mt_part parts[MT_NR_LEVELS];

@@ -22,6 +22,8 @@ struct mt_breakdown {
 void mt_breakdown__of(struct mt_breakdown *breakdown, const GPtrArray *rows);
 /* The op that rankings go by: loads if there are any, else the most sampled kind of access. */
 enum mt_op mt_breakdown__lead_op(const struct mt_breakdown *breakdown);
+/* Adds up the rows of one op. The caller clears the result. */
+struct mt_cell mt_cell__of_op(const GPtrArray *rows, enum mt_op op);
 /* Appends the shares of the levels as a MT_TYPE_MIX; unknown if no level is known. */
 void mt_op_sums__mix(const struct mt_op_sums *sums, struct mt_table *table);
 

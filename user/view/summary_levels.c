@@ -59,13 +59,9 @@ static void add_levels(struct mt_report *report, const struct mt_tally *tally, e
 
 static double mean_latency(const GPtrArray *rows, enum mt_op op)
 {
-	struct mt_cell cell = {};
-	double mean;
+	struct mt_cell cell = mt_cell__of_op(rows, op);
+	double mean = mt_cell__mean_latency(&cell);
 
-	mt_for_each(struct mt_row, row, rows)
-		if (mt_row__number(row, MT_DIM_OP) == op)
-			mt_cell__add(&cell, &row->cell);
-	mean = mt_cell__mean_latency(&cell);
 	mt_cell__clear(&cell);
 	return mean;
 }
@@ -114,6 +110,7 @@ static void build(struct mt_report *report, const struct mt_tally *tally,
 	if (ops[owners->lead_op].samples) {
 		add_owners(report, owners);
 		mt_advice__on_owners(report, owners);
+		mt_measures__note_latencies(report, &owners->whole);
 	}
 	if (ops[MT_OP_NONE].samples)
 		mt_report__note(
