@@ -11,6 +11,11 @@
 #include "capture/kernel_table.h"
 
 #define RING_PAGES 2
+/*
+ * A hardware counter runs a few events past each period, and x86 never sets one below 2. On an idle
+ * CPU the kernel shortens the period to 1, and that excess would read as skipped samples.
+ */
+#define LEAST_TELLING_PERIOD 32
 
 struct reading {
 	__u64 count, enabled_ns, running_ns;
@@ -181,6 +186,8 @@ static __u64 estimate_skipped(const struct mt_cpu_events *events, const struct o
 	/* A sample may be on its way, and an adjusted period is off by a little each time. */
 	__u64 slack = events->capture->running ? period : 0;
 
+	if (event->planned->attr.type != PERF_TYPE_SOFTWARE && period < LEAST_TELLING_PERIOD)
+		return 0;
 	if (!event->fixed_period)
 		slack += 2 * books_of(events, event).last_period + periods / 10;
 	if (!period || event->last.count <= periods + slack)
