@@ -16,6 +16,7 @@
 
 #define TICK_NS	       (250 * MT_NS_PER_MS)
 #define TICKS_A_SECOND 4
+#define PRECISE_FAILED "this machine has a precise source, but it failed: "
 
 struct running_part {
 	const struct mt_capture_part *part;
@@ -226,7 +227,7 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 			break;
 		mt_debug("not using %s: %s", mt_method_names[order[i]], mt_error());
 		if (!why->len)
-			g_string_assign(why, mt_error());
+			g_string_printf(why, "%s%s", was_planned ? PRECISE_FAILED : "", mt_error());
 		else if (was_planned)
 			g_string_append_printf(why, ". The %s source failed too: %s",
 					       mt_method_names[order[i]], mt_error());

@@ -9,10 +9,16 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/cause.h"
+#include "capture/machine.h"
 
 #define RELEASE	 "proc/sys/kernel/osrelease"
 #define PARANOID "proc/sys/kernel/perf_event_paranoid"
 #define LOCKDOWN "sys/kernel/security/lockdown"
+
+#define OLDER_THAN(release, least)                                                        \
+	(strverscmp(release, least) < 0 ? "this kernel may be too old; boot Linux " least \
+					  " or later" :                                   \
+					  NULL)
 
 static bool has_capability(cap_value_t capability)
 {
@@ -57,19 +63,39 @@ static const char *lockdown_trouble(const char *modes)
 }
 
 /* Vendors backport features, so a release only explains a failure and never causes one. */
-static const char *release_trouble(const char *release)
+static const char *release_trouble(const struct mt_machine *machine)
 {
-	if (!release || !g_ascii_isdigit(*release) || strverscmp(release, "5.15") >= 0)
+	const char *release = mt_machine__text(machine, RELEASE);
+
+	if (!g_ascii_isdigit(*release))
 		return NULL;
-	return "this kernel is too old; boot Linux 5.15 or later";
+	/* BPF's compare-and-swap came to these two later. */
+	switch (mt_machine__family(machine)) {
+	case MT_CPU_ARM:
+		return OLDER_THAN(release, "5.18");
+	case MT_CPU_POWER:
+		return OLDER_THAN(release, "6.0");
+	default:
+		return OLDER_THAN(release, "5.15");
+	}
 }
 
-static const char *refusal_cause(void)
+static const char *next_step(void)
+{
+	struct mt_machine *machine = mt_machine__read("/");
+	const char *trouble = release_trouble(machine);
+
+	mt_machine__free(machine);
+	return trouble ?: "run memtrace doctor, or add -v for details";
+}
+
+static const char *refusal_cause(int error)
 {
 	g_autofree char *status = mt_file__text("/proc/self/status");
 	const char *cause = paranoid_trouble();
 
-	if (!cause && status && strstr(status, "\nSeccomp:\t2"))
+	/* The verifier refuses with EACCES, and the usual filters with EPERM. */
+	if (!cause && error == EPERM && status && strstr(status, "\nSeccomp:\t2"))
 		return "a seccomp filter may forbid it; allow bpf and perf_event_open, or run it "
 		       "outside the container";
 	return cause;
@@ -78,7 +104,6 @@ static const char *refusal_cause(void)
 static const char *likely_cause(int error)
 {
 	g_autofree char *lockdown = mt_file__text("/" LOCKDOWN);
-	g_autofree char *release = mt_file__text("/" RELEASE);
 	/* The verifier says EINVAL when it lacks a capability for a helper. */
 	const char *cause = capability_trouble() ?: lockdown_trouble(lockdown);
 
@@ -87,8 +112,8 @@ static const char *likely_cause(int error)
 	if (error == EBUSY)
 		return MT_CAUSE_BUSY_PMU;
 	if (!cause && (error == EPERM || error == EACCES))
-		cause = refusal_cause();
-	return cause ?: release_trouble(release);
+		cause = refusal_cause(error);
+	return cause;
 }
 
 int mt_cause__fail(int error, const char *format, ...)
@@ -102,8 +127,7 @@ int mt_cause__fail(int error, const char *format, ...)
 	va_end(args);
 	if (cause)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s: %s", what, cause);
-	return mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s: %s; run memtrace doctor, or add -v for details",
-		       what, strerror(error));
+	return mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s: %s; %s", what, strerror(error), next_step());
 }
 
 static void add(GArray *conditions, const char *name, const char *state, const char *trouble)
@@ -148,7 +172,7 @@ static void clear_condition(void *condition)
 	g_free(((struct mt_condition *)condition)->state);
 }
 
-GArray *mt_conditions__new(const struct mt_machine *machine, bool live)
+GArray *mt_conditions__new(const struct mt_machine *machine, bool live, bool bpf_works)
 {
 	GArray *conditions = g_array_new(FALSE, FALSE, sizeof(struct mt_condition));
 	const char *release = mt_machine__text(machine, RELEASE);
@@ -160,7 +184,7 @@ GArray *mt_conditions__new(const struct mt_machine *machine, bool live)
 	add(conditions, "CPU", cpu, NULL);
 	add(conditions, "hypervisor", mt_machine__is_guest(machine) ? "yes" : "no sign of one",
 	    NULL);
-	add(conditions, "kernel", release, release_trouble(release));
+	add(conditions, "kernel", release, bpf_works ? NULL : release_trouble(machine));
 	add(conditions, "lockdown", lockdown, lockdown_trouble(modes));
 	add(conditions, "perf_event_paranoid", mt_machine__text(machine, PARANOID),
 	    live ? paranoid_trouble() : NULL);

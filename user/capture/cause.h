@@ -28,6 +28,6 @@ struct mt_condition {
 };
 
 /* A GArray of them. Without @live, only those that @machine's files tell. */
-GArray *mt_conditions__new(const struct mt_machine *machine, bool live);
+GArray *mt_conditions__new(const struct mt_machine *machine, bool live, bool bpf_works);
 
 #endif

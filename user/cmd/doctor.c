@@ -97,8 +97,9 @@ static enum mt_method choose(const struct doctor *doctor)
 
 static void add_conditions(struct doctor *doctor)
 {
-	g_autoptr(GArray) conditions =
-		mt_conditions__new(doctor->machine, !doctor->options->sysroot);
+	const char *cause = doctor->diagnoses[MT_METHOD_FAULTS].cause;
+	bool live = !doctor->options->sysroot;
+	g_autoptr(GArray) conditions = mt_conditions__new(doctor->machine, live, live && !cause);
 	struct mt_table *table = mt_report__table(doctor->report, "conditions", "");
 	g_autofree char *cpu = mt_machine__cpu_name(doctor->machine);
 	g_autofree char *valid = cpu ? g_utf8_make_valid(cpu, -1) : NULL;
@@ -110,12 +111,11 @@ static void add_conditions(struct doctor *doctor)
 	for (unsigned int i = 0; i < conditions->len; i++) {
 		const struct mt_condition *each =
 			&g_array_index(conditions, struct mt_condition, i);
-		const char *cause = doctor->diagnoses[MT_METHOD_FAULTS].cause ?: "";
 
 		mt_table__text(table, each->name);
 		mt_table__text(table, each->state);
 		mt_table__text(table, each->trouble);
-		if (each->trouble && !strstr(cause, each->trouble))
+		if (each->trouble && !strstr(cause ?: "", each->trouble))
 			mt_report__note(doctor->report, "%s: %s.", each->name, each->trouble);
 	}
 }
