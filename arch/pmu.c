@@ -28,6 +28,20 @@ static bool is_text(const GString *file)
 	return true;
 }
 
+/*
+ * The kernel keeps a hybrid event's encodings in one string, as "atom;core". For all but the last,
+ * it gives the length of the whole rest, so the file ends in a NUL for each byte that was cut off.
+ */
+static bool is_padded_text(const GString *file)
+{
+	GString text = { file->str, strlen(file->str) };
+
+	for (size_t i = text.len; i < file->len; i++)
+		if (file->str[i])
+			return false;
+	return file->len - text.len >= strlen(";event=0x0") && is_text(&text);
+}
+
 bool mt_pmu__parse_number(const char *text, __u64 *number)
 {
 	bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
@@ -191,7 +205,7 @@ static char *set_term_or_event(const struct mt_pmu *pmu, const char *term,
 
 	if (!event)
 		return set_term(pmu, term, attr);
-	if (!is_text(event))
+	if (!is_text(event) && !is_padded_text(event))
 		reason = g_strdup("it holds a NUL or another byte that is not text");
 	else if (!event->str[strspn(event->str, ", ")])
 		reason = g_strdup("it is empty");

@@ -16,9 +16,10 @@ static void add_files(struct mt_machine *machine, const char *text)
 		g_autofree char *path = **line == '/' ? g_strdup(words[0] + 1) :
 							g_strconcat(MT_PMU_DIR "/", words[0], NULL);
 		g_autofree char *bytes = g_strcompress(words[1]);
+		const char *nuls = strstr(words[1], "\\000");
 
 		mt_machine__add(machine, path, bytes,
-				strlen(bytes) + g_str_has_suffix(*line, "\\000"));
+				strlen(bytes) + (nuls ? strlen(nuls) / strlen("\\000") : 0));
 	}
 }
 
