@@ -51,7 +51,7 @@ def test_missing_privilege_is_named():
     done = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", MEMTRACE,
                            "-d", "1"], capture_output=True, text=True)
     [line] = done.stderr.splitlines()
-    assert done.returncode == 3 and "sudo" in line
+    assert done.returncode == 3 and "CAP_BPF and CAP_PERFMON" in line
 
 
 def test_missing_btf_is_named():
@@ -68,12 +68,13 @@ def test_a_low_file_limit_is_raised_but_not_for_the_command(tmp_path):
     assert done.stdout == "12\n"
 
 
-@pytest.mark.parametrize("limit", range(6, 30, 3))
+@pytest.mark.parametrize("limit", [6, 12, 27, 63, 64])
 def test_a_file_limit_that_cannot_be_raised_is_named(limit):
     done = subprocess.run(["setpriv", "--bounding-set=-sys_resource", "prlimit", f"-n{limit}",
                            MEMTRACE, "--source", "faults", "-d", "10ms"],
                           capture_output=True, text=True)
-    assert done.returncode == 0 or (done.returncode == 3 and "ulimit -n" in done.stderr)
+    assert (done.returncode == 3 and "ulimit -n" in done.stderr) or (
+        done.returncode == 0 and limit == 64)
 
 
 def test_option_values_ignore_case_and_spaces():

@@ -9,6 +9,8 @@
 #include "capture/program.h"
 #include "memtrace.skel.h"
 
+#define LEAST_FILES 64
+
 G_GNUC_PRINTF(2, 0)
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -98,6 +100,9 @@ int mt_program__open(struct mt_capture *capture)
 {
 	enum mt_source source = capture->plan->source;
 
+	/* Short of descriptors, libbpf takes features for missing and fails in misleading ways. */
+	if (sysconf(_SC_OPEN_MAX) < LEAST_FILES)
+		return mt_cause__fail(EMFILE, "cannot load the BPF program");
 	libbpf_set_print(print_libbpf);
 	capture->skel = memtrace_bpf__open();
 	if (!capture->skel)
