@@ -240,7 +240,7 @@ static void map_twice(void)
 int main(int argc, char **argv)
 {
 	double seconds = argc > 2 ? atof(argv[2]) : 1;
-	pthread_t thread;
+	pthread_t thread = 0;
 	long rounds;
 
 	for (size_t i = 0; argc > 1 && i < sizeof(patterns) / sizeof(patterns[0]); i++)
