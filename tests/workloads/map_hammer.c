@@ -12,9 +12,9 @@
 int main(int argc, char **argv)
 {
 	static union bpf_attr create, lookup;
+	static uint32_t key;
 	static char value[16384];
 	clock_t end = (argc > 1 ? strtol(argv[1], NULL, 10) : 1) * CLOCKS_PER_SEC;
-	uint32_t key = 0;
 
 	create.map_type = BPF_MAP_TYPE_ARRAY;
 	create.key_size = sizeof(key);

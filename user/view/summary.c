@@ -48,16 +48,21 @@ static void add_rows(struct mt_report *report, const struct mt_tally *tally, uns
 	mt_measures__by_keys(table, tally, keys, G_N_ELEMENTS(keys), top);
 }
 
+static const struct mt_summary_form *form_for(enum mt_source source)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
+		if (forms[i]->sources & 1U << source)
+			return forms[i];
+	return &mt_summary_levels;
+}
+
 static int build(struct mt_report *report, const struct mt_request *request)
 {
 	const struct mt_tally *tally = mt_profile__tally(report->profile, MT_SUMMARY_TALLY);
-	const struct mt_summary_form *const *form = forms;
 
 	if (!tally)
 		return mt_fail(MT_EXIT_FAILURE, "this profile holds no summary; save it again");
-	while ((*form)->sources && !((*form)->sources & 1U << report->profile->source))
-		form++;
-	(*form)->build(report, tally, request);
+	form_for(report->profile->source)->build(report, tally, request);
 	if (!mt_report__find(report, "rows"))
 		add_rows(report, tally, request->top);
 	mt_measures__note_folding(report, tally, MT_DIM(CGROUP));

@@ -167,11 +167,11 @@ static void play_in_thread(const char *script)
 
 static void step(const char *verb, char *arguments)
 {
-	if (!arguments && strcmp(verb, "pause") != 0)
-		errx(2, "%s needs an argument", verb);
 	if (!strcmp(verb, "pause")) {
 		fputs("paused\n", stderr);
 		sigwaitinfo(&go_on, NULL);
+	} else if (!arguments) {
+		errx(2, "%s needs an argument", verb);
 	} else if (!strcmp(verb, "cgroup")) {
 		join_cgroup(arguments);
 	} else if (!strcmp(verb, "cpu")) {
