@@ -1,23 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 #include "arch/vendor.h"
+#include "registry.h"
 
 const char *const mt_method_names[] = { "precise", "counters", "timer", "faults", "auto", NULL };
 
 /* Of those for a method, the first that has anything to open makes the plan. */
-static const struct mt_vendor *const vendors[] = {
-	/* Precise */
-	&mt_intel_pebs,
-	&mt_amd_ibs,
-	&mt_arm_spe,
-	&mt_power_marked_events,
-	/* Counters */
-	&mt_arm_counters,
-	&mt_x86_counters,
-	/* Without a PMU */
-	&mt_software_timer,
-	&mt_software_faults,
-};
+/* clang-format off */
+#define VENDORS(X) \
+	X(mt_intel_pebs) \
+	X(mt_amd_ibs) \
+	X(mt_arm_spe) \
+	X(mt_power_marked_events) \
+	X(mt_arm_counters) \
+	X(mt_x86_counters) \
+	X(mt_software_timer) \
+	X(mt_software_faults)
+/* clang-format on */
+
+MT_REGISTRY(struct mt_vendor, mt_vendors, VENDORS);
 
 static void clear_group(void *pointer)
 {
@@ -77,10 +78,10 @@ static char *explain_absence(const struct mt_planner *planner, enum mt_method me
 {
 	enum mt_cpu_family family = mt_machine__family(planner->machine);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++)
-		if (vendors[i]->method == method && vendors[i]->explain_absence &&
-		    vendors[i]->family == family)
-			return g_strdup(vendors[i]->explain_absence(planner->machine));
+	for (size_t i = 0; mt_vendors[i]; i++)
+		if (mt_vendors[i]->method == method && mt_vendors[i]->explain_absence &&
+		    mt_vendors[i]->family == family)
+			return g_strdup(mt_vendors[i]->explain_absence(planner->machine));
 	if (family == MT_CPU_POWER)
 		return g_strdup(
 			"memtrace has no table of cache events for POWER; use --source precise");
@@ -178,9 +179,9 @@ struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method me
 	plan->notes = g_ptr_array_new_with_free_func(g_free);
 	if (request->event)
 		read_custom_event(&planner, method, &spec);
-	for (size_t i = 0; i < G_N_ELEMENTS(vendors) && !plan->groups->len && !plan->refusal; i++)
-		if (vendors[i]->method == method)
-			plan_vendor(&planner, vendors[i]);
+	for (size_t i = 0; mt_vendors[i] && !plan->groups->len && !plan->refusal; i++)
+		if (mt_vendors[i]->method == method)
+			plan_vendor(&planner, mt_vendors[i]);
 	if (method == MT_METHOD_COUNTERS)
 		mt_planner__settle_counters(&planner);
 	if (!plan->groups->len && !plan->refusal)

@@ -66,17 +66,17 @@ static __u64 address_sample_type(unsigned int fields)
 static __u64 sample_type(enum mt_source source, unsigned int fields)
 {
 	switch (source) {
-	case MT_SOURCE_PEBS:
-	case MT_SOURCE_IBS:
-	case MT_SOURCE_POWER:
-		/* A plain weight is the one form that every driver writes whole. */
-		return address_sample_type(fields) | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
-		       PERF_SAMPLE_PERIOD | (fields & MT_FIELD_IP ? PERF_SAMPLE_IP : 0);
+	case MT_SOURCE_SPE:
+	case MT_SOURCE_COUNTERS:
+	case MT_SOURCE_TIMER:
+		return 0;
 	case MT_SOURCE_FAULTS:
 		/* With PERF_SAMPLE_PERIOD, a software event would ignore its period. */
 		return address_sample_type(fields);
 	default:
-		return 0;
+		/* A plain weight is the one form that every driver writes whole. */
+		return address_sample_type(fields) | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
+		       PERF_SAMPLE_PERIOD | (fields & MT_FIELD_IP ? PERF_SAMPLE_IP : 0);
 	}
 }
 

@@ -30,9 +30,6 @@ struct mt_vendor {
 	const char *(*explain_absence)(const struct mt_machine *machine);
 };
 
-extern const struct mt_vendor mt_intel_pebs, mt_amd_ibs, mt_arm_spe, mt_power_marked_events,
-	mt_arm_counters, mt_x86_counters, mt_software_timer, mt_software_faults;
-
 /* Of each event on each CPU. */
 #define MT_PRECISE_HZ 1000
 #define MT_COUNTER_HZ 250

@@ -19,17 +19,6 @@ const struct mt_isa *mt_isa__of_machine(unsigned int machine)
 	return NULL;
 }
 
-bool mt_isa__operand(const struct mt_isa *isa, const __u8 *bytes, size_t size,
-		     struct mt_operand *operand)
-{
-	struct mt_insn insn;
-
-	if (!isa->decode(bytes, size, &insn))
-		return false;
-	*operand = insn.operand;
-	return true;
-}
-
 char *mt_isa__disassemble(const struct mt_isa *isa, const __u8 *bytes, size_t size)
 {
 	return isa->disassemble(bytes, size);

@@ -20,6 +20,16 @@ enum mt_flow {
 	MT_FLOW_AWAY, /* a call, an indirect jump, a trap or padding */
 };
 
+/* The memory operand of one instruction. */
+struct mt_operand {
+	enum mt_op op;	   /* MT_OP_NONE if it accesses no memory */
+	enum mt_reg base;  /* a DWARF number, MT_REG_IP or MT_REG_NONE, as before the instruction */
+	enum mt_reg index; /* likewise */
+	__s64 displacement;
+	unsigned int size; /* in bytes; 0 if it varies */
+	bool thread_local; /* relative to a segment */
+};
+
 struct mt_insn {
 	unsigned int length;
 	enum mt_flow flow;

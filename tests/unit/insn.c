@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 #include "arch/data_src.h"
-#include "arch/insn.h"
+#include "arch/insn/isa.h"
 
 #define X86   mt_isa__find("x86_64")
 #define ARM64 mt_isa__find("aarch64")
@@ -356,11 +356,12 @@ static void reads_as(const struct mt_isa *isa, const char *hex, const char *text
 	size_t at;
 	g_autoptr(GByteArray) code = parse(hex, &at);
 	g_autofree char *found = mt_isa__disassemble(isa, code->data, code->len);
-	struct mt_operand operand;
+	struct mt_insn insn;
 
 	cr_expect_str_eq(found, text);
-	cr_assert(mt_isa__operand(isa, code->data, code->len, &operand));
-	cr_expect(operand.base == base && operand.displacement == displacement, "%s", text);
+	cr_assert(isa->decode(code->data, code->len, &insn));
+	cr_expect(insn.operand.base == base && insn.operand.displacement == displacement, "%s",
+		  text);
 }
 
 Test(insn, disassembly_base_and_displacement)

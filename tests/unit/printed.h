@@ -5,6 +5,8 @@
 #include <criterion/criterion.h>
 #include "format/format.h"
 
+extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv, mt_format_html;
+
 /* What a format makes of a report. The caller frees it. */
 static inline char *printed(const struct mt_format *format, const struct mt_report *report,
 			    struct mt_output output)

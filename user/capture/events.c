@@ -161,8 +161,7 @@ static void report(void *state, struct mt_profile *profile)
 	bool starved = false;
 
 	for (unsigned int i = 0; i < profile->events->len; i++) {
-		struct mt_profile_event *event =
-			&g_array_index(profile->events, struct mt_profile_event, i);
+		struct mt_profile_event *event = mt_profile__event_at(profile, i);
 		double enabled_ns = now->enabled_ns[i] - before->enabled_ns[i];
 
 		event->running_share =

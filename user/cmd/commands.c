@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cmd/command.h"
+#include "registry.h"
 
-extern const struct mt_command mt_command_top;
-extern const struct mt_command mt_command_serve;
-extern const struct mt_command mt_command_diff;
-extern const struct mt_command mt_command_decode;
-extern const struct mt_command mt_command_doctor;
+/* clang-format off */
+#define COMMANDS(X) \
+	X(mt_command_top) \
+	X(mt_command_serve) \
+	X(mt_command_diff) \
+	X(mt_command_doctor) \
+	X(mt_command_decode)
+/* clang-format on */
 
-const struct mt_command *const mt_commands[] = {
-	&mt_command_top,    &mt_command_serve,	&mt_command_diff,
-	&mt_command_doctor, &mt_command_decode, NULL,
-};
+MT_REGISTRY(struct mt_command, mt_commands, COMMANDS);

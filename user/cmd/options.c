@@ -93,7 +93,7 @@ static const struct option_info table[] = {
 	{ { "expire", KEY_EXPIRE, "T", 0, "Drop a dead cgroup's series T after its last sample; 2m "
 	    "by default" }, MT_TAKES_SERVER },
 
-	{ { "verbose", 'v', NULL, 0, "Say what is being done, and show libbpf's messages", -1 } },
+	{ { "verbose", 'v', NULL, 0, "Say what is being done, libbpf's part too", -1 } },
 };
 /* clang-format on */
 
@@ -336,7 +336,7 @@ static int choose_stacks(struct mt_options *options)
 
 	if (!only_stacks && (!options->request.stacks || view == &mt_view_all))
 		return 0;
-	if (!view || (view != &mt_view_summary && !g_str_equal(view->name, "code")))
+	if (!view || (view != &mt_view_summary && view != &mt_view_code))
 		return mt_fail(MT_EXIT_USAGE, "--%s%s makes no sense with %s%s; use the code view",
 			       only_stacks ? "format " : "stacks",
 			       only_stacks ? options->format->name : "",

@@ -58,7 +58,7 @@ static int run_top(const struct mt_options *options)
 
 const struct mt_command mt_command_top = {
 	.name = "top",
-	.purpose = "Watch containers live, and go down to processes, functions and lines",
+	.purpose = "Watch containers live, down to their source lines",
 	.takes = MT_TAKES_SAMPLING & ~MT_TAKES_COMMAND,
 	.run = run_top,
 };

@@ -2,11 +2,19 @@
 #include "base/error.h"
 #include "format/format.h"
 #include "format/words.h"
+#include "registry.h"
 
-const struct mt_format *const mt_formats[] = {
-	&mt_format_table,  &mt_format_json,  &mt_format_csv, &mt_format_html,
-	&mt_format_folded, &mt_format_pprof, NULL,
-};
+/* clang-format off */
+#define FORMATS(X) \
+	X(mt_format_table) \
+	X(mt_format_json) \
+	X(mt_format_csv) \
+	X(mt_format_html) \
+	X(mt_format_folded) \
+	X(mt_format_pprof)
+/* clang-format on */
+
+MT_REGISTRY(struct mt_format, mt_formats, FORMATS);
 
 void mt_format__warn_of_limits(const struct mt_report *report, const struct mt_output *output)
 {

@@ -24,9 +24,6 @@ struct mt_format {
 	int (*print)(const struct mt_report *report, const struct mt_output *output);
 };
 
-extern const struct mt_format mt_format_table, mt_format_json, mt_format_csv, mt_format_html,
-	mt_format_folded, mt_format_pprof;
-
 /* Ends with NULL. The first is the default. */
 extern const struct mt_format *const mt_formats[];
 

@@ -106,8 +106,7 @@ static json_t *events_of(const struct mt_profile *profile)
 	json_t *json = json_array();
 
 	for (unsigned int i = 0; i < profile->events->len; i++) {
-		const struct mt_profile_event *event =
-			&g_array_index(profile->events, struct mt_profile_event, i);
+		const struct mt_profile_event *event = mt_profile__event_at(profile, i);
 		const struct mt_event *meaning = &event->meaning;
 		json_t *about = json_object();
 

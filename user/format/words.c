@@ -91,11 +91,6 @@ bool mt_type__is_numeric(enum mt_type type)
 	       type == MT_TYPE_SHARE || type == MT_TYPE_SHADE;
 }
 
-static bool happened(__u64 count)
-{
-	return count && count != MT_UNKNOWN;
-}
-
 static void append_freed(GString *line, const char *before, char *text, const char *after)
 {
 	g_string_append_printf(line, "%s%s%s", before, text, after);
@@ -104,7 +99,7 @@ static void append_freed(GString *line, const char *before, char *text, const ch
 
 static void append_count(GString *line, const char *before, __u64 count, const char *after)
 {
-	if (happened(count))
+	if (mt_happened(count))
 		append_freed(line, before, mt_text__count(count), after);
 }
 
@@ -116,16 +111,16 @@ static bool is_multiplexed(const struct mt_profile *profile)
 
 static bool lost_any(const struct mt_profile *profile)
 {
-	return happened(profile->counts[MT_COUNT_LOST]) ||
-	       happened(profile->counts[MT_COUNT_LOST_BY_PERF]) ||
-	       happened(profile->counts[MT_COUNT_TRUNCATED]) ||
-	       happened(profile->counts[MT_COUNT_COLLISIONS]) ||
-	       happened(profile->counts[MT_COUNT_SKIPPED]);
+	return mt_happened(profile->counts[MT_COUNT_LOST]) ||
+	       mt_happened(profile->counts[MT_COUNT_LOST_BY_PERF]) ||
+	       mt_happened(profile->counts[MT_COUNT_TRUNCATED]) ||
+	       mt_happened(profile->counts[MT_COUNT_COLLISIONS]) ||
+	       mt_happened(profile->counts[MT_COUNT_SKIPPED]);
 }
 
 bool mt_words__has_losses(const struct mt_profile *profile)
 {
-	return lost_any(profile) || happened(profile->counts[MT_COUNT_THROTTLED]) ||
+	return lost_any(profile) || mt_happened(profile->counts[MT_COUNT_THROTTLED]) ||
 	       is_multiplexed(profile) || profile->partial;
 }
 
@@ -134,7 +129,7 @@ static void append_coverage(GString *line, const struct mt_profile *profile)
 	__u64 samples = profile->counts[MT_COUNT_COUNTED];
 
 	append_count(line, "", samples, samples == 1 ? " sample" : " samples");
-	if (!happened(samples))
+	if (!mt_happened(samples))
 		g_string_append(line, samples ? "samples not counted" : "no samples");
 	if (isfinite(profile->duration_s))
 		append_freed(line, " in ", seconds_text(profile->duration_s), "");

@@ -4,11 +4,6 @@
 #include "arch/counters.h"
 #include "gather/estimate.h"
 
-static const struct mt_profile_event *event_at(const struct mt_profile *profile, unsigned int index)
-{
-	return &g_array_index(profile->events, struct mt_profile_event, index);
-}
-
 /* Returns the levels that had a counter running on that type of core. */
 static __u32 add_up(const struct mt_profile *profile, const char *core_type,
 		    const GPtrArray *members, struct mt_estimate *seen)
@@ -16,7 +11,7 @@ static __u32 add_up(const struct mt_profile *profile, const char *core_type,
 	__u32 counted = 0;
 
 	for (unsigned int i = 0; i < profile->events->len; i++) {
-		const struct mt_profile_event *event = event_at(profile, i);
+		const struct mt_profile_event *event = mt_profile__event_at(profile, i);
 		struct mt_estimate *sum = &seen[event->meaning.level];
 
 		if (!(event->running_share > 0) || strcmp(event->meaning.core_type, core_type) != 0)
@@ -52,8 +47,8 @@ static void add_core_type(const struct mt_profile *profile, const char *core_typ
 static bool is_first_of_its_core_type(const struct mt_profile *profile, unsigned int index)
 {
 	for (unsigned int i = 0; i < index; i++)
-		if (strcmp(event_at(profile, i)->meaning.core_type,
-			   event_at(profile, index)->meaning.core_type) == 0)
+		if (strcmp(mt_profile__event_at(profile, i)->meaning.core_type,
+			   mt_profile__event_at(profile, index)->meaning.core_type) == 0)
 			return false;
 	return true;
 }
@@ -67,8 +62,8 @@ static void estimate_group(const struct mt_profile *profile, const struct mt_row
 
 	for (unsigned int i = 0; i < profile->events->len; i++)
 		if (is_first_of_its_core_type(profile, i))
-			add_core_type(profile, event_at(profile, i)->meaning.core_type, members,
-				      served);
+			add_core_type(profile, mt_profile__event_at(profile, i)->meaning.core_type,
+				      members, served);
 	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++)
 		if (served[level].events > served[busiest].events)
 			busiest = level;

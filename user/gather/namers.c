@@ -1,45 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gather/namer.h"
+#include "registry.h"
 
-extern const struct mt_namer mt_namer_activity, mt_namer_instruction, mt_namer_working_sets;
-extern const struct mt_namer mt_namer_cgroup, mt_namer_pid, mt_namer_tid, mt_namer_comm,
-	mt_namer_command_as_owner, mt_namer_cpu, mt_namer_event;
-extern const struct mt_namer mt_namer_program, mt_namer_code_names, mt_namer_region,
-	mt_namer_inferred_region, mt_namer_variable, mt_namer_field, mt_namer_page,
-	mt_namer_page_size, mt_namer_line;
-extern const struct mt_namer mt_namer_sharing, mt_namer_changed, mt_namer_mapping,
-	mt_namer_memory_node, mt_namer_only_node, mt_namer_cpuset, mt_namer_sightings,
-	mt_namer_resident;
-extern const struct mt_namer mt_namer_stack;
+/* clang-format off */
+#define NAMERS(X) \
+	X(mt_namer_cgroup) \
+	X(mt_namer_pid) \
+	X(mt_namer_tid) \
+	X(mt_namer_comm) \
+	X(mt_namer_command_as_owner) \
+	X(mt_namer_cpu) \
+	X(mt_namer_event) \
+	X(mt_namer_activity) \
+	X(mt_namer_instruction) \
+	X(mt_namer_working_sets) \
+	X(mt_namer_program) \
+	X(mt_namer_code_names) \
+	X(mt_namer_stack) \
+	X(mt_namer_region) \
+	X(mt_namer_inferred_region) \
+	X(mt_namer_variable) \
+	X(mt_namer_field) \
+	X(mt_namer_page) \
+	X(mt_namer_page_size) \
+	X(mt_namer_line) \
+	X(mt_namer_sharing) \
+	X(mt_namer_changed) \
+	X(mt_namer_mapping) \
+	X(mt_namer_memory_node) \
+	X(mt_namer_only_node) \
+	X(mt_namer_cpuset) \
+	X(mt_namer_sightings) \
+	X(mt_namer_resident)
+/* clang-format on */
 
-const struct mt_namer *const mt_namers[] = {
-	&mt_namer_cgroup,
-	&mt_namer_pid,
-	&mt_namer_tid,
-	&mt_namer_comm,
-	&mt_namer_command_as_owner,
-	&mt_namer_cpu,
-	&mt_namer_event,
-	&mt_namer_activity,
-	&mt_namer_instruction,
-	&mt_namer_working_sets,
-	&mt_namer_program,
-	&mt_namer_code_names,
-	&mt_namer_stack,
-	&mt_namer_region,
-	&mt_namer_inferred_region,
-	&mt_namer_variable,
-	&mt_namer_field,
-	&mt_namer_page,
-	&mt_namer_page_size,
-	&mt_namer_line,
-	&mt_namer_sharing,
-	&mt_namer_changed,
-	&mt_namer_mapping,
-	&mt_namer_memory_node,
-	&mt_namer_only_node,
-	&mt_namer_cpuset,
-	&mt_namer_sightings,
-	&mt_namer_resident,
-	NULL,
-};
+MT_REGISTRY(struct mt_namer, mt_namers, NAMERS);

@@ -122,8 +122,7 @@ static void read_caches(struct mt_header *header, struct mt_cursor *data)
 		g_free(mt_cursor__string(data));
 		if (level <= deepest || level > 8 || g_str_has_prefix(type, "Instruction"))
 			continue;
-		if (!deepest && line_size >= 16 && line_size <= 256 &&
-		    !(line_size & (line_size - 1)))
+		if (!deepest && mt_is_line_size(line_size))
 			set_fact(header, data, "line_size", json_integer(line_size));
 		deepest = level;
 		bytes = g_ascii_strtoull(size, NULL, 10) << (strchr(size, 'M') ? 20 : 10);

@@ -20,7 +20,7 @@ static void widen(struct mt_cell *cell, unsigned int bucket)
 	cell->latency = wider;
 }
 
-void mt_cell__add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount)
+static void add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount)
 {
 	struct mt_bucket *sum;
 
@@ -40,8 +40,7 @@ void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigne
 		return;
 	cell->latency_samples += sums->samples;
 	cell->latency_sum += sums->latency_sum;
-	mt_cell__add_bucket(cell, bucket,
-			    (struct mt_bucket){ sums->events, sums->latency_by_period });
+	add_bucket(cell, bucket, (struct mt_bucket){ sums->events, sums->latency_by_period });
 }
 
 void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
@@ -52,7 +51,7 @@ void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
 	cell->latency_samples += more->latency_samples;
 	cell->latency_sum += more->latency_sum;
 	for (unsigned int i = 0; more->latency && i < more->latency->count; i++)
-		mt_cell__add_bucket(cell, more->latency->first + i, more->latency->buckets[i]);
+		add_bucket(cell, more->latency->first + i, more->latency->buckets[i]);
 }
 
 void mt_cell__clear(struct mt_cell *cell)
@@ -97,11 +96,6 @@ double mt_cell__latency_quantile(const struct mt_cell *cell, double q)
 double mt_cell__wait(const struct mt_cell *cell)
 {
 	return cell->latency ? all_buckets(cell).cycles : NAN;
-}
-
-double mt_cell__effective_samples(const struct mt_cell *cell)
-{
-	return cell->period_squares > 0 ? pow(cell->events, 2) / cell->period_squares : NAN;
 }
 
 __u64 mt_bucket__floor(unsigned int bucket)

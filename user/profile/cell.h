@@ -27,7 +27,6 @@ struct mt_cell {
 };
 
 void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket);
-void mt_cell__add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount);
 void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more);
 void mt_cell__clear(struct mt_cell *cell);
 
@@ -37,8 +36,6 @@ double mt_cell__mean_latency(const struct mt_cell *cell);
 double mt_cell__latency_quantile(const struct mt_cell *cell, double q);
 /* Cycles waited: the sum of latency times period. */
 double mt_cell__wait(const struct mt_cell *cell);
-/* The sample size for confidence intervals. */
-double mt_cell__effective_samples(const struct mt_cell *cell);
 
 /* The least latency in a bucket. */
 __u64 mt_bucket__floor(unsigned int bucket);

@@ -3,11 +3,6 @@
 #include <string.h>
 #include "profile/merge.h"
 
-static const struct mt_profile_event *event_at(const struct mt_profile *profile, unsigned int i)
-{
-	return &g_array_index(profile->events, struct mt_profile_event, i);
-}
-
 /* Such events are known by nothing but their names. */
 static bool goes_by_name(const struct mt_event *event)
 {
@@ -18,11 +13,11 @@ static bool goes_by_name(const struct mt_event *event)
 static const char *event_missing_from(const struct mt_profile *one, const struct mt_profile *other)
 {
 	for (unsigned int i = 0; i < one->events->len; i++) {
-		const struct mt_event *event = &event_at(one, i)->meaning;
+		const struct mt_event *event = &mt_profile__event_at(one, i)->meaning;
 		bool found = !goes_by_name(event);
 
 		for (unsigned int j = 0; j < other->events->len; j++)
-			found |= !strcmp(event->name, event_at(other, j)->meaning.name);
+			found |= !strcmp(event->name, mt_profile__event_at(other, j)->meaning.name);
 		if (!found)
 			return event->name;
 	}
@@ -32,7 +27,7 @@ static const char *event_missing_from(const struct mt_profile *one, const struct
 static bool can_see_loads(const struct mt_profile *profile)
 {
 	for (unsigned int i = 0; i < profile->events->len; i++)
-		if (event_at(profile, i)->meaning.op != MT_OP_STORE)
+		if (mt_profile__event_at(profile, i)->meaning.op != MT_OP_STORE)
 			return true;
 	return false;
 }
@@ -42,7 +37,7 @@ static unsigned int traits_of(const struct mt_profile *profile)
 	unsigned int traits = 0;
 
 	for (unsigned int i = 0; i < profile->events->len; i++)
-		traits |= event_at(profile, i)->meaning.traits;
+		traits |= mt_profile__event_at(profile, i)->meaning.traits;
 	return traits;
 }
 
@@ -78,14 +73,13 @@ static __u64 sum_of_counts(__u64 a, __u64 b)
 static void merge_events(struct mt_profile *profile, const struct mt_profile *more)
 {
 	for (unsigned int i = 0; i < more->events->len; i++) {
-		int index = mt_profile__add_event(profile, &event_at(more, i)->meaning);
+		int index = mt_profile__add_event(profile, &mt_profile__event_at(more, i)->meaning);
 		double *share;
 
 		if (index < 0)
 			continue;
-		share = &g_array_index(profile->events, struct mt_profile_event, index)
-				 .running_share;
-		*share = fmin(*share, event_at(more, i)->running_share);
+		share = &mt_profile__event_at(profile, index)->running_share;
+		*share = fmin(*share, mt_profile__event_at(more, i)->running_share);
 	}
 }
 

@@ -25,6 +25,12 @@ enum mt_count {
 
 extern const char *const mt_count_names[MT_NR_COUNTS];
 
+/* Whether a count is known to be above zero. */
+static inline bool mt_happened(__u64 count)
+{
+	return count && count != MT_UNKNOWN;
+}
+
 struct mt_profile_event {
 	struct mt_event meaning;
 	double running_share; /* below 1 if it was multiplexed; NAN if unknown */
@@ -68,6 +74,13 @@ struct mt_profile *mt_profile__new_like(const struct mt_profile *profile);
 int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *meaning);
 /* NULL past the last. */
 const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsigned int index);
+/* The same with its running share, for an index that exists. */
+static inline struct mt_profile_event *mt_profile__event_at(const struct mt_profile *profile,
+							    unsigned int index)
+{
+	return &g_array_index(profile->events, struct mt_profile_event, index);
+}
+
 /* Does not repeat a note. */
 void mt_profile__note(struct mt_profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds to a count, which thereby becomes known. */

@@ -82,7 +82,7 @@ static void put_profile(GByteArray *bytes, const struct mt_profile *profile)
 	}
 	put_u32(bytes, profile->events->len);
 	for (unsigned int i = 0; i < profile->events->len; i++)
-		put_event(bytes, &g_array_index(profile->events, struct mt_profile_event, i));
+		put_event(bytes, mt_profile__event_at(profile, i));
 	put_u32(bytes, profile->notes->len);
 	mt_for_each(char, note, profile->notes)
 		put_text(bytes, note);

@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
+#include "registry.h"
 #include "view/view.h"
 
-const struct mt_view *const mt_views[] = {
-	&mt_view_summary, &mt_view_code, &mt_view_data, &mt_view_lines,
-	&mt_view_numa,	  &mt_view_heat, NULL,
-};
+/* clang-format off */
+#define VIEWS(X) \
+	X(mt_view_summary) \
+	X(mt_view_code) \
+	X(mt_view_data) \
+	X(mt_view_lines) \
+	X(mt_view_numa) \
+	X(mt_view_heat)
+/* clang-format on */
+
+MT_REGISTRY(struct mt_view, mt_views, VIEWS);
 
 int mt_view__find_tallies(const struct mt_report *report, const struct mt_tally_spec *specs,
 			  unsigned int count, const struct mt_tally **tallies)

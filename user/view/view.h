@@ -25,8 +25,8 @@ struct mt_view {
 	int (*build)(struct mt_report *report, const struct mt_request *request);
 };
 
-extern const struct mt_view mt_view_summary, mt_view_code, mt_view_data, mt_view_by, mt_view_all;
-extern const struct mt_view mt_view_lines, mt_view_numa, mt_view_heat;
+/* Those that other files refer to. */
+extern const struct mt_view mt_view_summary, mt_view_code, mt_view_by, mt_view_all;
 
 /* Those that have a name on the command line, the summary first. Ends with NULL. */
 extern const struct mt_view *const mt_views[];

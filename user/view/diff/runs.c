@@ -175,15 +175,10 @@ static void group_rows(struct mt_runs *runs, struct run *run, enum mt_scope scop
 	}
 }
 
-static bool happened(const struct mt_profile *profile, enum mt_count count)
-{
-	return profile->counts[count] && profile->counts[count] != MT_UNKNOWN;
-}
-
 /* Nobody knows whose the missing samples were, so filtered ones count as arrived. */
 static double missing_share(const struct mt_profile *profile, enum mt_count count)
 {
-	double missing = happened(profile, count) ? profile->counts[count] : 0;
+	double missing = mt_happened(profile->counts[count]) ? profile->counts[count] : 0;
 
 	return missing ? missing / (missing + profile->counts[MT_COUNT_COUNTED] +
 				    profile->counts[MT_COUNT_FILTERED]) :
@@ -260,8 +255,9 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 			   "change.");
 	if (mt_profile__has_cgroups(profile) != mt_profile__has_cgroups(runs->first))
 		note(runs, "Only some runs have cgroups, so containers are not compared.");
-	if (happened(profile, MT_COUNT_THROTTLED) || happened(profile, MT_COUNT_TRUNCATED) ||
-	    happened(profile, MT_COUNT_COLLISIONS))
+	if (mt_happened(profile->counts[MT_COUNT_THROTTLED]) ||
+	    mt_happened(profile->counts[MT_COUNT_TRUNCATED]) ||
+	    mt_happened(profile->counts[MT_COUNT_COLLISIONS]))
 		note(runs, "Sampling was throttled or paused at times, so busy moments weigh too "
 			   "little.");
 	if (run->lost)
