@@ -136,6 +136,25 @@ def test_a_level_that_was_not_measured_does_not_pass(tmp_path):
     assert {row["measure"] for row in report["rows"]} == {"rate"}
 
 
+def test_a_level_that_may_hide_among_misses_does_not_pass(tmp_path):
+    l3_miss = 0x2 | (0x4 | 0x40) << 5  # a load that missed L3
+    for name, misses in (("old", 40), ("new", 400)):
+        made = Recording(Event())
+        for i in range(1000):
+            made.sample(l3_miss if i < misses else rec.L1, time=i + 1)
+        made.write(tmp_path / name)
+    old, new = tmp_path / "old", tmp_path / "new"
+    diff(old, new, "--fail-on", "DRAM:+5", status=5)
+    diff(old, new, "--fail-on", "L3-miss:+5", status=4)
+    diff(old, new, "--fail-on", "L2:+5")
+    diff(old, old, "--fail-on", "DRAM:+5")
+
+
+def test_a_run_counts_once(make):
+    old, new = make("old", 0.1), make("new", 0.3)
+    assert "same file" in run("diff", f"{old},{old.parent}/./old", new, status=2).stderr
+
+
 def test_the_timer_by_function(tmp_path):
     for pattern in ("arithmetic", "list"):
         run("--source", "timer", "-F", "2000", "--save", tmp_path / pattern, "--",
@@ -146,3 +165,4 @@ def test_the_timer_by_function(tmp_path):
     assert row(report, sym="arithmetic", measure="share")["verdict"] == "fell"
     assert {row["measure"] for row in report["rows"]} == {"memory_share", "share"}
     diff(*reversed(sides), "--fail-on", "memory_share:+30")
+    assert row(diff(sides[0], sides[0]), scope="all")["change"] == 0

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memtrace diff OLD NEW. */
 #include <string.h>
+#include <sys/stat.h>
 #include "base/error.h"
 #include "cmd/command.h"
 #include "cmd/inputs.h"
@@ -44,6 +45,21 @@ static int list_runs(const char *operand, GPtrArray *paths)
 			    mt_fail(MT_EXIT_USAGE, "'%s' names no file; give OLD and NEW", operand);
 }
 
+/* A run that is given twice agrees with itself, and would pass for a benchmark without noise. */
+static int refuse_repeats(const GPtrArray *paths)
+{
+	struct stat one, other;
+
+	for (unsigned int i = 0; i < paths->len; i++)
+		for (unsigned int j = 0; j < i; j++)
+			if (!stat(paths->pdata[i], &one) && !stat(paths->pdata[j], &other) &&
+			    one.st_dev == other.st_dev && one.st_ino == other.st_ino)
+				return mt_fail(MT_EXIT_USAGE,
+					       "%s and %s are the same file; give each run once",
+					       (char *)paths->pdata[j], (char *)paths->pdata[i]);
+	return 0;
+}
+
 static int read_side(const struct mt_options *options, enum mt_side side, struct mt_runs *runs)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -54,6 +70,7 @@ static int read_side(const struct mt_options *options, enum mt_side side, struct
 	if (!err && paths->len > MT_MAX_RUNS)
 		err = mt_fail(MT_EXIT_USAGE, "a side has %u runs, and the limit is %d; give fewer",
 			      paths->len, MT_MAX_RUNS);
+	err = err ?: refuse_repeats(paths);
 	mt_runs__needs(&needs);
 	for (unsigned int i = 0; i < paths->len && !err; i++) {
 		g_autoptr(MtProfile) profile = NULL;

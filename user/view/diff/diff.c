@@ -122,7 +122,8 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 			line.change = mt_change__of(&readings, MT_DIFF_RISK);
 			line.weight = *weight;
 			line.importance = importance_of(&line);
-			if (has_something(&line.change))
+			if (has_something(&line.change) ||
+			    (scope == MT_SCOPE_ALL && line.measure == MT_MEASURE_MEMORY))
 				g_array_append_val(lines, line);
 		}
 	}
@@ -255,8 +256,8 @@ static void add_scope(struct builder *builder, enum mt_scope scope)
 		mt_report__finding(builder->report, "No %s changed by more than the noise.", noun);
 	else if (sure > top)
 		mt_report__note(builder->report,
-				"%u more sure changes by %s are not shown; -n shows more.",
-				sure - top, noun);
+				"Only %u of the %u sure changes by %s fit; -n shows more.", top,
+				sure, noun);
 }
 
 static void describe_runs(struct mt_report *report, const struct mt_runs *runs)

@@ -118,6 +118,10 @@ static struct mt_change change_at(const struct mt_gate *gate, const struct mt_ru
 	    (runs->op != MT_OP_LOAD && runs->op != MT_OP_UNKNOWN &&
 	     gate->measure != MT_MEASURE_MEMORY))
 		return (struct mt_change){ NAN, NAN, NAN, NAN };
+	/* Some sources tell only which cache was missed, so DRAM stays at 0 whatever happens. */
+	if (gate->measure < MT_MEASURE_LATENCY &&
+	    mt_runs__hidden_share(runs, (enum mt_level)gate->measure) > gate->limit)
+		return (struct mt_change){ NAN, NAN, NAN, NAN };
 	mt_runs__read(runs, MT_SCOPE_ALL, "", gate->measure, &readings);
 	return gate->is_relative ? relative_change(&readings) :
 				   mt_change__of(&readings, MT_DIFF_RISK);

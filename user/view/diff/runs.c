@@ -356,6 +356,26 @@ bool mt_runs__measure(const struct mt_runs *runs, enum mt_scope scope, enum mt_m
 	}
 }
 
+double mt_runs__hidden_share(const struct mt_runs *runs, enum mt_level level)
+{
+	double greatest = 0;
+
+	if (runs->levels & 1U << level)
+		return 0;
+	for (int side = 0; side < MT_NR_SIDES; side++) {
+		mt_for_each(struct run, run, runs->sides[side]) {
+			const struct group *all = group_of(run, MT_SCOPE_ALL, "");
+			double hidden = all->levels[MT_LEVEL_UNKNOWN].events;
+
+			hidden += level > MT_LEVEL_L1 ? all->levels[MT_LEVEL_L1_MISS].events : 0;
+			hidden += level > MT_LEVEL_L2 ? all->levels[MT_LEVEL_L2_MISS].events : 0;
+			hidden += level > MT_LEVEL_L3 ? all->levels[MT_LEVEL_L3_MISS].events : 0;
+			greatest = fmax(greatest, mt_share(hidden, all->all.events));
+		}
+	}
+	return greatest;
+}
+
 static struct mt_reading share_of(struct weight part, struct weight whole, double lost)
 {
 	struct mt_reading reading = { NAN };

@@ -48,6 +48,8 @@ int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 
 /* Whether the source and the samples can tell. */
 bool mt_runs__measure(const struct mt_runs *runs, enum mt_scope scope, enum mt_measure measure);
+/* For a level that no run has: the greatest share of a run that may be from it, unreported. */
+double mt_runs__hidden_share(const struct mt_runs *runs, enum mt_level level);
 /* From the runs that have a value. @name is "" for MT_SCOPE_ALL. */
 void mt_runs__read(const struct mt_runs *runs, enum mt_scope scope, const char *name,
 		   enum mt_measure measure, struct mt_readings *readings);
