@@ -16,7 +16,7 @@ INSTALLED_TEXTS = \
 	packaging/memtrace.service:$(UNITDIR)/memtrace.service \
 	packaging/prometheus/alerts.yml:$(PREFIX)/share/memtrace/alerts.yml \
 	packaging/grafana/dashboard.json:$(PREFIX)/share/memtrace/dashboard.json \
-	$(foreach page,$(wildcard docs/*.md),$(page):$(PREFIX)/share/doc/memtrace/$(notdir $(page)))
+	$(foreach page,$(wildcard docs/*),$(page):$(PREFIX)/share/doc/memtrace/$(notdir $(page)))
 
 .PHONY: install uninstall deb
 
@@ -24,7 +24,7 @@ install: $(BUILD)/memtrace
 	$(call say,INSTALL,$(DESTDIR)$(PREFIX))
 	$(Q)install -D $< "$(DESTDIR)$(PREFIX)/bin/memtrace"
 	$(Q)set -e; for pair in $(INSTALLED_TEXTS); do \
-		sed 's|@PREFIX@|$(PREFIX)|g; s|@VERSION@|$(VERSION)|g' $${pair%%:*} | \
+		LC_ALL=C sed 's|@PREFIX@|$(PREFIX)|g; s|@VERSION@|$(VERSION)|g' $${pair%%:*} | \
 			install -D -m644 /dev/stdin "$(DESTDIR)$${pair#*:}"; done
 
 uninstall:

@@ -33,6 +33,7 @@ spec:
           securityContext:
             readOnlyRootFilesystem: true
             # Where kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu, add SYS_ADMIN.
+            # For the buffers of Arm SPE, add IPC_LOCK.
             capabilities:
               drop: [ALL]
               add: [BPF, PERFMON, DAC_READ_SEARCH]

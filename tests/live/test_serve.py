@@ -219,6 +219,7 @@ def test_a_port_in_use_is_named(cgroups):
     (["--listen", "127.0.0.1:"], "port of --listen"),
     (["--listen", "http://127.0.0.1:0"], "ADDRESS:PORT"),
     (["--listen", "::1:0"], "ADDRESS:PORT"),
+    (["--listen", "[::1]0"], "ADDRESS:PORT"),
     (["--by", "pid"], "--by"),
     (["--listen", "0", "--source", "timer", "-t", "load"], "--type"),
     (["--", "true"], "COMMAND"),

@@ -40,7 +40,8 @@ static int split_address(const char *where, char **host, __u64 *port)
 	char *colon = strrchr(text, ':'), *bracket = strrchr(text, ']');
 	const char *number = NULL, *name = text;
 
-	if (strchr(text, '/') || (colon != strchr(text, ':') && (*text != '[' || !bracket)))
+	if (strchr(text, '/') || (bracket && bracket[1] && bracket + 1 != colon) ||
+	    (colon != strchr(text, ':') && (*text != '[' || !bracket)))
 		return mt_fail(
 			MT_EXIT_USAGE,
 			"--listen takes ADDRESS:PORT, as in 0.0.0.0:%d or [::1]:%d, not '%s'",
