@@ -20,6 +20,22 @@ const char *const mt_method_names[] = { "precise", "counters", "timer", "faults"
 
 MT_REGISTRY(struct mt_vendor, mt_vendors, VENDORS);
 
+GPtrArray *mt_plan__pmu_patterns(void)
+{
+	GPtrArray *patterns = g_ptr_array_new();
+
+	for (size_t i = 0; mt_vendors[i]; i++) {
+		for (size_t j = 0; j < G_N_ELEMENTS(mt_vendors[i]->pmus); j++) {
+			const char *pattern = mt_vendors[i]->pmus[j];
+
+			if (pattern &&
+			    !g_ptr_array_find_with_equal_func(patterns, pattern, g_str_equal, NULL))
+				g_ptr_array_add(patterns, (void *)pattern);
+		}
+	}
+	return patterns;
+}
+
 static void clear_group(void *pointer)
 {
 	struct mt_planned_group *group = pointer;

@@ -56,6 +56,10 @@ struct mt_plan {
 	GPtrArray *notes;   /* what a reader of the report must know, such as an event left out */
 };
 
+/* Shell patterns, without repeats, for the PMUs that a plan may use. The caller unrefs the array.
+ */
+GPtrArray *mt_plan__pmu_patterns(void);
+
 /* Never NULL. @method is not MT_METHOD_AUTO. */
 struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method method,
 			     const struct mt_plan_request *request);

@@ -59,5 +59,12 @@ static const char *explain_absence(const struct mt_machine *machine)
 	       "uses the generic PMU; boot a newer kernel, in the CPU's native mode";
 }
 
-const struct mt_vendor mt_power_marked_events = { MT_METHOD_PRECISE, MT_SOURCE_POWER, claims, plan,
-						  MT_CPU_POWER,	     explain_absence };
+const struct mt_vendor mt_power_marked_events = {
+	.method = MT_METHOD_PRECISE,
+	.source = MT_SOURCE_POWER,
+	.pmus = { "cpu" },
+	.claims = claims,
+	.plan = plan,
+	.family = MT_CPU_POWER,
+	.explain_absence = explain_absence,
+};

@@ -22,6 +22,7 @@ struct mt_planner {
 struct mt_vendor {
 	enum mt_method method;
 	enum mt_source source;
+	const char *pmus[4]; /* shell patterns: only the PMUs that match one are read */
 	/* Whether plan() is to be called for this PMU. Without it, plan() is called once. */
 	bool (*claims)(const struct mt_pmu *pmu);
 	void (*plan)(struct mt_planner *planner);

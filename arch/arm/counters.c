@@ -58,4 +58,10 @@ static void plan(struct mt_planner *planner)
 		add_counter(planner, own, op);
 }
 
-const struct mt_vendor mt_arm_counters = { MT_METHOD_COUNTERS, MT_SOURCE_COUNTERS, claims, plan };
+const struct mt_vendor mt_arm_counters = {
+	.method = MT_METHOD_COUNTERS,
+	.source = MT_SOURCE_COUNTERS,
+	.pmus = { "armv[89]*" },
+	.claims = claims,
+	.plan = plan,
+};

@@ -114,5 +114,12 @@ static const char *explain_absence(const struct mt_machine *machine)
 	       "the firmware or boot with kpti=off";
 }
 
-const struct mt_vendor mt_arm_spe = { MT_METHOD_PRECISE, MT_SOURCE_SPE,	 claims, plan,
-				      MT_CPU_ARM,	 explain_absence };
+const struct mt_vendor mt_arm_spe = {
+	.method = MT_METHOD_PRECISE,
+	.source = MT_SOURCE_SPE,
+	.pmus = { "arm_spe*" },
+	.claims = claims,
+	.plan = plan,
+	.family = MT_CPU_ARM,
+	.explain_absence = explain_absence,
+};

@@ -52,4 +52,10 @@ static void plan(struct mt_planner *planner)
 			add_counter(planner, counter);
 }
 
-const struct mt_vendor mt_x86_counters = { MT_METHOD_COUNTERS, MT_SOURCE_COUNTERS, claims, plan };
+const struct mt_vendor mt_x86_counters = {
+	.method = MT_METHOD_COUNTERS,
+	.source = MT_SOURCE_COUNTERS,
+	.pmus = { "cpu", "cpu_*" },
+	.claims = claims,
+	.plan = plan,
+};

@@ -100,5 +100,12 @@ static const char *explain_absence(const struct mt_machine *machine)
 	       "for IBS in dmesg";
 }
 
-const struct mt_vendor mt_amd_ibs = { MT_METHOD_PRECISE, MT_SOURCE_IBS,	 claims, plan,
-				      MT_CPU_AMD,	 explain_absence };
+const struct mt_vendor mt_amd_ibs = {
+	.method = MT_METHOD_PRECISE,
+	.source = MT_SOURCE_IBS,
+	.pmus = { "ibs_op" },
+	.claims = claims,
+	.plan = plan,
+	.family = MT_CPU_AMD,
+	.explain_absence = explain_absence,
+};

@@ -173,5 +173,12 @@ static const char *explain_absence(const struct mt_machine *machine)
 	       "event";
 }
 
-const struct mt_vendor mt_intel_pebs = { MT_METHOD_PRECISE, MT_SOURCE_PEBS, claims, plan,
-					 MT_CPU_INTEL,	    explain_absence };
+const struct mt_vendor mt_intel_pebs = {
+	.method = MT_METHOD_PRECISE,
+	.source = MT_SOURCE_PEBS,
+	.pmus = { "cpu", "cpu_*" },
+	.claims = claims,
+	.plan = plan,
+	.family = MT_CPU_INTEL,
+	.explain_absence = explain_absence,
+};

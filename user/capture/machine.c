@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "arch/plan.h"
 #include "base/error.h"
+#include "base/util.h"
 #include "capture/machine.h"
 
 /* More than the cpuinfo of a thousand CPUs. */
@@ -89,14 +91,18 @@ struct mt_machine *mt_machine__read(const char *sysroot)
 {
 	g_autofree char *absolute = g_canonicalize_filename(sysroot, NULL);
 	g_autofree char *root = g_build_filename(absolute, "/", NULL);
+	g_autoptr(GPtrArray) pmus = mt_plan__pmu_patterns();
 	struct mt_machine *machine = mt_machine__new();
 
 	for (size_t i = 0; i < G_N_ELEMENTS(machine_files); i++)
 		add_matches(machine, root, machine_files[i]);
-	/* Only the PMUs in the cores: a server has hundreds of others. */
-	add_matches(machine, root,
-		    MT_PMU_DIR "/{cpu,cpu_*,ibs_op,arm_spe*,armv[89]*}/"
-			       "{type,cpus,cpumask,caps/*,events/*,format/*}");
+	/* Only the PMUs that a vendor asks for: a server has hundreds of others. */
+	mt_for_each(char, pmu, pmus) {
+		g_autofree char *files = g_strconcat(
+			MT_PMU_DIR "/", pmu, "/{type,cpus,cpumask,caps/*,events/*,format/*}", NULL);
+
+		add_matches(machine, root, files);
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(excerpts); i++)
 		add_excerpt(machine, root, excerpts[i].path, excerpts[i].pattern);
 	return machine;
