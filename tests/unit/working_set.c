@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <criterion/criterion.h>
 #include "profile/working_set.h"
 
@@ -137,6 +138,24 @@ Test(working_set, a_scan_that_waits_at_page_starts_reads_whole_pages)
 {
 	for (int seed = 0; seed < SEEDS; seed++)
 		expect_about(estimate(slow_at_each_new_page, GIB, 2 * SAMPLES, seed).size, GIB);
+}
+
+/* The nth line has a weight of 1/n, and a hash has scattered them. */
+static __u64 scattered_zipf(GRand *random, __u64 size)
+{
+	__u64 rank = pow(size / 64.0, g_rand_double(random));
+
+	return rank * 2654435761U * 64 % size;
+}
+
+Test(working_set, a_long_tail_gives_a_bound_and_not_the_size_of_its_warm_part)
+{
+	for (int seed = 0; seed < SEEDS; seed++) {
+		struct mt_size size = estimate(scattered_zipf, 256 * MIB, SAMPLES, seed).size;
+
+		cr_expect(size.sizing & MT_SIZING_LOWER_BOUND, "%llu", size.bytes);
+		cr_expect_lt(size.bytes, 64 * pow(256 * MIB / 64, 0.9));
+	}
 }
 
 static __u64 one_pass(GRand *random, __u64 size)

@@ -105,6 +105,21 @@ static bool narrow(double *bytes, const struct census *census, __u64 unit, int m
 	return true;
 }
 
+/*
+ * Whether more units were seen often than even use explains, while much is still unseen. Then the
+ * repeats are of warm units, as with Zipf's law, and the cold ones may be any number.
+ */
+static bool has_long_tail(const struct census *census)
+{
+	double often = census->distinct - census->once - census->twice, rate, expected;
+
+	if (census->once * 3 <= census->touches)
+		return false;
+	rate = 2 * (census->twice + 1) / census->once;
+	expected = census->once * (expm1(rate) - rate - rate * rate / 2) / rate;
+	return often > 1.25 * expected + 2 * sqrt(expected) + 1;
+}
+
 /* A count that chance does not reach among units that are used alike. Reorders @counts. */
 static size_t hot_threshold(size_t *counts, size_t nr_counts)
 {
@@ -145,13 +160,20 @@ static struct mt_size size_of(struct run run, unsigned int line_size)
 		       line_size;
 	unsigned int sizing = MT_SIZING_BY_PAGE;
 	size_t inferred = 0;
+	double at_most;
 
 	narrow(&bytes, &blocks, BLOCK, 4);
+	at_most = bytes;
 	if (!narrow(&bytes, &pages, PAGE, 4)) {
 		sizing |= MT_SIZING_LOWER_BOUND;
 		bytes = MIN(bytes, fewest_units(&pages) * PAGE);
-	} else if (line_size < PAGE && narrow(&bytes, &lines, line_size, 10)) {
-		sizing = 0;
+	} else {
+		if (!has_long_tail(&pages))
+			at_most = bytes;
+		if (line_size < PAGE && narrow(&bytes, &lines, line_size, 10))
+			sizing = 0;
+		if (bytes < at_most / 2 && (sizing || has_long_tail(&lines)))
+			sizing |= MT_SIZING_LOWER_BOUND;
 	}
 
 	for (size_t i = 0; i < run.count; i++)
