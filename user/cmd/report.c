@@ -67,6 +67,8 @@ static int sample_and_print(const struct mt_options *options, struct mt_run *run
 				    ((mt_now_ns() - began_ns) / interval_ns + 1) * interval_ns;
 		goes_on = sample_until(options, run, report_ns);
 		profile = mt_capture__take(mt_run__capture(run));
+		if (!goes_on)
+			mt_run__drop_capture(run);
 		err = print_view(options, profile, sink);
 		if (options->save && whole)
 			mt_profile__merge(whole, profile);

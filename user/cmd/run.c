@@ -201,6 +201,11 @@ struct mt_capture *mt_run__capture(const struct mt_run *run)
 	return run->capture;
 }
 
+void mt_run__drop_capture(struct mt_run *run)
+{
+	g_clear_pointer(&run->capture, mt_capture__free);
+}
+
 __u64 mt_run__began_ns(const struct mt_run *run)
 {
 	return run->began_ns;

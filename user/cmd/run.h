@@ -19,6 +19,8 @@ int mt_run__start(const struct mt_options *options, const struct mt_needs *needs
 /* Keeps the capture going until @until_ns on mt_now_ns()'s clock. @fd may be -1. */
 enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd);
 struct mt_capture *mt_run__capture(const struct mt_run *run);
+/* After the last take, so that building the report does not add to the memory of sampling. */
+void mt_run__drop_capture(struct mt_run *run);
 __u64 mt_run__began_ns(const struct mt_run *run);
 /* Whether a signal has ended a run. It ends all later ones at once. */
 bool mt_run__was_interrupted(void);

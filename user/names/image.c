@@ -17,7 +17,7 @@
 #define MINUTE_NS	 (60 * MT_NS_PER_S)
 #define DWARF_LIMIT_NS	 (10 * MT_NS_PER_S)
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
-#define MAX_CACHED_BYTES (4 << 20)
+#define MAX_CACHED_BYTES (2 << 20)
 
 enum trouble {
 	TROUBLE_MISSING,

@@ -9,8 +9,9 @@
 #include "sample.h"
 
 /* A recording gets more, because what is dropped from it cannot be read again. */
-#define LIVE_BYTES     (12 << 20)
-#define RECORDED_BYTES (256 << 20)
+#define LIVE_BYTES	(12 << 20)
+#define LIVE_CODE_BYTES (6 << 20) /* where only code is followed */
+#define RECORDED_BYTES	(256 << 20)
 /* A process is read again at most after this many times as long as the last reading took. */
 #define REREAD_FACTOR 50
 /* How long threads may go unseen after the first has ended, before the process counts as gone. */
@@ -77,6 +78,7 @@ void mt_tasks__end_period(struct mt_tasks *tasks, struct mt_profile *profile)
 void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed)
 {
 	tasks->feed = *feed;
+	tasks->max_bytes = feed->has_data ? LIVE_BYTES : LIVE_CODE_BYTES;
 }
 
 static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)

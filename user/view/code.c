@@ -18,14 +18,14 @@ static const struct mt_tally_spec functions_tally = {
 	.name = "code",
 	.dims = FUNCTION_DIMS | ACCESS_DIMS,
 	.kept = ACCESS_DIMS,
-	.max_rows = 16384,
+	.max_rows = 8192,
 };
 
 static const struct mt_tally_spec sites_tally = {
 	.name = "code-sites",
 	.dims = SITE_DIMS | MT_DIM(OP) | MT_DIM(LEVEL),
 	.required = MT_DIM(INSN),
-	.max_rows = 16384,
+	.max_rows = 8192,
 };
 
 struct code {
@@ -39,6 +39,7 @@ struct code {
 	GHashTable *layers_of; /* likewise to rows of mt_set_layers; NULL without those */
 	struct mt_sizes *function_sizes, *site_sizes;
 	double cost;
+	double cpu_ns;	      /* with the timer, of all functions */
 	unsigned int sizings; /* every kind that a function has */
 };
 
@@ -295,7 +296,8 @@ static void tell_of_time(const struct code *code, const struct entry *entry, con
 				   name, mt_cpu_time__accesses(report->profile),
 				   mt_size__phrase(report, entry->size),
 				   mt_caches__name(report, &code->caches, fit));
-	else if (first && mt_cpu_time__in(time, MT_FIT_UNKNOWN) > time->all / 4)
+	else if (first && mt_cpu_time__in(time, MT_FIT_UNKNOWN) > time->all / 4 &&
+		 time->all >= code->cpu_ns / 20)
 		mt_report__finding(
 			report,
 			"%s has the most time at %s, but too few addresses to tell whether it "
@@ -305,7 +307,8 @@ static void tell_of_time(const struct code *code, const struct entry *entry, con
 		mt_report__finding(
 			report,
 			"%s spends %.0f%% of its time dividing by an operand in memory. Division "
-			"is slow in itself, so that does not count as time at memory.",
+			"is slow in itself, so the timer cannot tell whether it also waits for the "
+			"operand, and does not count that as time at memory.",
 			name, 100 * time->activities[MT_ACTIVITY_DIVISION] / time->all);
 }
 
@@ -425,6 +428,8 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	code.function_sizes = mt_sizes__new(profile, &mt_function_sets, FUNCTION_DIMS);
 	code.site_sizes = mt_sizes__new(profile, &mt_site_sets, FUNCTION_DIMS | MT_DIM(OFFSET));
 	code.cost = mt_ranking__cost(code.functions, &code.functions->whole);
+	mt_for_each_row(row, functions)
+		code.cpu_ns += row->cell.events;
 	show(&code, functions);
 
 	mt_sizes__free(code.site_sizes);

@@ -7,7 +7,7 @@ const struct mt_tally_spec mt_site_sets = {
 	.name = MT_TALLY_SITE_SETS,
 	.dims = MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(OFFSET) | MT_DIMS_SIZE,
 	.required = MT_DIMS_SIZE,
-	.max_rows = 16384,
+	.max_rows = 8192,
 };
 
 const struct mt_tally_spec mt_set_layers = {

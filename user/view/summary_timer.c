@@ -25,7 +25,7 @@ static const struct mt_tally_spec functions_tally = {
 	.dims = FUNCTION_DIMS,
 	.kept = MT_DIM(OWNER),
 	.required = MT_DIM(INSN),
-	.max_rows = 16384,
+	.max_rows = 8192,
 	.sources = 1 << MT_SOURCE_TIMER,
 };
 
@@ -367,6 +367,14 @@ static void tell_of_machine(const struct summary *summary)
 			"%.0f%% of the CPU time was in the kernel or in other code whose accesses "
 			"the timer cannot see. The rest was not seen to wait much for memory.",
 			100 - 100 * decoded / time->all);
+	else if (time->activities[MT_ACTIVITY_DIVISION] > MAX(time->memory, NOTABLE * time->all))
+		mt_report__finding(
+			report,
+			"%.0f%% of the CPU time is at division by an operand in memory. Division "
+			"is "
+			"slow in itself, so the timer cannot tell whether it also waits for the "
+			"operand.",
+			100 * time->activities[MT_ACTIVITY_DIVISION] / time->all);
 	else if (time->memory < NOTABLE * time->all)
 		mt_report__finding(report, "Little CPU time is at %s, so they are not the limit.",
 				   summary->accesses);
