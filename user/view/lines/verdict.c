@@ -10,8 +10,6 @@
 #define MINOR_SHARE 0.01
 /* The share of the timer's finds that padding must be able to remove. */
 #define WORTH_PADDING 0.1
-/* How far past its first atomic word the C library reads a lock. */
-#define LOCK_BYTES 40
 
 struct use {
 	double samples, writes, stores;
@@ -26,7 +24,7 @@ struct usage {
 struct line {
 	GPtrArray *rows; /* those with a thread, thread by thread */
 	unsigned int unit[MT_MAX_LINE_SIZE];
-	bool in_lock[MT_MAX_LINE_SIZE];
+	unsigned int lock_bytes[MT_MAX_LINE_SIZE]; /* of the lock that a byte is in, or 0 */
 	struct usage all;
 	bool presumes_writes;
 	double telling; /* so many samples are not missed by chance */
@@ -58,26 +56,38 @@ static bool is_in_c_library(const struct mt_row *row)
 	return strstr(mt_row__text(row, MT_DIM_SYM) ?: "", "pthread_");
 }
 
+/* How far past its first atomic word the C library reads the lock of that function. */
+static int lock_bytes_of(const char *function)
+{
+	if (strstr(function, "pthread_spin_"))
+		return 4;
+	return strstr(function, "sem_") ? 16 : 40;
+}
+
 /* A lock has members that are only read, but nobody can pad it inside: it is one unit. */
 static void find_units(struct line *line)
 {
-	bool by_library[MT_MAX_LINE_SIZE] = {}, is_atomic[MT_MAX_LINE_SIZE] = {};
-	int start = -LOCK_BYTES;
+	bool by_library[MT_MAX_LINE_SIZE] = {};
+	int reach[MT_MAX_LINE_SIZE] = {}, start = 0, end = 0;
 
 	mt_for_each(struct mt_row, row, line->rows) {
 		unsigned int offset = mt_row__number(row, MT_DIM_BYTE);
+		const char *function = mt_row__text(row, MT_DIM_SYM) ?: "";
 
 		if (!is_in_c_library(row))
 			continue;
 		by_library[offset] = true;
-		is_atomic[offset] |= mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED ||
-				     strstr(mt_row__text(row, MT_DIM_SYM) ?: "", "pthread_");
+		if (mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED ||
+		    strstr(function, "pthread_"))
+			reach[offset] = MAX(reach[offset], lock_bytes_of(function));
 	}
 	for (int offset = 0; offset < MT_MAX_LINE_SIZE; offset++) {
-		if (is_atomic[offset] && offset - start >= LOCK_BYTES)
+		if (reach[offset] && offset >= end) {
 			start = offset;
-		line->in_lock[offset] = by_library[offset] && offset - start < LOCK_BYTES;
-		line->unit[offset] = line->in_lock[offset] ? start : offset;
+			end = start + reach[offset];
+		}
+		line->lock_bytes[offset] = by_library[offset] && offset < end ? end - start : 0;
+		line->unit[offset] = line->lock_bytes[offset] ? start : offset;
 	}
 }
 
@@ -291,9 +301,9 @@ static bool own_bytes_changed(const struct line *line, const struct mt_row *row,
 {
 	unsigned int start = mt_row__number(row, MT_DIM_BYTE), end = mt_access_end(sampled, start);
 
-	if (line->in_lock[start]) {
+	if (line->lock_bytes[start]) {
 		start = line->unit[start];
-		end = start + LOCK_BYTES;
+		end = start + line->lock_bytes[start];
 	}
 	for (unsigned int byte = start; byte < end && byte / grain < 64; byte++)
 		if (mt_row__number(row, MT_DIM_CHANGED) >> byte / grain & 1)
