@@ -218,3 +218,18 @@ Test(tasks, after_a_loss_only_what_proc_confirms_keeps_its_name)
 	cr_assert(g_str_has_suffix(name_at(pid, code, 15, 35), "unit-tests"));
 	munmap(page, PAGE);
 }
+
+Test(tasks, live_memory_that_moved_to_where_a_file_was_loses_its_name)
+{
+	void *memory = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	__u64 page = (unsigned long)memory / PAGE, before = mt_now_ns(), after;
+
+	mt_tasks__free(tasks);
+	tasks = mt_tasks__new(true);
+	mt_tasks__exec(tasks, 1, getpid());
+	map(2, getpid(), page, 1, "/data");
+	cr_assert_str_eq(name_at(getpid(), page, before, before), "none");
+	after = mt_now_ns();
+	cr_assert_str_eq(name_at(getpid(), page, after, after), "[anon]");
+	munmap(memory, PAGE);
+}

@@ -234,6 +234,39 @@ static bool is_still_mapped(const struct mt_range *range, void *maps)
 	       entry->start - entry->file_offset == content->base;
 }
 
+void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
+			  const struct mt_maps *maps, __u64 since_ns)
+{
+	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
+
+	/* A record that is newer than the reading may be right where they differ. */
+	if (space->doubted || space->changed_ns > space->read_ns)
+		return;
+	for (unsigned int i = 0; i < maps->entries->len; i++) {
+		const struct mt_mmap *entry = &g_array_index(maps->entries, struct mt_mmap, i);
+		__u64 end = entry->start + entry->length;
+		const struct mt_range *range;
+		bool moved = false;
+
+		while (!entry->inode && end > entry->start &&
+		       (range = mt_layout__below(&space->layout, end)) &&
+		       range->end > entry->start) {
+			const struct mt_object *held = range->history[0].object;
+			__u64 start = MAX(range->start, entry->start);
+
+			if (held && held->inode) {
+				mt_layout__put(&space->layout, start, MIN(range->end, end),
+					       &(struct mt_content){ .since_ns = since_ns }, 0,
+					       MT_OVER_ALL);
+				moved = true;
+			}
+			end = start;
+		}
+		if (moved)
+			put(space, objects, entry, &mapper, space->read_ns, MT_OVER_UNKNOWN);
+	}
+}
+
 void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 			 const struct mt_maps *maps)
 {

@@ -48,6 +48,12 @@ void mt_space__evict(struct mt_space *space);
 /* Returns whether it replaced a file's code. */
 bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap);
+/*
+ * mremap() may have put anonymous memory where a file was, with no record. If the reading at
+ * read_ns shows that, what was there between @since_ns and then is unknown.
+ */
+void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
+			  const struct mt_maps *maps, __u64 since_ns);
 /* Settles any doubt, and fills the gaps, from a reading that no record contradicts. */
 void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 			 const struct mt_maps *maps);

@@ -14,6 +14,8 @@
 #define RECORDED_BYTES	(256 << 20)
 /* A process is read again at most after this many times as long as the last reading took. */
 #define REREAD_FACTOR 50
+/* How long a file of data is believed to be still mapped. */
+#define CONFIRM_NS MT_NS_PER_S
 /* How long threads may go unseen after the first has ended, before the process counts as gone. */
 #define LINGER_NS MT_NS_PER_S
 
@@ -252,7 +254,7 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 /* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
 static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 {
-	__u64 cpu_ns = mt_cpu_time_ns();
+	__u64 cpu_ns = mt_cpu_time_ns(), last_read_ns = space->read_ns;
 	struct mt_maps maps;
 
 	space->read_ns = mt_now_ns();
@@ -264,6 +266,7 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 	/* After an exec, or with the pid reused, what we read was another program. */
 	if (newest(tasks, space->pid) != space)
 		g_array_set_size(maps.entries, 0);
+	mt_space__find_moves(space, tasks->objects, &maps, last_read_ns);
 	/* It may have changed after we read it, with no record. */
 	if (space->doubted && space->doubt_until_ns > space->read_ns) {
 		__u64 from_ns = space->doubt_from_ns, until_ns = space->doubt_until_ns;
@@ -301,13 +304,55 @@ static bool is_in_doubt(const struct mt_space *space, __u64 time_ns)
 	return space->doubted && space->doubt_from_ns <= time_ns;
 }
 
-/* Nothing is ever mapped at the lowest addresses, so they need no second look. */
-static bool is_unmapped(const struct mt_space *space, __u64 address)
+static const struct mt_content *content_of(const struct mt_range *range, const struct mt_when *when)
 {
-	return address >= 4096 && !mt_layout__find(&space->layout, address);
+	return range ? mt_range__content(range, when->first_ns, when->last_ns) : NULL;
 }
 
-static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 time_ns,
+/* A program has a handful of segments, but their history may have cut them into more ranges. */
+#define MAX_STEPS 16
+
+static const struct mt_range *code_beside(const struct mt_layout *layout,
+					  const struct mt_range *range, const struct mt_when *when,
+					  int direction)
+{
+	const struct mt_object *file = content_of(range, when)->object;
+
+	for (int step = 0; step < MAX_STEPS; step++) {
+		const struct mt_content *content = content_of(range, when);
+
+		if (!content || !mt_object__same_file(content->object, file))
+			return NULL;
+		if (content->prot & PROT_EXEC)
+			return range;
+		range = mt_layout__beside(layout, range, direction);
+	}
+	return NULL;
+}
+
+/* The code among the neighbours of @range that map the same file, or NULL. */
+static const struct mt_range *code_of_file(const struct mt_layout *layout,
+					   const struct mt_range *range, const struct mt_when *when)
+{
+	return code_beside(layout, range, when, -1) ?: code_beside(layout, range, when, 1);
+}
+
+/*
+ * mremap() and munmap() leave no record. So an address that we do not know is worth a look, and
+ * now and then one in a file of data. Nothing is ever mapped at the lowest addresses.
+ */
+static bool is_worth_a_look(const struct mt_space *space, const struct mt_when *when, __u64 address)
+{
+	const struct mt_range *range = mt_layout__find(&space->layout, address);
+	const struct mt_content *content = content_of(range, when);
+
+	if (!range)
+		return address >= 4096;
+	return content && content->object->inode && space->read_ns + CONFIRM_NS < when->last_ns &&
+	       !code_of_file(&space->layout, range, when);
+}
+
+static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, const struct mt_when *when,
 			 __u64 address)
 {
 	if (space->lender && is_in_doubt(space->lender, space->lent_ns)) {
@@ -317,9 +362,8 @@ static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, __u64 t
 		mt_space__unref(lender);
 	}
 	mt_space__separate(space);
-	/* mremap() leaves no record, so an address that we do not know is worth another look. */
-	if (is_in_doubt(space, time_ns) ||
-	    (is_unmapped(space, address) && space->read_ns < time_ns &&
+	if (is_in_doubt(space, when->last_ns) ||
+	    (is_worth_a_look(space, when, address) && space->read_ns < when->last_ns &&
 	     mt_now_ns() >= space->next_read_ns))
 		read_proc(tasks, space);
 }
@@ -337,8 +381,9 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 	if (!space)
 		return NULL;
 	space->used_ns = MAX(space->used_ns, when->last_ns);
-	if (has_proc && (space->lender || space->doubted || is_unmapped(space, address))) {
-		consult_proc(tasks, mt_space__ref(space), when->last_ns, address);
+	if (has_proc &&
+	    (space->lender || space->doubted || is_worth_a_look(space, when, address))) {
+		consult_proc(tasks, mt_space__ref(space), when, address);
 		mt_space__unref(space);
 		space = space_at(tasks, when);
 		if (!space || is_in_doubt(space, when->last_ns))
@@ -346,11 +391,6 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 	}
 	mt_space__separate(space);
 	return space;
-}
-
-static const struct mt_content *content_of(const struct mt_range *range, const struct mt_when *when)
-{
-	return range ? mt_range__content(range, when->first_ns, when->last_ns) : NULL;
 }
 
 static bool describe(const struct mt_space *space, const struct mt_range *range,
@@ -380,27 +420,6 @@ bool mt_tasks__find(struct mt_tasks *tasks, const struct mt_when *when, __u64 ad
 	return space && describe(space, mt_layout__find(&space->layout, address), when, mapping);
 }
 
-/* A program has a handful of segments, but their history may have cut them into more ranges. */
-#define MAX_STEPS 16
-
-static const struct mt_range *code_beside(const struct mt_layout *layout,
-					  const struct mt_range *range, const struct mt_when *when,
-					  int direction)
-{
-	const struct mt_object *file = content_of(range, when)->object;
-
-	for (int step = 0; step < MAX_STEPS; step++) {
-		const struct mt_content *content = content_of(range, when);
-
-		if (!content || !mt_object__same_file(content->object, file))
-			return NULL;
-		if (content->prot & PROT_EXEC)
-			return range;
-		range = mt_layout__beside(layout, range, direction);
-	}
-	return NULL;
-}
-
 bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
 			      struct mt_mapping *code)
 {
@@ -414,10 +433,8 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
 		if (!content || content->shared)
 			return false;
 		if (content->object->kind == MT_OBJECT_FILE)
-			return describe(space,
-					code_beside(&space->layout, range, when, -1) ?:
-						code_beside(&space->layout, range, when, 1),
-					when, code);
+			return describe(space, code_of_file(&space->layout, range, when), when,
+					code);
 		range = mt_layout__beside(&space->layout, range, -1);
 	}
 	return false;

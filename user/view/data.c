@@ -357,13 +357,11 @@ static void tell_of_field(const struct data *data)
 		fields->groups->rows->len ? fields->groups->rows->pdata[0] : NULL;
 	double share = top ? share_of(data, mt_ranking__members(fields, top)) : 0;
 
-	if (share >= 0.01)
+	/* A bare type, such as char, names nothing that could be changed. */
+	if (share >= 0.01 && (mt_row__text(top, MT_DIM_FIELD) || mt_row__text(top, MT_DIM_VAR)))
 		mt_report__finding(data->report,
 				   "The costliest data with a name is %s%s, with %.0f%%.",
-				   mt_label__known(mt_row__label(top, MT_DIM_FIELD)) ?
-					   mt_row__text(top, MT_DIM_FIELD) :
-				   mt_row__text(top, MT_DIM_VAR) ?:
-								   mt_row__text(top, MT_DIM_TYPE),
+				   mt_row__text(top, MT_DIM_FIELD) ?: mt_row__text(top, MT_DIM_VAR),
 				   whose(data, top), 100 * share);
 }
 
