@@ -198,7 +198,7 @@ def test_the_vdso_is_decoded():
 
 
 def test_asking_for_one_op_keeps_all_cpu_time():
-    report = support.report("--source", "timer", "-t", "store", "--", "sh", "-c",
+    report = support.report("--source", "timer", "-F", 1000, "-t", "store", "--", "sh", "-c",
                             f"{support.workload('access')} list 64 0.6 </dev/null >/dev/null")
     assert report["total"][0]["cpu_time_s"] > 0.4 and report["total"][0]["memory_share"] < 0.1
     assert report["findings"] == ["Little CPU time is at stores, so they are not the limit."]
