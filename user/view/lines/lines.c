@@ -11,9 +11,11 @@
 #define LINES_IN_DETAIL 5
 #define OFFSETS_A_LINE	10
 /* What the timer needs to suspect a line. */
-#define LEAST_FINDS  3
-#define LEAST_SHARE  0.01
-#define BUSY_SAMPLES 10
+#define LEAST_FINDS	 3
+#define LEAST_SLOW_FINDS 10
+#define LEAST_SLOW_SHARE 0.33
+#define LEAST_SHARE	 0.01
+#define BUSY_SAMPLES	 10
 
 #define OF_LINE \
 	(MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
@@ -153,6 +155,24 @@ static double time_of_users(const struct lines *lines, const struct mt_line *lin
 	return time;
 }
 
+/*
+ * Changed bytes prove a writer. Slow reads alone also come from a busy neighbour that evicts the
+ * line now and then, so they must be the rule, on a line that two threads were seen to use.
+ */
+static bool finds_convince(const struct mt_line *line)
+{
+	__u64 finds = line->counts[MT_EVIDENCE_TIMER], watched = 0, changed = 0;
+
+	mt_for_each(struct mt_row, row, line->rows) {
+		union mt_label bytes = mt_row__label(row, MT_DIM_CHANGED);
+
+		watched += mt_label__known(bytes) ? row->cell.samples : 0;
+		changed += mt_label__known(bytes) && bytes.number ? row->cell.samples : 0;
+	}
+	return changed >= LEAST_FINDS || (line->verdict.threads > 1 && finds >= LEAST_SLOW_FINDS &&
+					  finds >= LEAST_SLOW_SHARE * watched);
+}
+
 /* Returns whether the line is to be reported. */
 static bool weigh(struct lines *lines, struct mt_line *line)
 {
@@ -173,7 +193,7 @@ static bool weigh(struct lines *lines, struct mt_line *line)
 	line->cost = contended_time(line);
 	line->share = line->cost / MAX(time_of_users(lines, line), line->cost);
 	line->verdict = mt_verdict__of_watches(line->rows, line->size);
-	return line->counts[MT_EVIDENCE_TIMER] >= LEAST_FINDS && line->share >= LEAST_SHARE;
+	return finds_convince(line) && line->share >= LEAST_SHARE;
 }
 
 static int worst_first(const void *a, const void *b)
