@@ -443,8 +443,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 
 const struct mt_view mt_view_code = {
 	.name = "code",
-	.question =
-		"Which functions and source lines wait for memory, over how large a working set?",
+	.question = "Which functions and lines wait for memory, over how large a set?",
 	.needs = needs,
 	.build = build,
 };

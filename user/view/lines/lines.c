@@ -469,7 +469,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 
 const struct mt_view mt_view_lines = {
 	.name = "lines",
-	.question = "Which cache lines do cores fight over, and is the sharing false or true?",
+	.question = "Which cache lines do cores fight over, and is the sharing false?",
 	.needs_addresses = true,
 	.needs = needs,
 	.build = build,
