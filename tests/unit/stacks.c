@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 #include "names/stacks.h"
+#include "profile/frame.h"
 #include "stack.h"
 
 #define KERNEL 0xffffffff81000000ULL
@@ -71,4 +72,15 @@ Test(stacks, a_stack_outlives_one_ageing_and_the_store_is_bounded)
 	cr_assert(!mt_stacks__crowded(stacks) && mt_stacks__find(stacks, first));
 	mt_stacks__age(stacks);
 	cr_assert_null(mt_stacks__find(stacks, first));
+}
+
+Test(stacks, a_long_name_keeps_its_method)
+{
+	g_autofree char *filler = g_strnfill(300, 'x');
+	g_autofree char *method = g_strdup_printf("map<pair<%s, int> >::operator<", filler);
+	g_autofree char *plain = g_strdup_printf("<%s as Trait>::find", filler);
+	g_autofree char *brief = mt_frame__name(method), *cut = mt_frame__name(plain);
+
+	cr_expect_str_eq(brief, "map<...>::operator<");
+	cr_expect(strlen(cut) == 200 && g_str_has_suffix(cut, "x as Trait>::find"));
 }
