@@ -43,8 +43,9 @@ def qemu_command(machine, kernel, port):
     system, board, console = BOARDS[machine.arch]
     files = support.BUILD / "guest" / machine.arch
     assert (files / "initramfs").exists(), f"run make guest-{machine.arch} first"
+    # With a thread a CPU, QEMU now and then runs stale code while the kernel patches itself.
     command = shlex.split(f"""
-        qemu-system-{system} -M {board} -cpu {machine.cpu} -accel tcg,thread=multi
+        qemu-system-{system} -M {board} -cpu {machine.cpu} -accel tcg,thread=single
         -smp {machine.smp} -m 1G -nodefaults -nic none -display none -serial stdio -no-reboot
         -object memory-backend-ram,id=m0,size=512M -numa node,nodeid=0,cpus=0,memdev=m0
         -object memory-backend-ram,id=m1,size=512M -numa node,nodeid=1,cpus=1,memdev=m1

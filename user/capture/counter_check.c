@@ -16,6 +16,8 @@
 #define LINE_STRIDE 677
 #define PERIOD	    256
 #define MAX_PASSES  32
+/* For a counter that has overflowed: a busy hypervisor may be late with the interrupt. */
+#define PATIENCE_NS (200 * MT_NS_PER_MS)
 
 struct check {
 	const struct mt_plan *plan;
@@ -61,11 +63,13 @@ static bool stays_silent(int fd, char *lines)
 {
 	struct mt_ring ring;
 	bool fired = false;
-	__u64 count;
+	__u64 count = 0, deadline_ns = mt_now_ns() + PATIENCE_NS;
 
 	if (mt_ring__map(&ring, fd, 1))
 		return false;
-	for (int pass = 0; pass < MAX_PASSES && !fired; pass++) {
+	for (int pass = 0; !fired; pass++) {
+		if (pass >= MAX_PASSES && (count < PERIOD || mt_now_ns() > deadline_ns))
+			break;
 		miss_every_cache(lines);
 		fired = read(fd, &count, sizeof(count)) > 0 &&
 			__atomic_load_n(&ring.control->data_head, __ATOMIC_ACQUIRE);
