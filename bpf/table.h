@@ -77,8 +77,10 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *bo
 	books->events[event].samples++;
 	books->events[event].periods += sample->period;
 	books->events[event].last_period = sample->period;
-	if (settings.skip_idle && !task->pid)
+	if (settings.skip_idle && !task->pid) {
+		books->events[event].idle_samples++;
 		return false;
+	}
 	if (!is_target(task)) {
 		books->filtered++;
 		return false;

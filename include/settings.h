@@ -51,7 +51,7 @@ struct mt_shared {
 
 /* Of every sample, idle and filtered ones too, to compare with the event's counter. */
 struct mt_event_books {
-	__u64 samples, periods, last_period;
+	__u64 samples, idle_samples, periods, last_period;
 };
 
 /* One per CPU. Programs on perf events do not nest, so only that CPU writes to it. */

@@ -68,3 +68,8 @@ def test_only_views_of_data_follow_every_mmap(view, rings):
     with Tracer(view, "--source", "timer") as tracer:
         maps = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text()
     assert maps.count("[perf_event]") == rings * os.cpu_count()
+
+
+def test_ticks_that_an_idle_cpu_misses_are_no_loss():
+    report = support.report("--source", "timer", "--by", "cgroup", "-F", 10000, "-d", 0.5)
+    assert report["samples"]["skipped"] <= report["samples"]["seen"]

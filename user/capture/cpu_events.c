@@ -218,6 +218,12 @@ bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_
 		event->samples = samples;
 		skipped = estimate_skipped(events, event, samples,
 					   books.periods - event->books_at_start.periods);
+		/* A tick that an idle CPU missed would have been no sample. */
+		if (samples)
+			skipped = (double)skipped *
+				  (samples -
+				   (books.idle_samples - event->books_at_start.idle_samples)) /
+				  samples;
 		if (skipped > event->skipped) {
 			totals->skipped += skipped - event->skipped;
 			event->skipped = skipped;
