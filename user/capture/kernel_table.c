@@ -118,15 +118,17 @@ void mt_kernel_table__drain(struct mt_kernel_table *table)
 {
 	struct mt_shared *shared = &table->capture->skel->bss->shared;
 	unsigned int buffer = !shared->buffer;
+	/* A copy, because each write to that line would take it from the CPUs that are sampling. */
+	unsigned int left = __atomic_exchange_n(&shared->used[buffer], 0, __ATOMIC_RELAXED);
 	struct mt_slot *slot = table->slots + buffer * table->layout.buffer_size;
 	struct mt_slot *catch_all = slot + table->layout.catch_all;
 
 	for (; slot < catch_all + MT_MAX_EVENTS; slot++) {
-		if (slot < catch_all && !shared->used[buffer])
+		if (slot < catch_all && !left)
 			slot = catch_all;
 		if (!slot->tag)
 			continue;
-		shared->used[buffer] -= slot < catch_all;
+		left -= slot < catch_all;
 		mt_gather__cell(table->capture->gather, &slot->key, &slot->sums);
 		*slot = (struct mt_slot){};
 	}
