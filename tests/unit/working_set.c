@@ -154,7 +154,7 @@ Test(working_set, a_long_tail_gives_a_bound_and_not_the_size_of_its_warm_part)
 		struct mt_size size = estimate(scattered_zipf, 256 * MIB, SAMPLES, seed).size;
 
 		cr_expect(size.sizing & MT_SIZING_LOWER_BOUND, "%llu", size.bytes);
-		cr_expect_lt(size.bytes, 64 * pow(256 * MIB / 64, 0.9));
+		cr_expect_lt(size.bytes, 64 * pow(256.0 * MIB / 64, 0.9));
 	}
 }
 
