@@ -138,8 +138,5 @@ double mt_cost__of_fault_sample(void)
 
 __u64 mt_cost__own_ns(void)
 {
-	struct timespec used;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return used.tv_sec * MT_NS_PER_S + used.tv_nsec + mt_readers_cpu_ns;
+	return mt_cpu_time_ns() + mt_readers_cpu_ns;
 }

@@ -3,11 +3,10 @@
 #include "view/measures.h"
 #include "view/summary.h"
 
-/* The first that suits the source is used. */
+/* Every other source gets the table of levels. */
 static const struct mt_summary_form *const forms[] = {
 	&mt_summary_faults,
 	&mt_summary_timer,
-	&mt_summary_levels,
 };
 
 static const struct mt_tally_spec summary_tally = {

@@ -9,7 +9,7 @@
 #define MT_SUMMARY_TALLY "summary"
 
 struct mt_summary_form {
-	unsigned int sources; /* a mask of 1 << MT_SOURCE_*; 0 for any */
+	unsigned int sources; /* a mask of 1 << MT_SOURCE_* */
 	/* Optional, and ends with NULL: further tallies, gathered for the sources that they name.
 	 */
 	const struct mt_tally_spec *const *tallies;
