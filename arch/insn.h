@@ -4,7 +4,7 @@
 #define MT_INSN_H
 
 #include <stddef.h>
-#include "recipe.h"
+#include "access_plan.h"
 #include "terms.h"
 
 struct mt_isa;
@@ -18,11 +18,11 @@ const struct mt_isa *mt_isa__of_machine(unsigned int machine);
 char *mt_isa__disassemble(const struct mt_isa *isa, const __u8 *bytes, size_t size);
 
 /*
- * The recipe for samples whose IP is at @bytes + @at. The more of the enclosing function @bytes
- * hold, the more of the jumps to that place are known. Code that cannot be decoded gets a recipe
+ * The plan for samples whose IP is at @bytes + @at. The more of the enclosing function @bytes
+ * hold, the more of the jumps to that place are known. Code that cannot be decoded gets a plan
  * that marks its samples so.
  */
-void mt_isa__recipe(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
-		    struct mt_recipe *recipe);
+void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
+			 struct mt_access_plan *plan);
 
 #endif

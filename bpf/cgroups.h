@@ -7,27 +7,27 @@
 
 #define CONTROLLER(id) bpf_core_enum_value(enum cgroup_subsys_id, id)
 #define V1_CONTROLLER  (settings.v1_is_cpu ? CONTROLLER(cpu_cgrp_id) : CONTROLLER(memory_cgrp_id))
-#define ANNOUNCED_SETS 4096
-#define ANNOUNCED_WAYS 4
+#define SENT_SETS      4096
+#define SENT_WAYS      4
 
-struct announced_set {
-	__u64 stamps[ANNOUNCED_WAYS];
+struct sent_set {
+	__u64 stamps[SENT_WAYS];
 };
 
-/* A cache: to forget a cgroup only means announcing it again. */
+/* A cache: to forget a cgroup only means sending it again. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, ANNOUNCED_SETS);
+	__uint(max_entries, SENT_SETS);
 	__type(key, __u32);
-	__type(value, struct announced_set);
-} announced SEC(".maps");
+	__type(value, struct sent_set);
+} cgroups_sent SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct mt_cgroup_notice);
-} notice_drafts SEC(".maps");
+	__type(value, struct mt_cgroup_record);
+} cgroup_scratch SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -86,59 +86,58 @@ MT_INLINE struct cgroup *probe_cgroup_of_current(__u64 hierarchy)
 /* Adds the name of the cgroup at @address to the draft. Returns its parent, or 0 at the end. */
 __noinline __u64 append_cgroup_name(__u64 address)
 {
-	struct mt_cgroup_notice *notice = bpf_map_lookup_elem(&notice_drafts, &(__u32){ 0 });
+	struct mt_cgroup_record *record = bpf_map_lookup_elem(&cgroup_scratch, &(__u32){ 0 });
 	struct cgroup *cgroup = (struct cgroup *)address;
 	struct cgroup_subsys_state *parent = BPF_CORE_READ(cgroup, self.parent);
 	const char *name = BPF_CORE_READ(cgroup, kn, name);
 	long copied;
 
-	if (!notice)
+	if (!record)
 		return 0;
-	notice->complete = !parent;
+	record->complete = !parent;
 	if (!parent)
 		return 0;
-	copied = bpf_probe_read_kernel_str(notice->names + notice->length % MT_CGROUP_PATH_MAX, 256,
+	copied = bpf_probe_read_kernel_str(record->names + record->length % MT_CGROUP_PATH_MAX, 256,
 					   name);
-	if (copied <= 0 || notice->length + copied >= MT_CGROUP_PATH_MAX)
+	if (copied <= 0 || record->length + copied >= MT_CGROUP_PATH_MAX)
 		return 0;
-	notice->length += copied;
+	record->length += copied;
 	return (__u64)BPF_CORE_READ(parent, cgroup);
 }
 
 /* Sends the path now, while the cgroup surely exists. Returns whether it did. */
 __noinline int send_cgroup_path(__u64 id)
 {
-	struct mt_cgroup_notice *notice = bpf_map_lookup_elem(&notice_drafts, &(__u32){ 0 });
+	struct mt_cgroup_record *record = bpf_map_lookup_elem(&cgroup_scratch, &(__u32){ 0 });
 	struct cgroup *cgroup = probe_cgroup_of_current(id & MT_CGROUP_V1);
 	__u64 at = (__u64)cgroup;
 
 	/* Another CPU may have moved the task since its id was read. */
-	if (!notice || BPF_CORE_READ(cgroup, kn, id) != (id & ~MT_CGROUP_V1))
+	if (!record || BPF_CORE_READ(cgroup, kn, id) != (id & ~MT_CGROUP_V1))
 		return false;
-	notice->id = id;
-	notice->length = 0;
+	record->id = id;
+	record->length = 0;
 	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++)
 		at = append_cgroup_name(at);
 	return !bpf_ringbuf_output(
-		&notices, notice,
-		offsetof(struct mt_cgroup_notice, names) + notice->length % MT_CGROUP_PATH_MAX, 0);
+		&cgroup_ring, record,
+		offsetof(struct mt_cgroup_record, names) + record->length % MT_CGROUP_PATH_MAX, 0);
 }
 
 /* Returns false if user space still does not know the cgroup. */
-MT_INLINE bool announce_cgroup(__u64 id)
+MT_INLINE bool send_cgroup(__u64 id)
 {
 	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), id);
-	struct announced_set *set =
-		bpf_map_lookup_elem(&announced, &(__u32){ stamp % ANNOUNCED_SETS });
+	struct sent_set *set = bpf_map_lookup_elem(&cgroups_sent, &(__u32){ stamp % SENT_SETS });
 
 	if (!set)
 		return false;
-	for (int way = 0; way < ANNOUNCED_WAYS; way++)
+	for (int way = 0; way < SENT_WAYS; way++)
 		if (set->stamps[way] == stamp)
 			return true;
 	if (!send_cgroup_path(id))
 		return false;
-	for (int way = ANNOUNCED_WAYS - 1; way; way--)
+	for (int way = SENT_WAYS - 1; way; way--)
 		set->stamps[way] = set->stamps[way - 1];
 	set->stamps[0] = stamp;
 	return true;

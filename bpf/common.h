@@ -16,6 +16,6 @@ volatile struct mt_shared shared;
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 512 << 10);
-} notices SEC(".maps");
+} cgroup_ring SEC(".maps");
 
 #endif

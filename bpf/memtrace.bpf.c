@@ -9,10 +9,10 @@
 SEC("?perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
-	struct mt_books *books = this_cpu_books();
+	struct mt_cpu_stats *stats = this_cpu_stats();
 	struct mt_sample sample = {};
 
-	if (books && begin_sample(ctx, books, &sample)) {
+	if (stats && begin_sample(ctx, stats, &sample)) {
 		read_hardware(ctx, &sample);
 		account_sample(&sample);
 	}

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A sample's user registers, in the order that recipes use. */
+/* A sample's user registers, in the order that plans use. */
 #ifndef MT_BPF_REGISTERS_H
 #define MT_BPF_REGISTERS_H
 
 #include "common.h"
-#include "recipe.h"
+#include "access_plan.h"
 
 /* The verifier wants each read of the context at a constant offset from its start. */
 #define CONTEXT_REG(ctx, index) (((const volatile __u64 *)(ctx)->regs)[index])

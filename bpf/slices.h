@@ -81,7 +81,7 @@ __noinline int end_slice(int is_unchanged)
 	stamp = identify(task, &slice.identity);
 	if (is_unchanged && stamp != *sent) {
 		slice.has_identity = true;
-		announce_cgroups(slice.identity.cgroup, slice.identity.cgroup_v1);
+		send_cgroups(slice.identity.cgroup, slice.identity.cgroup_v1);
 		if (send_slice(&slice))
 			*sent = stamp;
 	} else if (!records_have_context) {

@@ -16,7 +16,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct mt_stack_notice);
+	__type(value, struct mt_stack_record);
 } stack_scratch SEC(".maps");
 
 /* The loader sizes these two if stacks are wanted. A collision only sends a chain twice. */
@@ -30,29 +30,29 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
-} stack_notices SEC(".maps");
+} stack_ring SEC(".maps");
 
 /* Sets the id of the chain in the scratch space. Global, so that its loop is verified once. */
-__noinline int announce_stack(__u64 length)
+__noinline int send_stack(__u64 length)
 {
-	struct mt_stack_notice *notice = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
+	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
 	__u64 id = settings.seed, tag, wakeup, *sent;
 
-	if (!notice || length > MT_MAX_FRAMES)
+	if (!record || length > MT_MAX_FRAMES)
 		return 0;
 	/* The first is the sampled instruction, which the key has. */
-	for (__u32 i = notice->ip >> 63 ? 1 : 2; i < MT_MAX_FRAMES && i < length; i++)
-		id = mt_stack_hash(id, notice->chain[i]);
-	notice->id = id | 1;
+	for (__u32 i = record->ip >> 63 ? 1 : 2; i < MT_MAX_FRAMES && i < length; i++)
+		id = mt_stack_hash(id, record->chain[i]);
+	record->id = id | 1;
 	tag = id + stack_generation;
 	sent = bpf_map_lookup_elem(&stacks_sent, &(__u32){ (id >> 32) % MT_STACKS_REMEMBERED });
 	if (!sent || *sent == tag)
 		return 0;
-	wakeup = bpf_ringbuf_query(&stack_notices, BPF_RB_AVAIL_DATA) > MT_STACK_RING_BYTES / 4 ?
+	wakeup = bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) > MT_STACK_RING_BYTES / 4 ?
 			 BPF_RB_FORCE_WAKEUP :
 			 BPF_RB_NO_WAKEUP;
-	if (!bpf_ringbuf_output(&stack_notices, notice,
-				__builtin_offsetof(struct mt_stack_notice, chain) + length * 8,
+	if (!bpf_ringbuf_output(&stack_ring, record,
+				__builtin_offsetof(struct mt_stack_record, chain) + length * 8,
 				wakeup))
 		*sent = tag;
 	return 0;
@@ -72,18 +72,18 @@ MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32
  */
 static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 {
-	struct mt_stack_notice *notice = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
+	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
 	__u64 length = 0;
 
-	if (!notice)
+	if (!record)
 		return 0;
-	notice->ip = ip;
+	record->ip = ip;
 	if (ip >> 63)
-		length = read_frames(ctx, notice->chain, MT_MAX_KERNEL_FRAMES, 0);
-	notice->chain[length++] = MT_CONTEXT_USER;
-	length += read_frames(ctx, &notice->chain[length], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
-	announce_stack(length);
-	return notice->id;
+		length = read_frames(ctx, record->chain, MT_MAX_KERNEL_FRAMES, 0);
+	record->chain[length++] = MT_CONTEXT_USER;
+	length += read_frames(ctx, &record->chain[length], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+	send_stack(length);
+	return record->id;
 }
 
 #endif

@@ -20,12 +20,12 @@ struct {
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct mt_books);
-} cpu_books SEC(".maps");
+	__type(value, struct mt_cpu_stats);
+} cpu_stats SEC(".maps");
 
-MT_INLINE struct mt_books *this_cpu_books(void)
+MT_INLINE struct mt_cpu_stats *this_cpu_stats(void)
 {
-	return bpf_map_lookup_elem(&cpu_books, &(__u32){ bpf_get_smp_processor_id() });
+	return bpf_map_lookup_elem(&cpu_stats, &(__u32){ bpf_get_smp_processor_id() });
 }
 
 /* @task is the one that is running. */
@@ -61,9 +61,9 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 
 /*
  * Fills what all sources share into a zeroed @sample. Returns false if it is not wanted. Else the
- * caller must pass it to account_sample(), hand it to user space, or add it to books->lost.
+ * caller must pass it to account_sample(), hand it to user space, or add it to stats->lost.
  */
-MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *books,
+MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats *stats,
 			    struct mt_sample *sample)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -74,15 +74,15 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *bo
 	sample->key.ip = ctx->regs[MT_CONTEXT_IP];
 	sample->key.marks = (sample->key.ip >> 63) * MT_MARK_KERNEL;
 	sample->period = ctx->sample_period;
-	books->events[event].samples++;
-	books->events[event].periods += sample->period;
-	books->events[event].last_period = sample->period;
+	stats->events[event].samples++;
+	stats->events[event].periods += sample->period;
+	stats->events[event].last_period = sample->period;
 	if (settings.skip_idle && !task->pid) {
-		books->events[event].idle_samples++;
+		stats->events[event].idle_samples++;
 		return false;
 	}
 	if (!is_target(task)) {
-		books->filtered++;
+		stats->filtered++;
 		return false;
 	}
 	read_task(task, sample);
@@ -92,24 +92,24 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_books *bo
 }
 
 /* Makes sure that user space can name the sample's cgroups. */
-__noinline int announce_cgroups(__u64 cgroup, __u64 cgroup_v1)
+__noinline int send_cgroups(__u64 cgroup, __u64 cgroup_v1)
 {
-	struct mt_books *books = this_cpu_books();
-	bool done = !cgroup || announce_cgroup(cgroup);
+	struct mt_cpu_stats *stats = this_cpu_stats();
+	bool done = !cgroup || send_cgroup(cgroup);
 
-	done &= !cgroup_v1 || announce_cgroup(cgroup_v1 | MT_CGROUP_V1);
-	if (books)
-		books->owes_announcement = !done;
+	done &= !cgroup_v1 || send_cgroup(cgroup_v1 | MT_CGROUP_V1);
+	if (stats)
+		stats->has_unsent_cgroup = !done;
 	return 0;
 }
 
 MT_INLINE void note_new_slot(__u32 buffer)
 {
-	__u64 doorbell = 0;
+	__u64 wakeup = 0;
 
-	/* It rings again now and then, in case the ring was busy. */
-	if ((__sync_fetch_and_add(&shared.used[buffer], 1) + 1) % settings.doorbell_at == 0)
-		bpf_ringbuf_output(&notices, &doorbell, sizeof(doorbell), BPF_RB_FORCE_WAKEUP);
+	/* It wakes again now and then, in case the ring was busy. */
+	if ((__sync_fetch_and_add(&shared.used[buffer], 1) + 1) % settings.wakeup_at == 0)
+		bpf_ringbuf_output(&cgroup_ring, &wakeup, sizeof(wakeup), BPF_RB_FORCE_WAKEUP);
 }
 
 /* A few slots belong to each CPU, so that its commonest keys need no atomics and share no line. */
@@ -162,41 +162,41 @@ MT_INLINE __u32 add_to_catch_all(__u32 base, const struct mt_sample *sample)
 }
 
 /* Everything written before this is visible to user space once it sees us gone. */
-MT_INLINE void leave(struct mt_books *books)
+MT_INLINE void leave(struct mt_cpu_stats *stats)
 {
 #ifdef __TARGET_ARCH_x86
 	/* Stores stay in order there. */
 	asm volatile("" ::: "memory");
-	books->left = books->entered;
+	stats->left = stats->entered;
 #else
-	__sync_lock_test_and_set(&books->left, books->entered);
+	__sync_lock_test_and_set(&stats->left, stats->entered);
 #endif
 }
 
 /* Global, so that the verifier walks it once however many ways lead here. */
 __noinline int account_sample(const struct mt_sample *sample)
 {
-	struct mt_books *books = this_cpu_books();
+	struct mt_cpu_stats *stats = this_cpu_stats();
 	__u32 buffer, base, found;
 	__u64 tag;
 
-	if (!books || !sample)
+	if (!stats || !sample)
 		return 0;
 	tag = mt_sample_tag(sample, settings.fields, settings.seed);
 	/* A full barrier: user space either sees us inside, or we see its swap. */
-	__sync_lock_test_and_set(&books->entered, books->left + 1);
+	__sync_lock_test_and_set(&stats->entered, stats->left + 1);
 	buffer = shared.buffer & 1;
 	base = buffer * settings.buffer_size;
 	found = add_to_own_slot(base, sample, tag) ?: add_to_tier(0, base, sample, tag);
 	found = found ?: add_to_tier(1, base, sample, tag);
 	found = found ?: add_to_tier(2, base, sample, tag);
 	if (!found && !add_to_catch_all(base, sample))
-		books->lost++;
+		stats->lost++;
 	if (found & MT_SLOT_NEW)
 		note_new_slot(buffer);
-	if ((found & MT_SLOT_NEW) || books->owes_announcement)
-		announce_cgroups(sample->key.cgroup, sample->key.cgroup_v1);
-	leave(books);
+	if ((found & MT_SLOT_NEW) || stats->has_unsent_cgroup)
+		send_cgroups(sample->key.cgroup, sample->key.cgroup_v1);
+	leave(stats);
 	return 0;
 }
 

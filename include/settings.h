@@ -27,7 +27,7 @@ struct mt_settings {
 	__u32 own_first, own_slots; /* before those, it tries one of its CPU's own slots */
 	__u32 catch_all;	    /* the first of a slot per event, for when every tier is full */
 	__u32 buffer_size;	    /* the table has two buffers of this many slots */
-	__u32 doorbell_at;	    /* slots in use at which user space is woken to swap them */
+	__u32 wakeup_at;	    /* slots in use at which user space is woken to swap them */
 	__u32 fields;
 	__u64 seed;
 	__u32 pid_namespace; /* its inode, if we are not in the initial one */
@@ -45,25 +45,25 @@ struct mt_settings {
 /* Mapped by both sides. Reading it takes no map system call, which would cost samples. */
 struct mt_shared {
 	__u32 buffer; /* the one that BPF writes to */
-	__u32 epoch;  /* when it changes, cgroups are announced again */
+	__u32 epoch;  /* when it changes, cgroups are sent again */
 	__u32 used[2];
 };
 
 /* Of every sample, idle and filtered ones too, to compare with the event's counter. */
-struct mt_event_books {
+struct mt_event_stats {
 	__u64 samples, idle_samples, periods, last_period;
 };
 
 /* One per CPU. Programs on perf events do not nest, so only that CPU writes to it. */
-struct mt_books {
+struct mt_cpu_stats {
 	__u64 entered, left; /* equal unless the program is running */
 	__u64 filtered, lost;
-	__u64 owes_announcement;
-	struct mt_event_books events[MT_MAX_EVENTS];
+	__u64 has_unsent_cgroup;
+	struct mt_event_stats events[MT_MAX_EVENTS];
 } __attribute__((aligned(64)));
 
-/* What goes through the ring of notices. One with no id is the doorbell. */
-struct mt_cgroup_notice {
+/* What goes through the cgroup ring. One with no id only wakes the reader. */
+struct mt_cgroup_record {
 	__u64 id;
 	__u32 length;			      /* of the names */
 	__u32 complete;			      /* the names reach up to the root */

@@ -17,7 +17,7 @@
 #define MT_STACKS_REMEMBERED 65536
 
 /* From BPF, cut off after the last frame. */
-struct mt_stack_notice {
+struct mt_stack_record {
 	__u64 id, ip;
 	__u64 chain[MT_MAX_FRAMES];
 };

@@ -4,7 +4,7 @@
 #define MT_TICKS_H
 
 #include "account.h"
-#include "recipe.h"
+#include "access_plan.h"
 
 /* The code around a sample is read in aligned chunks, since a neighbouring page may be absent. */
 #define MT_CHUNK_BYTES 256
@@ -17,24 +17,24 @@ struct mt_window {
 };
 
 /*
- * Recipes are found by the hash of the window, not by an address. So none can be stale after an
+ * Plans are found by the hash of the window, not by an address. So none can be stale after an
  * exec, a dlclose() or a JIT's rewrite, and all processes that run the same code share them.
  */
-struct mt_recipe_slot {
-	__u64 tag; /* 0 while user space writes the recipe */
-	struct mt_recipe recipe;
+struct mt_plan_slot {
+	__u64 tag; /* 0 while user space writes the plan */
+	struct mt_access_plan plan;
 };
 
-#define MT_RECIPE_SLOTS 16384
-#define MT_RECIPE_WAYS	4
+#define MT_PLAN_SLOTS 16384
+#define MT_PLAN_WAYS  4
 
-MT_INLINE __u32 mt_recipe_slot_index(__u64 tag, __u32 way)
+MT_INLINE __u32 mt_plan_slot_index(__u64 tag, __u32 way)
 {
-	return ((tag >> 32) + way) % MT_RECIPE_SLOTS;
+	return ((tag >> 32) + way) % MT_PLAN_SLOTS;
 }
 
-/* A sample in code that has no recipe yet. */
-struct mt_stranger {
+/* A sample in code that has no plan yet. */
+struct mt_undecoded_sample {
 	struct mt_sample sample;
 	struct mt_regs regs;
 	struct mt_window window;

@@ -46,21 +46,22 @@ static void yields(const struct decoded *out, __u32 word, enum mt_reg reg)
 	out->insn->result_reg = reg;
 	out->insn->writes |= MT_REG_BIT(reg) & MT_ALL_WRITTEN;
 	if (!BIT(31))
-		mt_formula__add(&out->insn->result, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
+		mt_addr_expr__add(&out->insn->result, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
 }
 
 static void add_immediate(const struct decoded *out, __u32 word)
 {
 	__s32 number = BITS(21, 10) << 12 * BIT(22);
 
-	mt_formula__add(&out->insn->result, MT_STEP_ADD, BITS(9, 5), 0, BIT(30) ? -number : number);
+	mt_addr_expr__add(&out->insn->result, MT_STEP_ADD, BITS(9, 5), 0,
+			  BIT(30) ? -number : number);
 	yields(out, word, BIT(29) ? or_zero(BITS(4, 0)) : BITS(4, 0));
 }
 
 static void add_extended_register(const struct decoded *out, __u32 word)
 {
 	add_extended(&out->insn->result, word, BITS(15, 13), BITS(12, 10));
-	mt_formula__add(&out->insn->result, MT_STEP_ADD, BITS(9, 5), 0, 0);
+	mt_addr_expr__add(&out->insn->result, MT_STEP_ADD, BITS(9, 5), 0, 0);
 	yields(out, word, BIT(29) ? or_zero(BITS(4, 0)) : BITS(4, 0));
 }
 
@@ -74,8 +75,8 @@ static void combine_registers(const struct decoded *out, __u32 word)
 	if (op == MT_STEP_OR && BITS(9, 5) == 31)
 		op = MT_STEP_ADD; /* mov */
 	else
-		mt_formula__add(&out->insn->result, MT_STEP_ADD, or_zero(BITS(9, 5)), 0, 0);
-	mt_formula__add(&out->insn->result, op, or_zero(BITS(20, 16)), BITS(15, 10), 0);
+		mt_addr_expr__add(&out->insn->result, MT_STEP_ADD, or_zero(BITS(9, 5)), 0, 0);
+	mt_addr_expr__add(&out->insn->result, op, or_zero(BITS(20, 16)), BITS(15, 10), 0);
 	yields(out, word, or_zero(BITS(4, 0)));
 }
 
@@ -83,12 +84,12 @@ static void combine_registers(const struct decoded *out, __u32 word)
 static void unsigned_bitfield(const struct decoded *out, __u32 word)
 {
 	unsigned int width = BIT(31) ? 64 : 32, rotation = BITS(21, 16), top = BITS(15, 10);
-	struct mt_formula *result = &out->insn->result;
+	struct mt_addr_expr *result = &out->insn->result;
 
-	mt_formula__add(result, MT_STEP_ADD, or_zero(BITS(9, 5)), 0, 0);
-	mt_formula__add(result, MT_STEP_KEEP, MT_REG_NONE, 0, 63 - top);
-	mt_formula__add(result, top >= rotation ? MT_STEP_SHR : MT_STEP_SHL, MT_REG_NONE, 0,
-			top >= rotation ? rotation : width - rotation);
+	mt_addr_expr__add(result, MT_STEP_ADD, or_zero(BITS(9, 5)), 0, 0);
+	mt_addr_expr__add(result, MT_STEP_KEEP, MT_REG_NONE, 0, 63 - top);
+	mt_addr_expr__add(result, top >= rotation ? MT_STEP_SHR : MT_STEP_SHL, MT_REG_NONE, 0,
+			  top >= rotation ? rotation : width - rotation);
 	yields(out, word, or_zero(BITS(4, 0)));
 }
 
@@ -170,7 +171,7 @@ static bool arm64_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
 }
 
 static __s64 arm64_seek_branch(const __u8 *bytes, size_t size, size_t *start,
-			       struct mt_stretch targets)
+			       struct mt_range targets)
 {
 	struct mt_insn insn;
 
@@ -178,7 +179,7 @@ static __s64 arm64_seek_branch(const __u8 *bytes, size_t size, size_t *start,
 		if ((read_word(bytes + *start) & 0x1c000000) == 0x14000000 &&
 		    arm64_decode(bytes + *start, size - *start, &insn) &&
 		    (insn.flow == MT_FLOW_BRANCH || insn.flow == MT_FLOW_JUMP) &&
-		    mt_stretch__has(targets, (__s64)*start + insn.target))
+		    mt_range__has(targets, (__s64)*start + insn.target))
 			return (__s64)*start + insn.target;
 	return -1;
 }

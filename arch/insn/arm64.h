@@ -41,18 +41,19 @@ static inline enum mt_reg or_zero(unsigned int reg)
 	return reg == 31 ? MT_REG_NONE : reg;
 }
 
-/* Adds register Rm to a formula that is still empty, extended as the three bits of @option say. */
-static inline void add_extended(struct mt_formula *formula, __u32 word, unsigned int option,
+/* Adds register Rm to an expression that is still empty, extended as the three bits of @option say.
+ */
+static inline void add_extended(struct mt_addr_expr *expr, __u32 word, unsigned int option,
 				unsigned int shift)
 {
 	bool whole = (option & 3) == 3;
 
-	mt_formula__add(formula, MT_STEP_ADD, or_zero(BITS(20, 16)), whole ? shift : 0, 0);
+	mt_addr_expr__add(expr, MT_STEP_ADD, or_zero(BITS(20, 16)), whole ? shift : 0, 0);
 	if (whole)
 		return;
-	mt_formula__add(formula, option & 4 ? MT_STEP_KEEP_SIGNED : MT_STEP_KEEP, MT_REG_NONE, 0,
-			64 - (8 << (option & 3)));
-	mt_formula__add(formula, MT_STEP_SHL, MT_REG_NONE, 0, shift);
+	mt_addr_expr__add(expr, option & 4 ? MT_STEP_KEEP_SIGNED : MT_STEP_KEEP, MT_REG_NONE, 0,
+			  64 - (8 << (option & 3)));
+	mt_addr_expr__add(expr, MT_STEP_SHL, MT_REG_NONE, 0, shift);
 }
 
 #endif

@@ -64,7 +64,7 @@ static void at_offset(const struct decoded *out, __u32 word, __s32 offset, enum 
 		insn->address_is_after = true;
 		offset = indexing == POST_INDEX ? -offset : 0;
 	}
-	mt_formula__add(&insn->address, MT_STEP_ADD, BITS(9, 5), 0, offset);
+	mt_addr_expr__add(&insn->address, MT_STEP_ADD, BITS(9, 5), 0, offset);
 }
 
 static void at_index(const struct decoded *out, __u32 word, unsigned int option, unsigned int shift)
@@ -82,7 +82,7 @@ static void at_index(const struct decoded *out, __u32 word, unsigned int option,
 
 	out->insn->operand.index = or_zero(BITS(20, 16));
 	add_extended(&out->insn->address, word, option, shift);
-	mt_formula__add(&out->insn->address, MT_STEP_ADD, BITS(9, 5), 0, 0);
+	mt_addr_expr__add(&out->insn->address, MT_STEP_ADD, BITS(9, 5), 0, 0);
 }
 
 static const char *size_suffix(unsigned int log_size)
@@ -126,7 +126,7 @@ static void unsigned_offset(const struct decoded *out, __u32 word)
 	at_offset(out, word, BITS(21, 10) << single(out, word, "ldr", "str"), OFFSET);
 	if (insn->is_plain_load && !BIT(23)) {
 		insn->result = insn->address;
-		mt_formula__add(&insn->result, MT_STEP_LOAD, MT_REG_NONE, 0, insn->operand.size);
+		mt_addr_expr__add(&insn->result, MT_STEP_LOAD, MT_REG_NONE, 0, insn->operand.size);
 	}
 }
 
@@ -164,7 +164,7 @@ static void literal(const struct decoded *out, __u32 word)
 	print(out, "#%d", SIGNED(23, 5) * 4);
 	out->insn->operand.base = MT_REG_IP;
 	out->insn->operand.displacement = SIGNED(23, 5) * 4;
-	mt_formula__add(&out->insn->address, MT_STEP_ADD, MT_REG_IP, 0, SIGNED(23, 5) * 4);
+	mt_addr_expr__add(&out->insn->address, MT_STEP_ADD, MT_REG_IP, 0, SIGNED(23, 5) * 4);
 }
 
 static void pair(const struct decoded *out, __u32 word)
@@ -274,7 +274,7 @@ static void structures(const struct decoded *out, __u32 word)
 	print(out, ", x%u", BITS(20, 16));
 	out->insn->writes |= MT_REG_BIT(BITS(9, 5));
 	out->insn->address_is_after = true;
-	mt_formula__add(&out->insn->address, MT_STEP_SUB, BITS(20, 16), 0, 0);
+	mt_addr_expr__add(&out->insn->address, MT_STEP_SUB, BITS(20, 16), 0, 0);
 	if (BITS(20, 16) == BITS(9, 5))
 		out->insn->address.nr_steps = 0;
 }
@@ -321,7 +321,7 @@ static void zero_block(const struct decoded *out, __u32 word)
 {
 	accesses(out, MT_OP_STORE, 0);
 	out->insn->operand.base = or_zero(BITS(4, 0));
-	mt_formula__add(&out->insn->address, MT_STEP_ADD, or_zero(BITS(4, 0)), 0, 0);
+	mt_addr_expr__add(&out->insn->address, MT_STEP_ADD, or_zero(BITS(4, 0)), 0, 0);
 	print(out, "dc zva, x%u", BITS(4, 0));
 }
 

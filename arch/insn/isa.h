@@ -38,7 +38,7 @@ struct mt_insn {
 	__u64 writes;
 
 	struct mt_operand operand;
-	struct mt_formula address; /* MT_REG_IP stands for the start of the instruction */
+	struct mt_addr_expr address; /* MT_REG_IP stands for the start of the instruction */
 	bool address_is_after; /* it is in terms of the registers as the instruction leaves them */
 	__u32 address_wrong_when;
 	bool locked, divides;
@@ -46,16 +46,16 @@ struct mt_insn {
 	bool fuses;   /* it retires together with a branch that follows */
 
 	enum mt_reg result_reg;
-	struct mt_formula result; /* the new value of that register, if it is that simple */
-	bool is_plain_load;	  /* the low bytes of that register are the operand */
+	struct mt_addr_expr result; /* the new value of that register, if it is that simple */
+	bool is_plain_load;	    /* the low bytes of that register are the operand */
 };
 
 /* The offsets above low, up to high. */
-struct mt_stretch {
+struct mt_range {
 	__s64 low, high;
 };
 
-static inline bool mt_stretch__has(struct mt_stretch stretch, __s64 offset)
+static inline bool mt_range__has(struct mt_range stretch, __s64 offset)
 {
 	return (__u64)(offset - stretch.low - 1) < (__u64)(stretch.high - stretch.low);
 }
@@ -72,22 +72,22 @@ struct mt_isa {
 	 * instruction began there. Returns the target, or -1 if there are no more.
 	 */
 	__s64 (*seek_branch)(const __u8 *bytes, size_t size, size_t *start,
-			     struct mt_stretch targets);
+			     struct mt_range targets);
 	char *(*disassemble)(const __u8 *bytes, size_t size);
 };
 
 extern const struct mt_isa mt_isa_x86_64, mt_isa_arm64;
 
 /* Appends a step, which must fit. */
-void mt_formula__add(struct mt_formula *formula, enum mt_step_op op, enum mt_reg reg,
-		     unsigned int shift, __s32 number);
-/* The registers that its unsettled steps read, and MT_MEMORY_BIT if one of them loads. */
-__u64 mt_formula__reads(const struct mt_formula *formula);
-/* Settles the steps that read nothing of @changed. */
-void mt_formula__settle(struct mt_formula *formula, __u64 changed);
-/* Restates a formula about the registers after @insn by those before it. False if it cannot. */
-bool mt_formula__undo(struct mt_formula *formula, const struct mt_insn *insn);
+void mt_addr_expr__add(struct mt_addr_expr *expr, enum mt_step_op op, enum mt_reg reg,
+		       unsigned int shift, __s32 number);
+/* The registers that its unresolved steps read, and MT_MEMORY_BIT if one of them loads. */
+__u64 mt_addr_expr__reads(const struct mt_addr_expr *expr);
+/* Resolves the steps that read nothing of @changed. */
+void mt_addr_expr__resolve(struct mt_addr_expr *expr, __u64 changed);
+/* Restates an expression about the registers after @insn by those before it. False if it cannot. */
+bool mt_addr_expr__undo(struct mt_addr_expr *expr, const struct mt_insn *insn);
 /* Makes MT_REG_IP stand for a place @distance bytes later than it did. */
-void mt_formula__move_ip(struct mt_formula *formula, __s64 distance);
+void mt_addr_expr__move_ip(struct mt_addr_expr *expr, __s64 distance);
 
 #endif

@@ -68,7 +68,7 @@ static bool has_segment(const ZydisDecodedOperand *memory)
 		memory->mem.segment == ZYDIS_REGISTER_GS);
 }
 
-static void add_address(struct mt_formula *formula, const struct decoded *decoded,
+static void add_address(struct mt_addr_expr *expr, const struct decoded *decoded,
 			const ZydisDecodedOperand *memory)
 {
 	enum mt_reg base = general(memory->mem.base), index = general(memory->mem.index);
@@ -76,16 +76,16 @@ static void add_address(struct mt_formula *formula, const struct decoded *decode
 
 	if (memory->mem.type == ZYDIS_MEMOP_TYPE_VSIB || displacement != (__s32)displacement)
 		return;
-	mt_formula__add(formula, MT_STEP_ADD, base, 0, displacement);
+	mt_addr_expr__add(expr, MT_STEP_ADD, base, 0, displacement);
 	if (index != MT_REG_NONE)
-		mt_formula__add(formula, MT_STEP_ADD, index, g_bit_storage(memory->mem.scale) - 1,
-				0);
+		mt_addr_expr__add(expr, MT_STEP_ADD, index, g_bit_storage(memory->mem.scale) - 1,
+				  0);
 	if (decoded->is.address_width == 32)
-		mt_formula__add(formula, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
+		mt_addr_expr__add(expr, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
 	if (has_segment(memory))
-		mt_formula__add(formula, MT_STEP_ADD,
-				memory->mem.segment == ZYDIS_REGISTER_FS ? MT_REG_FS : MT_REG_GS, 0,
-				0);
+		mt_addr_expr__add(expr, MT_STEP_ADD,
+				  memory->mem.segment == ZYDIS_REGISTER_FS ? MT_REG_FS : MT_REG_GS,
+				  0, 0);
 }
 
 /* Of two memory operands, the one that is spelled out; of a string move's, the destination. */
@@ -122,8 +122,8 @@ static void follow_pointer(const struct decoded *decoded, const ZydisDecodedOper
 			      is->meta.category == ZYDIS_CATEGORY_POP ||
 			      is->mnemonic == ZYDIS_MNEMONIC_LEAVE)) {
 		insn->address.nr_steps = 0;
-		mt_formula__add(&insn->address, MT_STEP_ADD, RSP, 0,
-				insn->operand.op == MT_OP_STORE ? 0 : -size);
+		mt_addr_expr__add(&insn->address, MT_STEP_ADD, RSP, 0,
+				  insn->operand.op == MT_OP_STORE ? 0 : -size);
 		insn->address_is_after = true;
 		insn->operand.displacement = insn->operand.op == MT_OP_STORE ? -size : 0;
 	} else if (is->meta.category == ZYDIS_CATEGORY_POP && insn->operand.base == RSP) {
@@ -184,23 +184,23 @@ static void describe_access(const struct decoded *decoded, struct mt_insn *insn)
 }
 
 /* A register or an immediate as the operand of a step. */
-static bool add_step(struct mt_formula *formula, enum mt_step_op op,
+static bool add_step(struct mt_addr_expr *expr, enum mt_step_op op,
 		     const ZydisDecodedOperand *operand)
 {
 	if (register_of(operand) != MT_REG_NONE)
-		mt_formula__add(formula, op, register_of(operand), 0, 0);
+		mt_addr_expr__add(expr, op, register_of(operand), 0, 0);
 	else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
 		 operand->imm.value.s == (__s32)operand->imm.value.s)
-		mt_formula__add(formula, op, MT_REG_NONE, 0, operand->imm.value.s);
+		mt_addr_expr__add(expr, op, MT_REG_NONE, 0, operand->imm.value.s);
 	else
 		return false;
 	return true;
 }
 
-static void add_extension(struct mt_formula *formula, enum mt_step_op op, unsigned int bits)
+static void add_extension(struct mt_addr_expr *expr, enum mt_step_op op, unsigned int bits)
 {
 	if (bits < 64)
-		mt_formula__add(formula, op, MT_REG_NONE, 0, 64 - bits);
+		mt_addr_expr__add(expr, op, MT_REG_NONE, 0, 64 - bits);
 }
 
 static bool add_move(const struct decoded *decoded, enum mt_step_op extension, struct mt_insn *insn)
@@ -212,7 +212,7 @@ static bool add_move(const struct decoded *decoded, enum mt_step_op extension, s
 		insn->result = insn->address;
 		if (!insn->result.nr_steps)
 			return false;
-		mt_formula__add(&insn->result, MT_STEP_LOAD, MT_REG_NONE, 0, source->size / 8);
+		mt_addr_expr__add(&insn->result, MT_STEP_LOAD, MT_REG_NONE, 0, source->size / 8);
 	} else if (!add_step(&insn->result, MT_STEP_ADD, source)) {
 		return false;
 	}
@@ -223,7 +223,7 @@ static bool add_move(const struct decoded *decoded, enum mt_step_op extension, s
 
 /* The last two of the operands that are spelled out go in, be there two or three. */
 static bool add_arithmetic(const struct decoded *decoded, enum mt_step_op op,
-			   struct mt_formula *result)
+			   struct mt_addr_expr *result)
 {
 	const ZydisDecodedOperand *left;
 
@@ -243,7 +243,7 @@ static bool add_arithmetic(const struct decoded *decoded, enum mt_step_op op,
 
 static bool add_result(const struct decoded *decoded, struct mt_insn *insn)
 {
-	struct mt_formula *result = &insn->result;
+	struct mt_addr_expr *result = &insn->result;
 
 	switch (decoded->is.mnemonic) {
 	case ZYDIS_MNEMONIC_MOV:
@@ -258,8 +258,8 @@ static bool add_result(const struct decoded *decoded, struct mt_insn *insn)
 		return result->nr_steps;
 	case ZYDIS_MNEMONIC_INC:
 	case ZYDIS_MNEMONIC_DEC:
-		mt_formula__add(result, MT_STEP_ADD, insn->result_reg, 0,
-				decoded->is.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1);
+		mt_addr_expr__add(result, MT_STEP_ADD, insn->result_reg, 0,
+				  decoded->is.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1);
 		return true;
 	case ZYDIS_MNEMONIC_ADD:
 		return add_arithmetic(decoded, MT_STEP_ADD, result);
@@ -411,10 +411,9 @@ static __s64 target_at(const __u8 *bytes, size_t size, size_t at)
 	return at + 4 > size ? -1 : far_target(bytes, at);
 }
 
-static __s64 x86_seek_branch(const __u8 *bytes, size_t size, size_t *start,
-			     struct mt_stretch targets)
+static __s64 x86_seek_branch(const __u8 *bytes, size_t size, size_t *start, struct mt_range targets)
 {
-	const struct mt_stretch near = { targets.low - 140, targets.high + 140 };
+	const struct mt_range near = { targets.low - 140, targets.high + 140 };
 
 	for (; *start < size; ++*start) {
 		size_t at = *start;
@@ -422,13 +421,13 @@ static __s64 x86_seek_branch(const __u8 *bytes, size_t size, size_t *start,
 
 		/* Most of a long function is out of a short jump's reach, and this is far quicker.
 		 */
-		while (at + 4 <= size && !mt_stretch__has(near, at) &&
-		       !mt_stretch__has(targets, far_target(bytes, at)))
+		while (at + 4 <= size && !mt_range__has(near, at) &&
+		       !mt_range__has(targets, far_target(bytes, at)))
 			at++;
 		if (at > *start + 3)
 			*start = at - 3;
 		target = target_at(bytes, size, *start);
-		if (mt_stretch__has(targets, target))
+		if (mt_range__has(targets, target))
 			return target;
 	}
 	return -1;

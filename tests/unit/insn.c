@@ -26,7 +26,7 @@ enum {
 
 static __u64 flags;
 
-static long peek(void *value, __u32 size, const void *address)
+static long read_memory(void *value, __u32 size, const void *address)
 {
 	__u64 word = R(0);
 
@@ -49,18 +49,18 @@ static GByteArray *parse(const char *hex, size_t *at)
 	return code;
 }
 
-static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_peek_fn peek_fn)
+static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_read_fn peek_fn)
 {
 	struct mt_regs regs = { .flags = flags };
-	struct mt_recipe recipe;
+	struct mt_access_plan plan;
 	struct mt_key key = {};
 	size_t at;
 	g_autoptr(GByteArray) code = parse(hex, &at);
 
 	for (int reg = 0; reg < MT_REG_NONE; reg++)
 		regs.value[reg] = R(reg);
-	mt_isa__recipe(isa, code->data, code->len, at, &recipe);
-	mt_recipe__apply(&recipe, &regs, peek_fn, &key);
+	mt_isa__access_plan(isa, code->data, code->len, at, &plan);
+	mt_access_plan__apply(&plan, &regs, peek_fn, &key);
 	return key;
 }
 
@@ -68,7 +68,7 @@ static void expect(const struct mt_isa *isa, const char *hex, enum mt_op op, __u
 		   unsigned int marks)
 {
 	struct mt_event timer = { .source = MT_SOURCE_TIMER, .op = MT_OP_UNKNOWN };
-	struct mt_key key = sample(isa, hex, peek);
+	struct mt_key key = sample(isa, hex, read_memory);
 	struct mt_access access = mt_data_src__decode(key.data_src, &timer);
 
 	if (op != MT_OP_NONE && !address)
@@ -131,7 +131,7 @@ Test(x86, a_repeated_string_instruction_is_interrupted_in_place)
 {
 	/* mov rcx, [rbx]; | rep movsb */
 	stores(X86, "488b0b|f3a4", R(RDI));
-	cr_expect_eq(sample(X86, "488b0b|f3a4", peek).ip, IP);
+	cr_expect_eq(sample(X86, "488b0b|f3a4", read_memory).ip, IP);
 	/* rep stosq; | ret */
 	stores(X86, "f348ab|c3", R(RDI) - 8);
 }
@@ -181,11 +181,11 @@ Test(x86, division_is_counted_apart)
 
 Test(x86, the_key_has_the_accessing_instruction_and_its_lock)
 {
-	struct mt_key key = sample(X86, "f048ff07", peek); /* lock inc qword [rdi] */
+	struct mt_key key = sample(X86, "f048ff07", read_memory); /* lock inc qword [rdi] */
 
 	cr_expect_eq(key.ip, IP - 4);
 	cr_expect_eq(mt_data_src__decode(key.data_src, NULL).lock, MT_LOCK_LOCKED);
-	cr_expect_eq(mt_data_src__decode(sample(X86, "48ff07", peek).data_src, NULL).lock,
+	cr_expect_eq(mt_data_src__decode(sample(X86, "48ff07", read_memory).data_src, NULL).lock,
 		     MT_LOCK_UNKNOWN);
 }
 
@@ -376,7 +376,7 @@ Test(insn, disassembly_base_and_displacement)
 	reads_as(ARM64, "600481ac", "stp q0, q1, [x3], #32", 3, 0);
 }
 
-Test(insn, any_bytes_give_a_recipe_that_stays_within_them)
+Test(insn, any_bytes_give_a_plan_that_stays_within_them)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(5);
 
@@ -384,13 +384,13 @@ Test(insn, any_bytes_give_a_recipe_that_stays_within_them)
 		const struct mt_isa *isa = round % 2 ? X86 : ARM64;
 		int size = g_rand_int_range(random, 1, 120), at = g_rand_int_range(random, 0, size);
 		g_autofree __u8 *bytes = g_malloc(size);
-		struct mt_recipe recipe;
+		struct mt_access_plan plan;
 
 		for (int i = 0; i < size; i++)
 			bytes[i] = g_rand_int(random);
-		mt_isa__recipe(isa, bytes, size, at, &recipe);
-		cr_assert(at + recipe.ip_offset >= 0 && at + recipe.ip_offset < size);
-		cr_assert_leq(recipe.address.nr_steps, MT_MAX_STEPS);
+		mt_isa__access_plan(isa, bytes, size, at, &plan);
+		cr_assert(at + plan.ip_offset >= 0 && at + plan.ip_offset < size);
+		cr_assert_leq(plan.address.nr_steps, MT_MAX_STEPS);
 		g_free(mt_isa__disassemble(isa, bytes, size));
 	}
 }

@@ -28,14 +28,14 @@ struct open_event {
 	const struct mt_planned_event *planned;
 	__u64 fixed_period; /* 0 if the kernel adjusts it */
 	struct reading last;
-	struct mt_event_books books_at_start;
+	struct mt_event_stats stats_at_start;
 	__u64 samples, skipped; /* already added to the totals */
 };
 
-static struct mt_event_books books_of(const struct mt_cpu_events *events,
+static struct mt_event_stats stats_of(const struct mt_cpu_events *events,
 				      const struct open_event *event)
 {
-	return mt_kernel_table__books(events->capture->table, events->cpu)->events[event->index];
+	return mt_kernel_table__stats(events->capture->table, events->cpu)->events[event->index];
 }
 
 static int share_ring(struct mt_cpu_events *events, int fd)
@@ -141,7 +141,7 @@ void mt_cpu_events__enable(struct mt_cpu_events *events, bool enable)
 {
 	mt_for_each(struct open_event, event, events->events)
 		if (enable && event->index >= 0)
-			event->books_at_start = books_of(events, event);
+			event->stats_at_start = stats_of(events, event);
 	mt_for_each(struct open_event, event, events->events)
 		if (event->leads)
 			ioctl(event->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
@@ -189,7 +189,7 @@ static __u64 estimate_skipped(const struct mt_cpu_events *events, const struct o
 	if (event->planned->attr.type != PERF_TYPE_SOFTWARE && period < LEAST_TELLING_PERIOD)
 		return 0;
 	if (!event->fixed_period)
-		slack += 2 * books_of(events, event).last_period + periods / 10;
+		slack += 2 * stats_of(events, event).last_period + periods / 10;
 	if (!period || event->last.count <= periods + slack)
 		return 0;
 	return (event->last.count - periods) / period - events->capture->running;
@@ -200,7 +200,7 @@ bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_
 	bool alive = false;
 
 	mt_for_each(struct open_event, event, events->events) {
-		struct mt_event_books books;
+		struct mt_event_stats stats;
 		struct reading now;
 		__u64 samples, skipped;
 
@@ -212,17 +212,17 @@ bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_
 		totals->running_ns[event->index] += now.running_ns - event->last.running_ns;
 		event->last = now;
 
-		books = books_of(events, event);
-		samples = books.samples - event->books_at_start.samples;
+		stats = stats_of(events, event);
+		samples = stats.samples - event->stats_at_start.samples;
 		totals->samples += samples - event->samples;
 		event->samples = samples;
 		skipped = estimate_skipped(events, event, samples,
-					   books.periods - event->books_at_start.periods);
+					   stats.periods - event->stats_at_start.periods);
 		/* A tick that an idle CPU missed would have been no sample. */
 		if (samples)
 			skipped = (double)skipped *
 				  (samples -
-				   (books.idle_samples - event->books_at_start.idle_samples)) /
+				   (stats.idle_samples - event->stats_at_start.idle_samples)) /
 				  samples;
 		if (skipped > event->skipped) {
 			totals->skipped += skipped - event->skipped;

@@ -18,7 +18,7 @@ struct mt_kernel_table {
 	struct mt_settings layout;
 	unsigned int nr_cpus;
 	struct mt_slot *slots;
-	struct mt_books *books;
+	struct mt_cpu_stats *stats;
 	__u64 filtered, lost; /* already reported */
 };
 
@@ -44,7 +44,7 @@ static void lay_out(struct mt_settings *settings, unsigned int slots, unsigned i
 	settings->catch_all = next;
 	settings->buffer_size = next + MT_MAX_EVENTS;
 	/* Early, so that the buffer does not fill while user space wakes up. */
-	settings->doorbell_at = MAX(slots / 8, 1);
+	settings->wakeup_at = MAX(slots / 8, 1);
 	settings->seed = (__u64)g_random_int() << 32 | g_random_int();
 }
 
@@ -59,7 +59,7 @@ struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture)
 	table->capture = capture;
 	table->layout = *capture->settings;
 	bpf_map__set_max_entries(capture->skel->maps.table, 2 * table->layout.buffer_size);
-	bpf_map__set_max_entries(capture->skel->maps.cpu_books, table->nr_cpus);
+	bpf_map__set_max_entries(capture->skel->maps.cpu_stats, table->nr_cpus);
 	return table;
 }
 
@@ -79,8 +79,8 @@ static void *map_array(const struct bpf_map *map)
 int mt_kernel_table__map(struct mt_kernel_table *table)
 {
 	table->slots = map_array(table->capture->skel->maps.table);
-	table->books = map_array(table->capture->skel->maps.cpu_books);
-	return table->slots && table->books ? 0 : mt_cause__fail(errno, "cannot map the BPF table");
+	table->stats = map_array(table->capture->skel->maps.cpu_stats);
+	return table->slots && table->stats ? 0 : mt_cause__fail(errno, "cannot map the BPF table");
 }
 
 void mt_kernel_table__free(struct mt_kernel_table *table)
@@ -89,18 +89,18 @@ void mt_kernel_table__free(struct mt_kernel_table *table)
 		return;
 	if (table->slots)
 		munmap(table->slots, map_size(table->capture->skel->maps.table));
-	if (table->books)
-		munmap(table->books, map_size(table->capture->skel->maps.cpu_books));
+	if (table->stats)
+		munmap(table->stats, map_size(table->capture->skel->maps.cpu_stats));
 	g_free(table);
 }
 
 static void wait_for_programs(const struct mt_kernel_table *table)
 {
 	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++) {
-		struct mt_books *books = &table->books[cpu];
-		__u64 entered = __atomic_load_n(&books->entered, __ATOMIC_SEQ_CST);
+		struct mt_cpu_stats *stats = &table->stats[cpu];
+		__u64 entered = __atomic_load_n(&stats->entered, __ATOMIC_SEQ_CST);
 
-		while (__atomic_load_n(&books->left, __ATOMIC_ACQUIRE) < entered)
+		while (__atomic_load_n(&stats->left, __ATOMIC_ACQUIRE) < entered)
 			sched_yield();
 	}
 }
@@ -139,8 +139,8 @@ void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *p
 	__u64 filtered = 0, lost = 0;
 
 	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++) {
-		filtered += mt_kernel_table__books(table, cpu)->filtered;
-		lost += mt_kernel_table__books(table, cpu)->lost;
+		filtered += mt_kernel_table__stats(table, cpu)->filtered;
+		lost += mt_kernel_table__stats(table, cpu)->lost;
 	}
 	mt_profile__count(profile, MT_COUNT_FILTERED, filtered - table->filtered);
 	mt_profile__count(profile, MT_COUNT_LOST, lost - table->lost);
@@ -149,8 +149,8 @@ void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *p
 	table->lost = lost;
 }
 
-const volatile struct mt_books *mt_kernel_table__books(const struct mt_kernel_table *table,
-						       unsigned int cpu)
+const volatile struct mt_cpu_stats *mt_kernel_table__stats(const struct mt_kernel_table *table,
+							   unsigned int cpu)
 {
-	return &table->books[cpu];
+	return &table->stats[cpu];
 }

@@ -17,7 +17,7 @@ void mt_kernel_table__drain(struct mt_kernel_table *table);
 /* Adds the samples that were filtered or lost in the kernel since the last call. */
 void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile);
 
-const volatile struct mt_books *mt_kernel_table__books(const struct mt_kernel_table *table,
-						       unsigned int cpu);
+const volatile struct mt_cpu_stats *mt_kernel_table__stats(const struct mt_kernel_table *table,
+							   unsigned int cpu);
 
 #endif

@@ -6,7 +6,7 @@
 /* clang-format off */
 #define PARTS(X) \
 	X(mt_part_targets) \
-	X(mt_part_notices) \
+	X(mt_part_cgroup_ring) \
 	X(mt_part_mappings) \
 	X(mt_part_stacks) \
 	X(mt_part_spe) \

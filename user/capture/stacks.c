@@ -22,16 +22,16 @@ static int prepare(struct mt_capture *capture, void **state)
 {
 	*state = g_memdup2(&(struct receiver){ capture }, sizeof(struct receiver));
 	bpf_map__set_max_entries(capture->skel->maps.stacks_sent, MT_STACKS_REMEMBERED);
-	bpf_map__set_max_entries(capture->skel->maps.stack_notices, MT_STACK_RING_BYTES);
+	bpf_map__set_max_entries(capture->skel->maps.stack_ring, MT_STACK_RING_BYTES);
 	return 0;
 }
 
-static int on_notice(void *stacks, void *data, size_t size)
+static int on_record(void *stacks, void *data, size_t size)
 {
-	const struct mt_stack_notice *notice = data;
+	const struct mt_stack_record *record = data;
 
-	mt_stacks__add(stacks, notice->id, notice->ip, notice->chain,
-		       (size - offsetof(struct mt_stack_notice, chain)) / sizeof(*notice->chain));
+	mt_stacks__add(stacks, record->id, record->ip, record->chain,
+		       (size - offsetof(struct mt_stack_record, chain)) / sizeof(*record->chain));
 	return 0;
 }
 
@@ -39,9 +39,9 @@ static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
 	struct mt_capture *capture = receiver->capture;
-	int fd = bpf_map__fd(capture->skel->maps.stack_notices);
+	int fd = bpf_map__fd(capture->skel->maps.stack_ring);
 
-	receiver->ring = ring_buffer__new(fd, on_notice, mt_gather__stacks(capture->gather), NULL);
+	receiver->ring = ring_buffer__new(fd, on_record, mt_gather__stacks(capture->gather), NULL);
 	if (!receiver->ring)
 		return mt_cause__fail(errno, "cannot map the ring of call stacks");
 	mt_capture__watch(capture, fd);

@@ -9,14 +9,14 @@
 #include "ticks.h"
 #include "memtrace.skel.h"
 
-#define RECIPES_BYTES	   (MT_RECIPE_SLOTS * sizeof(struct mt_recipe_slot))
+#define PLANS_BYTES	   (MT_PLAN_SLOTS * sizeof(struct mt_plan_slot))
 #define MAX_FUNCTION_BYTES (256 << 10)
 #define TURN_NS		   (50 * MT_NS_PER_MS)
 
 struct timer {
 	struct mt_capture *capture;
 	const struct mt_isa *isa;
-	struct mt_recipe_slot *recipes;
+	struct mt_plan_slot *plans;
 	struct ring_buffer *ring;
 	__u64 turn_ends_ns;
 	GArray *held; /* struct mt_sample: their cgroups' names may still be on the way */
@@ -74,48 +74,49 @@ static GBytes *read_function(struct timer *timer, const struct mt_sample *sample
 	return g_steal_pointer(&bytes);
 }
 
-static void decode(struct timer *timer, const struct mt_stranger *stranger,
-		   struct mt_recipe *recipe)
+static void decode(struct timer *timer, const struct mt_undecoded_sample *undecoded,
+		   struct mt_access_plan *plan)
 {
-	struct code code = code_of_window(&stranger->window);
+	struct code code = code_of_window(&undecoded->window);
 	g_autoptr(GBytes) function = NULL;
 
-	mt_isa__recipe(timer->isa, code.bytes, code.size, code.at, recipe);
+	mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, plan);
 	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
-	if ((recipe->when || recipe->marks) && (timer->capture->request.fields & MT_FIELD_IMAGE))
-		function = read_function(timer, &stranger->sample, &code);
+	if ((plan->when || plan->marks) && (timer->capture->request.fields & MT_FIELD_IMAGE))
+		function = read_function(timer, &undecoded->sample, &code);
 	if (function)
-		mt_isa__recipe(timer->isa, code.bytes, code.size, code.at, recipe);
+		mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, plan);
 }
 
-static const struct mt_recipe *learn(struct timer *timer, const struct mt_stranger *stranger)
+static const struct mt_access_plan *find_or_decode(struct timer *timer,
+						   const struct mt_undecoded_sample *undecoded)
 {
-	struct mt_recipe_slot *chosen = NULL;
-	__u32 victim = g_random_int_range(0, MT_RECIPE_WAYS);
+	struct mt_plan_slot *chosen = NULL;
+	__u32 victim = g_random_int_range(0, MT_PLAN_WAYS);
 
-	for (__u32 way = 0; way < MT_RECIPE_WAYS; way++) {
-		struct mt_recipe_slot *slot =
-			&timer->recipes[mt_recipe_slot_index(stranger->tag, way)];
+	for (__u32 way = 0; way < MT_PLAN_WAYS; way++) {
+		struct mt_plan_slot *slot = &timer->plans[mt_plan_slot_index(undecoded->tag, way)];
 
-		if (slot->tag == stranger->tag)
-			return &slot->recipe;
+		if (slot->tag == undecoded->tag)
+			return &slot->plan;
 		if (!slot->tag || (way == victim && !chosen))
 			chosen = slot;
 	}
 	__atomic_store_n(&chosen->tag, 0, __ATOMIC_RELAXED);
 	__sync_synchronize();
-	decode(timer, stranger, &chosen->recipe);
-	__atomic_store_n(&chosen->tag, stranger->tag, __ATOMIC_RELEASE);
-	return &chosen->recipe;
+	decode(timer, undecoded, &chosen->plan);
+	__atomic_store_n(&chosen->tag, undecoded->tag, __ATOMIC_RELEASE);
+	return &chosen->plan;
 }
 
-static int on_stranger(void *context, void *data, size_t size)
+static int on_undecoded(void *context, void *data, size_t size)
 {
-	const struct mt_stranger *stranger = data;
-	struct mt_sample sample = stranger->sample;
+	const struct mt_undecoded_sample *undecoded = data;
+	struct mt_sample sample = undecoded->sample;
 	struct timer *timer = context;
 
-	mt_recipe__apply(learn(timer, stranger), &stranger->regs, NULL, &sample.key);
+	mt_access_plan__apply(find_or_decode(timer, undecoded), &undecoded->regs, NULL,
+			      &sample.key);
 	g_array_append_val(timer->held, sample);
 	/* On a large machine they can come faster than they are decoded: let the rest have a turn.
 	 */
@@ -150,9 +151,9 @@ static int prepare(struct mt_capture *capture, void **state)
 	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_sample));
 	note_only_op(profile, capture->request.ops);
 	capture->program = capture->skel->progs.on_tick;
-	bpf_map__set_max_entries(capture->skel->maps.recipes, MT_RECIPE_SLOTS);
-	bpf_map__set_max_entries(capture->skel->maps.strangers, (capture->cpus->len > 16 ? 4 : 1)
-									<< 20);
+	bpf_map__set_max_entries(capture->skel->maps.plans, MT_PLAN_SLOTS);
+	bpf_map__set_max_entries(capture->skel->maps.undecoded_ring,
+				 (capture->cpus->len > 16 ? 4 : 1) << 20);
 	return 0;
 }
 
@@ -160,16 +161,17 @@ static int open_maps(void *state)
 {
 	struct timer *timer = state;
 	struct memtrace_bpf *skel = timer->capture->skel;
-	void *recipes = mmap(NULL, RECIPES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-			     bpf_map__fd(skel->maps.recipes), 0);
+	void *plans = mmap(NULL, PLANS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(skel->maps.plans), 0);
 
-	if (recipes == MAP_FAILED)
-		return mt_cause__fail(errno, "cannot map the timer's recipes");
-	timer->recipes = recipes;
-	timer->ring = ring_buffer__new(bpf_map__fd(skel->maps.strangers), on_stranger, timer, NULL);
+	if (plans == MAP_FAILED)
+		return mt_cause__fail(errno, "cannot map the timer's plans");
+	timer->plans = plans;
+	timer->ring =
+		ring_buffer__new(bpf_map__fd(skel->maps.undecoded_ring), on_undecoded, timer, NULL);
 	if (!timer->ring)
 		return mt_cause__fail(errno, "cannot map the timer's ring");
-	mt_capture__watch(timer->capture, bpf_map__fd(skel->maps.strangers));
+	mt_capture__watch(timer->capture, bpf_map__fd(skel->maps.undecoded_ring));
 	return 0;
 }
 
@@ -200,8 +202,8 @@ static void free_timer(void *state)
 	struct timer *timer = state;
 
 	ring_buffer__free(timer->ring);
-	if (timer->recipes)
-		munmap(timer->recipes, RECIPES_BYTES);
+	if (timer->plans)
+		munmap(timer->plans, PLANS_BYTES);
 	g_array_unref(timer->held);
 	g_free(timer);
 }

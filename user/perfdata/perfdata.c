@@ -119,7 +119,7 @@ static int play(struct mt_replay *replay, struct mt_input *input)
 		return -MT_EXIT_FAILURE;
 	if (replay->spe)
 		mt_spe_replay__finish(replay->spe);
-	mt_replay__close_books(replay, &records);
+	mt_replay__finish_stats(replay, &records);
 	return 0;
 }
 

@@ -48,9 +48,9 @@ static inline void mt_replay__account(struct mt_replay *replay, const struct mt_
 void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
 		     struct mt_window *window);
 
-/* books.c */
+/* stats.c */
 void mt_replay__count_loss(struct mt_replay *replay, const struct mt_record *record);
 /* Puts the duration, the losses and what the user must know into the profile. */
-void mt_replay__close_books(struct mt_replay *replay, const struct mt_records *records);
+void mt_replay__finish_stats(struct mt_replay *replay, const struct mt_records *records);
 
 #endif

@@ -76,7 +76,7 @@ static bool arrive(struct search *search, const struct mt_target *origin, __s64 
 	return same_type(target->type, origin->type);
 }
 
-/* A formula that only adds: up to two registers that could be pointers, and the rest. */
+/* An expression that only adds: up to two registers that could be pointers, and the rest. */
 struct sum {
 	enum mt_reg regs[2];
 	unsigned int nr_regs;
@@ -84,11 +84,11 @@ struct sum {
 	bool indexed;
 };
 
-static bool read_sum(const struct mt_formula *formula, struct sum *sum)
+static bool read_sum(const struct mt_addr_expr *expr, struct sum *sum)
 {
 	*sum = (struct sum){};
-	for (unsigned int i = 0; i < formula->nr_steps; i++) {
-		const struct mt_step *term = &formula->steps[i];
+	for (unsigned int i = 0; i < expr->nr_steps; i++) {
+		const struct mt_step *term = &expr->steps[i];
 		bool adds = term->op == MT_STEP_ADD;
 
 		if ((!adds && term->op != MT_STEP_SUB) || term->reg == MT_REG_FS ||
@@ -103,7 +103,7 @@ static bool read_sum(const struct mt_formula *formula, struct sum *sum)
 			sum->indexed = true;
 	}
 	sum->indexed |= sum->nr_regs > 1;
-	return formula->nr_steps;
+	return expr->nr_steps;
 }
 
 static bool global_target(struct mt_elf *file, __u64 address, struct mt_target *target)
@@ -157,7 +157,7 @@ static bool operand_target(struct analysis *analysis, const struct step *step, i
 
 	if (depth > MAX_DEPTH || insn->operand.op == MT_OP_NONE || insn->operand.thread_local)
 		return false;
-	/* An instruction that moves its base register has its formula in terms of the result. */
+	/* An instruction that moves its base register has its expression in terms of the result. */
 	if (insn->address_is_after)
 		sum = (struct sum){
 			{ insn->operand.base }, 1, insn->operand.displacement, insn->repeats

@@ -10,76 +10,76 @@
 /* A cgroup that had no sample for two epochs is forgotten, so dead ones do not pile up. */
 #define EPOCH_SECONDS 10
 
-struct notices {
+struct receiver {
 	struct mt_capture *capture;
 	struct ring_buffer *ring;
 	unsigned int seconds;
 };
 
-static int on_notice(void *context, void *data, size_t size)
+static int on_record(void *context, void *data, size_t size)
 {
 	struct mt_capture *capture = context;
-	const struct mt_cgroup_notice *notice = data;
+	const struct mt_cgroup_record *record = data;
 	const char *end = (const char *)data + size;
 	g_autoptr(GString) path = NULL;
 
-	if (!notice->id) {
+	if (!record->id) {
 		capture->table_is_filling = true;
 		return 0;
 	}
 	path = g_string_new(NULL);
-	for (const char *name = notice->names; name < end; name += strlen(name) + 1)
+	for (const char *name = record->names; name < end; name += strlen(name) + 1)
 		g_string_prepend_c(g_string_prepend(path, name), '/');
-	if (!notice->complete)
+	if (!record->complete)
 		g_string_prepend(path, "/...");
-	mt_gather__cgroup(capture->gather, notice->id & ~MT_CGROUP_V1, notice->id & MT_CGROUP_V1,
+	mt_gather__cgroup(capture->gather, record->id & ~MT_CGROUP_V1, record->id & MT_CGROUP_V1,
 			  path->len ? path->str : "/");
 	return 0;
 }
 
 static int prepare(struct mt_capture *capture, void **state)
 {
-	*state = g_memdup2(&(struct notices){ capture }, sizeof(struct notices));
+	*state = g_memdup2(&(struct receiver){ capture }, sizeof(struct receiver));
 	return 0;
 }
 
 static int open_ring(void *state)
 {
-	struct notices *notices = state;
-	int fd = bpf_map__fd(notices->capture->skel->maps.notices);
+	struct receiver *receiver = state;
+	int fd = bpf_map__fd(receiver->capture->skel->maps.cgroup_ring);
 
-	notices->ring = ring_buffer__new(fd, on_notice, notices->capture, NULL);
-	if (!notices->ring)
+	receiver->ring = ring_buffer__new(fd, on_record, receiver->capture, NULL);
+	if (!receiver->ring)
 		return mt_cause__fail(errno, "cannot map the ring of cgroup names");
-	mt_capture__watch(notices->capture, fd);
+	mt_capture__watch(receiver->capture, fd);
 	return 0;
 }
 
 static void read_ring(void *state)
 {
-	ring_buffer__consume(((struct notices *)state)->ring);
+	ring_buffer__consume(((struct receiver *)state)->ring);
 }
 
 static void tick(void *state)
 {
-	struct notices *notices = state;
+	struct receiver *receiver = state;
 
-	if (++notices->seconds % EPOCH_SECONDS)
+	if (++receiver->seconds % EPOCH_SECONDS)
 		return;
-	notices->capture->skel->bss->shared.epoch++;
-	mt_cgroups__sweep(mt_gather__cgroups(notices->capture->gather));
+	receiver->capture->skel->bss->shared.epoch++;
+	mt_cgroups__sweep(mt_gather__cgroups(receiver->capture->gather));
 }
 
-static void free_notices(void *state)
+static void free_cgroup_ring(void *state)
 {
-	ring_buffer__free(((struct notices *)state)->ring);
+	ring_buffer__free(((struct receiver *)state)->ring);
 	g_free(state);
 }
 
-const struct mt_capture_part mt_part_notices = {
+const struct mt_capture_part mt_part_cgroup_ring = {
 	.prepare = prepare,
 	.open = open_ring,
 	.read = read_ring,
 	.tick = tick,
-	.free = free_notices,
+	.free = free_cgroup_ring,
 };

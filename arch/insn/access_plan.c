@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An interrupt is taken after the instruction that held up retirement. So a recipe is about the
+ * An interrupt is taken after the instruction that held up retirement. So a plan is about the
  * instruction that ran before the sample's IP, and about the registers as it left them.
  */
 #include <linux/perf_event.h>
 #include "arch/insn/isa.h"
 
 /* Decoding from any byte falls into step with the real instructions well within this. */
-#define RUN_UP_BYTES 192
+#define RESYNC_BYTES 192
 /* How far from an access the instructions that compute its address are looked for. */
-#define MAX_TRAIL 12
+#define MAX_PRECEDING 12
 /* These bound the work on code that is made to look like nothing but branches. */
-#define MAX_ARRIVALS 16
-#define MAX_SWEEPS   256
+#define MAX_EDGES  16
+#define MAX_SWEEPS 256
 
 struct code {
 	const struct mt_isa *isa;
@@ -22,72 +22,73 @@ struct code {
 };
 
 /* The last instructions before some place, nearest first. */
-struct trail {
+struct preceding {
 	unsigned int count;
-	size_t starts[MAX_TRAIL];
+	size_t starts[MAX_PRECEDING];
 };
 
 /* One way of getting to the sample's IP. */
-struct arrival {
+struct edge {
 	__u32 when;
 	bool loops;
 	bool accesses;
 	size_t start; /* of the accessing instruction */
 };
 
-/* The IP in its formulas is the sample's. */
+/* The IP in its expressions is the sample's. */
 static bool decode(const struct code *code, size_t start, struct mt_insn *insn)
 {
 	if (start >= code->size ||
 	    !code->isa->decode(code->bytes + start, code->size - start, insn))
 		return false;
-	mt_formula__move_ip(&insn->address, (__s64)code->at - (__s64)start);
-	mt_formula__move_ip(&insn->result, (__s64)code->at - (__s64)start);
+	mt_addr_expr__move_ip(&insn->address, (__s64)code->at - (__s64)start);
+	mt_addr_expr__move_ip(&insn->result, (__s64)code->at - (__s64)start);
 	return true;
 }
 
-static size_t run_up_start(size_t end)
+static size_t resync_start(size_t end)
 {
-	return end > RUN_UP_BYTES ? end - RUN_UP_BYTES : 0;
+	return end > RESYNC_BYTES ? end - RESYNC_BYTES : 0;
 }
 
 /* Decodes from @start on. False if no instruction begins at @end. */
-static bool sweep(const struct code *code, size_t start, size_t end, struct trail *trail)
+static bool sweep(const struct code *code, size_t start, size_t end, struct preceding *preceding)
 {
-	trail->count = 0;
+	preceding->count = 0;
 	if (++*code->sweeps > MAX_SWEEPS)
 		return false;
 	while (start < end) {
 		unsigned int length = code->isa->length(code->bytes + start, code->size - start);
 
-		memmove(trail->starts + 1, trail->starts, (MAX_TRAIL - 1) * sizeof(size_t));
-		trail->starts[0] = start;
-		trail->count = length ? MIN(trail->count + 1, MAX_TRAIL) : 0;
+		memmove(preceding->starts + 1, preceding->starts,
+			(MAX_PRECEDING - 1) * sizeof(size_t));
+		preceding->starts[0] = start;
+		preceding->count = length ? MIN(preceding->count + 1, MAX_PRECEDING) : 0;
 		start += length ?: code->isa->alignment;
 	}
 	return start == end;
 }
 
 /* For an @end at which an instruction is known to begin. */
-static bool find_trail(const struct code *code, size_t end, struct trail *trail)
+static bool find_preceding(const struct code *code, size_t end, struct preceding *preceding)
 {
-	size_t first = run_up_start(end);
+	size_t first = resync_start(end);
 
 	/* Data among the instructions can lead one attempt astray. */
 	for (size_t start = first; start < end && start < first + 16; start += code->isa->alignment)
-		if (sweep(code, start, end, trail) && trail->count)
+		if (sweep(code, start, end, preceding) && preceding->count)
 			return true;
 	return false;
 }
 
 /* The target of the next real branch into @targets, from *@start on; or -1. */
-static __s64 next_branch(const struct code *code, size_t *start, struct mt_stretch targets)
+static __s64 next_branch(const struct code *code, size_t *start, struct mt_range targets)
 {
-	struct trail trail;
+	struct preceding preceding;
 	__s64 target;
 
 	while ((target = code->isa->seek_branch(code->bytes, code->size, start, targets)) >= 0 &&
-	       !sweep(code, run_up_start(*start), *start, &trail))
+	       !sweep(code, resync_start(*start), *start, &preceding))
 		*start += code->isa->alignment;
 	return target;
 }
@@ -95,7 +96,7 @@ static __s64 next_branch(const struct code *code, size_t *start, struct mt_stret
 /* The last place above @low and up to @high that is jumped to, or else @low. */
 static size_t last_label(const struct code *code, size_t low, size_t high)
 {
-	struct mt_stretch rest = { low, high };
+	struct mt_range rest = { low, high };
 	__s64 target;
 
 	for (size_t start = 0; (target = next_branch(code, &start, rest)) >= 0;
@@ -117,59 +118,60 @@ static bool closes_loop(const struct code *code, size_t branch)
 }
 
 /* A comparison with memory and the branch on it retire as one. */
-static void look_behind_branch(const struct code *code, size_t branch, struct arrival *arrival)
+static void look_behind_branch(const struct code *code, size_t branch, struct edge *edge)
 {
 	struct mt_insn insn;
-	struct trail trail;
+	struct preceding preceding;
 
-	if (!find_trail(code, branch, &trail) || !decode(code, trail.starts[0], &insn))
+	if (!find_preceding(code, branch, &preceding) || !decode(code, preceding.starts[0], &insn))
 		return;
-	arrival->start = trail.starts[0];
-	arrival->accesses = insn.fuses && insn.operand.op != MT_OP_NONE &&
-			    last_label(code, arrival->start, branch) == arrival->start;
+	edge->start = preceding.starts[0];
+	edge->accesses = insn.fuses && insn.operand.op != MT_OP_NONE &&
+			 last_label(code, edge->start, branch) == edge->start;
 }
 
-static bool arrive_from_above(const struct code *code, struct arrival *arrival)
+static bool find_fallthrough_edge(const struct code *code, struct edge *edge)
 {
 	struct mt_insn insn;
-	struct trail trail;
+	struct preceding preceding;
 
-	*arrival = (struct arrival){};
+	*edge = (struct edge){};
 	if (!code->at)
 		return true;
-	if (!find_trail(code, code->at, &trail) || !decode(code, trail.starts[0], &insn))
+	if (!find_preceding(code, code->at, &preceding) ||
+	    !decode(code, preceding.starts[0], &insn))
 		return false;
 
 	if (insn.flow == MT_FLOW_NEXT) {
-		*arrival = (struct arrival){ .when = MT_ALWAYS,
-					     .accesses = insn.operand.op != MT_OP_NONE,
-					     .start = trail.starts[0] };
+		*edge = (struct edge){ .when = MT_ALWAYS,
+				       .accesses = insn.operand.op != MT_OP_NONE,
+				       .start = preceding.starts[0] };
 	} else if (insn.flow == MT_FLOW_BRANCH) {
-		arrival->when = insn.not_taken;
-		look_behind_branch(code, trail.starts[0], arrival);
+		edge->when = insn.not_taken;
+		look_behind_branch(code, preceding.starts[0], edge);
 	} else if (insn.flow == MT_FLOW_AWAY) {
-		arrival->when = MT_ALWAYS;
+		edge->when = MT_ALWAYS;
 	}
 	return true;
 }
 
-static unsigned int arrive_by_branches(const struct code *code, struct arrival *arrivals,
-				       unsigned int room)
+static unsigned int find_branch_edges(const struct code *code, struct edge *edges,
+				      unsigned int room)
 {
 	unsigned int count = 0;
 	struct mt_insn insn;
-	struct mt_stretch here = { (__s64)code->at - 1, code->at };
+	struct mt_range here = { (__s64)code->at - 1, code->at };
 
 	for (size_t start = 0; count < room && next_branch(code, &start, here) >= 0;
 	     start += code->isa->alignment) {
 		if (!decode(code, start, &insn))
 			continue;
-		arrivals[count] = (struct arrival){
+		edges[count] = (struct edge){
 			.when = insn.flow == MT_FLOW_BRANCH ? insn.taken : MT_ALWAYS,
 			.loops = closes_loop(code, start),
 		};
 		if (insn.flow == MT_FLOW_BRANCH)
-			look_behind_branch(code, start, &arrivals[count]);
+			look_behind_branch(code, start, &edges[count]);
 		count++;
 	}
 	return count;
@@ -177,26 +179,26 @@ static unsigned int arrive_by_branches(const struct code *code, struct arrival *
 
 /* The access overwrote a register of its own address: works it out from what came before. */
 static bool rebuild_address(const struct code *code, size_t start, const struct mt_insn *access,
-			    struct mt_formula *address)
+			    struct mt_addr_expr *address)
 {
 	__u64 changed = access->writes;
 	struct mt_insn insn;
-	struct trail trail;
+	struct preceding preceding;
 	size_t block;
 
 	*address = access->address;
-	mt_formula__settle(address, changed);
-	if (!find_trail(code, start, &trail))
+	mt_addr_expr__resolve(address, changed);
+	if (!find_preceding(code, start, &preceding))
 		return false;
-	block = last_label(code, trail.starts[trail.count - 1], start);
+	block = last_label(code, preceding.starts[preceding.count - 1], start);
 
-	for (unsigned int i = 0; i < trail.count && trail.starts[i] >= block; i++) {
-		if (!decode(code, trail.starts[i], &insn) || insn.flow > MT_FLOW_BRANCH ||
-		    !mt_formula__undo(address, &insn))
+	for (unsigned int i = 0; i < preceding.count && preceding.starts[i] >= block; i++) {
+		if (!decode(code, preceding.starts[i], &insn) || insn.flow > MT_FLOW_BRANCH ||
+		    !mt_addr_expr__undo(address, &insn))
 			return false;
 		changed |= insn.writes;
-		mt_formula__settle(address, changed);
-		if (!mt_formula__reads(address))
+		mt_addr_expr__resolve(address, changed);
+		if (!mt_addr_expr__reads(address))
 			return address->nr_steps;
 	}
 	return false;
@@ -210,9 +212,9 @@ static bool same_operand(const struct mt_operand *one, const struct mt_operand *
 
 /* In a walk, each load yields the address of the next, which is as good for sizing the set. */
 static bool predict_address(const struct code *code, const struct mt_insn *access,
-			    struct mt_formula *address)
+			    struct mt_addr_expr *address)
 {
-	struct mt_insn path[2 * MAX_TRAIL];
+	struct mt_insn path[2 * MAX_PRECEDING];
 	size_t start = code->at;
 
 	for (int count = 0; count < (int)G_N_ELEMENTS(path); count++) {
@@ -223,7 +225,7 @@ static bool predict_address(const struct code *code, const struct mt_insn *acces
 		if (same_operand(&insn->operand, &access->operand)) {
 			*address = insn->address;
 			while (count--)
-				if (!mt_formula__undo(address, &path[count]))
+				if (!mt_addr_expr__undo(address, &path[count]))
 					return false;
 			return true;
 		}
@@ -236,43 +238,43 @@ static bool predict_address(const struct code *code, const struct mt_insn *acces
 	return false;
 }
 
-static bool loads_memory(const struct mt_formula *formula)
+static bool loads_memory(const struct mt_addr_expr *expr)
 {
-	for (unsigned int i = 0; i < formula->nr_steps; i++)
-		if (formula->steps[i].op == MT_STEP_LOAD)
+	for (unsigned int i = 0; i < expr->nr_steps; i++)
+		if (expr->steps[i].op == MT_STEP_LOAD)
 			return true;
 	return false;
 }
 
 static void find_address(const struct code *code, size_t start, const struct mt_insn *access,
-			 struct mt_recipe *recipe)
+			 struct mt_access_plan *plan)
 {
-	struct mt_formula *address = &recipe->address;
+	struct mt_addr_expr *address = &plan->address;
 
 	*address = access->address;
-	if (access->address_is_after || !(mt_formula__reads(address) & access->writes))
+	if (access->address_is_after || !(mt_addr_expr__reads(address) & access->writes))
 		return;
 
 	if (rebuild_address(code, start, access, address)) {
 		if (!loads_memory(address))
 			return;
 		if (access->is_plain_load) {
-			recipe->check_reg = access->result_reg;
-			recipe->check_size = access->operand.size;
+			plan->check_reg = access->result_reg;
+			plan->check_size = access->operand.size;
 			return;
 		}
 	}
 
-	recipe->marks |= MT_MARK_INFERRED;
+	plan->marks |= MT_MARK_INFERRED;
 	if (predict_address(code, access, address))
 		return;
-	*address = (struct mt_formula){};
+	*address = (struct mt_addr_expr){};
 	if (access->is_plain_load && access->operand.size == sizeof(__u64) &&
 	    access->result_reg == access->operand.base && access->operand.index == MT_REG_NONE)
-		mt_formula__add(address, MT_STEP_ADD, access->result_reg, 0, 0);
+		mt_addr_expr__add(address, MT_STEP_ADD, access->result_reg, 0, 0);
 }
 
-static void describe_access(const struct code *code, size_t start, struct mt_recipe *recipe)
+static void describe_access(const struct code *code, size_t start, struct mt_access_plan *plan)
 {
 	static const __u8 mem_ops[MT_NR_OPS] = {
 		[MT_OP_LOAD] = PERF_MEM_OP_LOAD,
@@ -282,57 +284,57 @@ static void describe_access(const struct code *code, size_t start, struct mt_rec
 	struct mt_insn insn;
 
 	decode(code, start, &insn);
-	recipe->ip_offset = (__s64)start - (__s64)code->at;
+	plan->ip_offset = (__s64)start - (__s64)code->at;
 	if (insn.divides) {
-		recipe->marks = MT_MARK_DIVISION;
+		plan->marks = MT_MARK_DIVISION;
 		return;
 	}
-	recipe->data_src ^= PERF_MEM_OP_NA | mem_ops[insn.operand.op];
+	plan->data_src ^= PERF_MEM_OP_NA | mem_ops[insn.operand.op];
 	if (insn.locked)
-		recipe->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
-	recipe->when_sure &= ~insn.address_wrong_when;
-	find_address(code, start, &insn, recipe);
+		plan->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
+	plan->when_sure &= ~insn.address_wrong_when;
+	find_address(code, start, &insn, plan);
 }
 
-void mt_isa__recipe(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
-		    struct mt_recipe *recipe)
+void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
+			 struct mt_access_plan *plan)
 {
 	unsigned int count, sweeps = 0;
 	const struct code code = { isa, bytes, size, at, &sweeps };
-	struct arrival arrivals[MAX_ARRIVALS], *chosen = NULL;
+	struct edge edges[MAX_EDGES], *chosen = NULL;
 	struct mt_insn insn;
 
-	*recipe = (struct mt_recipe){ .when = MT_ALWAYS,
-				      .when_sure = MT_ALWAYS,
-				      .data_src = MT_DATA_SRC_NA };
+	*plan = (struct mt_access_plan){ .when = MT_ALWAYS,
+					 .when_sure = MT_ALWAYS,
+					 .data_src = MT_DATA_SRC_NA };
 	if (decode(&code, at, &insn) && insn.repeats) {
-		describe_access(&code, at, recipe);
+		describe_access(&code, at, plan);
 		/* Its registers point at the element that it is working on. */
-		recipe->address.steps[0].number = 0;
+		plan->address.steps[0].number = 0;
 		return;
 	}
-	if (at > size || !arrive_from_above(&code, &arrivals[0])) {
-		recipe->marks = MT_MARK_UNDECODED;
+	if (at > size || !find_fallthrough_edge(&code, &edges[0])) {
+		plan->marks = MT_MARK_UNDECODED;
 		return;
 	}
-	count = 1 + arrive_by_branches(&code, arrivals + 1, MAX_ARRIVALS - 1);
+	count = 1 + find_branch_edges(&code, edges + 1, MAX_EDGES - 1);
 
 	/* A loop comes round more often than it is entered. */
 	for (unsigned int i = 0; i < count; i++)
-		if (arrivals[i].accesses && (!chosen || arrivals[i].loops > chosen->loops))
-			chosen = &arrivals[i];
-	recipe->when = recipe->when_sure = chosen ? chosen->when : 0;
+		if (edges[i].accesses && (!chosen || edges[i].loops > chosen->loops))
+			chosen = &edges[i];
+	plan->when = plan->when_sure = chosen ? chosen->when : 0;
 	if (!chosen)
 		return;
 	for (unsigned int i = 0; i < count; i++) {
-		if (&arrivals[i] == chosen)
+		if (&edges[i] == chosen)
 			continue;
-		recipe->when_sure &= ~arrivals[i].when;
-		if (arrivals[i].loops > chosen->loops)
-			recipe->when &= ~arrivals[i].when;
+		plan->when_sure &= ~edges[i].when;
+		if (edges[i].loops > chosen->loops)
+			plan->when &= ~edges[i].when;
 	}
-	describe_access(&code, chosen->start, recipe);
+	describe_access(&code, chosen->start, plan);
 	/* Some way of getting here may have been missed. */
-	if (count == MAX_ARRIVALS || sweeps > MAX_SWEEPS)
-		recipe->when_sure = 0;
+	if (count == MAX_EDGES || sweeps > MAX_SWEEPS)
+		plan->when_sure = 0;
 }

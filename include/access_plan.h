@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a timer sample at one place in the code means. Shared by BPF and user space. */
-#ifndef MT_RECIPE_H
-#define MT_RECIPE_H
+#ifndef MT_ACCESS_PLAN_H
+#define MT_ACCESS_PLAN_H
 
 #include <stdbool.h>
 #include "sample.h"
@@ -54,32 +54,33 @@ enum mt_step_op {
 /* value = value OP ((reg << shift) + number) */
 struct mt_step {
 	__u8 op, reg, shift;
-	bool settled; /* while a formula is built: reg still holds the value that is meant */
+	bool resolved; /* while an expression is built: reg still holds the value that is meant */
 	__s32 number;
 };
 
 #define MT_MAX_STEPS 12
 
 /* Computes an address, starting from zero. */
-struct mt_formula {
+struct mt_addr_expr {
 	__u32 nr_steps; /* 0 if there is no way to */
 	struct mt_step steps[MT_MAX_STEPS];
 };
 
-struct mt_recipe {
+struct mt_access_plan {
 	__u64 data_src;	 /* it has an op and a lock at most, and never a level */
 	__u32 when;	 /* the condition under which the sample is at the access */
 	__u32 when_sure; /* and under which no other path leads here */
 	__s32 ip_offset; /* from the sample's IP to the accessing instruction */
 	__u8 marks;
-	/* A formula that reloads a pointer holds only if memory still has what this register got.
+	/* An expression that reloads a pointer holds only if memory still has what this register
+	 * got.
 	 */
 	__u8 check_reg, check_size;
-	struct mt_formula address;
+	struct mt_addr_expr address;
 };
 
 /* Reads 1 to 8 bytes of the sampled process into the low end of *@value. Returns 0 if it could. */
-typedef long (*mt_peek_fn)(void *value, __u32 size, const void *address);
+typedef long (*mt_read_fn)(void *value, __u32 size, const void *address);
 
 static inline __attribute__((always_inline)) __u64 mt_regs__get(const struct mt_regs *regs,
 								__u64 reg)
@@ -89,20 +90,20 @@ static inline __attribute__((always_inline)) __u64 mt_regs__get(const struct mt_
 	return reg < MT_NR_REGS ? regs->value[reg] : 0;
 }
 
-static inline __attribute__((always_inline)) bool mt_peek(mt_peek_fn peek, __u64 address,
-							  __u64 size, __u64 *value)
+static inline __attribute__((always_inline)) bool mt_read_value(mt_read_fn read, __u64 address,
+								__u64 size, __u64 *value)
 {
 	*value = 0;
-	return peek && !peek(value, ((size - 1) & 7) + 1, (const void *)(unsigned long)address);
+	return read && !read(value, ((size - 1) & 7) + 1, (const void *)(unsigned long)address);
 }
 
 static inline __attribute__((always_inline)) __u64
-mt_formula__value(const struct mt_formula *formula, const struct mt_regs *regs, mt_peek_fn peek)
+mt_addr_expr__value(const struct mt_addr_expr *expr, const struct mt_regs *regs, mt_read_fn read)
 {
 	__u64 value = 0;
 
-	for (__u32 i = 0; i < MT_MAX_STEPS && i < formula->nr_steps; i++) {
-		const struct mt_step *step = &formula->steps[i];
+	for (__u32 i = 0; i < MT_MAX_STEPS && i < expr->nr_steps; i++) {
+		const struct mt_step *step = &expr->steps[i];
 		__u64 operand =
 			(mt_regs__get(regs, step->reg) << (step->shift & 63)) + step->number;
 		__u64 bits = operand & 63, loaded;
@@ -139,7 +140,7 @@ mt_formula__value(const struct mt_formula *formula, const struct mt_regs *regs, 
 			value = (__s64)(value << bits) >> bits;
 			break;
 		default:
-			if (!mt_peek(peek, value, operand, &loaded))
+			if (!mt_read_value(read, value, operand, &loaded))
 				return 0;
 			value = loaded;
 		}
@@ -148,43 +149,42 @@ mt_formula__value(const struct mt_formula *formula, const struct mt_regs *regs, 
 }
 
 /*
- * Sets data_src, ip and addr of @key, and adds to its marks. Without @peek, an address that has
+ * Sets data_src, ip and addr of @key, and adds to its marks. Without @read, an address that has
  * to be checked against memory is left out.
  */
-static inline __attribute__((always_inline)) void mt_recipe__apply(const struct mt_recipe *recipe,
-								   const struct mt_regs *regs,
-								   mt_peek_fn peek,
-								   struct mt_key *key)
+static inline __attribute__((always_inline)) void
+mt_access_plan__apply(const struct mt_access_plan *plan, const struct mt_regs *regs,
+		      mt_read_fn read, struct mt_key *key)
 {
 	__u32 flags = 1U << (regs->flags & 31);
 	__u64 address, found;
-	__u8 marks = recipe->marks;
+	__u8 marks = plan->marks;
 
 	key->data_src = MT_DATA_SRC_NA;
 	key->ip = regs->value[MT_REG_IP];
 	key->addr = 0;
-	if (!(recipe->when & flags))
+	if (!(plan->when & flags))
 		return;
 
-	key->ip += recipe->ip_offset;
-	key->data_src = recipe->data_src;
+	key->ip += plan->ip_offset;
+	key->data_src = plan->data_src;
 	key->marks |= marks & ~MT_MARK_INFERRED;
-	if (recipe->data_src == MT_DATA_SRC_NA)
+	if (plan->data_src == MT_DATA_SRC_NA)
 		return;
 
 	key->marks |= MT_MARK_NO_ADDRESS;
-	address = mt_formula__value(&recipe->address, regs, peek);
+	address = mt_addr_expr__value(&plan->address, regs, read);
 	if (!address)
 		return;
-	if (recipe->check_size) {
-		if (!mt_peek(peek, address, recipe->check_size, &found) ||
-		    (found ^ mt_regs__get(regs, recipe->check_reg))
-			    << ((64 - 8 * recipe->check_size) & 63))
+	if (plan->check_size) {
+		if (!mt_read_value(read, address, plan->check_size, &found) ||
+		    (found ^ mt_regs__get(regs, plan->check_reg))
+			    << ((64 - 8 * plan->check_size) & 63))
 			return;
 	}
-	if ((marks & MT_MARK_INFERRED) || !(recipe->when_sure & flags)) {
+	if ((marks & MT_MARK_INFERRED) || !(plan->when_sure & flags)) {
 		/* A loaded value need not be a pointer at all. */
-		if (!mt_peek(peek, address, 1, &found))
+		if (!mt_read_value(read, address, 1, &found))
 			return;
 		key->marks |= MT_MARK_INFERRED;
 	}

@@ -88,7 +88,7 @@ static void note_lack_of_memory_data(const struct mt_replay *replay, struct mt_p
 		"No memory levels were recorded; perf mem record -a --all-cgroups records them.");
 }
 
-void mt_replay__close_books(struct mt_replay *replay, const struct mt_records *records)
+void mt_replay__finish_stats(struct mt_replay *replay, const struct mt_records *records)
 {
 	struct mt_profile *profile = mt_gather__profile(replay->gather);
 	g_autofree char *why = why_partial(&replay->header, records);
