@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zstd.h>
 #include "base/error.h"
 #include "profile/saved.h"
@@ -154,37 +150,11 @@ static void write_tally(struct writer *writer, const struct mt_tally *tally)
 		end_block(writer, MT_BLOCK_ROWS);
 }
 
-int mt_profile__check_path(const char *path)
-{
-	g_autofree char *neighbour = g_strconcat(path, ".XXXXXX", NULL);
-	struct stat status;
-	int fd;
-
-	/* The new file takes the name over, which must not happen to /dev/null or to a link. */
-	if (!*path || !strcmp(path, "-") || (!lstat(path, &status) && !S_ISREG(status.st_mode)))
-		return mt_fail(
-			MT_EXIT_FAILURE,
-			"cannot save to '%s': it is not a regular file; give the name of one",
-			path);
-	fd = g_mkstemp_full(neighbour, O_RDWR | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return mt_fail(MT_EXIT_FAILURE,
-			       "cannot save to %s: %m; choose a directory that you can write to",
-			       path);
-	close(fd);
-	unlink(neighbour);
-	return 0;
-}
-
 int mt_profile__save(const struct mt_profile *profile, const char *path)
 {
 	g_autoptr(GByteArray) file = g_byte_array_new(), block = g_byte_array_new();
 	struct writer writer = { file, block };
-	g_autoptr(GError) error = NULL;
-	int err = mt_profile__check_path(path);
 
-	if (err)
-		return err;
 	writer.zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
 	g_byte_array_append(file, (const __u8 *)MT_SAVED_MAGIC, strlen(MT_SAVED_MAGIC));
@@ -200,9 +170,5 @@ int mt_profile__save(const struct mt_profile *profile, const char *path)
 		return mt_fail(MT_EXIT_FAILURE,
 			       "cannot save to %s: a part of the profile is over %d MiB", path,
 			       MT_SAVED_BLOCK_MAX >> 20);
-	if (!g_file_set_contents_full(path, (const char *)file->data, file->len,
-				      G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-				      0666, &error))
-		return mt_fail(MT_EXIT_FAILURE, "cannot save to %s: %s", path, error->message);
-	return 0;
+	return mt_profile__write_file(path, file->data, file->len);
 }

@@ -26,9 +26,10 @@ enum mt_block {
 #define MT_SAVED_KEPT	  2
 #define MT_SAVED_REQUIRED 4
 
-/* Fails now if mt_profile__save() could not write there. */
+/* Fails now if mt_profile__save() could not write there, or would replace what is no profile. */
 int mt_profile__check_path(const char *path);
-/* The file is replaced whole or not at all. */
+/* Checks the path, and replaces the file whole or not at all, with one that is private. */
+int mt_profile__write_file(const char *path, const void *bytes, size_t size);
 int mt_profile__save(const struct mt_profile *profile, const char *path);
 /* A file that is cut off gives a partial profile, of the tallies that are whole. */
 int mt_profile__load(struct mt_input *input, struct mt_profile **profile);
