@@ -14,10 +14,10 @@ say = $(if $(Q),@printf '  %-7s %s\n' '$(1)' '$(2)')
 MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 # Debian 12 packages. The makefiles included at the end add theirs.
-BUILD_PACKAGES := gcc libc6-dev pkgconf clang bpftool libbpf-dev libglib2.0-dev libsmartcols-dev \
+BUILD_PACKAGES := gcc libc6-dev pkgconf clang bpftool libbpf-dev libglib2.0-dev \
 	libjansson-dev libdw-dev libelf-dev libzydis-dev libzstd-dev libiberty-dev libseccomp-dev \
 	libcap-dev libmicrohttpd-dev libncurses-dev libprotobuf-c-dev protobuf-c-compiler
-LIBRARIES := libbpf glib-2.0 smartcols jansson libdw libelf libzstd libseccomp libcap \
+LIBRARIES := libbpf glib-2.0 jansson libdw libelf libzstd libseccomp libcap \
 	libmicrohttpd ncursesw libprotobuf-c
 
 # Recursive, so that nothing asks for a library before "make deps" has installed it.

@@ -12,16 +12,18 @@
 		cr_expect_str_eq(got, expected, "got:\n%s\nnot:\n%s", got, expected); \
 	} while (0)
 
-static const struct mt_part mix[] = { { "L1", 0.6 }, { "L2", 0.001 }, { "DRAM", 0.399 } };
+static const struct mt_segment mix[] = { { "L1", 0.6 }, { "L2", 0.001 }, { "DRAM", 0.399 } };
 
 static void add_row(struct mt_table *table, const char *name, __u64 samples, double share)
 {
-	mt_table__text(table, name);
-	mt_table__number(table, samples);
-	mt_table__real(table, share);
-	mt_table__real(table, share);
-	mt_table__real(table, NAN);
-	mt_table__parts(table, mix, isnan(share) ? 0 : G_N_ELEMENTS(mix));
+	mt_table__add_row(table);
+	mt_put_text(table, "name", "NAME", name);
+	mt_put_count(table, "samples", "SAMPLES", samples);
+	mt_put_share(table, "share", "SHARE", share);
+	mt_put_bar(table, share);
+	mt_put_real(table, "mean", "MEAN", NAN);
+	mt_put_segments(table, "levels", "LEVELS", MT_TYPE_MIX, mix,
+			isnan(share) ? 0 : G_N_ELEMENTS(mix));
 }
 
 static struct mt_report *report_of(const struct mt_profile *profile, const char *name)
@@ -29,12 +31,6 @@ static struct mt_report *report_of(const struct mt_profile *profile, const char 
 	struct mt_report *report = mt_report__new(profile, "summary");
 	struct mt_table *table = mt_report__table(report, "rows", "Containers");
 
-	mt_table__column(table, "name", "NAME", MT_TYPE_TEXT);
-	mt_table__column(table, "samples", "SAMPLES", MT_TYPE_COUNT);
-	mt_table__column(table, "share", "SHARE", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "", MT_TYPE_BAR);
-	mt_table__column(table, "mean", "MEAN", MT_TYPE_REAL);
-	mt_table__column(table, "levels", "LEVELS", MT_TYPE_MIX);
 	add_row(table, name, 1234567, 0.25);
 	add_row(table, "db", MT_UNKNOWN, NAN);
 	return report;
@@ -95,33 +91,50 @@ Test(table, any_name_fits_and_numbers_stay_whole)
 	}
 }
 
+Test(table, a_value_finds_its_column_whatever_its_row_leaves_out)
+{
+	g_autoptr(MtReport) report = mt_report__new(NULL, "code");
+	struct mt_table *table = mt_report__table(report, "rows", "");
+
+	mt_table__add_row(table);
+	mt_put_count(table, "a", "A", 1);
+	mt_put_count(table, "c", "C", 3);
+	mt_table__add_row(table);
+	mt_put_count(table, "c", "C", 6);
+	mt_table__add_row(table);
+	mt_put_count(table, "a", "A", 7);
+	mt_put_count(table, "b", "B", 8);
+	expect_text(printed(&mt_format_csv, report, PLAIN), "a,b,c\n1,,3\n,,6\n7,8,\n");
+	mt_table__drop_rows(table);
+	expect_text(printed(&mt_format_csv, report, PLAIN), "a,b,c\n");
+}
+
 Test(table, details_stand_under_their_row)
 {
 	g_autoptr(MtReport) report = mt_report__new(NULL, "code");
 	struct mt_table *table = mt_report__table(report, "rows", ""), *sites;
 
-	mt_table__column(table, "sym", "FUNCTION", MT_TYPE_TEXT);
-	mt_table__column(table, "sites", "", MT_TYPE_TABLE);
-	mt_table__text(table, "find");
-	sites = mt_table__details(table);
-	mt_table__column(sites, "offset", "OFFSET", MT_TYPE_ADDRESS);
-	mt_table__number(sites, 0x1f0);
-	mt_table__text(table, "main");
-	mt_table__unknown(table);
+	mt_table__add_row(table);
+	mt_put_text(table, "sym", "FUNCTION", "find");
+	sites = mt_put_table(table, "sites", "");
+	mt_table__add_row(sites);
+	mt_put_address(sites, "offset", "OFFSET", 0x1f0);
+	mt_table__add_row(table);
+	mt_put_text(table, "sym", "FUNCTION", "main");
 	expect_text(printed(&mt_format_table, report, PLAIN),
 		    "FUNCTION\nfind\n    OFFSET\n     0x1f0\n\nmain\n");
 	expect_text(printed(&mt_format_csv, report, PLAIN),
 		    "sym,sites\nfind,\"[{\"\"offset\"\":\"\"0x1f0\"\"}]\"\nmain,\n");
 }
 
-static GArray *parts_from(const struct mt_part *parts, unsigned int count)
+static GArray *parts_from(const struct mt_segment *parts, unsigned int count)
 {
 	return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(*parts)), parts, count);
 }
 
 Test(table, drawings)
 {
-	const struct mt_part amounts[] = { { "a", 0 }, { "a", 2 }, { "b", NAN }, { "b", 1 } };
+	const struct mt_segment amounts[] = { { "a", 0 }, { "a", 2 }, { "b", NAN }, { "b", 1 } };
 	g_autoptr(GArray) levels = parts_from(mix, 3), series = parts_from(amounts, 4);
 
 	expect_text(mt_draw__text("/system.slice/nginx.service", 21), "/system…nginx.service");
@@ -131,7 +144,7 @@ Test(table, drawings)
 	expect_text(mt_draw__series(series, 2, 80), "·█ ▒");
 	expect_text(mt_draw__series(series, 2, 2), "▒▒");
 	expect_text(mt_draw__histogram(series, 80), " █ ▄");
-	g_array_index(series, struct mt_part, 2).amount = MT_BYTE_UNUSED;
+	g_array_index(series, struct mt_segment, 2).amount = MT_BYTE_UNUSED;
 	expect_text(mt_draw__bytes(series, 64), ".A.b");
 	expect_text(mt_draw__bytes(series, 3), "Ab");
 	expect_text(mt_draw__bytes(series, 1), "*");
@@ -150,15 +163,15 @@ Test(table, the_line_of_trust)
 {
 	g_autoptr(MtProfile) profile = mt_profile__new();
 
-	expect_text(mt_words__trust(profile), "Source unknown: no samples, none lost");
+	expect_text(mt_words__status(profile), "Source unknown: no samples, none lost");
 	profile->source = MT_SOURCE_PEBS;
 	profile->duration_s = 10;
 	profile->cpus_covered = 8;
 	profile->cpus_online = 16;
 	profile->overhead = 0.004;
 	mt_profile__count(profile, MT_COUNT_COUNTED, 12000);
-	expect_text(mt_words__trust(profile), "Source pebs: 12,000 samples in 10.0 s on 8 of 16 "
-					      "CPUs, none lost, overhead about 0.4%");
+	expect_text(mt_words__status(profile), "Source pebs: 12,000 samples in 10.0 s on 8 of 16 "
+					       "CPUs, none lost, overhead about 0.4%");
 	cr_expect_not(mt_words__has_losses(profile));
 
 	for (int count = MT_COUNT_LOST; count < MT_NR_COUNTS; count++)
@@ -166,7 +179,7 @@ Test(table, the_line_of_trust)
 	mt_profile__add_event(profile, &(struct mt_event){ "loads" });
 	g_array_index(profile->events, struct mt_profile_event, 0).running_share = 0.5;
 	profile->partial = true;
-	expect_text(mt_words__trust(profile),
+	expect_text(mt_words__status(profile),
 		    "Source pebs: 12,000 samples in 10.0 s on 8 of 16 CPUs, 3 lost, 7 lost by "
 		    "perf, buffer full 8 times, at least 9 lost to collisions, "
 		    "about 6 skipped, 4 folded, throttled 5 times, "

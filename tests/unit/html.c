@@ -6,29 +6,28 @@
 
 static void fill(struct mt_table *table, bool nested)
 {
-	const struct mt_part parts[] = { { HOSTILE, 1 }, { HOSTILE, NAN }, { NULL, 0 } };
+	const struct mt_segment segments[] = { { HOSTILE, 1 }, { HOSTILE, NAN }, { NULL, 0 } };
+	const char *const names[MT_TYPE_TABLE + 1] = {
+		[MT_TYPE_BYTES] = "x", [MT_TYPE_SHARE] = "y", [MT_TYPE_TEXT] = "level"
+	};
 
+	mt_table__add_row(table);
 	for (enum mt_type type = 0; type <= MT_TYPE_TABLE; type++)
-		mt_table__column(table,
-				 type == MT_TYPE_BYTES ? "x" :
-				 type == MT_TYPE_SHARE ? "y" :
-							 "level",
-				 HOSTILE, type);
-	for (enum mt_type type = 0; type <= MT_TYPE_TABLE; type++)
-		mt_table__text(table, HOSTILE);
-	for (enum mt_type type = 0; type <= MT_TYPE_TABLE; type++)
-		mt_table__unknown(table);
+		mt_put_text_as(table, names[type], HOSTILE, type, HOSTILE);
+	mt_table__add_row(table);
+	mt_table__add_row(table);
 	for (enum mt_type type = 0; type <= MT_TYPE_TABLE; type++) {
 		if (type == MT_TYPE_TEXT || (type == MT_TYPE_TABLE && nested))
-			mt_table__text(table, HOSTILE);
+			mt_put_text_as(table, names[type], HOSTILE, type, HOSTILE);
 		else if (type == MT_TYPE_TABLE)
-			fill(mt_table__details(table), true);
-		else if (mt_type__has_parts(type))
-			mt_table__parts(table, parts, G_N_ELEMENTS(parts));
+			fill(mt_put_table(table, NULL, HOSTILE), true);
+		else if (mt_type__has_segments(type))
+			mt_put_segments(table, NULL, HOSTILE, type, segments,
+					G_N_ELEMENTS(segments));
 		else if (type >= MT_TYPE_REAL)
-			mt_table__real(table, 0.5);
+			mt_put_real_as(table, names[type], HOSTILE, type, 0.5);
 		else
-			mt_table__number(table, MT_OTHER);
+			mt_put_number_as(table, names[type], HOSTILE, type, MT_OTHER);
 	}
 }
 

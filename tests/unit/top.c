@@ -81,7 +81,8 @@ Test(top, levels_are_of_loads_and_shares_of_their_wait)
 	cr_expect_eq(shown(top, 0, "share")->real, 0.75);
 	cr_expect_eq(shown(top, 0, "DRAM")->real, 0.25);
 	cr_expect_eq(shown(top, 0, "latency")->real, 82.5);
-	cr_expect_eq(g_array_index(shown(top, 0, "levels")->parts, struct mt_part, 0).amount, 0.75);
+	cr_expect_eq(g_array_index(shown(top, 0, "levels")->segments, struct mt_segment, 0).amount,
+		     0.75);
 	cr_expect_not(shown(top, 2, "DRAM")->known || shown(top, 2, "latency")->known);
 	mt_top__free(top);
 }
@@ -132,14 +133,14 @@ Test(top, a_miss_of_unknown_end_is_not_zero_dram)
 Test(top, figures_are_recent_and_the_history_is_longer)
 {
 	struct mt_top *top = mt_top__new();
-	const struct mt_part *history;
+	const struct mt_segment *history;
 
 	ADD(top, DRAM_LOADS("db", 1000), DRAM_LOADS("gone", 1));
 	for (int i = 0; i < MT_TOP_RECENT; i++)
 		ADD(top, DRAM_LOADS("db", 1), DRAM_LOADS("web", 3));
 	cr_expect_eq(top->order->len, 2);
 	cr_expect_eq(shown(top, 1, "share")->real, 0.25);
-	history = (const struct mt_part *)shown(top, 1, "history")->parts->data;
+	history = (const struct mt_segment *)shown(top, 1, "history")->segments->data;
 	cr_expect_eq(history[MT_TOP_PERIODS - 1].amount, 300);
 	cr_expect_eq(history[MT_TOP_PERIODS - MT_TOP_RECENT - 1].amount, 300000);
 	cr_expect(isnan(history[MT_TOP_PERIODS - MT_TOP_RECENT - 2].amount));

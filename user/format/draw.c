@@ -56,49 +56,50 @@ char *mt_draw__bar(double share, unsigned int width)
 	return g_string_free(g_string_append(bar, ends[eighths]), FALSE);
 }
 
-static char *mix_above(const GArray *parts, const bool *dropped, bool colour)
+static char *mix_above(const GArray *segments, const bool *dropped, bool colour)
 {
 	GString *text = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < parts->len; i++) {
-		const struct mt_part *part = &g_array_index(parts, struct mt_part, i);
-		const char *tint = colour ? mt_reach_colours[mt_reach__of(part->name)] : NULL;
-		g_autofree char *name = mt_text__printable(part->name ?: "-");
-		g_autofree char *percent = mt_words__percent(part->amount, 0);
+	for (unsigned int i = 0; i < segments->len; i++) {
+		const struct mt_segment *segment = &g_array_index(segments, struct mt_segment, i);
+		const char *tint = colour ? mt_reach_colours[mt_reach__of(segment->name)] : NULL;
+		g_autofree char *name = mt_text__printable(segment->name ?: "-");
+		g_autofree char *percent = mt_words__percent(segment->amount, 0);
 
-		if (!dropped[i] && part->amount > 0)
+		if (!dropped[i] && segment->amount > 0)
 			g_string_append_printf(text, "%s%s%s%s %s", text->len ? "  " : "",
 					       tint ?: "", name, tint ? MT_PLAIN : "", percent);
 	}
 	return g_string_free(text, FALSE);
 }
 
-char *mt_draw__mix(const GArray *parts, unsigned int width, bool colour)
+char *mt_draw__mix(const GArray *segments, unsigned int width, bool colour)
 {
-	const struct mt_part *part = (const struct mt_part *)parts->data;
-	g_autofree bool *dropped = g_new0(bool, parts->len);
+	const struct mt_segment *segment = (const struct mt_segment *)segments->data;
+	g_autofree bool *dropped = g_new0(bool, segments->len);
 
-	for (unsigned int left = parts->len; left > 1; left--) {
-		g_autofree char *text = mix_above(parts, dropped, false);
+	for (unsigned int left = segments->len; left > 1; left--) {
+		g_autofree char *text = mix_above(segments, dropped, false);
 		int smallest = -1;
 
 		if (mt_draw__width(text) <= width)
 			break;
-		for (unsigned int i = 0; i < parts->len; i++)
-			if (!dropped[i] && (smallest < 0 || part[i].amount < part[smallest].amount))
+		for (unsigned int i = 0; i < segments->len; i++)
+			if (!dropped[i] &&
+			    (smallest < 0 || segment[i].amount < segment[smallest].amount))
 				smallest = i;
 		dropped[smallest] = true;
 	}
-	return mix_above(parts, dropped, colour);
+	return mix_above(segments, dropped, colour);
 }
 
-static double mean_of_seen(const GArray *parts, unsigned int from, unsigned int to)
+static double mean_of_seen(const GArray *segments, unsigned int from, unsigned int to)
 {
 	double sum = 0;
 	unsigned int seen = 0;
 
 	for (unsigned int i = from; i < to; i++) {
-		double amount = g_array_index(parts, struct mt_part, i).amount;
+		double amount = g_array_index(segments, struct mt_segment, i).amount;
 
 		if (isfinite(amount)) {
 			sum += amount;
@@ -108,15 +109,15 @@ static double mean_of_seen(const GArray *parts, unsigned int from, unsigned int 
 	return seen ? sum / seen : NAN;
 }
 
-char *mt_draw__series(const GArray *parts, double peak, unsigned int width)
+char *mt_draw__series(const GArray *segments, double peak, unsigned int width)
 {
 	static const char *const shades[] = { "░", "▒", "▓", "█" };
-	__u64 steps = MIN(width, parts->len);
+	__u64 steps = MIN(width, segments->len);
 	GString *text = g_string_new(NULL);
 
 	for (__u64 i = 0; i < steps; i++) {
-		double amount =
-			mean_of_seen(parts, i * parts->len / steps, (i + 1) * parts->len / steps);
+		double amount = mean_of_seen(segments, i * segments->len / steps,
+					     (i + 1) * segments->len / steps);
 
 		if (amount > 0)
 			g_string_append(text,
@@ -127,17 +128,17 @@ char *mt_draw__series(const GArray *parts, double peak, unsigned int width)
 	return g_string_free(text, FALSE);
 }
 
-char *mt_draw__histogram(const GArray *parts, unsigned int width)
+char *mt_draw__histogram(const GArray *segments, unsigned int width)
 {
 	static const char *const heights[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	__u64 steps = MIN(width, parts->len);
+	__u64 steps = MIN(width, segments->len);
 	g_autofree double *means = g_new(double, steps);
 	GString *text = g_string_new(NULL);
 	double peak = 0;
 
 	for (__u64 i = 0; i < steps; i++) {
-		means[i] =
-			mean_of_seen(parts, i * parts->len / steps, (i + 1) * parts->len / steps);
+		means[i] = mean_of_seen(segments, i * segments->len / steps,
+					(i + 1) * segments->len / steps);
 		peak = fmax(peak, means[i]);
 	}
 	for (__u64 i = 0; i < steps; i++)
@@ -152,11 +153,11 @@ static char merge_bytes(char a, char b)
 	return g_ascii_tolower(a) == g_ascii_tolower(b) ? MIN(a, b) : '*';
 }
 
-char *mt_draw__bytes(const GArray *parts, unsigned int width)
+char *mt_draw__bytes(const GArray *segments, unsigned int width)
 {
-	char *letters = mt_words__bytes(parts);
+	char *letters = mt_words__bytes(segments);
 
-	for (unsigned int count = parts->len; count > MAX(width, 1);) {
+	for (unsigned int count = segments->len; count > MAX(width, 1);) {
 		for (unsigned int i = 0; i < count; i += 2)
 			letters[i / 2] = merge_bytes(letters[i], letters[i + 1] ?: '.');
 		count = (count + 1) / 2;

@@ -18,11 +18,11 @@ unsigned int mt_draw__width(const char *text);
 char *mt_draw__text(const char *text, unsigned int width);
 char *mt_draw__bar(double share, unsigned int width);
 /* As in "L1 62%  DRAM 38%", without the smallest parts if they do not fit. */
-char *mt_draw__mix(const GArray *parts, unsigned int width, bool colour);
+char *mt_draw__mix(const GArray *segments, unsigned int width, bool colour);
 /* Shades, of which the darkest is @peak. Neighbours are averaged if they do not fit. */
-char *mt_draw__series(const GArray *parts, double peak, unsigned int width);
-char *mt_draw__histogram(const GArray *parts, unsigned int width);
+char *mt_draw__series(const GArray *segments, double peak, unsigned int width);
+char *mt_draw__histogram(const GArray *segments, unsigned int width);
 /* The letters of mt_words__bytes(), each for several bytes if they do not fit. */
-char *mt_draw__bytes(const GArray *parts, unsigned int width);
+char *mt_draw__bytes(const GArray *segments, unsigned int width);
 
 #endif

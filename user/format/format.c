@@ -22,8 +22,8 @@ void mt_format__warn_of_limits(const struct mt_report *report, const struct mt_o
 		mt_for_each(char, note, report->notes)
 			mt_warn("%s", note);
 	if (report->profile && mt_words__has_losses(report->profile)) {
-		g_autofree char *trust = mt_words__trust(report->profile);
+		g_autofree char *status = mt_words__status(report->profile);
 
-		mt_warn("%s", trust);
+		mt_warn("%s", status);
 	}
 }

@@ -24,18 +24,18 @@ static json_t *real_or_null(double real)
 	return isfinite(real) ? json_real(real) : json_null();
 }
 
-static json_t *parts_of(const GArray *parts, bool named)
+static json_t *segments_of(const GArray *segments, bool named)
 {
 	json_t *json = named ? json_object() : json_array();
 
-	for (unsigned int i = 0; i < parts->len; i++) {
-		const struct mt_part *part = &g_array_index(parts, struct mt_part, i);
-		g_autofree char *name = g_utf8_make_valid(part->name ?: "", -1);
+	for (unsigned int i = 0; i < segments->len; i++) {
+		const struct mt_segment *segment = &g_array_index(segments, struct mt_segment, i);
+		g_autofree char *name = g_utf8_make_valid(segment->name ?: "", -1);
 
 		if (named)
-			json_object_set_new(json, name, real_or_null(part->amount));
+			json_object_set_new(json, name, real_or_null(segment->amount));
 		else
-			json_array_append_new(json, real_or_null(part->amount));
+			json_array_append_new(json, real_or_null(segment->amount));
 	}
 	return json;
 }
@@ -83,10 +83,10 @@ json_t *mt_json__value(const struct mt_value *value, enum mt_type type)
 		return real_or_null(value->real);
 	case MT_TYPE_MIX:
 	case MT_TYPE_HISTOGRAM:
-		return parts_of(value->parts, true);
+		return segments_of(value->segments, true);
 	case MT_TYPE_SERIES:
 	case MT_TYPE_BYTEMAP:
-		return parts_of(value->parts, false);
+		return segments_of(value->segments, false);
 	case MT_TYPE_TABLE:
 		return rows_of(value->table);
 	default:

@@ -141,7 +141,7 @@ static void put_comment(struct writer *writer, const char *comment)
 
 static void put_head(struct writer *writer, const struct mt_report *report)
 {
-	g_autofree char *trust = mt_words__trust(report->profile);
+	g_autofree char *status = mt_words__status(report->profile);
 	Mt__Pprof__Mapping mapping = MT__PPROF__MAPPING__INIT, *mappings = &mapping;
 	Mt__Pprof__Profile part = MT__PPROF__PROFILE__INIT;
 
@@ -154,7 +154,7 @@ static void put_head(struct writer *writer, const struct mt_report *report)
 	if (isfinite(report->profile->duration_s))
 		part.duration_ns = llround(report->profile->duration_s * MT_NS_PER_S);
 	put(writer, &part);
-	put_comment(writer, trust);
+	put_comment(writer, status);
 	mt_for_each(char, note, report->notes)
 		put_comment(writer, note);
 }

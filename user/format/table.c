@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report on a terminal. We choose what each cell holds; libsmartcols lines the cells up. */
-#include <stdlib.h>
+/* The report on a terminal. */
 #include <string.h>
 #include <sys/ioctl.h>
-#include <libsmartcols.h>
 #include "base/text.h"
 #include "format/draw.h"
 #include "format/format.h"
@@ -15,7 +13,6 @@
 #define LEAST_BAR    8
 #define LEAST_TEXT   12 /* holds any level, and a container's short id */
 #define LEGIBLE_TEXT 24
-#define STAND_IN     "~"
 
 struct page {
 	FILE *file;
@@ -30,13 +27,13 @@ struct slot {
 	unsigned int column;
 	enum mt_type type;
 	char *heading;
-	unsigned int width, least;
+	unsigned int width, least, used;
 	double peak;
 };
 
 static bool is_drawn(const struct mt_value *value, enum mt_type type)
 {
-	return !value->is_text && (type == MT_TYPE_BAR || mt_type__has_parts(type));
+	return !value->is_text && (type == MT_TYPE_BAR || mt_type__has_segments(type));
 }
 
 static char *cell_text(const struct mt_value *value, const struct slot *slot, unsigned int width)
@@ -52,12 +49,12 @@ static char *cell_text(const struct mt_value *value, const struct slot *slot, un
 	if (slot->type == MT_TYPE_BAR)
 		return mt_draw__bar(value->real, MIN(width, BAR_WIDTH));
 	if (slot->type == MT_TYPE_MIX)
-		return mt_draw__mix(value->parts, width, false);
+		return mt_draw__mix(value->segments, width, false);
 	if (slot->type == MT_TYPE_BYTEMAP)
-		return mt_draw__bytes(value->parts, width);
+		return mt_draw__bytes(value->segments, width);
 	if (slot->type == MT_TYPE_HISTOGRAM)
-		return mt_draw__histogram(value->parts, width);
-	return mt_draw__series(value->parts, slot->peak, width);
+		return mt_draw__histogram(value->segments, width);
+	return mt_draw__series(value->segments, slot->peak, width);
 }
 
 static struct slot measure(const struct mt_table *table, unsigned int column)
@@ -118,6 +115,18 @@ static void narrow(GArray *slots, unsigned int room, bool bars, unsigned int flo
 	}
 }
 
+/* Bars and mixes seldom fill the width that they are drawn for. */
+static void trim(const struct mt_table *table, struct slot *slot)
+{
+	slot->used = mt_draw__width(slot->heading);
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		g_autofree char *text =
+			cell_text(mt_table__value(table, row, slot->column), slot, slot->width);
+
+		slot->used = MAX(slot->used, mt_draw__width(text));
+	}
+}
+
 /* A bar repeats a number, so it gives way before names become hard to read. */
 static GArray *lay_out(const struct mt_table *table, unsigned int room)
 {
@@ -138,6 +147,8 @@ static GArray *lay_out(const struct mt_table *table, unsigned int room)
 		if (g_array_index(slots, struct slot, i).type == MT_TYPE_BAR)
 			g_array_remove_index(slots, i);
 	narrow(slots, room, false, 0);
+	for (unsigned int i = 0; i < slots->len; i++)
+		trim(table, &g_array_index(slots, struct slot, i));
 	return slots;
 }
 
@@ -148,76 +159,32 @@ static char *styled_cell(const struct mt_table *table, unsigned int row, const s
 	g_autofree char *text = NULL;
 
 	if (slot->type == MT_TYPE_MIX && value->known && !value->is_text)
-		return mt_draw__mix(value->parts, slot->width, true);
+		return mt_draw__mix(value->segments, slot->width, true);
 	text = cell_text(value, slot, slot->width);
 	if (slot->type == MT_TYPE_BAR && tint)
 		return g_strconcat(tint, text, MT_PLAIN, NULL);
 	return g_steal_pointer(&text);
 }
 
-/*
- * libsmartcols measures text by the locale, and cannot colour part of a cell. So it lays out a run
- * of STAND_IN for each cell that is not plain ASCII, and the real cells wait in @held.
- */
-static char *stand_in(GQueue *held, const char *plain, const char *shown)
+/* The headings for a @row of -1. */
+static char *line_of(const struct mt_table *table, const GArray *slots, long row, bool colour)
 {
-	unsigned int width = mt_draw__width(plain);
-
-	if (!width)
-		return g_strdup("");
-	if (g_str_is_ascii(plain) && g_str_equal(plain, shown) && !strpbrk(plain, STAND_IN))
-		return g_strdup(plain);
-	g_queue_push_tail(held, g_strdup(shown));
-	return g_strnfill(width, *STAND_IN);
-}
-
-/* Takes the next line off *@text, with the cells that it stands for. */
-static char *next_line(char **text, GQueue *held)
-{
-	const char *at = *text ? g_strchomp(strsep(text, "\n")) : "";
 	GString *line = g_string_new(NULL);
 
-	while (*at) {
-		size_t plain = strcspn(at, STAND_IN);
-		g_autofree char *cell = at[plain] ? g_queue_pop_head(held) : NULL;
+	for (unsigned int i = 0; i < slots->len; i++) {
+		const struct slot *slot = &g_array_index(slots, struct slot, i);
+		g_autofree char *plain =
+			row < 0 ? g_strdup(slot->heading) :
+				  cell_text(mt_table__value(table, row, slot->column), slot,
+					    slot->width);
+		g_autofree char *styled = colour ? styled_cell(table, row, slot) : NULL;
+		int spare = slot->used - mt_draw__width(plain);
+		int before = mt_type__is_numeric(slot->type) ? spare : 0;
 
-		g_string_append(g_string_append_len(line, at, plain), cell ?: "");
-		at += plain + strspn(at + plain, STAND_IN);
+		g_string_append_printf(line, "%*s%s%*s", before, "", styled ?: plain,
+				       spare - before + GAP, "");
 	}
 	return g_strchomp(g_string_free(line, FALSE));
-}
-
-/* The headings, then a line for each row. Free the text with free(). */
-static char *line_up(const struct mt_table *table, const GArray *slots, bool colour, GQueue *held)
-{
-	const struct slot *slot = (const struct slot *)slots->data;
-	struct libscols_table *grid = scols_new_table();
-	char *text = NULL;
-
-	scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
-	scols_table_set_column_separator(grid, "  ");
-	scols_table_enable_noencoding(grid, 1);
-	for (unsigned int i = 0; i < slots->len; i++) {
-		g_autofree char *heading = stand_in(held, slot[i].heading, slot[i].heading);
-
-		scols_table_new_column(grid, heading, 0,
-				       mt_type__is_numeric(slot[i].type) ? SCOLS_FL_RIGHT : 0);
-	}
-	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		struct libscols_line *line = scols_table_new_line(grid, NULL);
-
-		for (unsigned int i = 0; i < slots->len; i++) {
-			g_autofree char *plain =
-				cell_text(mt_table__value(table, row, slot[i].column), &slot[i],
-					  slot[i].width);
-			g_autofree char *styled = colour ? styled_cell(table, row, &slot[i]) : NULL;
-
-			scols_line_refer_data(line, i, stand_in(held, plain, styled ?: plain));
-		}
-	}
-	scols_print_table_to_string(grid, &text);
-	scols_unref_table(grid);
-	return text;
 }
 
 static void put_line(struct page *page, unsigned int indent, const char *style, const char *text)
@@ -284,24 +251,21 @@ static bool put_details(struct page *page, const struct mt_table *table, unsigne
 static void put_table(struct page *page, const struct mt_table *table, unsigned int indent)
 {
 	g_autoptr(GArray) slots = lay_out(table, page->width - indent);
-	GQueue held = G_QUEUE_INIT;
-	char *text = slots->len ? line_up(table, slots, page->colour, &held) : NULL, *rest = text;
-	g_autofree char *headings = next_line(&rest, &held);
+	g_autofree char *headings = line_of(table, slots, -1, false);
 	bool after_details = false;
 
 	for (unsigned int i = 0; i < slots->len; i++)
 		page->has_byte_map |= g_array_index(slots, struct slot, i).type == MT_TYPE_BYTEMAP;
 	if (*headings)
 		put_line(page, indent, MT_FAINT, headings);
-	for (unsigned int row = 0; text && row < mt_table__rows(table); row++) {
-		g_autofree char *line = next_line(&rest, &held);
+	for (unsigned int row = 0; slots->len && row < mt_table__rows(table); row++) {
+		g_autofree char *line = line_of(table, slots, row, page->colour);
 
 		if (after_details)
 			begin_block(page);
 		put_line(page, indent, NULL, line);
 		after_details = put_details(page, table, row, indent + INDENT);
 	}
-	free(text);
 }
 
 static void put_sentences(struct page *page, const GPtrArray *sentences, const char *label)
@@ -356,11 +320,11 @@ static int print_table(const struct mt_report *report, const struct mt_output *o
 	put_sentences(&page, report->findings, report->findings->len > 1 ? "* " : "");
 	put_sentences(&page, report->notes, "Note: ");
 	if (report->profile) {
-		g_autofree char *trust = mt_words__trust(report->profile);
+		g_autofree char *status = mt_words__status(report->profile);
 
 		begin_block(&page);
 		put_sentence(&page, 0, mt_words__has_losses(report->profile) ? MT_BOLD : MT_FAINT,
-			     "", trust);
+			     "", status);
 	}
 	return 0;
 }

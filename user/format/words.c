@@ -62,13 +62,13 @@ char *mt_words__value(const struct mt_value *value, enum mt_type type)
 	}
 }
 
-char *mt_words__bytes(const GArray *parts)
+char *mt_words__bytes(const GArray *segments)
 {
 	g_autoptr(GPtrArray) users = g_ptr_array_new();
-	char *letters = g_strnfill(parts->len, '.');
+	char *letters = g_strnfill(segments->len, '.');
 
-	for (unsigned int i = 0; i < parts->len; i++) {
-		const struct mt_part *byte = &g_array_index(parts, struct mt_part, i);
+	for (unsigned int i = 0; i < segments->len; i++) {
+		const struct mt_segment *byte = &g_array_index(segments, struct mt_segment, i);
 		unsigned int user = users->len;
 
 		if (!byte->name || byte->amount == MT_BYTE_UNUSED)
@@ -162,7 +162,7 @@ static void append_losses(GString *line, const struct mt_profile *profile)
 			     " of the time)");
 }
 
-char *mt_words__trust(const struct mt_profile *profile)
+char *mt_words__status(const struct mt_profile *profile)
 {
 	GString *line = g_string_new(NULL);
 
@@ -205,9 +205,10 @@ double mt_table__peak(const struct mt_table *table, unsigned int column)
 	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
 		const struct mt_value *value = mt_table__value(table, row, column);
 
-		for (unsigned int i = 0; value->known && !value->is_text && i < value->parts->len;
-		     i++)
-			peak = fmax(peak, g_array_index(value->parts, struct mt_part, i).amount);
+		for (unsigned int i = 0;
+		     value->known && !value->is_text && i < value->segments->len; i++)
+			peak = fmax(peak,
+				    g_array_index(value->segments, struct mt_segment, i).amount);
 	}
 	return peak;
 }

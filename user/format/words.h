@@ -13,9 +13,9 @@ char *mt_words__percent(double share, int decimals);
  * A character for each part of a byte map: a letter for each user, which is a capital where it
  * writes, '*' for several users and '.' for none.
  */
-char *mt_words__bytes(const GArray *parts);
-/* How far to trust a profile: its source, samples, coverage and losses. */
-char *mt_words__trust(const struct mt_profile *profile);
+char *mt_words__bytes(const GArray *segments);
+/* The status line of a profile: its source, samples, coverage and losses. */
+char *mt_words__status(const struct mt_profile *profile);
 /* Whether that line has bad news. */
 bool mt_words__has_losses(const struct mt_profile *profile);
 /* Whether people see values of the type aligned to the right. */

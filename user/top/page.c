@@ -205,7 +205,7 @@ static GHashTable *histories_of(const struct mt_ranking *ranking, const GPtrArra
 	unsigned int at = MT_TOP_PERIODS - periods->len;
 
 	mt_for_each_row(group, ranking->groups) {
-		struct mt_part *history = g_new0(struct mt_part, MT_TOP_PERIODS);
+		struct mt_segment *history = g_new0(struct mt_segment, MT_TOP_PERIODS);
 
 		for (unsigned int i = 0; i < at; i++)
 			history[i].amount = NAN;
@@ -216,7 +216,7 @@ static GHashTable *histories_of(const struct mt_ranking *ranking, const GPtrArra
 			mt_profile__tally(period, depths[trail->depth].tally);
 
 		mt_for_each_row(row, tally) {
-			struct mt_part *history = g_hash_table_lookup(
+			struct mt_segment *history = g_hash_table_lookup(
 				histories, mt_tally__find(ranking->groups, row));
 
 			if (history)
@@ -236,14 +236,6 @@ struct entry {
 	struct mt_breakdown breakdown;
 	double share;
 };
-
-static void add_time_columns(struct mt_table *table)
-{
-	mt_table__column(table, NULL, "CPU", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "memory", MT_TYPE_SHARE);
-	mt_size__columns(table, "set size");
-	mt_table__column(table, NULL, "its time", MT_TYPE_MIX);
-}
 
 /* An interval holds few addresses, and a lower bound that even L1 would hold says nothing. */
 static struct mt_size size_of(const struct entry *entry, const struct mt_cpu_time *time)
@@ -267,25 +259,18 @@ static void add_time(struct mt_table *table, const struct entry *entry)
 		mt_cpu_time__add(&time, row);
 	decoded = mt_cpu_time__decoded(&time);
 	kernel = time.activities[MT_ACTIVITY_KERNEL];
-	mt_table__real(table, decoded ? entry->share : NAN);
-	mt_table__real(table, time.all / MT_NS_PER_S / entry->page->recent->duration_s);
-	mt_table__real(table, mt_cpu_time__share(&time, time.memory));
-	mt_size__values(table, size_of(entry, &time));
-	mt_table__parts(
-		table,
-		(struct mt_part[]){ { "load", loads / time.all },
-				    { "store", (time.memory - loads) / time.all },
-				    { "compute", (decoded - time.memory) / time.all },
-				    { "kernel", kernel / time.all },
-				    { "unknown", (time.all - decoded - kernel) / time.all } },
+	mt_put_share(table, NULL, "share", decoded ? entry->share : NAN);
+	mt_put_share(table, NULL, "CPU", time.all / MT_NS_PER_S / entry->page->recent->duration_s);
+	mt_put_share(table, NULL, "memory", mt_cpu_time__share(&time, time.memory));
+	mt_put_size(table, "set size", size_of(entry, &time));
+	mt_put_segments(
+		table, NULL, "its time", MT_TYPE_MIX,
+		(struct mt_segment[]){ { "load", loads / time.all },
+				       { "store", (time.memory - loads) / time.all },
+				       { "compute", (decoded - time.memory) / time.all },
+				       { "kernel", kernel / time.all },
+				       { "unknown", (time.all - decoded - kernel) / time.all } },
 		5);
-}
-
-static void add_fault_columns(struct mt_table *table)
-{
-	mt_table__column(table, NULL, "faults/s", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "major/s", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "kind", MT_TYPE_MIX);
 }
 
 static void add_faults(struct mt_table *table, const struct entry *entry)
@@ -295,20 +280,12 @@ static void add_faults(struct mt_table *table, const struct entry *entry)
 	mt_for_each(struct mt_row, row, entry->rows)
 		if (g_str_has_prefix(mt_row__text(row, MT_DIM_EVENT) ?: "", "major"))
 			major += row->cell.events;
-	mt_table__real(table, entry->share);
-	mt_table__real(table, all / entry->page->recent->duration_s);
-	mt_table__real(table, major / entry->page->recent->duration_s);
-	mt_table__parts(
-		table, (struct mt_part[]){ { "minor", 1 - major / all }, { "major", major / all } },
-		2);
-}
-
-static void add_level_columns(struct mt_table *table)
-{
-	mt_table__column(table, NULL, "samples", MT_TYPE_COUNT);
-	mt_table__column(table, NULL, "latency", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "DRAM", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "levels", MT_TYPE_MIX);
+	mt_put_share(table, NULL, "share", entry->share);
+	mt_put_real(table, NULL, "faults/s", all / entry->page->recent->duration_s);
+	mt_put_real(table, NULL, "major/s", major / entry->page->recent->duration_s);
+	mt_put_segments(
+		table, NULL, "kind", MT_TYPE_MIX,
+		(struct mt_segment[]){ { "minor", 1 - major / all }, { "major", major / all } }, 2);
 }
 
 static double from_dram(const struct mt_op_sums *sums)
@@ -325,27 +302,12 @@ static void add_levels(struct mt_table *table, const struct entry *entry)
 			  own->level_events[MT_LEVEL_UNKNOWN] < own->events;
 	struct mt_cell lead = mt_cell__of_op(entry->rows, ranking->lead_op);
 
-	mt_table__real(table, entry->share);
-	mt_table__number(table, own->samples);
-	mt_table__real(table, mt_cell__mean_latency(&lead));
-	mt_table__real(table, tells_dram ? mt_share(from_dram(own), own->events) : NAN);
-	mt_op_sums__mix(own, table);
+	mt_put_share(table, NULL, "share", entry->share);
+	mt_put_count(table, NULL, "samples", own->samples);
+	mt_put_real(table, NULL, "latency", mt_cell__mean_latency(&lead));
+	mt_put_share(table, NULL, "DRAM", tells_dram ? mt_share(from_dram(own), own->events) : NAN);
+	mt_put_levels(table, "levels", own);
 	mt_cell__clear(&lead);
-}
-
-/* What stands between a row's name and its history. The values begin with the share. */
-struct form {
-	void (*columns)(struct mt_table *table);
-	void (*values)(struct mt_table *table, const struct entry *entry);
-};
-
-static struct form form_of(enum mt_source source)
-{
-	if (source == MT_SOURCE_TIMER)
-		return (struct form){ add_time_columns, add_time };
-	if (source == MT_SOURCE_FAULTS)
-		return (struct form){ add_fault_columns, add_faults };
-	return (struct form){ add_level_columns, add_levels };
 }
 
 static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)
@@ -367,13 +329,8 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 {
 	const struct mt_ranking *ranking = page->ranking;
 	g_autoptr(GHashTable) histories = histories_of(ranking, periods, trail);
-	struct form form = form_of(ranking->source);
 	struct mt_table *table = page->table;
 
-	mt_table__column(table, NULL, depths[trail->depth].heading, MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "share", MT_TYPE_SHARE);
-	form.columns(table);
-	mt_table__column(table, NULL, "history", MT_TYPE_HISTOGRAM);
 	mt_for_each_row(group, ranking->groups) {
 		struct entry entry = { page, sizes, group, mt_ranking__members(ranking, group) };
 		g_autofree char *name = name_of(group, trail->depth);
@@ -381,9 +338,16 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 		mt_breakdown__of(&entry.breakdown, entry.rows);
 		entry.share = mt_share(mt_ranking__cost(ranking, &entry.breakdown),
 				       mt_ranking__cost(ranking, &ranking->whole));
-		mt_table__text(table, name);
-		form.values(table, &entry);
-		mt_table__parts(table, g_hash_table_lookup(histories, group), MT_TOP_PERIODS);
+		mt_table__add_row(table);
+		mt_put_text(table, NULL, depths[trail->depth].heading, name);
+		if (ranking->source == MT_SOURCE_TIMER)
+			add_time(table, &entry);
+		else if (ranking->source == MT_SOURCE_FAULTS)
+			add_faults(table, &entry);
+		else
+			add_levels(table, &entry);
+		mt_put_segments(table, NULL, "history", MT_TYPE_HISTOGRAM,
+				g_hash_table_lookup(histories, group), MT_TOP_PERIODS);
 	}
 }
 

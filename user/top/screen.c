@@ -102,12 +102,12 @@ static void put_line(int y, attr_t look, const char *text)
 	attrset(A_NORMAL);
 }
 
-static unsigned int ink_of(const char *part)
+static unsigned int ink_of(const char *segment)
 {
 	for (unsigned int ink = MT_NR_REACHES; ink < G_N_ELEMENTS(inks); ink++)
-		if (!strcmp(inks[ink].name, part))
+		if (!strcmp(inks[ink].name, segment))
 			return ink;
-	return mt_reach__of(part);
+	return mt_reach__of(segment);
 }
 
 static void put_ink(int y, int x, unsigned int ink)
@@ -117,28 +117,28 @@ static void put_ink(int y, int x, unsigned int ink)
 	attrset(A_NORMAL);
 }
 
-/* Returns the inks of its parts, as a mask. */
-static unsigned int put_bar(int y, int x, int width, const GArray *parts)
+/* Returns the inks of its segments, as a mask. */
+static unsigned int put_bar(int y, int x, int width, const GArray *segments)
 {
 	unsigned int used = 0;
 	double reached = 0;
 	int drawn = 0;
 
-	for (unsigned int i = 0; i < parts->len; i++) {
-		const struct mt_part *part = &g_array_index(parts, struct mt_part, i);
+	for (unsigned int i = 0; i < segments->len; i++) {
+		const struct mt_segment *segment = &g_array_index(segments, struct mt_segment, i);
 
-		reached += part->amount;
+		reached += segment->amount;
 		for (; drawn < MIN(lround(reached * width), width); drawn++) {
-			put_ink(y, x + drawn, ink_of(part->name));
-			used |= 1U << ink_of(part->name);
+			put_ink(y, x + drawn, ink_of(segment->name));
+			used |= 1U << ink_of(segment->name);
 		}
 	}
 	return used;
 }
 
-static void put_history(int y, int x, int width, const GArray *parts)
+static void put_history(int y, int x, int width, const GArray *segments)
 {
-	g_autoptr(GArray) latest = g_array_copy((GArray *)parts);
+	g_autoptr(GArray) latest = g_array_copy((GArray *)segments);
 	g_autofree char *bars = NULL;
 
 	g_array_remove_range(latest, 0, latest->len - width);
@@ -181,7 +181,7 @@ static void lay_out(const struct mt_top *top, int widths[MAX_COLUMNS])
 			if (widths[0] >= NAME_WIDTH || !widths[column] ||
 			    column == top->sort_column ||
 			    drawings !=
-				    mt_type__has_parts(mt_table__column_at(table, column)->type))
+				    mt_type__has_segments(mt_table__column_at(table, column)->type))
 				continue;
 			widths[0] += widths[column] + GAP;
 			widths[column] = 0;
@@ -231,9 +231,9 @@ static unsigned int draw_row(const struct mt_table *table, unsigned int row, int
 		if (!widths[column])
 			continue;
 		if (value->known && type == MT_TYPE_MIX) {
-			used |= put_bar(y, x, widths[column], value->parts);
+			used |= put_bar(y, x, widths[column], value->segments);
 		} else if (value->known && type == MT_TYPE_HISTOGRAM) {
-			put_history(y, x, widths[column], value->parts);
+			put_history(y, x, widths[column], value->segments);
 		} else {
 			g_autofree char *text = mt_words__value(value, type);
 
@@ -263,7 +263,7 @@ static void draw_details(const struct mt_table *table, unsigned int row, int y)
 {
 	const struct mt_value *bar = mt_table__value(table, row, table->columns->len - 2);
 	g_autofree char *name = mt_words__value(mt_table__value(table, row, 0), MT_TYPE_TEXT);
-	g_autofree char *mix = bar->known ? mt_draw__mix(bar->parts, COLS * 2 / 3, false) : NULL;
+	g_autofree char *mix = bar->known ? mt_draw__mix(bar->segments, COLS * 2 / 3, false) : NULL;
 	int x = put(y, 0, COLS - (mix ? (int)mt_draw__width(mix) + GAP : 0), name);
 
 	if (mix)
@@ -301,17 +301,17 @@ static void draw_table(struct mt_top *top)
 }
 
 /* On two lines if need be, because the losses are at its end. */
-static void draw_trust(const struct mt_profile *recent)
+static void draw_status(const struct mt_profile *recent)
 {
 	attr_t look = mt_words__has_losses(recent) ? COLOR_PAIR(COLOR_YELLOW) : A_NORMAL;
-	g_autofree char *trust = mt_words__trust(recent);
-	char *cut = (int)strlen(trust) > COLS ? g_strrstr_len(trust, COLS, ", ") : NULL;
+	g_autofree char *status = mt_words__status(recent);
+	char *cut = (int)strlen(status) > COLS ? g_strrstr_len(status, COLS, ", ") : NULL;
 
 	if (cut) {
 		cut[1] = '\0';
 		put_line(2, look, cut + 2);
 	}
-	put_line(1, look, trust);
+	put_line(1, look, status);
 }
 
 static void draw_head(const struct mt_top *top)
@@ -327,7 +327,7 @@ static void draw_head(const struct mt_top *top)
 	attrset(A_NORMAL);
 	put(0, x, COLS, trail);
 	if (top->page) {
-		draw_trust(top->page->recent);
+		draw_status(top->page->recent);
 		put_line(HEAD_LINES - 2, A_NORMAL, top->page->table->title);
 	} else if (top->trail.depth) {
 		put_line(2, A_NORMAL,

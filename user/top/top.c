@@ -164,7 +164,7 @@ static bool is_sortable(const struct mt_table *table, unsigned int column)
 
 static void sort_by_next(struct mt_top *top)
 {
-	if (!top->page)
+	if (!top->page || !mt_table__rows(top->page->table))
 		return;
 	do
 		top->sort_column = (top->sort_column + 1) % top->page->table->columns->len;

@@ -135,3 +135,26 @@ void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *
 		mt_report__note(report, "This machine does not tell the sizes of its caches, so "
 					"typical ones stand in.");
 }
+
+void mt_size__columns(struct mt_table *table, const char *heading)
+{
+	mt_table__column(table, NULL, heading, MT_TYPE_BYTES);
+	mt_table__column(table, "working_set_bytes", NULL, MT_TYPE_BYTES);
+	mt_table__column(table, "working_set_unit", NULL, MT_TYPE_TEXT);
+	mt_table__column(table, "working_set_is_lower_bound", NULL, MT_TYPE_FLAG);
+	mt_table__column(table, "working_set_is_inferred", NULL, MT_TYPE_FLAG);
+}
+
+void mt_size__values(struct mt_table *table, struct mt_size size)
+{
+	if (!size.bytes) {
+		for (int i = 0; i < 5; i++)
+			mt_table__unknown(table);
+		return;
+	}
+	mt_table__text(table, mt_size__brief(table->report, size));
+	mt_table__number(table, size.bytes);
+	mt_table__text(table, size.sizing & MT_SIZING_BY_PAGE ? "page" : "line");
+	mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
+	mt_table__number(table, !!(size.sizing & MT_SIZING_INFERRED));
+}

@@ -41,4 +41,7 @@ const char *mt_cpu_time__accesses(const struct mt_profile *profile);
 /* Notes what the timer cannot tell, and how much of @time was not decoded or has no address. */
 void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report);
 
+void mt_size__columns(struct mt_table *table, const char *heading);
+void mt_size__values(struct mt_table *table, struct mt_size size);
+
 #endif

@@ -29,7 +29,7 @@ static struct span span_of(const struct mt_tally *tally)
 static void add_histogram(struct mt_table *table, const struct mt_histogram *histogram,
 			  struct span span)
 {
-	struct mt_part parts[MT_LATENCY_BUCKETS];
+	struct mt_segment parts[MT_LATENCY_BUCKETS];
 	double total = 0;
 
 	for (unsigned int i = 0; i < histogram->count; i++)
@@ -37,7 +37,7 @@ static void add_histogram(struct mt_table *table, const struct mt_histogram *his
 	for (unsigned int bucket = span.first; bucket < span.end; bucket++) {
 		unsigned int i = bucket - histogram->first;
 
-		parts[bucket - span.first] = (struct mt_part){
+		parts[bucket - span.first] = (struct mt_segment){
 			mt_report__count(table->report, mt_bucket__floor(bucket)),
 			i < histogram->count ? mt_share(histogram->buckets[i].events, total) : 0,
 		};

@@ -69,14 +69,14 @@ struct mt_cell mt_cell__of_op(const GPtrArray *rows, enum mt_op op)
 
 void mt_op_sums__mix(const struct mt_op_sums *sums, struct mt_table *table)
 {
-	struct mt_part parts[MT_NR_LEVELS];
+	struct mt_segment parts[MT_NR_LEVELS];
 	unsigned int count = 0;
 
 	for (int level = 0; level < MT_LEVEL_NONE; level++)
 		if (sums->level_events[level])
-			parts[count++] = (struct mt_part){ mt_level_names[level],
-							   mt_share(sums->level_events[level],
-								    sums->events) };
+			parts[count++] = (struct mt_segment){ mt_level_names[level],
+							      mt_share(sums->level_events[level],
+								       sums->events) };
 	mt_table__parts(table, parts,
 			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
 }
@@ -164,4 +164,18 @@ void mt_ranking__free(struct mt_ranking *ranking)
 	g_hash_table_unref(ranking->members);
 	mt_tally__free(ranking->groups);
 	g_free(ranking);
+}
+
+void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums)
+{
+	struct mt_segment levels[MT_NR_LEVELS];
+	unsigned int count = 0;
+
+	for (int level = 0; level < MT_LEVEL_NONE; level++)
+		if (sums->level_events[level])
+			levels[count++] = (struct mt_segment){ mt_level_names[level],
+							       mt_share(sums->level_events[level],
+									sums->events) };
+	mt_put_segments(table, "levels", heading, MT_TYPE_MIX, levels,
+			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
 }

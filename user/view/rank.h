@@ -27,6 +27,9 @@ struct mt_cell mt_cell__of_op(const GPtrArray *rows, enum mt_op op);
 /* Appends the shares of the levels as a MT_TYPE_MIX; unknown if no level is known. */
 void mt_op_sums__mix(const struct mt_op_sums *sums, struct mt_table *table);
 
+/* The shares of the levels; unknown if no level is known. */
+void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums);
+
 /* NAN if there is no whole. */
 double mt_share(double part, double whole);
 

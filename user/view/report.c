@@ -21,15 +21,10 @@ static void free_table(void *data)
 {
 	struct mt_table *table = data;
 
-	for (unsigned int i = 0; i < table->values->len; i++) {
-		struct mt_value *value = &g_array_index(table->values, struct mt_value, i);
-		enum mt_type type = mt_table__column_at(table, i % table->columns->len)->type;
-
-		if (value->known && !value->is_text && mt_type__has_parts(type))
-			g_array_unref(value->parts);
-	}
+	mt_table__drop_rows(table);
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		g_array_unref(mt_table__column_at(table, i)->values);
 	g_array_unref(table->columns);
-	g_array_unref(table->values);
 	g_free(table);
 }
 
@@ -121,7 +116,6 @@ static struct mt_table *new_table(struct mt_report *report, GPtrArray *owner)
 
 	table->report = report;
 	table->columns = g_array_new(FALSE, FALSE, sizeof(struct mt_column));
-	table->values = g_array_new(FALSE, FALSE, sizeof(struct mt_value));
 	g_ptr_array_add(owner, table);
 	return table;
 }
@@ -143,12 +137,116 @@ struct mt_table *mt_report__find(const struct mt_report *report, const char *nam
 	return NULL;
 }
 
+static void clear_segments(void *data)
+{
+	struct mt_value *value = data;
+
+	if (value->known && !value->is_text)
+		g_array_unref(value->segments);
+}
+
+void mt_table__add_row(struct mt_table *table)
+{
+	table->nr_rows++;
+	table->next_column = 0;
+}
+
+void mt_table__drop_rows(struct mt_table *table)
+{
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		g_array_set_size(mt_table__column_at(table, i)->values, 0);
+	table->nr_rows = 0;
+}
+
+/* The next column like that one. If there is none, it is made at this place in the row. */
+static GArray *values_of(MT_PUT_AT, enum mt_type type)
+{
+	struct mt_column column;
+
+	for (unsigned int i = table->next_column; i < table->columns->len; i++) {
+		column = *mt_table__column_at(table, i);
+		if (column.type == type && !g_strcmp0(column.name, name) &&
+		    (name || !g_strcmp0(column.heading, heading))) {
+			table->next_column = i + 1;
+			return column.values;
+		}
+	}
+	g_assert(!name || mt_table__find(table, name) < 0);
+	column = (struct mt_column){ keep(table->report, name), keep(table->report, heading), type,
+				     g_array_new(FALSE, TRUE, sizeof(struct mt_value)) };
+	if (mt_type__has_segments(type))
+		g_array_set_clear_func(column.values, clear_segments);
+	g_array_insert_val(table->columns, table->next_column++, column);
+	return column.values;
+}
+
+static void put(MT_PUT_AT, enum mt_type type, struct mt_value value)
+{
+	GArray *values = g_array_set_size(values_of(table, name, heading, type), table->nr_rows);
+
+	g_array_index(values, struct mt_value, table->nr_rows - 1) = value;
+}
+
+void mt_put_text_as(MT_PUT_AT, enum mt_type type, const char *text)
+{
+	put(table, name, heading, type,
+	    (struct mt_value){ text, text, .text = keep(table->report, text) });
+}
+
+void mt_put_number_as(MT_PUT_AT, enum mt_type type, __u64 number)
+{
+	put(table, name, heading, type,
+	    (struct mt_value){ number != MT_UNKNOWN, .number = number });
+}
+
+void mt_put_real_as(MT_PUT_AT, enum mt_type type, double real)
+{
+	put(table, name, heading, type, (struct mt_value){ isfinite(real), .real = real });
+}
+
+void mt_put_segments(MT_PUT_AT, enum mt_type type, const struct mt_segment *segments,
+		     unsigned int count)
+{
+	struct mt_value value = { .known = count };
+
+	if (count)
+		value.segments = g_array_sized_new(FALSE, FALSE, sizeof(*segments), count);
+	for (unsigned int i = 0; i < count; i++) {
+		struct mt_segment kept = { keep(table->report, segments[i].name),
+					   segments[i].amount };
+
+		g_array_append_val(value.segments, kept);
+	}
+	put(table, name, heading, type, value);
+}
+
+struct mt_table *mt_put_table(MT_PUT_AT)
+{
+	struct mt_table *details = new_table(table->report, table->report->details);
+
+	put(table, name, heading, MT_TYPE_TABLE, (struct mt_value){ true, .table = details });
+	return details;
+}
+
+void mt_put_label(struct mt_table *table, const char *heading, const struct mt_row *row,
+		  enum mt_dim dim)
+{
+	union mt_label label = mt_row__label(row, dim);
+	enum mt_dim_kind kind = mt_dims[dim].kind;
+	enum mt_type type = kind == MT_KIND_NUMBER  ? MT_TYPE_ID :
+			    kind == MT_KIND_ADDRESS ? MT_TYPE_ADDRESS :
+						      MT_TYPE_TEXT;
+
+	if (mt_label__known(label) && type != MT_TYPE_TEXT)
+		mt_put_number_as(table, mt_dims[dim].name, heading, type, label.number);
+	else
+		mt_put_text_as(table, mt_dims[dim].name, heading, type, mt_label__text(dim, label));
+}
+
 void mt_table__column(struct mt_table *table, const char *name, const char *heading,
 		      enum mt_type type)
 {
-	struct mt_column column = { keep(table->report, name), keep(table->report, heading), type };
-
-	g_array_append_val(table->columns, column);
+	values_of(table, name, heading, type);
 }
 
 void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *heading)
@@ -165,7 +263,9 @@ void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *h
 
 static void append(struct mt_table *table, struct mt_value value)
 {
-	g_array_append_val(table->values, value);
+	if (table->next_column == table->columns->len)
+		mt_table__add_row(table);
+	g_array_append_val(mt_table__column_at(table, table->next_column++)->values, value);
 }
 
 void mt_table__unknown(struct mt_table *table)
@@ -188,16 +288,16 @@ void mt_table__real(struct mt_table *table, double real)
 	append(table, (struct mt_value){ .known = isfinite(real), .real = real });
 }
 
-void mt_table__parts(struct mt_table *table, const struct mt_part *parts, unsigned int count)
+void mt_table__parts(struct mt_table *table, const struct mt_segment *parts, unsigned int count)
 {
 	struct mt_value value = { .known = count };
 
 	if (count)
-		value.parts = g_array_sized_new(FALSE, FALSE, sizeof(*parts), count);
+		value.segments = g_array_sized_new(FALSE, FALSE, sizeof(*parts), count);
 	for (unsigned int i = 0; i < count; i++) {
-		struct mt_part part = { keep(table->report, parts[i].name), parts[i].amount };
+		struct mt_segment part = { keep(table->report, parts[i].name), parts[i].amount };
 
-		g_array_append_val(value.parts, part);
+		g_array_append_val(value.segments, part);
 	}
 	append(table, value);
 }
@@ -223,7 +323,7 @@ struct mt_table *mt_table__details(struct mt_table *table)
 
 unsigned int mt_table__rows(const struct mt_table *table)
 {
-	return table->columns->len ? table->values->len / table->columns->len : 0;
+	return table->nr_rows;
 }
 
 const struct mt_column *mt_table__column_at(const struct mt_table *table, unsigned int column)
@@ -234,7 +334,10 @@ const struct mt_column *mt_table__column_at(const struct mt_table *table, unsign
 const struct mt_value *mt_table__value(const struct mt_table *table, unsigned int row,
 				       unsigned int column)
 {
-	return &g_array_index(table->values, struct mt_value, row * table->columns->len + column);
+	static const struct mt_value unknown;
+	const GArray *values = mt_table__column_at(table, column)->values;
+
+	return row < values->len ? &g_array_index(values, struct mt_value, row) : &unknown;
 }
 
 int mt_table__find(const struct mt_table *table, const char *name)

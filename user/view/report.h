@@ -7,25 +7,26 @@
 
 enum mt_type {
 	MT_TYPE_TEXT,
-	MT_TYPE_ID,	 /* number: a pid, a CPU, an offset */
-	MT_TYPE_COUNT,	 /* number */
-	MT_TYPE_BYTES,	 /* number */
-	MT_TYPE_ADDRESS, /* number, written as a hex string */
-	MT_TYPE_FLAG,	 /* number: 0 or 1 */
-	MT_TYPE_REAL,	 /* real */
-	MT_TYPE_SECONDS, /* real */
-	MT_TYPE_SHARE,	 /* real, from 0 to 1 */
-	MT_TYPE_BAR,	 /* the same, drawn */
-	MT_TYPE_SHADE,	 /* the same, on a ground that darkens with it: a cell of a matrix */
-	MT_TYPE_MIX,	 /* parts: named shares that sum to 1, such as levels, nearest first */
-	MT_TYPE_SERIES,	 /* parts: amounts at named places on an axis, as shades; NAN is "not seen"
-			  */
-	MT_TYPE_HISTOGRAM, /* parts: shares in named buckets, as upright bars */
-	MT_TYPE_BYTEMAP,   /* parts: each byte of a line, named after its user; see mt_byte_use */
-	MT_TYPE_TABLE,	   /* table: details, which people see indented under the row */
+	MT_TYPE_ID,	   /* number: a pid, a CPU, an offset */
+	MT_TYPE_COUNT,	   /* number */
+	MT_TYPE_BYTES,	   /* number */
+	MT_TYPE_ADDRESS,   /* number, written as a hex string */
+	MT_TYPE_FLAG,	   /* number: 0 or 1 */
+	MT_TYPE_REAL,	   /* real */
+	MT_TYPE_SECONDS,   /* real */
+	MT_TYPE_SHARE,	   /* real, from 0 to 1 */
+	MT_TYPE_BAR,	   /* the same, drawn */
+	MT_TYPE_SHADE,	   /* the same, on a ground that darkens with it: a cell of a matrix */
+	MT_TYPE_MIX,	   /* segments: named shares that sum to 1, such as levels, nearest first */
+	MT_TYPE_SERIES,	   /* segments: amounts at named places on an axis, as shades; NAN is "not
+			    * seen"
+			    */
+	MT_TYPE_HISTOGRAM, /* segments: shares in named buckets, as upright bars */
+	MT_TYPE_BYTEMAP, /* segments: each byte of a line, named after its user; see mt_byte_use */
+	MT_TYPE_TABLE,	 /* table: details, which people see indented under the row */
 };
 
-/* The amount of a part in a byte map. */
+/* The amount of a segment in a byte map. */
 enum mt_byte_use {
 	MT_BYTE_UNUSED,
 	MT_BYTE_READ,
@@ -35,7 +36,7 @@ enum mt_byte_use {
 /* The name of a byte that has more than one user. */
 #define MT_BYTE_SHARED "(several)"
 
-static inline bool mt_type__has_parts(enum mt_type type)
+static inline bool mt_type__has_segments(enum mt_type type)
 {
 	return type >= MT_TYPE_MIX && type <= MT_TYPE_BYTEMAP;
 }
@@ -44,9 +45,10 @@ struct mt_column {
 	const char *name;    /* the field in JSON and CSV; NULL if only people see it */
 	const char *heading; /* for people; NULL if only programs see it */
 	enum mt_type type;
+	GArray *values; /* struct mt_value; use mt_table__value() */
 };
 
-struct mt_part {
+struct mt_segment {
 	const char *name;
 	double amount;
 };
@@ -59,7 +61,7 @@ struct mt_value {
 		__u64 number;
 		double real;
 		const char *text; /* raw bytes */
-		GArray *parts;	  /* struct mt_part */
+		GArray *segments; /* struct mt_segment */
 		struct mt_table *table;
 	};
 };
@@ -68,7 +70,7 @@ struct mt_table {
 	const char *name;  /* its member in JSON, "rows" for the one that CSV prints; or NULL */
 	const char *title; /* above it for people, and may be ""; NULL if only programs see it */
 	GArray *columns;   /* struct mt_column */
-	GArray *values;	   /* struct mt_value, row after row; use mt_table__value() */
+	unsigned int nr_rows, next_column;
 	struct mt_report *report;
 	/*
 	 * If set, a page draws these columns as a curve: a size, and a share. Their headings make
@@ -107,6 +109,42 @@ const char *mt_report__bytes(struct mt_report *report, __u64 bytes);
 struct mt_table *mt_report__table(struct mt_report *report, const char *name, const char *title);
 struct mt_table *mt_report__find(const struct mt_report *report, const char *name);
 
+/*
+ * Begins a row. Each mt_put_*() then gives it one value, together with the column that the value
+ * belongs in: its name and its heading, as in struct mt_column. Columns stand in the order of these
+ * calls. What a row is not given is unknown, and so are NULL, MT_UNKNOWN, NAN and no segments.
+ */
+void mt_table__add_row(struct mt_table *table);
+/* Keeps the columns, so that a blank row can give a table without any its CSV header. */
+void mt_table__drop_rows(struct mt_table *table);
+
+#define MT_PUT_AT struct mt_table *table, const char *name, const char *heading
+void mt_put_text_as(MT_PUT_AT, enum mt_type type, const char *text);
+void mt_put_number_as(MT_PUT_AT, enum mt_type type, __u64 number);
+void mt_put_real_as(MT_PUT_AT, enum mt_type type, double real);
+void mt_put_segments(MT_PUT_AT, enum mt_type type, const struct mt_segment *segments,
+		     unsigned int count);
+/* Returns a new, empty table. */
+struct mt_table *mt_put_table(MT_PUT_AT);
+/* In a column that is named after @dim. */
+void mt_put_label(struct mt_table *table, const char *heading, const struct mt_row *row,
+		  enum mt_dim dim);
+
+#define mt_put_text(table, name, heading, v) mt_put_text_as(table, name, heading, MT_TYPE_TEXT, v)
+#define mt_put_id(table, name, heading, v)   mt_put_number_as(table, name, heading, MT_TYPE_ID, v)
+#define mt_put_count(table, name, heading, v) \
+	mt_put_number_as(table, name, heading, MT_TYPE_COUNT, v)
+#define mt_put_bytes(table, name, heading, v) \
+	mt_put_number_as(table, name, heading, MT_TYPE_BYTES, v)
+#define mt_put_address(table, name, heading, v) \
+	mt_put_number_as(table, name, heading, MT_TYPE_ADDRESS, v)
+#define mt_put_flag(table, name, heading, v) mt_put_number_as(table, name, heading, MT_TYPE_FLAG, v)
+#define mt_put_real(table, name, heading, v) mt_put_real_as(table, name, heading, MT_TYPE_REAL, v)
+#define mt_put_seconds(table, name, heading, v) \
+	mt_put_real_as(table, name, heading, MT_TYPE_SECONDS, v)
+#define mt_put_share(table, name, heading, v) mt_put_real_as(table, name, heading, MT_TYPE_SHARE, v)
+#define mt_put_bar(table, v)		      mt_put_real_as(table, NULL, "", MT_TYPE_BAR, v)
+
 /* Define all columns, then append the values of each row in that order. */
 void mt_table__column(struct mt_table *table, const char *name, const char *heading,
 		      enum mt_type type);
@@ -117,7 +155,7 @@ void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *h
 void mt_table__text(struct mt_table *table, const char *text);
 void mt_table__number(struct mt_table *table, __u64 number);
 void mt_table__real(struct mt_table *table, double real);
-void mt_table__parts(struct mt_table *table, const struct mt_part *parts, unsigned int count);
+void mt_table__parts(struct mt_table *table, const struct mt_segment *parts, unsigned int count);
 void mt_table__label(struct mt_table *table, const struct mt_row *row, enum mt_dim dim);
 /* Appends a new, empty table as a value. */
 struct mt_table *mt_table__details(struct mt_table *table);

@@ -151,25 +151,19 @@ const char *mt_size__brief(struct mt_report *report, struct mt_size size)
 				 mt_report__bytes(report, size.bytes));
 }
 
-void mt_size__columns(struct mt_table *table, const char *heading)
+void mt_put_size(struct mt_table *table, const char *heading, struct mt_size size)
 {
-	mt_table__column(table, NULL, heading, MT_TYPE_BYTES);
-	mt_table__column(table, "working_set_bytes", NULL, MT_TYPE_BYTES);
-	mt_table__column(table, "working_set_unit", NULL, MT_TYPE_TEXT);
-	mt_table__column(table, "working_set_is_lower_bound", NULL, MT_TYPE_FLAG);
-	mt_table__column(table, "working_set_is_inferred", NULL, MT_TYPE_FLAG);
-}
+	__u64 unknown = size.bytes ? 0 : MT_UNKNOWN;
 
-void mt_size__values(struct mt_table *table, struct mt_size size)
-{
-	if (!size.bytes) {
-		for (int i = 0; i < 5; i++)
-			mt_table__unknown(table);
-		return;
-	}
-	mt_table__text(table, mt_size__brief(table->report, size));
-	mt_table__number(table, size.bytes);
-	mt_table__text(table, size.sizing & MT_SIZING_BY_PAGE ? "page" : "line");
-	mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
-	mt_table__number(table, !!(size.sizing & MT_SIZING_INFERRED));
+	mt_put_text_as(table, NULL, heading, MT_TYPE_BYTES,
+		       unknown ? NULL : mt_size__brief(table->report, size));
+	mt_put_bytes(table, "working_set_bytes", NULL, unknown ?: size.bytes);
+	mt_put_text(table, "working_set_unit", NULL,
+		    unknown			    ? NULL :
+		    size.sizing & MT_SIZING_BY_PAGE ? "page" :
+						      "line");
+	mt_put_flag(table, "working_set_is_lower_bound", NULL,
+		    unknown ?: !!(size.sizing & MT_SIZING_LOWER_BOUND));
+	mt_put_flag(table, "working_set_is_inferred", NULL,
+		    unknown ?: !!(size.sizing & MT_SIZING_INFERRED));
 }

@@ -62,7 +62,6 @@ const char *mt_size__phrase(struct mt_report *report, struct mt_size size);
 /* As in "8 MiB", "≥40 MiB" or "~1 GiB". */
 const char *mt_size__brief(struct mt_report *report, struct mt_size size);
 /* The working_set fields, and with @heading one column for people. */
-void mt_size__columns(struct mt_table *table, const char *heading);
-void mt_size__values(struct mt_table *table, struct mt_size size);
+void mt_put_size(struct mt_table *table, const char *heading, struct mt_size size);
 
 #endif

@@ -28,6 +28,13 @@ void mt_summary__owner_column(struct mt_table *table)
 	mt_table__dim_column(table, MT_DIM_OWNER, has_cgroups ? "container" : "command");
 }
 
+void mt_put_owner(struct mt_table *table, const char *owner)
+{
+	mt_put_text(table, "owner",
+		    mt_profile__has_cgroups(table->report->profile) ? "container" : "command",
+		    owner);
+}
+
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
 	g_array_append_val(wanted->tallies, summary_tally);

@@ -25,4 +25,6 @@ const char *mt_summary__owners(const struct mt_profile *profile);
 /* The first column of a table of owners. */
 void mt_summary__owner_column(struct mt_table *table);
 
+void mt_put_owner(struct mt_table *table, const char *owner);
+
 #endif

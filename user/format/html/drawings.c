@@ -5,17 +5,18 @@
 
 #define NR_HUES	   8
 #define AXIS_MARKS 5
-/* A smaller part of a mix is named only when pointed at. */
+/* A smaller segment of a mix is named only when pointed at. */
 #define LEAST_NAMED 0.005
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define mt_for_each_part(part, parts)                                            \
-	for (const struct mt_part *part = (const struct mt_part *)(parts)->data; \
-	     (part) < (const struct mt_part *)(parts)->data + (parts)->len; (part)++)
+#define mt_for_each_segment(segment, segments)                                               \
+	for (const struct mt_segment *segment = (const struct mt_segment *)(segments)->data; \
+	     (segment) < (const struct mt_segment *)(segments)->data + (segments)->len;      \
+	     (segment)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Opens an element that takes its colour from what @name names. */
-static void open_part(FILE *file, const char *name)
+static void open_segment(FILE *file, const char *name)
 {
 	fputs("<i data-part=\"", file);
 	mt_html__text(file, name ?: "");
@@ -35,77 +36,78 @@ static void put_bar(FILE *file, const struct mt_table *table, unsigned int row, 
 {
 	fputs("<div class=\"bar\">", file);
 	if (share > 0) {
-		open_part(file, mt_table__level(table, row));
+		open_segment(file, mt_table__level(table, row));
 		fprintf(file, " style=\"width:%.2f%%\"></i>", MIN(share, 1) * 100);
 	}
 	fputs("</div>", file);
 }
 
-/* For a part that the style sheet does not know: the same in every row. */
+/* For a segment that the style sheet does not know: the same in every row. */
 static unsigned int hue_of(const char *name)
 {
 	return g_str_hash(name ?: "") % NR_HUES;
 }
 
-static void put_mix(FILE *file, const GArray *parts)
+static void put_mix(FILE *file, const GArray *segments)
 {
 	fputs("<div class=\"bar mix\">", file);
-	mt_for_each_part(part, parts) {
-		g_autofree char *percent = mt_words__percent(part->amount, 1);
+	mt_for_each_segment(segment, segments) {
+		g_autofree char *percent = mt_words__percent(segment->amount, 1);
 
-		if (!(part->amount > 0))
+		if (!(segment->amount > 0))
 			continue;
-		open_part(file, part->name);
-		put_tip(file, part->name, percent);
-		fprintf(file, " class=\"hue%u\" style=\"width:%.2f%%\"></i>", hue_of(part->name),
-			part->amount * 100);
+		open_segment(file, segment->name);
+		put_tip(file, segment->name, percent);
+		fprintf(file, " class=\"hue%u\" style=\"width:%.2f%%\"></i>", hue_of(segment->name),
+			segment->amount * 100);
 	}
 	fputs("</div><div class=\"legend\">", file);
-	mt_for_each_part(part, parts) {
-		g_autofree char *percent = mt_words__percent(part->amount, 0);
-		g_autofree char *text = g_strjoin(" ", part->name ?: "-", percent, NULL);
+	mt_for_each_segment(segment, segments) {
+		g_autofree char *percent = mt_words__percent(segment->amount, 0);
+		g_autofree char *text = g_strjoin(" ", segment->name ?: "-", percent, NULL);
 
-		if (!(part->amount > LEAST_NAMED))
+		if (!(segment->amount > LEAST_NAMED))
 			continue;
 		fputs("<span>", file);
-		open_part(file, part->name);
-		fprintf(file, " class=\"hue%u\"></i>", hue_of(part->name));
+		open_segment(file, segment->name);
+		fprintf(file, " class=\"hue%u\"></i>", hue_of(segment->name));
 		mt_html__text(file, text);
 		fputs("</span> ", file);
 	}
 	fputs("</div>", file);
 }
 
-static void put_series(FILE *file, const GArray *parts, double peak)
+static void put_series(FILE *file, const GArray *segments, double peak)
 {
 	fputs("<div class=\"series\">", file);
-	mt_for_each_part(part, parts) {
+	mt_for_each_segment(segment, segments) {
 		g_autofree char *amount = mt_words__value(
-			&(struct mt_value){ .known = true, .real = part->amount }, MT_TYPE_REAL);
+			&(struct mt_value){ .known = true, .real = segment->amount }, MT_TYPE_REAL);
 
 		fputs("<i", file);
-		put_tip(file, part->name, isnan(part->amount) ? "not seen" : amount);
-		if (part->amount > 0)
-			fprintf(file, " style=\"--shade:%.2f\"", 0.12 + 0.88 * part->amount / peak);
-		fputs(isnan(part->amount) ? " class=\"unseen\"></i>" : "></i>", file);
+		put_tip(file, segment->name, isnan(segment->amount) ? "not seen" : amount);
+		if (segment->amount > 0)
+			fprintf(file, " style=\"--shade:%.2f\"",
+				0.12 + 0.88 * segment->amount / peak);
+		fputs(isnan(segment->amount) ? " class=\"unseen\"></i>" : "></i>", file);
 	}
 	fputs("</div>", file);
 }
 
-static void put_histogram(FILE *file, const GArray *parts, const char *level)
+static void put_histogram(FILE *file, const GArray *segments, const char *level)
 {
 	double peak = 0;
 
-	mt_for_each_part(part, parts)
-		peak = fmax(peak, part->amount);
+	mt_for_each_segment(segment, segments)
+		peak = fmax(peak, segment->amount);
 	fputs("<div class=\"histogram\">", file);
-	mt_for_each_part(part, parts) {
-		g_autofree char *percent = mt_words__percent(part->amount, 1);
+	mt_for_each_segment(segment, segments) {
+		g_autofree char *percent = mt_words__percent(segment->amount, 1);
 
-		open_part(file, level);
-		put_tip(file, part->name, percent);
+		open_segment(file, level);
+		put_tip(file, segment->name, percent);
 		fprintf(file, " style=\"height:%.0f%%\"></i>",
-			part->amount > 0 ? 4 + 96 * part->amount / peak : 0);
+			segment->amount > 0 ? 4 + 96 * segment->amount / peak : 0);
 	}
 	fputs("</div>", file);
 }
@@ -119,15 +121,15 @@ static void open_byte(FILE *file, char letter)
 		fprintf(file, "<i class=\"%s\"", letter == '*' ? "shared" : "unused");
 }
 
-static void put_bytes(FILE *file, const GArray *parts)
+static void put_bytes(FILE *file, const GArray *segments)
 {
 	static const char *const uses[] = { "not seen in use", "read", "written" };
-	const struct mt_part *bytes = (const struct mt_part *)parts->data;
-	g_autofree char *letters = mt_words__bytes(parts);
+	const struct mt_segment *bytes = (const struct mt_segment *)segments->data;
+	g_autofree char *letters = mt_words__bytes(segments);
 	bool named[128] = { ['.'] = true };
 
 	fputs("<div class=\"bytes\">", file);
-	for (unsigned int i = 0; i < parts->len; i++) {
+	for (unsigned int i = 0; i < segments->len; i++) {
 		g_autofree char *tip = g_strdup_printf(
 			"byte %u, %s", i,
 			uses[(letters[i] != '.') + (bytes[i].amount == MT_BYTE_WRITTEN)]);
@@ -139,7 +141,7 @@ static void put_bytes(FILE *file, const GArray *parts)
 		fputs("></i>", file);
 	}
 	fputs("</div><div class=\"legend\">", file);
-	for (unsigned int i = 0; i < parts->len; i++) {
+	for (unsigned int i = 0; i < segments->len; i++) {
 		if (named[(int)letters[i]])
 			continue;
 		named[(int)letters[i]] = true;
@@ -161,16 +163,16 @@ void mt_html__drawing(FILE *file, const struct mt_table *table, unsigned int row
 
 	switch (mt_table__column_at(table, column)->type) {
 	case MT_TYPE_MIX:
-		put_mix(file, value->parts);
+		put_mix(file, value->segments);
 		break;
 	case MT_TYPE_SERIES:
-		put_series(file, value->parts, peak);
+		put_series(file, value->segments, peak);
 		break;
 	case MT_TYPE_HISTOGRAM:
-		put_histogram(file, value->parts, mt_table__level(table, row));
+		put_histogram(file, value->segments, mt_table__level(table, row));
 		break;
 	case MT_TYPE_BYTEMAP:
-		put_bytes(file, value->parts);
+		put_bytes(file, value->segments);
 		break;
 	default:
 		put_bar(file, table, row, value->real);
@@ -179,20 +181,21 @@ void mt_html__drawing(FILE *file, const struct mt_table *table, unsigned int row
 
 void mt_html__axis(FILE *file, const struct mt_table *table, unsigned int column)
 {
-	const GArray *parts = NULL;
+	const GArray *segments = NULL;
 
-	for (unsigned int row = 0; row < mt_table__rows(table) && !parts; row++) {
+	for (unsigned int row = 0; row < mt_table__rows(table) && !segments; row++) {
 		const struct mt_value *value = mt_table__value(table, row, column);
 
 		if (value->known && !value->is_text)
-			parts = value->parts;
+			segments = value->segments;
 	}
-	if (!parts)
+	if (!segments)
 		return;
 	fputs("<div class=\"axis\">", file);
-	for (unsigned int i = 0; i < parts->len; i += (parts->len + AXIS_MARKS - 1) / AXIS_MARKS) {
-		fprintf(file, "<span style=\"left:%.2f%%\">", 100.0 * i / parts->len);
-		mt_html__text(file, g_array_index(parts, struct mt_part, i).name ?: "");
+	for (unsigned int i = 0; i < segments->len;
+	     i += (segments->len + AXIS_MARKS - 1) / AXIS_MARKS) {
+		fprintf(file, "<span style=\"left:%.2f%%\">", 100.0 * i / segments->len);
+		mt_html__text(file, g_array_index(segments, struct mt_segment, i).name ?: "");
 		fputs("</span>", file);
 	}
 	fputs("</div>", file);

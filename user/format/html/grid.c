@@ -11,7 +11,7 @@ struct slot {
 
 static bool is_drawn(enum mt_type type)
 {
-	return type == MT_TYPE_BAR || mt_type__has_parts(type);
+	return type == MT_TYPE_BAR || mt_type__has_segments(type);
 }
 
 static const char *class_of(enum mt_type type)

@@ -11,7 +11,7 @@ void mt_html__text(FILE *file, const char *bytes);
 void mt_html__element(FILE *file, const char *tag, const char *class, const char *bytes);
 void mt_html__table(FILE *file, const struct mt_table *table);
 
-/* Draws a known value of the type MT_TYPE_BAR, or of one that has parts. */
+/* Draws a known value of the type MT_TYPE_BAR, or of one that has segments. */
 void mt_html__drawing(FILE *file, const struct mt_table *table, unsigned int row,
 		      unsigned int column, double peak);
 /* The scale for the heading of a column of series or histograms. */

@@ -78,11 +78,11 @@ static void put_banner(FILE *file, const struct mt_report *report)
 		fprintf(file, "<a href=\"#%s\">%s</a>", section->view, section->view);
 	fputs("</nav>", file);
 	if (report->profile) {
-		g_autofree char *trust = mt_words__trust(report->profile);
+		g_autofree char *status = mt_words__status(report->profile);
 
 		mt_html__element(file, "p",
 				 mt_words__has_losses(report->profile) ? "trust losses" : "trust",
-				 trust);
+				 status);
 		put_machine(file, report->profile->facts);
 	}
 	fputs("</header>\n", file);

@@ -164,49 +164,38 @@ static struct mt_size size_at(const struct heat *heat, const struct hot_set *hot
 	return size;
 }
 
-static void add_columns(struct mt_table *table)
+/* Without @hot, only the samples are known. */
+static void add_owner(const struct heat *heat, struct mt_table *table, const char *owner,
+		      __u64 samples, const struct hot_set *hot)
 {
-	struct mt_report *report = table->report;
+	struct mt_report *report = heat->report;
 
-	mt_summary__owner_column(table);
-	mt_table__column(table, "basis", NULL, MT_TYPE_TEXT);
+	mt_table__add_row(table);
+	mt_put_owner(table, owner);
+	mt_put_text(table, "basis", NULL, hot ? heat->basis : NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
-		mt_table__column(table, NULL, mt_report__printf(report, "%u%%", percents[i]),
-				 MT_TYPE_BYTES);
-		mt_table__column(table, mt_report__printf(report, "hot_%u_bytes", percents[i]),
-				 NULL, MT_TYPE_BYTES);
-		mt_table__column(table,
-				 mt_report__printf(report, "hot_%u_is_lower_bound", percents[i]),
-				 NULL, MT_TYPE_FLAG);
-	}
-	mt_table__column(table, "seen_bytes", "seen", MT_TYPE_BYTES);
-	mt_table__column(table, "resident_bytes", "resident", MT_TYPE_BYTES);
-	mt_table__column(table, "sized_samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "samples", NULL, MT_TYPE_COUNT);
-}
-
-static void add_owner(const struct heat *heat, struct mt_table *table, const struct mt_row *owner,
-		      const struct hot_set *hot)
-{
-	mt_table__label(table, owner, MT_DIM_OWNER);
-	mt_table__text(table, heat->basis);
-	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
-		struct mt_size size = size_at(heat, hot, percents[i] / 100.0);
+		struct mt_size size =
+			hot ? size_at(heat, hot, percents[i] / 100.0) : (struct mt_size){};
+		const char *heading = mt_report__printf(report, "%u%%", percents[i]);
 		bool is_bound = size.sizing & MT_SIZING_LOWER_BOUND;
 
 		if (size.bytes && is_bound)
-			mt_table__text(table, mt_report__printf(
-						      heat->report, "≥ %s",
-						      mt_report__bytes(heat->report, size.bytes)));
+			mt_put_text_as(table, NULL, heading, MT_TYPE_BYTES,
+				       mt_report__printf(report, "≥ %s",
+							 mt_report__bytes(report, size.bytes)));
 		else
-			mt_table__number(table, size.bytes ?: MT_UNKNOWN);
-		mt_table__number(table, size.bytes ?: MT_UNKNOWN);
-		mt_table__number(table, size.bytes ? is_bound : MT_UNKNOWN);
+			mt_put_bytes(table, NULL, heading, size.bytes ?: MT_UNKNOWN);
+		mt_put_bytes(table, mt_report__printf(report, "hot_%u_bytes", percents[i]), NULL,
+			     size.bytes ?: MT_UNKNOWN);
+		mt_put_flag(table, mt_report__printf(report, "hot_%u_is_lower_bound", percents[i]),
+			    NULL, size.bytes ? is_bound : MT_UNKNOWN);
 	}
-	mt_table__number(table, hot->seen_bytes ?: MT_UNKNOWN);
-	mt_table__number(table, hot->resident);
-	mt_table__number(table, hot->samples ?: MT_UNKNOWN);
-	mt_table__number(table, owner->cell.samples);
+	mt_put_bytes(table, "seen_bytes", "seen",
+		     hot && hot->seen_bytes ? hot->seen_bytes : MT_UNKNOWN);
+	mt_put_bytes(table, "resident_bytes", "resident", hot ? hot->resident : MT_UNKNOWN);
+	mt_put_count(table, "sized_samples", "samples",
+		     hot && hot->samples ? hot->samples : MT_UNKNOWN);
+	mt_put_count(table, "samples", NULL, samples);
 }
 
 static void add_curve(const struct heat *heat, const struct mt_row *owner,
@@ -214,23 +203,20 @@ static void add_curve(const struct heat *heat, const struct mt_row *owner,
 {
 	static const unsigned int points[] = { 10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99 };
 	struct mt_table *table = mt_report__table(heat->report, "curve", NULL);
+	const char *heading = mt_report__printf(heat->report, "hottest memory of %s",
+						mt_row__text(owner, MT_DIM_OWNER) ?: "the target");
 
 	table->curve_x = "bytes";
 	table->curve_y = "share";
-	mt_table__column(table, "bytes",
-			 mt_report__printf(heat->report, "hottest memory of %s",
-					   mt_row__text(owner, MT_DIM_OWNER) ?: "the target"),
-			 MT_TYPE_BYTES);
-	mt_table__column(table, "share", heat->subject, MT_TYPE_SHARE);
-	mt_table__column(table, "is_lower_bound", NULL, MT_TYPE_FLAG);
 	for (size_t i = 0; i < G_N_ELEMENTS(points); i++) {
 		struct mt_size size = size_at(heat, hot, points[i] / 100.0);
 
 		if (!size.bytes)
 			break;
-		mt_table__number(table, size.bytes);
-		mt_table__real(table, points[i] / 100.0);
-		mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
+		mt_table__add_row(table);
+		mt_put_bytes(table, "bytes", heading, size.bytes);
+		mt_put_share(table, "share", heat->subject, points[i] / 100.0);
+		mt_put_flag(table, "is_lower_bound", NULL, !!(size.sizing & MT_SIZING_LOWER_BOUND));
 	}
 }
 
@@ -270,14 +256,6 @@ static double sized_events(const struct mt_row *owner, const void *sightings_of)
 	return events;
 }
 
-static void add_rest(struct mt_table *table, __u64 samples)
-{
-	mt_table__text(table, "(other)");
-	while ((table->values->len + 1) % table->columns->len)
-		mt_table__unknown(table);
-	mt_table__number(table, samples);
-}
-
 static void add_owners(const struct heat *heat, GPtrArray *sightings)
 {
 	g_autoptr(MtTally) owners = mt_tally__group(heat->gathered[OWNERS], MT_DIM(OWNER));
@@ -289,7 +267,6 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 	struct mt_table *table = mt_report__table(heat->report, "rows", title);
 	__u64 rest = 0;
 
-	add_columns(table);
 	mt_tally__sort(owners, sized_events, sightings_of);
 	mt_for_each_row(owner, owners) {
 		struct hot_set hot;
@@ -306,11 +283,14 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 			add_curve(heat, owner, &hot);
 			tell(heat, owner, &hot);
 		}
-		add_owner(heat, table, owner, &hot);
+		add_owner(heat, table, mt_row__text(owner, MT_DIM_OWNER), owner->cell.samples,
+			  &hot);
 		mt_hot_set__free(hot.set);
 	}
-	if (rest)
-		add_rest(table, rest);
+	if (rest || !owners->rows->len)
+		add_owner(heat, table, "(other)", rest, NULL);
+	if (!owners->rows->len)
+		mt_table__drop_rows(table);
 	if (!sightings->len)
 		table->title = NULL;
 }

@@ -85,14 +85,19 @@ static double cut_into_bands(struct map *map)
 	return events;
 }
 
+static const char *time_heading(const struct map *map)
+{
+	return mt_report__printf(map->report, "time, 0 to %.3g s", map->clock.span_ms / 1000.0);
+}
+
 static void add_series(const struct map *map, struct mt_table *table, const struct band *band)
 {
 	const struct clock *clock = &map->clock;
 	double step_ms = (double)clock->span_ms / clock->steps;
-	struct mt_part steps[STEPS];
+	struct mt_segment steps[STEPS];
 
 	for (unsigned int i = 0; i < clock->steps; i++)
-		steps[i] = (struct mt_part){
+		steps[i] = (struct mt_segment){
 			mt_report__printf(map->report, "%.3f s", i * step_ms / 1000), NAN
 		};
 	for (unsigned int i = band->first; i < band->end; i++) {
@@ -102,7 +107,7 @@ static void add_series(const struct map *map, struct mt_table *table, const stru
 
 		*amount = fmax(*amount, 0) + mt_share(row->cell.events, map->events);
 	}
-	mt_table__parts(table, steps, clock->steps);
+	mt_put_segments(table, "over_time", time_heading(map), MT_TYPE_SERIES, steps, clock->steps);
 }
 
 static const char *region_of(const struct map *map, const struct band *band)
@@ -122,45 +127,38 @@ static void add_gap(const struct map *map, struct mt_table *table, const struct 
 
 	if (!bytes || bytes / NEAR_BANDS > map->band_bytes || before->end != after->first)
 		return;
-	mt_table__number(table, start);
-	mt_table__unknown(table);
-	mt_table__unknown(table);
-	mt_table__text(table, mt_report__printf(map->report, "%s not seen",
-						mt_report__bytes(map->report, bytes)));
+	mt_table__add_row(table);
+	mt_put_address(table, "address", "address", start);
+	mt_put_text_as(table, "over_time", time_heading(map), MT_TYPE_SERIES,
+		       mt_report__printf(map->report, "%s not seen",
+					 mt_report__bytes(map->report, bytes)));
 }
 
 static void add_bands(const struct map *map, struct mt_table *table, double covered)
 {
-	const char *heading =
-		mt_report__printf(map->report, "time, 0 to %.3g s", map->clock.span_ms / 1000.0);
-
-	mt_table__column(table, "address", "address", MT_TYPE_ADDRESS);
-	mt_table__column(table, "region", "mapping", MT_TYPE_TEXT);
-	mt_table__column(table, "share", "share", MT_TYPE_SHARE);
-	mt_table__column(table, "over_time", heading, MT_TYPE_SERIES);
 	for (unsigned int i = 0; i < map->bands->len; i++) {
 		const struct band *band = &g_array_index(map->bands, struct band, i);
 		const char *region = region_of(map, band);
 
 		if (i && table->title)
 			add_gap(map, table, band - 1, band);
-		mt_table__number(table, band->start);
-		mt_table__text(table, table->title ? mt_region__short_name(region) : region);
-		mt_table__real(table, mt_share(band->events, map->events));
+		mt_table__add_row(table);
+		mt_put_address(table, "address", "address", band->start);
+		mt_put_text(table, "region", "mapping",
+			    table->title ? mt_region__short_name(region) : region);
+		mt_put_share(table, "share", "share", mt_share(band->events, map->events));
 		add_series(map, table, band);
 	}
 	if (covered >= map->events)
 		return;
-	mt_table__text(table, "(other)");
-	mt_table__unknown(table);
-	mt_table__real(table, 1 - covered / map->events);
-	mt_table__unknown(table);
+	mt_table__add_row(table);
+	mt_put_text_as(table, "address", "address", MT_TYPE_ADDRESS, "(other)");
+	mt_put_share(table, "share", "share", 1 - covered / map->events);
 }
 
 static void add_map(struct map *map, const struct mt_row *process, struct mt_table *index)
 {
 	const char *comm = mt_label__text(MT_DIM_COMM, mt_rows__commonest(map->rows, MT_DIM_COMM));
-	struct mt_table *bands;
 	double covered;
 
 	mt_rows__sort_by(map->rows, MT_DIM_PAGE);
@@ -170,12 +168,11 @@ static void add_map(struct map *map, const struct mt_row *process, struct mt_tab
 	     map->band_bytes < 1ULL << 62;)
 		map->band_bytes *= 2;
 
-	mt_table__label(index, process, MT_DIM_PID);
-	mt_table__text(index, comm);
-	mt_table__number(index, map->band_bytes);
-	bands = mt_table__details(index);
-	bands->title = NULL;
-	add_bands(map, bands, covered);
+	mt_table__add_row(index);
+	mt_put_label(index, NULL, process, MT_DIM_PID);
+	mt_put_text(index, "comm", NULL, comm);
+	mt_put_bytes(index, "band_bytes", NULL, map->band_bytes);
+	add_bands(map, mt_put_table(index, "bands", NULL), covered);
 	add_bands(map,
 		  mt_report__table(map->report, NULL,
 				   mt_report__printf(
@@ -201,10 +198,6 @@ void mt_heat_map__add(struct mt_report *report, const GPtrArray *sightings, unsi
 	struct map map = { report, clock_of(sightings), .bands = bands };
 	double events = 0;
 
-	mt_table__dim_column(index, MT_DIM_PID, NULL);
-	mt_table__dim_column(index, MT_DIM_COMM, NULL);
-	mt_table__column(index, "band_bytes", NULL, MT_TYPE_BYTES);
-	mt_table__column(index, "bands", NULL, MT_TYPE_TABLE);
 	mt_tally__sort(pids, events_of, NULL);
 	mt_for_each_row(process, pids)
 		events += process->cell.events;

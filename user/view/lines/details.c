@@ -84,7 +84,7 @@ const char *mt_line__advice(const struct mt_line *line, struct mt_report *report
 								 "");
 }
 
-static void mark_byte(struct mt_part *byte, const char *user, bool writes)
+static void mark_byte(struct mt_segment *byte, const char *user, bool writes)
 {
 	byte->name = !byte->name || g_str_equal(byte->name, user) ? user : MT_BYTE_SHARED;
 	byte->amount = MAX(byte->amount, writes ? MT_BYTE_WRITTEN : MT_BYTE_READ);
@@ -107,7 +107,7 @@ void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 {
 	g_autoptr(MtTally) uses =
 		mt_rows__group(line->rows, MT_DIM(BYTE) | MT_DIM(TID) | MT_DIM(OP) | MT_DIM(LOCK));
-	struct mt_part bytes[MT_MAX_LINE_SIZE] = {};
+	struct mt_segment bytes[MT_MAX_LINE_SIZE] = {};
 	bool sampled[MT_MAX_LINE_SIZE] = {};
 
 	mt_for_each_row(row, uses)

@@ -245,7 +245,7 @@ static void add_counts(const struct lines *lines, struct mt_table *table, const 
 
 static void fill_row(struct mt_table *table)
 {
-	while (table->values->len % table->columns->len)
+	while (table->next_column < table->columns->len)
 		mt_table__unknown(table);
 }
 
