@@ -43,6 +43,7 @@ static void expect_mix(const struct counted *counters, const char *expected)
 	__u64 samples = 0;
 
 	profile->source = MT_SOURCE_COUNTERS;
+	profile->info = mt_source__info(MT_SOURCE_COUNTERS);
 	gather = mt_gather__new(profile, &needs, false);
 	for (; counters->name; counters++)
 		add_counter(gather, counters);
@@ -138,7 +139,7 @@ Test(counters, a_function_is_estimated_whole_whichever_instructions_its_samples_
 		mt_cell__add(mt_tally__cell(tally, labels), &(struct mt_cell){ 1, i ? 100 : 1000 });
 		mt_label__unref(labels[MT_DIM_EVENT]);
 	}
-	mt_estimate__levels(profile);
+	profile->tallies->pdata[0] = mt_estimate__levels(profile, tally, &tally->spec);
 	tally = mt_profile__tally(profile, "code");
 	rows = (struct mt_row **)tally->rows->pdata;
 	cr_assert_eq(tally->rows->len, 2);

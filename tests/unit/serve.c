@@ -11,17 +11,18 @@ struct load {
 };
 
 /* A period with those DRAM loads, which end with no events. */
-static void add(struct mt_ledger *ledger, __u64 now, const struct load *loads)
+static void add(struct mt_totals *totals, __u64 now, const struct load *loads)
 {
 	g_autoptr(GArray) specs = g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec));
 	struct mt_profile *profile = mt_profile__new();
 	union mt_label labels[MT_NR_DIMS];
 	struct mt_tally *tally;
 
-	mt_ledger__needs(&(struct mt_needs){ specs });
+	mt_totals__needs(&(struct mt_needs){ specs });
 	tally = mt_tally__new((struct mt_tally_spec *)specs->data);
 	g_ptr_array_add(profile->tallies, tally);
 	profile->source = MT_SOURCE_IBS;
+	profile->info = mt_source__info(MT_SOURCE_IBS);
 	memset(labels, 0xff, sizeof(labels));
 	labels[MT_DIM_OP].number = MT_OP_LOAD;
 	labels[MT_DIM_LEVEL].number = MT_LEVEL_DRAM;
@@ -30,19 +31,19 @@ static void add(struct mt_ledger *ledger, __u64 now, const struct load *loads)
 		mt_tally__cell(tally, labels)->events += loads->events;
 		mt_label__unref(labels[MT_DIM_CGROUP]);
 	}
-	mt_ledger__add(ledger, profile, now);
+	mt_totals__add(totals, profile, now);
 }
 
-#define ADD(ledger, now, ...) add(ledger, now, (struct load[]){ __VA_ARGS__, {} })
+#define ADD(totals, now, ...) add(totals, now, (struct load[]){ __VA_ARGS__, {} })
 
 /* -1 if it has no series. */
-static long long loads_of(const struct mt_ledger *ledger, const char *cgroup)
+static long long loads_of(const struct mt_totals *totals, const char *cgroup)
 {
 	g_autofree char *start = g_strdup_printf("\nmemtrace_accesses_total{cgroup=\"%s\"", cgroup);
 	g_autoptr(GString) text = g_string_new(NULL);
 	const char *line;
 
-	mt_metrics__append(text, ledger);
+	mt_metrics__append(text, totals);
 	line = strstr(text->str, start);
 	return line ? g_ascii_strtoll(strchr(line, ' '), NULL, 10) : -1;
 }
@@ -54,52 +55,52 @@ static bool is_not(void *dead, const char *path)
 
 Test(serve, the_busiest_get_the_places_and_nothing_leaves_other)
 {
-	struct mt_ledger *ledger = mt_ledger__new(1, EXPIRY);
+	struct mt_totals *totals = mt_totals__new(1, EXPIRY);
 
-	ADD(ledger, 1, { "/light", 5 }, { "/heavy", 70 }, { NULL, 300 });
-	ADD(ledger, 2, { "/light", 1000 });
-	cr_expect_eq(loads_of(ledger, "/heavy"), 70);
-	cr_expect_eq(loads_of(ledger, "/light"), -1);
-	cr_expect_eq(loads_of(ledger, "other"), 1305);
+	ADD(totals, 1, { "/light", 5 }, { "/heavy", 70 }, { NULL, 300 });
+	ADD(totals, 2, { "/light", 1000 });
+	cr_expect_eq(loads_of(totals, "/heavy"), 70);
+	cr_expect_eq(loads_of(totals, "/light"), -1);
+	cr_expect_eq(loads_of(totals, "other"), 1305);
 
-	mt_ledger__expire(ledger, EXPIRY, is_not, "/heavy");
-	cr_expect_eq(loads_of(ledger, "/heavy"), 70);
-	mt_ledger__expire(ledger, 1 + EXPIRY, is_not, "/heavy");
-	cr_expect_eq(loads_of(ledger, "/heavy"), -1);
-	ADD(ledger, 2 + EXPIRY, { "/light", 8 });
-	cr_expect_eq(loads_of(ledger, "/light"), 8);
-	cr_expect_eq(loads_of(ledger, "other"), 1305);
-	mt_ledger__free(ledger);
+	mt_totals__expire(totals, EXPIRY, is_not, "/heavy");
+	cr_expect_eq(loads_of(totals, "/heavy"), 70);
+	mt_totals__expire(totals, 1 + EXPIRY, is_not, "/heavy");
+	cr_expect_eq(loads_of(totals, "/heavy"), -1);
+	ADD(totals, 2 + EXPIRY, { "/light", 8 });
+	cr_expect_eq(loads_of(totals, "/light"), 8);
+	cr_expect_eq(loads_of(totals, "other"), 1305);
+	mt_totals__free(totals);
 }
 
 Test(serve, an_idle_cgroup_gives_way_and_goes_on_from_where_it_was)
 {
-	struct mt_ledger *ledger = mt_ledger__new(1, EXPIRY);
+	struct mt_totals *totals = mt_totals__new(1, EXPIRY);
 
-	ADD(ledger, 0, { "/a", 70 });
-	ADD(ledger, 100, { "/a", 1 }, { "/b", 900 });
-	cr_expect_eq(loads_of(ledger, "/a"), 71);
-	ADD(ledger, 200, { "/b", 3 });
-	cr_expect_eq(loads_of(ledger, "/a"), -1);
-	cr_expect_eq(loads_of(ledger, "/b"), 3);
-	ADD(ledger, 300, { "/a", 1 });
-	cr_expect_eq(loads_of(ledger, "/a"), 72);
+	ADD(totals, 0, { "/a", 70 });
+	ADD(totals, 100, { "/a", 1 }, { "/b", 900 });
+	cr_expect_eq(loads_of(totals, "/a"), 71);
+	ADD(totals, 200, { "/b", 3 });
+	cr_expect_eq(loads_of(totals, "/a"), -1);
+	cr_expect_eq(loads_of(totals, "/b"), 3);
+	ADD(totals, 300, { "/a", 1 });
+	cr_expect_eq(loads_of(totals, "/a"), 72);
 
-	mt_ledger__expire(ledger, 300, is_not, "/b");
-	cr_expect_eq(g_hash_table_size(ledger->accounts), 2);
-	mt_ledger__free(ledger);
+	mt_totals__expire(totals, 300, is_not, "/b");
+	cr_expect_eq(g_hash_table_size(totals->accounts), 2);
+	mt_totals__free(totals);
 }
 
 Test(serve, what_is_unknown_has_no_series)
 {
-	struct mt_ledger *ledger = mt_ledger__new(1, EXPIRY);
+	struct mt_totals *totals = mt_totals__new(1, EXPIRY);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	ADD(ledger, 0, { "/a", 70 });
-	mt_metrics__append(text, ledger);
+	ADD(totals, 0, { "/a", 70 });
+	mt_metrics__append(text, totals);
 	cr_expect_not(
 		g_regex_match_simple("latency|seconds|faults|skipped|throttles|cpus|ratio|nan",
 				     text->str, 0, 0),
 		"%s", text->str);
-	mt_ledger__free(ledger);
+	mt_totals__free(totals);
 }

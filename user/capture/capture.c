@@ -131,6 +131,7 @@ static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *ne
 		mt_counter_check__run(capture->plan, &capture->request);
 	profile = mt_profile__new();
 	profile->source = capture->plan->source;
+	profile->info = mt_source__info(profile->source);
 	mt_facts__read(profile->facts, capture->machine);
 	capture->gather = mt_gather__new(profile, needs, true);
 	capture->request.fields = mt_gather__fields(capture->gather);

@@ -12,13 +12,13 @@
 #define DEFAULT_PERCENT	  0.3
 #define DEFAULT_CGROUPS	  500
 #define DEFAULT_EXPIRY_NS (120 * MT_NS_PER_S)
-/* A scrape brings the ledger up to date. Without one, this keeps the open period small. */
+/* A scrape brings the totals up to date. Without one, this keeps the open period small. */
 #define LONGEST_PERIOD_NS (20 * MT_NS_PER_S)
 
 struct exporter {
 	struct mt_run *run;
 	struct mt_http *http;
-	struct mt_ledger *ledger;
+	struct mt_totals *totals;
 	GPtrArray *mounts; /* of cgroups; only during an update, and once it is needed */
 	__u64 updated_ns;
 	unsigned int notes_told;
@@ -36,7 +36,7 @@ static bool cgroup_exists(void *context, const char *path)
 
 static void tell_new_notes(struct exporter *exporter)
 {
-	const GPtrArray *notes = exporter->ledger->latest->notes;
+	const GPtrArray *notes = exporter->totals->latest->notes;
 
 	for (; exporter->notes_told < notes->len; exporter->notes_told++)
 		mt_warn("%s", (char *)notes->pdata[exporter->notes_told]);
@@ -47,8 +47,8 @@ static void update(struct exporter *exporter)
 	struct mt_profile *profile = mt_capture__take(mt_run__capture(exporter->run));
 
 	exporter->updated_ns = mt_now_ns();
-	mt_ledger__add(exporter->ledger, profile, exporter->updated_ns);
-	mt_ledger__expire(exporter->ledger, exporter->updated_ns, cgroup_exists, exporter);
+	mt_totals__add(exporter->totals, profile, exporter->updated_ns);
+	mt_totals__expire(exporter->totals, exporter->updated_ns, cgroup_exists, exporter);
 	g_clear_pointer(&exporter->mounts, g_ptr_array_unref);
 	tell_new_notes(exporter);
 }
@@ -58,7 +58,7 @@ static unsigned int write_metrics(void *context, GString *body)
 	struct exporter *exporter = context;
 
 	update(exporter);
-	mt_metrics__append(body, exporter->ledger);
+	mt_metrics__append(body, exporter->totals);
 	mt_metrics__append_process(body, exporter->started_s);
 	return 200;
 }
@@ -67,7 +67,7 @@ static unsigned int write_metrics(void *context, GString *body)
 static unsigned int write_health(void *context, GString *body)
 {
 	const struct exporter *exporter = context;
-	bool samples = exporter->ledger->latest->cpus_covered;
+	bool samples = exporter->totals->latest->cpus_covered;
 
 	g_string_append(body, samples ? "ok\n" : "no CPU is being sampled\n");
 	return samples ? 200 : 503;
@@ -116,7 +116,7 @@ static int sample_and_serve(struct exporter *exporter, const struct mt_options *
 	int err;
 
 	options.capture.overhead_percent = given->capture.overhead_percent ?: DEFAULT_PERCENT;
-	mt_ledger__needs(&needs);
+	mt_totals__needs(&needs);
 	err = mt_run__start(&options, &needs, &exporter->run);
 	g_array_unref(needs.tallies);
 	if (err)
@@ -133,11 +133,11 @@ static int run_serve(const struct mt_options *options)
 
 	if (err)
 		return err;
-	exporter.ledger = mt_ledger__new(options->max_cgroups ?: DEFAULT_CGROUPS,
+	exporter.totals = mt_totals__new(options->max_cgroups ?: DEFAULT_CGROUPS,
 					 options->expiry_ns ?: DEFAULT_EXPIRY_NS);
 	err = sample_and_serve(&exporter, options);
 	mt_http__free(exporter.http);
-	mt_ledger__free(exporter.ledger);
+	mt_totals__free(exporter.totals);
 	return err;
 }
 

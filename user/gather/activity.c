@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names what the CPU was doing at a timer's tick. */
-#include "gather/namer.h"
+#include "gather/labeler.h"
 
-static bool is_timer(const struct mt_naming *naming)
+static bool is_timer(const struct mt_labeling *labeling)
 {
-	return naming->profile->source == MT_SOURCE_TIMER;
+	return labeling->profile->source == MT_SOURCE_TIMER;
 }
 
 static enum mt_activity activity_of(unsigned int marks, enum mt_op op)
@@ -28,9 +28,9 @@ static void name_activity(void *state, const struct mt_key *key, const struct mt
 	labels[MT_DIM_ACTIVITY].number = activity_of(key->marks, labels[MT_DIM_OP].number);
 }
 
-const struct mt_namer mt_namer_activity = {
+const struct mt_labeler mt_labeler_activity = {
 	.gives = MT_DIM(ACTIVITY),
 	.fields = MT_FIELD_DATA_SRC,
 	.applies = is_timer,
-	.name = name_activity,
+	.label = name_activity,
 };

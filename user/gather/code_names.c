@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for the code of a sample: its program, file, function and source line. */
-#include "gather/lender.h"
+/* Labelers for the code of a sample: its program, file, function and source line. */
+#include "gather/label_cache.h"
 #include "names/symbols.h"
 
 static void name_code(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		      union mt_label *labels)
 {
-	struct mt_lender *lender = state;
-	struct mt_symbols *symbols = mt_tasks__symbols(lender->naming->tasks);
-	__u64 dims = lender->naming->dims, place, offset;
+	struct mt_label_cache *cache = state;
+	struct mt_symbols *symbols = mt_tasks__symbols(cache->labeling->tasks);
+	__u64 dims = cache->labeling->dims, place, offset;
 	const struct mt_object *object;
 
 	if (key->marks & MT_MARK_GUEST) {
-		mt_lender__set(lender, labels, MT_DIM_DSO, "[guest]");
+		mt_label_cache__set(cache, labels, MT_DIM_DSO, "[guest]");
 		return;
 	}
 	place = mt_symbols__place(symbols, MT_WHEN(key, sums), key->ip);
@@ -24,7 +24,7 @@ static void name_code(void *state, const struct mt_key *key, const struct mt_sum
 	}
 	labels[MT_DIM_OFFSET].number = offset;
 	if (dims & MT_DIM(DSO))
-		mt_lender__set(lender, labels, MT_DIM_DSO, mt_symbols__dso(symbols, place));
+		mt_label_cache__set(cache, labels, MT_DIM_DSO, mt_symbols__dso(symbols, place));
 	/* One label for a whole function, or the tally would need a row for each instruction. */
 	if (dims & MT_DIM(SYM))
 		labels[MT_DIM_SYM].number = mt_symbols__function_place(symbols, place);
@@ -33,48 +33,49 @@ static void name_code(void *state, const struct mt_key *key, const struct mt_sum
 		labels[MT_DIM_SRCLINE].number = place;
 }
 
-static void settle_code(void *state, __u64 dims, union mt_label *labels)
+static void resolve_code(void *state, __u64 dims, union mt_label *labels)
 {
-	struct mt_lender *lender = state;
-	struct mt_symbols *symbols = mt_tasks__symbols(lender->naming->tasks);
+	struct mt_label_cache *cache = state;
+	struct mt_symbols *symbols = mt_tasks__symbols(cache->labeling->tasks);
 	const struct mt_frame *frames;
 
 	if (dims & MT_DIM(SYM))
-		mt_lender__set(lender, labels, MT_DIM_SYM,
-			       mt_symbols__sym(symbols, labels[MT_DIM_SYM].number));
+		mt_label_cache__set(cache, labels, MT_DIM_SYM,
+				    mt_symbols__sym(symbols, labels[MT_DIM_SYM].number));
 	if (dims & MT_DIM(SRCLINE))
-		mt_lender__set(lender, labels, MT_DIM_SRCLINE,
-			       mt_symbols__srcline(symbols, labels[MT_DIM_SRCLINE].number));
+		mt_label_cache__set(cache, labels, MT_DIM_SRCLINE,
+				    mt_symbols__srcline(symbols, labels[MT_DIM_SRCLINE].number));
 	if (dims & MT_DIM(INLINED))
-		mt_lender__set(lender, labels, MT_DIM_INLINED,
-			       mt_symbols__frames(symbols, labels[MT_DIM_INLINED].number, &frames) ?
-				       frames[0].function :
-				       NULL);
+		mt_label_cache__set(
+			cache, labels, MT_DIM_INLINED,
+			mt_symbols__frames(symbols, labels[MT_DIM_INLINED].number, &frames) ?
+				frames[0].function :
+				NULL);
 }
 
-const struct mt_namer mt_namer_code_names = {
+const struct mt_labeler mt_labeler_code_names = {
 	.gives = MT_DIMS_CODE,
-	.late = MT_DIM(SYM) | MT_DIM(INLINED) | MT_DIM(SRCLINE),
+	.deferred = MT_DIM(SYM) | MT_DIM(INLINED) | MT_DIM(SRCLINE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP,
-	.start = mt_lender__start,
-	.name = name_code,
-	.settle = settle_code,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_code,
+	.resolve = resolve_code,
+	.stop = mt_label_cache__stop,
 };
 
 static void name_program(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			 union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 
-	mt_lender__set(lender, labels, MT_DIM_PROGRAM,
-		       mt_tasks__program(lender->naming->tasks, MT_WHEN(key, sums)));
+	mt_label_cache__set(cache, labels, MT_DIM_PROGRAM,
+			    mt_tasks__program(cache->labeling->tasks, MT_WHEN(key, sums)));
 }
 
-const struct mt_namer mt_namer_program = {
+const struct mt_labeler mt_labeler_program = {
 	.gives = MT_DIM(PROGRAM),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE,
-	.start = mt_lender__start,
-	.name = name_program,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_program,
+	.stop = mt_label_cache__stop,
 };

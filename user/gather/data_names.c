@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for the address of a sample: its page, line, mapping, variable and field. */
-#include "gather/lender.h"
+/* Labelers for the address of a sample: its page, line, mapping, variable and field. */
+#include "gather/label_cache.h"
 #include "names/data.h"
 
-static void *start_page(struct mt_naming *naming)
+static void *start_page(struct mt_labeling *labeling)
 {
-	__u64 size = json_integer_value(json_object_get(naming->profile->facts, "page_size"));
+	__u64 size = json_integer_value(json_object_get(labeling->profile->facts, "page_size"));
 
 	return GSIZE_TO_POINTER(size ?: 4096);
 }
@@ -17,16 +17,16 @@ static void name_page(void *size, const struct mt_key *key, const struct mt_sums
 		labels[MT_DIM_PAGE].number = key->addr - key->addr % GPOINTER_TO_SIZE(size);
 }
 
-const struct mt_namer mt_namer_page = {
+const struct mt_labeler mt_labeler_page = {
 	.gives = MT_DIM(PAGE),
 	.fields = MT_FIELD_PAGE,
 	.start = start_page,
-	.name = name_page,
+	.label = name_page,
 };
 
-static void *start_line(struct mt_naming *naming)
+static void *start_line(struct mt_labeling *labeling)
 {
-	return GSIZE_TO_POINTER(naming->line_size);
+	return GSIZE_TO_POINTER(labeling->line_size);
 }
 
 static void name_line(void *size, const struct mt_key *key, const struct mt_sums *sums,
@@ -36,11 +36,11 @@ static void name_line(void *size, const struct mt_key *key, const struct mt_sums
 		labels[MT_DIM_LINE].number = key->addr - key->addr % GPOINTER_TO_SIZE(size);
 }
 
-const struct mt_namer mt_namer_line = {
+const struct mt_labeler mt_labeler_line = {
 	.gives = MT_DIM(LINE),
 	.fields = MT_FIELD_ADDR,
 	.start = start_line,
-	.name = name_line,
+	.label = name_line,
 };
 
 static void name_page_size(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -50,10 +50,10 @@ static void name_page_size(void *state, const struct mt_key *key, const struct m
 		labels[MT_DIM_PAGE_SIZE].number = 1ULL << key->page_shift;
 }
 
-const struct mt_namer mt_namer_page_size = {
+const struct mt_labeler mt_labeler_page_size = {
 	.gives = MT_DIM(PAGE_SIZE),
 	.extra_fields = MT_FIELD_PAGE_SIZE,
-	.name = name_page_size,
+	.label = name_page_size,
 };
 
 static bool has_address(const struct mt_key *key)
@@ -64,70 +64,71 @@ static bool has_address(const struct mt_key *key)
 static void name_region(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 	struct mt_region region;
 
 	if (!has_address(key) ||
-	    !mt_data__region(lender->naming->tasks, MT_WHEN(key, sums), key->addr, &region))
+	    !mt_data__region(cache->labeling->tasks, MT_WHEN(key, sums), key->addr, &region))
 		return;
-	mt_lender__set(lender, labels, MT_DIM_REGION, region.name);
+	mt_label_cache__set(cache, labels, MT_DIM_REGION, region.name);
 	labels[MT_DIM_REGION_KIND].number = region.kind;
 }
 
-const struct mt_namer mt_namer_region = {
+const struct mt_labeler mt_labeler_region = {
 	.gives = MT_DIM(REGION) | MT_DIM(REGION_KIND),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
-	.start = mt_lender__start,
-	.name = name_region,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_region,
+	.stop = mt_label_cache__stop,
 };
 
 static void name_inferred_region(void *state, const struct mt_key *key, const struct mt_sums *sums,
 				 union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 	struct mt_region region;
 
 	if (key->marks & MT_MARK_INFERRED && has_address(key) &&
-	    mt_data__region(lender->naming->tasks, MT_WHEN(key, sums), key->addr, &region))
-		mt_lender__set(lender, labels, MT_DIM_INFERRED_REGION, region.name);
+	    mt_data__region(cache->labeling->tasks, MT_WHEN(key, sums), key->addr, &region))
+		mt_label_cache__set(cache, labels, MT_DIM_INFERRED_REGION, region.name);
 }
 
-const struct mt_namer mt_namer_inferred_region = {
+const struct mt_labeler mt_labeler_inferred_region = {
 	.gives = MT_DIM(INFERRED_REGION),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
-	.start = mt_lender__start,
-	.name = name_inferred_region,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_inferred_region,
+	.stop = mt_label_cache__stop,
 };
 
 static void name_variable(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			  union mt_label *labels)
 {
-	const struct mt_lender *lender = state;
+	const struct mt_label_cache *cache = state;
 
 	if (has_address(key))
 		labels[MT_DIM_VAR].number =
-			mt_data__variable(lender->naming->tasks, MT_WHEN(key, sums), key->addr);
+			mt_data__variable(cache->labeling->tasks, MT_WHEN(key, sums), key->addr);
 }
 
-static void settle_variable(void *state, __u64 dims, union mt_label *labels)
+static void resolve_variable(void *state, __u64 dims, union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 
-	mt_lender__set(lender, labels, MT_DIM_VAR,
-		       mt_data__variable_name(lender->naming->tasks, labels[MT_DIM_VAR].number));
+	mt_label_cache__set(
+		cache, labels, MT_DIM_VAR,
+		mt_data__variable_name(cache->labeling->tasks, labels[MT_DIM_VAR].number));
 }
 
-const struct mt_namer mt_namer_variable = {
+const struct mt_labeler mt_labeler_variable = {
 	.gives = MT_DIM(VAR),
-	.late = MT_DIM(VAR),
+	.deferred = MT_DIM(VAR),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
-	.start = mt_lender__start,
-	.name = name_variable,
-	.settle = settle_variable,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_variable,
+	.resolve = resolve_variable,
+	.stop = mt_label_cache__stop,
 };
 
 /* Whether the sample's IP is that of the instruction that made the access. */
@@ -142,38 +143,38 @@ static bool is_at_access(const struct mt_profile *profile, const struct mt_key *
 static void name_field(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		       union mt_label *labels)
 {
-	const struct mt_naming *naming = ((struct mt_lender *)state)->naming;
+	const struct mt_labeling *labeling = ((struct mt_label_cache *)state)->labeling;
 	const struct mt_when *when = MT_WHEN(key, sums);
-	__u64 field = has_address(key) ? mt_data__global_field(naming->tasks, when, key->addr) :
+	__u64 field = has_address(key) ? mt_data__global_field(labeling->tasks, when, key->addr) :
 					 MT_UNKNOWN;
 
-	if (field == MT_UNKNOWN && is_at_access(naming->profile, key, labels[MT_DIM_OP].number))
-		field = mt_data__accessed_field(naming->tasks, when, key->ip);
+	if (field == MT_UNKNOWN && is_at_access(labeling->profile, key, labels[MT_DIM_OP].number))
+		field = mt_data__accessed_field(labeling->tasks, when, key->ip);
 	labels[MT_DIM_TYPE].number = labels[MT_DIM_FIELD].number = field;
 }
 
-static void settle_field(void *state, __u64 dims, union mt_label *labels)
+static void resolve_field(void *state, __u64 dims, union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 	g_autoptr(GVariant) answer =
-		mt_data__describe(lender->naming->tasks, labels[__builtin_ctzll(dims)].number);
+		mt_data__describe(cache->labeling->tasks, labels[__builtin_ctzll(dims)].number);
 	g_autofree char *type = NULL, *field = NULL;
 
 	if (answer)
 		g_variant_get(answer, "(^ay^ay)", &type, &field);
 	if (dims & MT_DIM(TYPE))
-		mt_lender__set(lender, labels, MT_DIM_TYPE, type);
+		mt_label_cache__set(cache, labels, MT_DIM_TYPE, type);
 	if (dims & MT_DIM(FIELD))
-		mt_lender__set(lender, labels, MT_DIM_FIELD, field);
+		mt_label_cache__set(cache, labels, MT_DIM_FIELD, field);
 }
 
-const struct mt_namer mt_namer_field = {
+const struct mt_labeler mt_labeler_field = {
 	.gives = MT_DIM(TYPE) | MT_DIM(FIELD),
-	.late = MT_DIM(TYPE) | MT_DIM(FIELD),
+	.deferred = MT_DIM(TYPE) | MT_DIM(FIELD),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
 	.extra_fields = MT_FIELD_IP,
-	.start = mt_lender__start,
-	.name = name_field,
-	.settle = settle_field,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_field,
+	.resolve = resolve_field,
+	.stop = mt_label_cache__stop,
 };

@@ -82,7 +82,7 @@ static void estimate_group(const struct mt_profile *profile, const struct mt_row
 }
 
 /*
- * An overflow comes some instructions late, each event's at other ones, so a difference means
+ * An overflow comes some instructions deferred, each event's at other ones, so a difference means
  * something for a function but not for its parts.
  */
 static __u64 blurred_dims(__u64 dims)
@@ -92,25 +92,18 @@ static __u64 blurred_dims(__u64 dims)
 	return MT_DIM(INLINED) | MT_DIM(SRCLINE) | MT_DIM(OFFSET) | MT_DIM(INSN);
 }
 
-static struct mt_tally *by_level(const struct mt_profile *profile, const struct mt_tally *by_event)
+struct mt_tally *mt_estimate__levels(const struct mt_profile *profile, struct mt_tally *tally,
+				     const struct mt_tally_spec *spec)
 {
+	g_autoptr(MtTally) by_event = tally;
 	__u64 dims = by_event->spec.dims, blurred = blurred_dims(dims);
 	g_autoptr(MtTally) groups = mt_tally__group(by_event, dims & ~(MT_DIM(EVENT) | blurred));
 	g_autoptr(GHashTable) members = mt_tally__members(by_event, groups);
-	struct mt_tally *result = mt_tally__new(&by_event->spec);
+	struct mt_tally *result = mt_tally__new(spec);
 
 	if (by_event->spec.required & blurred)
 		return result;
 	mt_for_each_row(group, groups)
 		estimate_group(profile, group, g_hash_table_lookup(members, group), result);
 	return result;
-}
-
-void mt_estimate__levels(struct mt_profile *profile)
-{
-	for (unsigned int i = 0; i < profile->tallies->len; i++) {
-		g_autoptr(MtTally) by_event = profile->tallies->pdata[i];
-
-		profile->tallies->pdata[i] = by_level(profile, by_event);
-	}
 }

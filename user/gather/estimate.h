@@ -6,9 +6,10 @@
 #include "profile/profile.h"
 
 /*
- * Afterwards a row's events are estimated accesses, scaled for multiplexing, and its event is
- * unknown. Samples still add up, but say nothing about any one level.
+ * Takes @tally. In the result, a row's events are estimated accesses, scaled for multiplexing, and
+ * its event is unknown. Samples still add up, but say nothing about any one level.
  */
-void mt_estimate__levels(struct mt_profile *profile);
+struct mt_tally *mt_estimate__levels(const struct mt_profile *profile, struct mt_tally *tally,
+				     const struct mt_tally_spec *spec);
 
 #endif

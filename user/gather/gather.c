@@ -3,7 +3,7 @@
 #include "account.h"
 #include "arch/data_src.h"
 #include "gather/estimate.h"
-#include "gather/namer.h"
+#include "gather/labeler.h"
 #include "names/cgroups.h"
 #include "names/stacks.h"
 #include "names/tasks.h"
@@ -13,20 +13,20 @@
 /* Keeps the 64-bit sums of latency times period from overflowing. */
 #define MAX_SAMPLES_A_SLOT (1 << 16)
 
-struct running_namer {
-	const struct mt_namer *namer;
+struct running_labeler {
+	const struct mt_labeler *labeler;
 	void *state;
 };
 
 struct mt_gather {
-	struct mt_naming naming;
+	struct mt_labeling labeling;
 	struct mt_needs needs;
 	unsigned int fields;
-	__u64 late;
+	__u64 deferred;
 	bool names_data;
 	__u64 max_span_ns;
-	GPtrArray *namers;
-	GPtrArray *tallies;
+	GPtrArray *labelers;
+	GPtrArray *specs, *tallies; /* as they were asked for, and in the making */
 
 	/* Samples that are added up here as BPF would, so that each key is named once. */
 	struct mt_slot *slots;
@@ -36,46 +36,48 @@ struct mt_gather {
 	__u64 seed;
 };
 
-static void stop_namer(void *data)
+static void stop_labeler(void *data)
 {
-	struct running_namer *running = data;
+	struct running_labeler *running = data;
 
-	if (running->namer->stop)
-		running->namer->stop(running->state);
+	if (running->labeler->stop)
+		running->labeler->stop(running->state);
 	g_free(running);
 }
 
-static void start_namers(struct mt_gather *gather)
+static void start_labelers(struct mt_gather *gather)
 {
-	struct mt_naming *naming = &gather->naming;
+	struct mt_labeling *labeling = &gather->labeling;
 	unsigned int count = 0;
 
-	while (mt_namers[count])
+	while (mt_labelers[count])
 		count++;
-	/* Backwards, because a namer uses only those before it. */
+	/* Backwards, because a labeler uses only those before it. */
 	while (count--) {
-		const struct mt_namer *namer = mt_namers[count];
-		struct running_namer running = { namer, naming };
+		const struct mt_labeler *labeler = mt_labelers[count];
+		struct running_labeler running = { labeler, labeling };
 
-		if (!(namer->gives & naming->dims) || (namer->applies && !namer->applies(naming)))
+		if (!(labeler->gives & labeling->dims) ||
+		    (labeler->applies && !labeler->applies(labeling)))
 			continue;
-		naming->dims |= namer->uses;
-		gather->fields |= namer->fields | namer->extra_fields;
-		gather->late |= namer->late;
-		gather->names_data |= (namer->fields & MT_FIELD_IMAGE) &&
-				      (namer->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
-		gather->max_span_ns = MIN(gather->max_span_ns, namer->max_span_ns ?: G_MAXUINT64);
-		g_ptr_array_insert(gather->namers, 0, g_memdup2(&running, sizeof(running)));
+		labeling->dims |= labeler->uses;
+		gather->fields |= labeler->fields | labeler->extra_fields;
+		gather->deferred |= labeler->deferred;
+		gather->names_data |= (labeler->fields & MT_FIELD_IMAGE) &&
+				      (labeler->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
+		gather->max_span_ns = MIN(gather->max_span_ns, labeler->max_span_ns ?: G_MAXUINT64);
+		g_ptr_array_insert(gather->labelers, 0, g_memdup2(&running, sizeof(running)));
 	}
-	mt_for_each(struct running_namer, running, gather->namers)
-		if (running->namer->start)
-			running->state = running->namer->start(naming);
+	mt_for_each(struct running_labeler, running, gather->labelers)
+		if (running->labeler->start)
+			running->state = running->labeler->start(labeling);
 }
 
 /* Counters tell a level only by which of their events fired. */
 static __u64 source_dims(const struct mt_gather *gather)
 {
-	return gather->naming.profile->source == MT_SOURCE_COUNTERS ? MT_DIM(EVENT) : 0;
+	return mt_profile__has(gather->labeling.profile, MT_HAS_ESTIMATED_LEVELS) ? MT_DIM(EVENT) :
+										    0;
 }
 
 static struct mt_tally *new_tally(const struct mt_gather *gather, const struct mt_tally_spec *spec)
@@ -86,13 +88,14 @@ static struct mt_tally *new_tally(const struct mt_gather *gather, const struct m
 	full.dims |= source_dims(gather);
 	full.kept |= source_dims(gather);
 	tally = mt_tally__new(&full);
-	tally->text_dims &= ~gather->late;
+	tally->text_dims &= ~gather->deferred;
 	return tally;
 }
 
-static bool suits(const struct mt_tally_spec *spec, enum mt_source source)
+static bool suits(const struct mt_tally_spec *spec, const struct mt_profile *profile)
 {
-	return !spec->sources || (spec->sources & 1U << source);
+	return (!spec->sources || (spec->sources & 1U << profile->source)) &&
+	       mt_profile__has(profile, spec->needs);
 }
 
 bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
@@ -103,19 +106,20 @@ bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
 		const struct mt_tally_spec *spec =
 			&g_array_index(needs->tallies, struct mt_tally_spec, i);
 
-		if (spec->sources != 1U << MT_SOURCE_TIMER)
+		if (spec->sources != 1U << MT_SOURCE_TIMER && !spec->needs)
 			dims |= spec->dims;
 	}
-	for (const struct mt_namer *const *namer = mt_namers; *namer; namer++)
-		if ((*namer)->gives & dims && (*namer)->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
+	for (const struct mt_labeler *const *labeler = mt_labelers; *labeler; labeler++)
+		if ((*labeler)->gives & dims &&
+		    (*labeler)->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
 			return true;
 	return false;
 }
 
-static bool has_tally(const struct mt_gather *gather, const char *name)
+static bool has_tally(const struct mt_gather *gather, const struct mt_tally_spec *spec)
 {
-	mt_for_each(struct mt_tally, tally, gather->tallies)
-		if (!strcmp(tally->spec.name, name))
+	mt_for_each(struct mt_tally_spec, other, gather->specs)
+		if (mt_tally_spec__equal(other, spec))
 			return true;
 	return false;
 }
@@ -127,8 +131,9 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	const struct mt_tally_spec *specs = (const struct mt_tally_spec *)needs->tallies->data;
 
 	gather->needs = *needs;
+	profile->info.ops = needs->ops;
 	g_array_ref(needs->tallies);
-	gather->naming = (struct mt_naming){
+	gather->labeling = (struct mt_labeling){
 		.profile = profile,
 		.needs = &gather->needs,
 		.live = live,
@@ -139,19 +144,22 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	};
 	gather->fields = MT_FIELD_DATA_SRC;
 	gather->max_span_ns = G_MAXUINT64;
-	gather->namers = g_ptr_array_new_with_free_func(stop_namer);
+	gather->labelers = g_ptr_array_new_with_free_func(stop_labeler);
+	gather->specs = g_ptr_array_new();
 	gather->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
 	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
 	gather->seed = (__u64)g_random_int() << 32 | g_random_int();
 
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
-		if (suits(&specs[i], profile->source))
-			gather->naming.dims |= specs[i].dims | specs[i].required;
-	gather->naming.dims |= source_dims(gather);
-	start_namers(gather);
+		if (suits(&specs[i], profile))
+			gather->labeling.dims |= specs[i].dims | specs[i].required;
+	gather->labeling.dims |= source_dims(gather);
+	start_labelers(gather);
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
-		if (suits(&specs[i], profile->source) && !has_tally(gather, specs[i].name))
+		if (suits(&specs[i], profile) && !has_tally(gather, &specs[i])) {
+			g_ptr_array_add(gather->specs, (void *)&specs[i]);
 			g_ptr_array_add(gather->tallies, new_tally(gather, &specs[i]));
+		}
 	return gather;
 }
 
@@ -159,12 +167,13 @@ void mt_gather__free(struct mt_gather *gather)
 {
 	if (!gather)
 		return;
+	g_ptr_array_unref(gather->specs);
 	g_ptr_array_unref(gather->tallies);
-	g_ptr_array_unref(gather->namers);
-	mt_tasks__free(gather->naming.tasks);
-	mt_cgroups__free(gather->naming.cgroups);
-	mt_stacks__free(gather->naming.stacks);
-	mt_profile__free(gather->naming.profile);
+	g_ptr_array_unref(gather->labelers);
+	mt_tasks__free(gather->labeling.tasks);
+	mt_cgroups__free(gather->labeling.cgroups);
+	mt_stacks__free(gather->labeling.stacks);
+	mt_profile__free(gather->labeling.profile);
 	g_array_unref(gather->needs.tallies);
 	g_free(gather->slots);
 	g_free(gather);
@@ -177,12 +186,12 @@ unsigned int mt_gather__fields(const struct mt_gather *gather)
 
 unsigned int mt_gather__line_size(const struct mt_gather *gather)
 {
-	return gather->naming.line_size;
+	return gather->labeling.line_size;
 }
 
 void mt_gather__lend_watches(struct mt_gather *gather, struct mt_watch *watches)
 {
-	gather->naming.watches = watches;
+	gather->labeling.watches = watches;
 }
 
 bool mt_gather__names_data(const struct mt_gather *gather)
@@ -192,36 +201,36 @@ bool mt_gather__names_data(const struct mt_gather *gather)
 
 struct mt_profile *mt_gather__profile(struct mt_gather *gather)
 {
-	return gather->naming.profile;
+	return gather->labeling.profile;
 }
 
 struct mt_tasks *mt_gather__tasks(struct mt_gather *gather)
 {
-	return gather->naming.tasks;
+	return gather->labeling.tasks;
 }
 
 struct mt_cgroups *mt_gather__cgroups(struct mt_gather *gather)
 {
-	return gather->naming.cgroups;
+	return gather->labeling.cgroups;
 }
 
 void mt_gather__cgroup(struct mt_gather *gather, __u64 id, bool v1, const char *path)
 {
-	mt_cgroups__add(gather->naming.cgroups, id, v1, path);
+	mt_cgroups__add(gather->labeling.cgroups, id, v1, path);
 }
 
 struct mt_stacks *mt_gather__stacks(struct mt_gather *gather)
 {
-	return gather->naming.stacks;
+	return gather->labeling.stacks;
 }
 
 __u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, size_t length)
 {
-	if (mt_stacks__crowded(gather->naming.stacks)) {
+	if (mt_stacks__crowded(gather->labeling.stacks)) {
 		mt_gather__flush(gather);
-		mt_stacks__age(gather->naming.stacks);
+		mt_stacks__age(gather->labeling.stacks);
 	}
-	return mt_stacks__add(gather->naming.stacks, 0, ip, chain, length);
+	return mt_stacks__add(gather->labeling.stacks, 0, ip, chain, length);
 }
 
 static struct mt_access access_of(const struct mt_profile *profile, const struct mt_key *key)
@@ -237,27 +246,27 @@ static struct mt_access access_of(const struct mt_profile *profile, const struct
 static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 {
 	/* Counters were chosen by op, and some count loads and stores together. */
-	if (gather->naming.profile->source == MT_SOURCE_COUNTERS)
+	if (mt_profile__has(gather->labeling.profile, MT_HAS_ESTIMATED_LEVELS))
 		return true;
 	return !gather->needs.ops || (gather->needs.ops & 1U << op);
 }
 
-static void run_namers(struct mt_gather *gather, const struct mt_key *key,
-		       const struct mt_sums *sums, union mt_label *labels)
+static void run_labelers(struct mt_gather *gather, const struct mt_key *key,
+			 const struct mt_sums *sums, union mt_label *labels)
 {
 	struct mt_key exact = *key;
 
 	if (key->marks & MT_MARK_INFERRED)
 		exact.addr = 0;
-	mt_for_each(struct running_namer, running, gather->namers) {
-		const struct mt_namer *namer = running->namer;
+	mt_for_each(struct running_labeler, running, gather->labelers) {
+		const struct mt_labeler *labeler = running->labeler;
 
-		if (!(namer->fields & ~key->fields)) {
-			namer->name(running->state, namer->takes_inferred ? key : &exact, sums,
-				    labels);
+		if (!(labeler->fields & ~key->fields)) {
+			labeler->label(running->state, labeler->takes_inferred ? key : &exact, sums,
+				       labels);
 			continue;
 		}
-		mt_for_each_dim(dim, namer->gives)
+		mt_for_each_dim(dim, labeler->gives)
 			labels[dim].number = MT_OTHER;
 	}
 }
@@ -281,14 +290,14 @@ static const struct mt_key *without_access(const struct mt_key *key, struct mt_k
 
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
 {
-	struct mt_profile *profile = gather->naming.profile;
+	struct mt_profile *profile = gather->labeling.profile;
 	struct mt_access access = access_of(profile, key);
 	union mt_label labels[MT_NR_DIMS];
 	struct mt_key copy;
 
 	profile->counts[MT_COUNT_SEEN] += sums->samples;
 	if (!is_wanted_op(gather, access.op)) {
-		if (profile->source != MT_SOURCE_TIMER) {
+		if (profile->info.unit != MT_UNIT_NS) {
 			profile->counts[MT_COUNT_FILTERED] += sums->samples;
 			return;
 		}
@@ -305,7 +314,7 @@ void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const s
 	labels[MT_DIM_SNOOP].number = access.snoop;
 	labels[MT_DIM_TLB].number = access.tlb;
 	labels[MT_DIM_LOCK].number = access.lock;
-	run_namers(gather, key, sums, labels);
+	run_labelers(gather, key, sums, labels);
 	mt_for_each(struct mt_tally, tally, gather->tallies)
 		if (has_labels(labels, tally->spec.required))
 			mt_cell__add_sums(mt_tally__cell(tally, labels), sums, key->latency_bucket);
@@ -355,57 +364,58 @@ void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 		add_sample(gather, sample, gather->fields);
 }
 
-static void settle_row(struct mt_gather *gather, const struct mt_row *row, union mt_label *labels)
+static void resolve_row(struct mt_gather *gather, const struct mt_row *row, union mt_label *labels)
 {
 	mt_row__labels(row, labels);
-	mt_for_each(struct running_namer, running, gather->namers) {
-		__u64 unsettled = 0;
+	mt_for_each(struct running_labeler, running, gather->labelers) {
+		__u64 unresolved = 0;
 
-		mt_for_each_dim(dim, row->dims & running->namer->late)
+		mt_for_each_dim(dim, row->dims & running->labeler->deferred)
 			if (mt_label__known(labels[dim]))
-				unsettled |= MT_DIM_BIT(dim);
-		if (unsettled)
-			running->namer->settle(running->state, unsettled, labels);
+				unresolved |= MT_DIM_BIT(dim);
+		if (unresolved)
+			running->labeler->resolve(running->state, unresolved, labels);
 	}
 }
 
-/* Takes @draft, and returns it with its late labels replaced by the real ones. */
-static struct mt_tally *settle(struct mt_gather *gather, struct mt_tally *draft)
+/* Takes @draft, and returns it with its deferred labels replaced by the real ones. */
+static struct mt_tally *resolve(struct mt_gather *gather, struct mt_tally *draft)
 {
 	union mt_label labels[MT_NR_DIMS];
-	struct mt_tally *settled;
+	struct mt_tally *resolved;
 
-	if (!(draft->spec.dims & gather->late))
+	if (!(draft->spec.dims & gather->deferred))
 		return draft;
-	settled = mt_tally__new(&draft->spec);
+	resolved = mt_tally__new(&draft->spec);
 	mt_for_each_row(row, draft) {
 		if (gather->needs.wants_row && !gather->needs.wants_row(row, gather->needs.context))
 			continue;
-		settle_row(gather, row, labels);
-		mt_cell__add(mt_tally__cell(settled, labels), &row->cell);
+		resolve_row(gather, row, labels);
+		mt_cell__add(mt_tally__cell(resolved, labels), &row->cell);
 	}
 	mt_tally__free(draft);
-	return settled;
+	return resolved;
 }
 
 struct mt_profile *mt_gather__take(struct mt_gather *gather)
 {
-	struct mt_profile *profile = gather->naming.profile, *next;
+	struct mt_profile *profile = gather->labeling.profile, *next;
 
 	mt_gather__flush(gather);
 	next = mt_profile__new_like(profile);
 	for (unsigned int i = 0; i < gather->tallies->len; i++) {
-		struct mt_tally *draft = gather->tallies->pdata[i];
+		const struct mt_tally_spec *spec = gather->specs->pdata[i];
+		struct mt_tally *tally = resolve(gather, gather->tallies->pdata[i]);
 
-		gather->tallies->pdata[i] = new_tally(gather, &draft->spec);
-		g_ptr_array_add(profile->tallies, settle(gather, draft));
+		gather->tallies->pdata[i] = new_tally(gather, spec);
+		if (source_dims(gather))
+			tally = mt_estimate__levels(profile, tally, spec);
+		g_ptr_array_add(profile->tallies, tally);
 	}
-	if (profile->source == MT_SOURCE_COUNTERS)
-		mt_estimate__levels(profile);
-	mt_for_each(struct running_namer, running, gather->namers)
-		if (running->namer->finish)
-			running->namer->finish(running->state, profile);
-	mt_tasks__end_period(gather->naming.tasks, profile);
-	gather->naming.profile = next;
+	mt_for_each(struct running_labeler, running, gather->labelers)
+		if (running->labeler->finish)
+			running->labeler->finish(running->state, profile);
+	mt_tasks__end_period(gather->labeling.tasks, profile);
+	gather->labeling.profile = next;
 	return profile;
 }

@@ -18,7 +18,8 @@ struct mt_needs {
 	unsigned int line_size; /* 0 for the machine's own */
 	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
 	bool addresses;		/* there is no report without the addresses of accesses */
-	/* Optional. Rows that it turns down are dropped before their late names are looked up. */
+	/* Optional. Rows that it turns down are dropped before their deferred names are looked up.
+	 */
 	bool (*wants_row)(const struct mt_row *row, const void *context);
 	const void *context;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names the instruction of a sample at a memory access, in assembly language. */
 #include "arch/insn.h"
-#include "gather/lender.h"
+#include "gather/label_cache.h"
 #include "names/symbols.h"
 
 #define MAX_INSN_BYTES 15
@@ -9,7 +9,8 @@
 static void name_place(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		       union mt_label *labels)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(((struct mt_lender *)state)->naming->tasks);
+	struct mt_symbols *symbols =
+		mt_tasks__symbols(((struct mt_label_cache *)state)->labeling->tasks);
 
 	if (labels[MT_DIM_OP].number != MT_OP_NONE)
 		labels[MT_DIM_INSN].number =
@@ -34,21 +35,21 @@ static char *disassemble(struct mt_symbols *symbols, __u64 place)
 	return mt_isa__disassemble(isa, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
-static void settle(void *state, __u64 dims, union mt_label *labels)
+static void resolve(void *state, __u64 dims, union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 	g_autofree char *text =
-		disassemble(mt_tasks__symbols(lender->naming->tasks), labels[MT_DIM_INSN].number);
+		disassemble(mt_tasks__symbols(cache->labeling->tasks), labels[MT_DIM_INSN].number);
 
-	mt_lender__set(lender, labels, MT_DIM_INSN, text);
+	mt_label_cache__set(cache, labels, MT_DIM_INSN, text);
 }
 
-const struct mt_namer mt_namer_instruction = {
+const struct mt_labeler mt_labeler_instruction = {
 	.gives = MT_DIM(INSN),
-	.late = MT_DIM(INSN),
+	.deferred = MT_DIM(INSN),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP,
-	.start = mt_lender__start,
-	.name = name_place,
-	.settle = settle,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_place,
+	.resolve = resolve,
+	.stop = mt_label_cache__stop,
 };

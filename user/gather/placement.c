@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for the mapping and the node that hold a sample's memory, and for the nodes that its task
- * may use. */
+/* Labelers for the mapping and the node that hold a sample's memory, and for the nodes that its
+ * task may use. */
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "gather/lender.h"
-#include "gather/spot.h"
+#include "gather/label_cache.h"
+#include "gather/memory_id.h"
 #include "names/data.h"
 #include "names/tasks.h"
 
@@ -15,28 +15,28 @@
 static void name_mapping(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			 union mt_label *labels)
 {
-	struct mt_lender *lender = state;
-	struct mt_tasks *tasks = lender->naming->tasks;
+	struct mt_label_cache *cache = state;
+	struct mt_tasks *tasks = cache->labeling->tasks;
 	struct mt_mapping mapping;
 	struct mt_region region;
 
-	if (!mt_spot__exists(key, labels) ||
+	if (!mt_memory_id__exists(key, labels) ||
 	    !mt_data__region(tasks, MT_WHEN(key, sums), key->addr, &region))
 		return;
-	mt_lender__set(lender, labels, MT_DIM_MAPPING, region.name);
+	mt_label_cache__set(cache, labels, MT_DIM_MAPPING, region.name);
 	/* Anonymous mappings have nothing else to tell them apart. */
-	if ((lender->naming->dims & MT_DIM(MAPPING_START)) && region.kind == MT_REGION_ANON &&
+	if ((cache->labeling->dims & MT_DIM(MAPPING_START)) && region.kind == MT_REGION_ANON &&
 	    mt_tasks__find(tasks, MT_WHEN(key, sums), key->addr, &mapping))
 		labels[MT_DIM_MAPPING_START].number = mapping.start;
 }
 
-const struct mt_namer mt_namer_mapping = {
+const struct mt_labeler mt_labeler_mapping = {
 	.gives = MT_DIM(MAPPING) | MT_DIM(MAPPING_START),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
-	.start = mt_lender__start,
-	.name = name_mapping,
-	.stop = mt_lender__stop,
+	.start = mt_label_cache__start,
+	.label = name_mapping,
+	.stop = mt_label_cache__stop,
 };
 
 struct range {
@@ -44,7 +44,7 @@ struct range {
 };
 
 struct nodes {
-	struct mt_naming *naming;
+	struct mt_labeling *labeling;
 	GArray *ranges; /* of physical memory, in order */
 };
 
@@ -77,19 +77,19 @@ static void cut_overlaps(GArray *ranges)
 	}
 }
 
-static const json_t *nodes_of(const struct mt_naming *naming)
+static const json_t *nodes_of(const struct mt_labeling *labeling)
 {
-	return json_object_get(naming->profile->facts, "nodes");
+	return json_object_get(labeling->profile->facts, "nodes");
 }
 
-static void *start_nodes(struct mt_naming *naming)
+static void *start_nodes(struct mt_labeling *labeling)
 {
 	struct nodes *nodes = g_new(struct nodes, 1);
 	const json_t *node, *pair;
 	size_t i, j;
 
-	*nodes = (struct nodes){ naming, g_array_new(FALSE, FALSE, sizeof(struct range)) };
-	json_array_foreach(nodes_of(naming), i, node)
+	*nodes = (struct nodes){ labeling, g_array_new(FALSE, FALSE, sizeof(struct range)) };
+	json_array_foreach(nodes_of(labeling), i, node)
 		json_array_foreach(json_object_get(node, "ranges"), j, pair) {
 			struct range range = {
 				json_integer_value(json_array_get(pair, 0)),
@@ -115,7 +115,7 @@ static __u64 node_by_physical_address(const struct nodes *nodes, __u64 address)
 }
 
 /* Given no nodes to move to, move_pages() only says where a page is. */
-static __u64 node_by_asking(const struct mt_naming *naming, const struct mt_key *key,
+static __u64 node_by_asking(const struct mt_labeling *labeling, const struct mt_key *key,
 			    const struct mt_sums *sums)
 {
 	struct mt_when until_now = { key->pid, sums->first_ns, mt_now_ns() };
@@ -123,8 +123,8 @@ static __u64 node_by_asking(const struct mt_naming *naming, const struct mt_key 
 	int node = -1;
 
 	/* After an exec or another mmap, the answer would be about other memory. */
-	if (!naming->live || !key->pid || mt_is_kernel_address(key->addr) ||
-	    !mt_tasks__find(naming->tasks, &until_now, key->addr, &mapping) ||
+	if (!labeling->live || !key->pid || mt_is_kernel_address(key->addr) ||
+	    !mt_tasks__find(labeling->tasks, &until_now, key->addr, &mapping) ||
 	    syscall(SYS_move_pages, key->pid, 1, &key->addr, NULL, &node, 0) || node < 0)
 		return MT_UNKNOWN;
 	return node;
@@ -136,8 +136,8 @@ static void name_node(void *state, const struct mt_key *key, const struct mt_sum
 	const struct nodes *nodes = state;
 	__u64 node = node_by_physical_address(nodes, key->phys_addr);
 
-	if (node == MT_UNKNOWN && mt_spot__exists(key, labels))
-		node = node_by_asking(nodes->naming, key, sums);
+	if (node == MT_UNKNOWN && mt_memory_id__exists(key, labels))
+		node = node_by_asking(nodes->labeling, key, sums);
 	if (labels[MT_DIM_OP].number != MT_OP_NONE)
 		labels[MT_DIM_MEMORY_NODE].number = node;
 }
@@ -148,29 +148,29 @@ static void stop_nodes(void *state)
 	g_free(state);
 }
 
-static bool has_several_nodes(const struct mt_naming *naming)
+static bool has_several_nodes(const struct mt_labeling *labeling)
 {
-	return json_array_size(nodes_of(naming)) > 1;
+	return json_array_size(nodes_of(labeling)) > 1;
 }
 
-const struct mt_namer mt_namer_memory_node = {
+const struct mt_labeler mt_labeler_memory_node = {
 	.gives = MT_DIM(MEMORY_NODE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE | MT_FIELD_PHYS,
 	.takes_inferred = true,
 	.applies = has_several_nodes,
 	.start = start_nodes,
-	.name = name_node,
+	.label = name_node,
 	.stop = stop_nodes,
 };
 
-static bool has_one_node(const struct mt_naming *naming)
+static bool has_one_node(const struct mt_labeling *labeling)
 {
-	return json_array_size(nodes_of(naming)) == 1;
+	return json_array_size(nodes_of(labeling)) == 1;
 }
 
-static void *start_only_node(struct mt_naming *naming)
+static void *start_only_node(struct mt_labeling *labeling)
 {
-	const json_t *node = json_object_get(json_array_get(nodes_of(naming), 0), "node");
+	const json_t *node = json_object_get(json_array_get(nodes_of(labeling), 0), "node");
 
 	return GSIZE_TO_POINTER(json_integer_value(node));
 }
@@ -183,11 +183,11 @@ static void name_only_node(void *node, const struct mt_key *key, const struct mt
 		labels[MT_DIM_MEMORY_NODE].number = GPOINTER_TO_SIZE(node);
 }
 
-const struct mt_namer mt_namer_only_node = {
+const struct mt_labeler mt_labeler_only_node = {
 	.gives = MT_DIM(MEMORY_NODE),
 	.applies = has_one_node,
 	.start = start_only_node,
-	.name = name_only_node,
+	.label = name_only_node,
 };
 
 struct cpuset {
@@ -228,7 +228,7 @@ static struct cpuset *read_cpuset(union mt_label cgroup, __u32 pid)
 	return g_memdup2(&cpuset, sizeof(cpuset));
 }
 
-static void *start_cpusets(struct mt_naming *naming)
+static void *start_cpusets(struct mt_labeling *labeling)
 {
 	return g_hash_table_new_full(NULL, NULL, NULL, free_cpuset);
 }
@@ -257,18 +257,18 @@ static void forget_cpusets(void *cpusets, struct mt_profile *profile)
 	g_hash_table_remove_all(cpusets);
 }
 
-static bool cpusets_matter(const struct mt_naming *naming)
+static bool cpusets_matter(const struct mt_labeling *labeling)
 {
-	return naming->live && has_several_nodes(naming);
+	return labeling->live && has_several_nodes(labeling);
 }
 
-const struct mt_namer mt_namer_cpuset = {
+const struct mt_labeler mt_labeler_cpuset = {
 	.gives = MT_DIM(CPUSET_CPUS) | MT_DIM(CPUSET_MEMS),
 	.uses = MT_DIM(CGROUP),
 	.fields = MT_FIELD_PID,
 	.applies = cpusets_matter,
 	.start = start_cpusets,
-	.name = name_cpuset,
+	.label = name_cpuset,
 	.finish = forget_cpusets,
 	.stop = (void (*)(void *))g_hash_table_unref,
 };

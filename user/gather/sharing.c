@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for the cache line of a sample, and for the evidence that CPUs fight over it. */
-#include "gather/spot.h"
+/* Labelers for the cache line of a sample, and for the evidence that CPUs fight over it. */
+#include "gather/memory_id.h"
 #include "names/tasks.h"
 #include "watch.h"
 
@@ -15,7 +15,7 @@
  * needs doubles with each LINES_AT_A_BAR that have passed. So after n samples the bar is below
  * n / 4096, and a line with 1% of them misses only its first few.
  */
-struct sieve {
+struct heavy_hitters {
 	__u64 bar, passed;
 	struct candidate {
 		__u64 line, votes;
@@ -23,16 +23,17 @@ struct sieve {
 };
 
 struct sharing {
-	struct mt_naming *naming;
-	struct sieve sieves[2]; /* the second for samples with evidence, which are far fewer */
-	GHashTable *kept;	/* from a line's spot to its events */
+	struct mt_labeling *labeling;
+	struct heavy_hitters
+		heavy[2]; /* the second for samples with evidence, which are far fewer */
+	GHashTable *kept; /* from a line's memory_id to its events */
 	__u64 began_ns;
 };
 
 /* Lines that share a slot vote each other out, so that a flood of new ones gathers no votes. */
-static bool passes(struct sieve *sieve, __u64 line, __u64 samples)
+static bool passes(struct heavy_hitters *heavy, __u64 line, __u64 samples)
 {
-	struct candidate *candidate = &sieve->candidates[mt_mix(0, line) % CANDIDATES];
+	struct candidate *candidate = &heavy->candidates[mt_mix(0, line) % CANDIDATES];
 
 	if (candidate->line == line)
 		samples = candidate->votes += samples;
@@ -40,12 +41,12 @@ static bool passes(struct sieve *sieve, __u64 line, __u64 samples)
 		candidate->votes -= samples;
 	else
 		*candidate = (struct candidate){ line, samples };
-	if (samples <= sieve->bar)
+	if (samples <= heavy->bar)
 		return false;
 	if (candidate->line == line)
 		candidate->votes = 0;
-	if (++sieve->passed % LINES_AT_A_BAR == 0)
-		sieve->bar = 2 * sieve->bar + 1;
+	if (++heavy->passed % LINES_AT_A_BAR == 0)
+		heavy->bar = 2 * heavy->bar + 1;
 	return true;
 }
 
@@ -54,7 +55,7 @@ static __u64 keep(struct sharing *sharing, __u64 line, const struct mt_sums *sum
 {
 	__u64 events = GPOINTER_TO_SIZE(g_hash_table_lookup(sharing->kept, GSIZE_TO_POINTER(line)));
 
-	if (!events && !passes(&sharing->sieves[is_evidence], line, sums->samples))
+	if (!events && !passes(&sharing->heavy[is_evidence], line, sums->samples))
 		return 0;
 	events += MAX(sums->events, 1);
 	g_hash_table_insert(sharing->kept, GSIZE_TO_POINTER(line), GSIZE_TO_POINTER(events));
@@ -78,15 +79,15 @@ static bool is_plain_memory(const struct mt_object *object)
 static void consider_watching(struct sharing *sharing, const struct mt_key *key,
 			      const struct mt_sums *sums, __u64 ns_on_line)
 {
-	struct mt_naming *naming = sharing->naming;
-	__u64 tag = mt_watch_tag(key, naming->line_size), now_ns = mt_now_ns();
-	struct mt_watch *watch = &naming->watches[tag % MT_WATCH_SLOTS];
+	struct mt_labeling *labeling = sharing->labeling;
+	__u64 tag = mt_watch_tag(key, labeling->line_size), now_ns = mt_now_ns();
+	struct mt_watch *watch = &labeling->watches[tag % MT_WATCH_SLOTS];
 	struct mt_mapping mapping;
 
 	if (ns_on_line <= sums->events / sums->samples ||
 	    ns_on_line < WORTH_WATCHING * (now_ns - sharing->began_ns))
 		return;
-	if (!mt_tasks__find(naming->tasks, MT_WHEN(key, sums), key->addr, &mapping) ||
+	if (!mt_tasks__find(labeling->tasks, MT_WHEN(key, sums), key->addr, &mapping) ||
 	    !is_plain_memory(mapping.object)) {
 		watch->tag = 0;
 		return;
@@ -111,36 +112,36 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 		      union mt_label *labels)
 {
 	struct sharing *sharing = state;
-	struct mt_naming *naming = sharing->naming;
-	__u64 spot, line, events;
+	struct mt_labeling *labeling = sharing->labeling;
+	__u64 memory_id, line, events;
 
 	labels[MT_DIM_EVIDENCE].number = evidence_of(key, labels);
-	if (!mt_spot__exists(key, labels))
+	if (!mt_memory_id__exists(key, labels))
 		return;
-	spot = mt_spot__of(naming->tasks, key, sums);
-	line = spot & -(__u64)naming->line_size;
+	memory_id = mt_memory_id__of(labeling->tasks, key, sums);
+	line = memory_id & -(__u64)labeling->line_size;
 	events = keep(sharing, line, sums, mt_label__known(labels[MT_DIM_EVIDENCE]));
 	labels[MT_DIM_LINE_SPOT].number = line;
 	labels[MT_DIM_LINE_KEPT].number = !!events;
 	if (!events)
 		return;
-	labels[MT_DIM_BYTE].number = spot - line;
-	if (naming->watches)
+	labels[MT_DIM_BYTE].number = memory_id - line;
+	if (labeling->watches)
 		consider_watching(sharing, key, sums, events);
 }
 
 static void forget(struct sharing *sharing)
 {
-	memset(sharing->sieves, 0, sizeof(sharing->sieves));
+	memset(sharing->heavy, 0, sizeof(sharing->heavy));
 	g_hash_table_remove_all(sharing->kept);
 	sharing->began_ns = mt_now_ns();
 }
 
-static void *start(struct mt_naming *naming)
+static void *start(struct mt_labeling *labeling)
 {
 	struct sharing *sharing = g_new0(struct sharing, 1);
 
-	sharing->naming = naming;
+	sharing->labeling = labeling;
 	sharing->kept = g_hash_table_new(NULL, NULL);
 	sharing->began_ns = mt_now_ns();
 	return sharing;
@@ -151,7 +152,7 @@ static void finish(void *state, struct mt_profile *profile)
 	struct sharing *sharing = state;
 
 	json_object_set_new(profile->facts, "gathered_line_size",
-			    json_integer(sharing->naming->line_size));
+			    json_integer(sharing->labeling->line_size));
 	forget(sharing);
 }
 
@@ -161,18 +162,18 @@ static void stop(void *state)
 	g_free(state);
 }
 
-const struct mt_namer mt_namer_sharing = {
+const struct mt_labeler mt_labeler_sharing = {
 	.gives = MT_DIM(LINE_SPOT) | MT_DIM(LINE_KEPT) | MT_DIM(BYTE) | MT_DIM(EVIDENCE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
 	.start = start,
-	.name = name_line,
+	.label = name_line,
 	.finish = finish,
 	.stop = stop,
 };
 
-static bool is_timer(const struct mt_naming *naming)
+static bool is_timer(const struct mt_labeling *labeling)
 {
-	return naming->profile->source == MT_SOURCE_TIMER;
+	return labeling->profile->source == MT_SOURCE_TIMER;
 }
 
 static void name_changed(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -184,9 +185,9 @@ static void name_changed(void *state, const struct mt_key *key, const struct mt_
 			key->changed < MT_OTHER ? key->changed : key->changed & G_MAXINT64;
 }
 
-const struct mt_namer mt_namer_changed = {
+const struct mt_labeler mt_labeler_changed = {
 	.gives = MT_DIM(CHANGED),
 	.fields = MT_FIELD_CHANGED,
 	.applies = is_timer,
-	.name = name_changed,
+	.label = name_changed,
 };

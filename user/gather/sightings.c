@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "gather/spot.h"
+#include "gather/memory_id.h"
 #include "names/tasks.h"
 #include "profile/sightings.h"
 
@@ -25,7 +25,7 @@ struct sighting {
 };
 
 struct sightings {
-	struct mt_naming *naming;
+	struct mt_labeling *labeling;
 	GRand *random;
 	int halvings; /* each sample had one chance in 2 to this power to be kept */
 	unsigned int count;
@@ -70,11 +70,11 @@ static void keep(void *state, const struct mt_key *key, const struct mt_sums *su
 	unsigned int count;
 	__u64 spot;
 
-	if (!(key->fields & MT_FIELD_IMAGE) || !mt_spot__exists(key, labels) ||
+	if (!(key->fields & MT_FIELD_IMAGE) || !mt_memory_id__exists(key, labels) ||
 	    mt_is_kernel_address(key->addr))
 		return;
 	count = choose(sightings, sums->samples);
-	spot = count ? mt_spot__of(sightings->naming->tasks, key, sums) : 0;
+	spot = count ? mt_memory_id__of(sightings->labeling->tasks, key, sums) : 0;
 	for (unsigned int i = 0; i < count; i++) {
 		double when = count > 1 ? i / (count - 1.0) : g_rand_double(sightings->random);
 
@@ -132,11 +132,11 @@ static void finish(void *state, struct mt_profile *profile)
 	sightings->count = sightings->halvings = 0;
 }
 
-static void *start(struct mt_naming *naming)
+static void *start(struct mt_labeling *labeling)
 {
 	struct sightings *sightings = g_new0(struct sightings, 1);
 
-	sightings->naming = naming;
+	sightings->labeling = labeling;
 	/* The same recording gives the same report. */
 	sightings->random = g_rand_new_with_seed(1);
 	return sightings;
@@ -149,14 +149,14 @@ static void stop(void *state)
 	g_free(state);
 }
 
-const struct mt_namer mt_namer_sightings = {
+const struct mt_labeler mt_labeler_sightings = {
 	.gives = MT_DIM(PAGE_SPOT) | MT_DIM(MOMENT),
 	.uses = MT_DIM(OWNER) | MT_DIM(COMM) | MT_DIM(MAPPING),
 	.extra_fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
 	.max_span_ns = MAX_SPAN_NS,
 	.start = start,
-	.name = keep,
+	.label = keep,
 	.finish = finish,
 	.stop = stop,
 };
@@ -167,12 +167,12 @@ struct resident {
 	__u32 pid;
 };
 
-static bool is_live(const struct mt_naming *naming)
+static bool is_live(const struct mt_labeling *labeling)
 {
-	return naming->live;
+	return labeling->live;
 }
 
-static void *start_resident(struct mt_naming *naming)
+static void *start_resident(struct mt_labeling *labeling)
 {
 	return g_new0(struct resident, RESIDENT_SLOTS);
 }
@@ -191,7 +191,7 @@ static void name_resident(void *state, const struct mt_key *key, const struct mt
 {
 	struct resident *resident = (struct resident *)state + key->pid % RESIDENT_SLOTS;
 
-	if (!mt_spot__exists(key, labels))
+	if (!mt_memory_id__exists(key, labels))
 		return;
 	if (resident->pid != key->pid || resident->image != key->image)
 		*resident = (struct resident){ .image = key->image, .pid = key->pid };
@@ -202,12 +202,12 @@ static void name_resident(void *state, const struct mt_key *key, const struct mt
 	labels[MT_DIM_RESIDENT].number = resident->bytes ?: MT_UNKNOWN;
 }
 
-const struct mt_namer mt_namer_resident = {
+const struct mt_labeler mt_labeler_resident = {
 	.gives = MT_DIM(RESIDENT),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
 	.applies = is_live,
 	.start = start_resident,
-	.name = name_resident,
+	.label = name_resident,
 	.stop = g_free,
 };

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The label "stack", as in main;lookup;hash. Naming frames reads DWARF, which must wait for the
- * report. Until then the label lists the frames' places, innermost first. It is text, not a late
- * number, so that a stack's memory is freed when its rows are folded.
+ * report. Until then the label lists the frames' places, innermost first. It is text, not a
+ * deferred number, so that a stack's memory is freed when its rows are folded.
  */
 #include <sys/mman.h>
-#include "gather/lender.h"
+#include "gather/label_cache.h"
 #include "names/stacks.h"
 #include "names/symbols.h"
 #include "profile/frame.h"
@@ -23,16 +23,16 @@ static bool is_code(struct mt_tasks *tasks, const struct mt_when *when, __u64 ad
 	       (mt_tasks__find(tasks, when, address, &mapping) && (mapping.prot & PROT_EXEC));
 }
 
-static char *list_places(struct mt_naming *naming, const struct mt_key *key,
+static char *list_places(struct mt_labeling *labeling, const struct mt_key *key,
 			 const struct mt_when *when)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(naming->tasks);
-	const struct mt_stack *stack = mt_stacks__find(naming->stacks, key->stack);
+	struct mt_symbols *symbols = mt_tasks__symbols(labeling->tasks);
+	const struct mt_stack *stack = mt_stacks__find(labeling->stacks, key->stack);
 	GString *places = g_string_new(NULL);
 	unsigned int i = 0;
 
 	g_string_printf(places, "%llx", mt_symbols__place(symbols, when, key->ip));
-	for (; stack && i < stack->count && is_code(naming->tasks, when, stack->callers[i]); i++)
+	for (; stack && i < stack->count && is_code(labeling->tasks, when, stack->callers[i]); i++)
 		g_string_append_printf(places, ";%llx",
 				       mt_symbols__place(symbols, when, stack->callers[i]));
 	if (!stack && key->stack)
@@ -45,12 +45,12 @@ static char *list_places(struct mt_naming *naming, const struct mt_key *key,
 static void name(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		 union mt_label *labels)
 {
-	struct mt_lender *lender = state;
+	struct mt_label_cache *cache = state;
 	g_autofree char *places = key->marks & MT_MARK_GUEST ?
 					  g_strdup(GUEST) :
-					  list_places(lender->naming, key, MT_WHEN(key, sums));
+					  list_places(cache->labeling, key, MT_WHEN(key, sums));
 
-	mt_lender__set(lender, labels, MT_DIM_STACK, places);
+	mt_label_cache__set(cache, labels, MT_DIM_STACK, places);
 }
 
 /* The function at a place and those inlined into it, outermost first. */
@@ -109,7 +109,8 @@ static struct mt_tally *with_names(struct mt_symbols *symbols, struct mt_tally *
 
 static void finish(void *state, struct mt_profile *profile)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(((struct mt_lender *)state)->naming->tasks);
+	struct mt_symbols *symbols =
+		mt_tasks__symbols(((struct mt_label_cache *)state)->labeling->tasks);
 
 	for (unsigned int i = 0; i < profile->tallies->len; i++) {
 		struct mt_tally *tally = profile->tallies->pdata[i];
@@ -119,11 +120,11 @@ static void finish(void *state, struct mt_profile *profile)
 	}
 }
 
-const struct mt_namer mt_namer_stack = {
+const struct mt_labeler mt_labeler_stack = {
 	.gives = MT_DIM(STACK),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP | MT_FIELD_STACK,
-	.start = mt_lender__start,
-	.name = name,
+	.start = mt_label_cache__start,
+	.label = name,
 	.finish = finish,
-	.stop = mt_lender__stop,
+	.stop = mt_label_cache__stop,
 };

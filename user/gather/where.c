@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for where a sample was taken: the CPU, its node and core type, and the event. */
+/* Labelers for where a sample was taken: the CPU, its node and core type, and the event. */
 #include <string.h>
 #include "base/parse.h"
-#include "gather/namer.h"
+#include "gather/labeler.h"
 
 struct topology {
 	union mt_label node[MT_MAX_CPUS];
@@ -20,10 +20,10 @@ static void label_cpus(union mt_label *by_cpu, const json_t *list, union mt_labe
 		by_cpu[g_array_index(cpus, unsigned int, i)] = label;
 }
 
-static void *start_topology(struct mt_naming *naming)
+static void *start_topology(struct mt_labeling *labeling)
 {
 	struct topology *topology = g_new(struct topology, 1);
-	json_t *facts = naming->profile->facts, *item;
+	json_t *facts = labeling->profile->facts, *item;
 	const char *name;
 	size_t i;
 
@@ -63,23 +63,23 @@ static void stop_topology(void *state)
 	g_free(topology);
 }
 
-const struct mt_namer mt_namer_cpu = {
+const struct mt_labeler mt_labeler_cpu = {
 	.gives = MT_DIM(CPU) | MT_DIM(NODE) | MT_DIM(CORE_TYPE),
 	.fields = MT_FIELD_CPU,
 	.start = start_topology,
-	.name = name_cpu,
+	.label = name_cpu,
 	.stop = stop_topology,
 };
 
 struct event_names {
-	struct mt_naming *naming;
+	struct mt_labeling *labeling;
 	unsigned int count;
 	union mt_label name[MT_MAX_EVENTS], core_type[MT_MAX_EVENTS];
 };
 
-static void *start_events(struct mt_naming *naming)
+static void *start_events(struct mt_labeling *labeling)
 {
-	return g_memdup2(&(struct event_names){ naming }, sizeof(struct event_names));
+	return g_memdup2(&(struct event_names){ labeling }, sizeof(struct event_names));
 }
 
 static void name_event(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -89,7 +89,8 @@ static void name_event(void *state, const struct mt_key *key, const struct mt_su
 	const struct mt_event *event;
 
 	/* A feeder may add events at any time. */
-	for (; (event = mt_profile__event(names->naming->profile, names->count)); names->count++) {
+	for (; (event = mt_profile__event(names->labeling->profile, names->count));
+	     names->count++) {
 		names->name[names->count] = mt_label__new(event->name);
 		names->core_type[names->count] =
 			mt_label__new(*event->core_type ? event->core_type : NULL);
@@ -113,9 +114,9 @@ static void stop_events(void *state)
 }
 
 /* The event tells the core type also in a recording without CPU numbers. */
-const struct mt_namer mt_namer_event = {
+const struct mt_labeler mt_labeler_event = {
 	.gives = MT_DIM(EVENT) | MT_DIM(CORE_TYPE),
 	.start = start_events,
-	.name = name_event,
+	.label = name_event,
 	.stop = stop_events,
 };

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Namers for who ran: the cgroup, its container, and the task. */
+/* Labelers for who ran: the cgroup, its container, and the task. */
 #include <string.h>
-#include "gather/namer.h"
+#include "gather/labeler.h"
 #include "names/cgroups.h"
 
-static bool has_cgroups(const struct mt_naming *naming)
+static bool has_cgroups(const struct mt_labeling *labeling)
 {
-	return mt_profile__has_cgroups(naming->profile);
+	return mt_profile__has_cgroups(labeling->profile);
 }
 
 static void name_cgroup(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			union mt_label *labels)
 {
-	struct mt_naming *naming = state;
+	struct mt_labeling *labeling = state;
 	const struct mt_cgroup *cgroup =
-		mt_cgroups__find(naming->cgroups, key->cgroup, key->cgroup_v1);
+		mt_cgroups__find(labeling->cgroups, key->cgroup, key->cgroup_v1);
 
 	if (!cgroup)
 		return;
@@ -25,11 +25,11 @@ static void name_cgroup(void *state, const struct mt_key *key, const struct mt_s
 	labels[MT_DIM_OWNER] = cgroup->owner;
 }
 
-const struct mt_namer mt_namer_cgroup = {
+const struct mt_labeler mt_labeler_cgroup = {
 	.gives = MT_DIMS_CGROUP,
 	.fields = MT_FIELD_CGROUP,
 	.applies = has_cgroups,
-	.name = name_cgroup,
+	.label = name_cgroup,
 };
 
 static void name_pid(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -39,10 +39,10 @@ static void name_pid(void *state, const struct mt_key *key, const struct mt_sums
 		labels[MT_DIM_PID].number = key->pid;
 }
 
-const struct mt_namer mt_namer_pid = {
+const struct mt_labeler mt_labeler_pid = {
 	.gives = MT_DIM(PID),
 	.fields = MT_FIELD_PID,
-	.name = name_pid,
+	.label = name_pid,
 };
 
 static void name_tid(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -52,14 +52,14 @@ static void name_tid(void *state, const struct mt_key *key, const struct mt_sums
 		labels[MT_DIM_TID].number = key->tid;
 }
 
-const struct mt_namer mt_namer_tid = {
+const struct mt_labeler mt_labeler_tid = {
 	.gives = MT_DIM(TID),
 	.fields = MT_FIELD_TID,
-	.name = name_tid,
+	.label = name_tid,
 };
 
 /* The state is the last label, which is kept alive while it is lent. */
-static void *start_comm(struct mt_naming *naming)
+static void *start_comm(struct mt_labeling *labeling)
 {
 	return g_memdup2(&MT_LABEL(MT_UNKNOWN), sizeof(union mt_label));
 }
@@ -84,17 +84,17 @@ static void stop_comm(void *state)
 	g_free(state);
 }
 
-const struct mt_namer mt_namer_comm = {
+const struct mt_labeler mt_labeler_comm = {
 	.gives = MT_DIM(COMM),
 	.fields = MT_FIELD_COMM,
 	.start = start_comm,
-	.name = name_comm,
+	.label = name_comm,
 	.stop = stop_comm,
 };
 
-static bool lacks_cgroups(const struct mt_naming *naming)
+static bool lacks_cgroups(const struct mt_labeling *labeling)
 {
-	return !has_cgroups(naming);
+	return !has_cgroups(labeling);
 }
 
 static void name_owner(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -103,9 +103,9 @@ static void name_owner(void *state, const struct mt_key *key, const struct mt_su
 	labels[MT_DIM_OWNER] = labels[MT_DIM_COMM];
 }
 
-const struct mt_namer mt_namer_command_as_owner = {
+const struct mt_labeler mt_labeler_command_as_owner = {
 	.gives = MT_DIM(OWNER),
 	.uses = MT_DIM(COMM),
 	.applies = lacks_cgroups,
-	.name = name_owner,
+	.label = name_owner,
 };

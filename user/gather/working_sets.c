@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Keeps a bounded choice of each function's addresses, process by process. A size is known only at
- * the end, so this namer labels no sample: it fills the tallies of profile/working_set.h itself.
+ * the end, so this labeler labels no sample: it fills the tallies of profile/working_set.h itself.
  */
 #include <math.h>
 #include <stdlib.h>
 #include "account.h"
-#include "gather/namer.h"
+#include "gather/labeler.h"
 #include "names/symbols.h"
 #include "profile/working_set.h"
 
@@ -66,23 +66,23 @@ static void free_user(void *data)
 	g_free(user);
 }
 
-static bool has_addresses(const struct mt_naming *naming)
+static bool has_addresses(const struct mt_labeling *labeling)
 {
-	return naming->profile->source != MT_SOURCE_COUNTERS;
+	return labeling->profile->source != MT_SOURCE_COUNTERS;
 }
 
-static void *start(struct mt_naming *naming)
+static void *start(struct mt_labeling *labeling)
 {
 	struct working_sets *sets = g_new0(struct working_sets, 1);
-	const json_t *facts = naming->profile->facts;
+	const json_t *facts = labeling->profile->facts;
 	json_int_t line_size = json_integer_value(json_object_get(facts, "line_size"));
 
-	sets->tasks = naming->tasks;
-	sets->symbols = mt_tasks__symbols(naming->tasks);
+	sets->tasks = labeling->tasks;
+	sets->symbols = mt_tasks__symbols(labeling->tasks);
 	sets->users = g_hash_table_new_full(hash_user, users_equal, free_user, NULL);
 	/* The same recording gives the same report. */
 	sets->random = g_rand_new_with_seed(1);
-	sets->counts_faults = naming->profile->source == MT_SOURCE_FAULTS;
+	sets->counts_faults = labeling->profile->source == MT_SOURCE_FAULTS;
 	sets->line_size = sets->counts_faults		       ? 4096 :
 			  line_size == 128 || line_size == 256 ? line_size :
 								 64;
@@ -353,13 +353,13 @@ static void stop(void *state)
 	g_free(sets);
 }
 
-const struct mt_namer mt_namer_working_sets = {
+const struct mt_labeler mt_labeler_working_sets = {
 	.gives = MT_DIMS_SIZE,
 	.extra_fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP | MT_FIELD_ADDR,
 	.takes_inferred = true,
 	.applies = has_addresses,
 	.start = start,
-	.name = keep_address,
+	.label = keep_address,
 	.finish = finish,
 	.stop = stop,
 };

@@ -209,6 +209,7 @@ static void note_caveats(const struct perf_event_attr *perf, const struct mt_eve
 int mt_header__interpret(struct mt_header *header, struct mt_profile *profile)
 {
 	profile->source = best_source(header);
+	profile->info = mt_source__info(profile->source);
 	mt_for_each(struct mt_attr, attr, header->attrs) {
 		struct mt_event meaning = meaning_of(header, attr);
 

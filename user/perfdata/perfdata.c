@@ -135,8 +135,10 @@ static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
 		replay->timed &= attr->perf.sample_id_all && attr->offsets[MT_WORD_TIME] >= 0;
 		has_cgroups |= attr->event >= 0 && attr->offsets[MT_WORD_CGROUP] >= 0;
 	}
-	if (!has_cgroups || profile->source == MT_SOURCE_SPE)
+	if (!has_cgroups || profile->source == MT_SOURCE_SPE) {
 		json_object_set_new(profile->facts, "cgroups", json_false());
+		profile->info.has &= ~MT_HAS_CGROUP;
+	}
 }
 
 static int begin(struct mt_replay *replay, const struct mt_needs *needs,

@@ -149,6 +149,7 @@ static int take_profile(struct loader *loader, struct mt_cursor *data)
 	if (source < 0)
 		return source;
 	profile->source = source;
+	profile->info = mt_source__info(source);
 	profile->duration_s = take_real(data, 0x1p64);
 	profile->overhead = take_real(data, G_MAXDOUBLE);
 	profile->cpus_covered = mt_cursor__u64(data);
@@ -162,6 +163,11 @@ static int take_profile(struct loader *loader, struct mt_cursor *data)
 	text = mt_cursor__string(data);
 	facts = json_loads(text, 0, NULL);
 	data->overrun |= json_object_update_new(profile->facts, facts) != 0;
+	if (!mt_profile__has_cgroups(profile))
+		profile->info.has &= ~MT_HAS_CGROUP;
+	if (json_is_string(json_object_get(profile->facts, "only_op")))
+		profile->info.ops = 1U << (*json_string_value(json_object_get(profile->facts,
+									      "only_op")) == 's');
 	return err;
 }
 

@@ -107,9 +107,9 @@ static void merge_tallies(struct mt_profile *profile, const struct mt_profile *m
 {
 	for (unsigned int i = profile->tallies->len; i--;) {
 		struct mt_tally *tally = profile->tallies->pdata[i];
-		const struct mt_tally *other = mt_profile__tally(more, tally->spec.name);
+		const struct mt_tally *other = mt_profile__get(more, &tally->spec);
 
-		if (other && !(tally->spec.dims & ~other->spec.dims))
+		if (other)
 			mt_tally__add(tally, other);
 		else
 			g_ptr_array_remove_index(profile->tallies, i);
@@ -137,13 +137,15 @@ void mt_profile__merge(struct mt_profile *profile, const struct mt_profile *more
 
 void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec *spec)
 {
-	struct mt_tally *named = mt_profile__tally(profile, spec->name), *finer, *made;
+	struct mt_tally *named = spec->name ? mt_profile__tally(profile, spec->name) : NULL, *finer,
+			*made;
 
-	if (spec->sources && !(spec->sources & 1U << profile->source))
+	if ((spec->sources && !(spec->sources & 1U << profile->source)) ||
+	    !mt_profile__has(profile, spec->needs) || mt_profile__get(profile, spec))
 		return;
-	if (named && !(spec->dims & ~named->spec.dims))
-		return;
-	finer = spec->required ? NULL : mt_profile__tally_with(profile, spec->dims);
+	finer = named && !(spec->dims & ~named->spec.dims) ? named :
+		spec->required				   ? NULL :
+				 mt_profile__tally_with(profile, spec->dims);
 	/* An earlier release saved it with fewer dimensions. */
 	if (!finer && named && !spec->exact &&
 	    !(spec->dims & ~named->spec.dims & (MT_DIM(OP) | MT_DIM(LEVEL))))

@@ -32,6 +32,7 @@ struct mt_profile *mt_profile__new_like(const struct mt_profile *profile)
 	struct mt_profile *empty = mt_profile__new();
 
 	empty->source = profile->source;
+	empty->info = profile->info;
 	g_array_append_vals(empty->events, profile->events->data, profile->events->len);
 	mt_for_each(char, note, profile->notes)
 		g_ptr_array_add(empty->notes, g_strdup(note));
@@ -102,6 +103,15 @@ void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 am
 	if (profile->counts[count] == MT_UNKNOWN)
 		profile->counts[count] = 0;
 	profile->counts[count] += amount;
+}
+
+const struct mt_tally *mt_profile__get(const struct mt_profile *profile,
+				       const struct mt_tally_spec *spec)
+{
+	mt_for_each(struct mt_tally, tally, profile->tallies)
+		if (mt_tally_spec__equal(&tally->spec, spec))
+			return tally;
+	return NULL;
 }
 
 struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name)

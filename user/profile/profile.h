@@ -4,8 +4,8 @@
 #define MT_PROFILE_H
 
 #include <jansson.h>
+#include "profile/source.h"
 #include "profile/tally.h"
-#include "terms.h"
 
 /* Where the samples went. Each is MT_UNKNOWN where the source cannot tell. */
 enum mt_count {
@@ -38,6 +38,7 @@ struct mt_profile_event {
 
 struct mt_profile {
 	enum mt_source source;
+	struct mt_source_info info;
 	double duration_s; /* NAN if unknown */
 	double overhead;   /* the estimated share of CPU time that sampling took, or NAN */
 	__u64 counts[MT_NR_COUNTS];
@@ -86,6 +87,14 @@ void mt_profile__note(struct mt_profile *profile, const char *format, ...) G_GNU
 /* Adds to a count, which thereby becomes known. */
 void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 amount);
 
+static inline bool mt_profile__has(const struct mt_profile *profile, unsigned int abilities)
+{
+	return mt_source__has(&profile->info, abilities);
+}
+
+/* The tally with just the dimensions of @spec. NULL if the source or the saved file has none. */
+const struct mt_tally *mt_profile__get(const struct mt_profile *profile,
+				       const struct mt_tally_spec *spec);
 struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name);
 /* The least folded tally that has all of @dims and every sample, or NULL. */
 struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims);

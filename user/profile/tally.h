@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "profile/cell.h"
 #include "profile/dim.h"
+#include "terms.h"
 
 struct mt_row {
 	struct mt_cell cell;
@@ -16,14 +17,21 @@ struct mt_row {
 
 /* What a view asks to have gathered. */
 struct mt_tally_spec {
-	const char *name;
+	const char *name; /* in saved profiles; NULL if any tally with these dims will do */
 	__u64 dims;
 	__u64 kept; /* when light rows are folded, these labels stay and the rest are MT_OTHER */
 	__u64 required;	       /* samples for which one of these is unknown are left out */
 	unsigned int max_rows; /* 0 for no limit */
+	unsigned int needs;    /* enum mt_ability: a source without these gets no such tally */
 	unsigned int sources;  /* a mask of 1 << MT_SOURCE_*: gather it only for these; 0 for all */
 	bool exact; /* a saved tally that lacks one of dims is no use, rather than unknown in it */
 };
+
+static inline bool mt_tally_spec__equal(const struct mt_tally_spec *a,
+					const struct mt_tally_spec *b)
+{
+	return a->dims == b->dims && !g_strcmp0(a->name, b->name);
+}
 
 struct mt_tally {
 	struct mt_tally_spec spec; /* it owns the name */
@@ -80,6 +88,12 @@ static inline __u64 mt_row__number(const struct mt_row *row, enum mt_dim dim)
 static inline const char *mt_row__text(const struct mt_row *row, enum mt_dim dim)
 {
 	return mt_label__text(dim, mt_row__label(row, dim));
+}
+
+/* Whether its samples are at memory: loads, stores and prefetches alike. The row must have op. */
+static inline bool mt_row__is_access(const struct mt_row *row)
+{
+	return mt_row__number(row, MT_DIM_OP) != MT_OP_NONE;
 }
 
 /* Spreads the row's labels over an array indexed by enum mt_dim; the rest become unknown. */

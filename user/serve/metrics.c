@@ -115,13 +115,13 @@ static const char *accesses_help(const struct mt_profile *profile)
 	return "Accesses by the level that served them, estimated from samples.";
 }
 
-static void append_accesses(GString *text, const struct mt_ledger *ledger)
+static void append_accesses(GString *text, const struct mt_totals *totals)
 {
 	struct metric metric = { text, "memtrace_accesses_total", "counter",
-				 accesses_help(ledger->latest) };
+				 accesses_help(totals->latest) };
 	char more[64];
 
-	mt_for_each(struct mt_account, account, ledger->shown)
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
 		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
 			for (enum mt_level level = 0; level < MT_LEVEL_NONE; level++) {
 				if (!account->accesses[op][level])
@@ -133,14 +133,14 @@ static void append_accesses(GString *text, const struct mt_ledger *ledger)
 			}
 }
 
-static void append_latencies(GString *text, const struct mt_ledger *ledger)
+static void append_latencies(GString *text, const struct mt_totals *totals)
 {
 	struct metric of_cgroup = { text, "memtrace_access_latency_cycles", "histogram",
 				    "Latency of a cgroup's accesses, of those that have one." };
 	struct metric of_level = { text, "memtrace_level_latency_cycles", "histogram",
 				   "Latency of the accesses that a level served, in all cgroups." };
 
-	mt_for_each(struct mt_account, account, ledger->shown)
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
 		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
 			add_histogram(&of_cgroup, account->labels, op, &account->latency[op],
 				      cgroup_limits);
@@ -148,12 +148,12 @@ static void append_latencies(GString *text, const struct mt_ledger *ledger)
 		g_autofree char *labels = g_strdup_printf("level=\"%s\"", mt_level_names[level]);
 
 		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
-			add_histogram(&of_level, labels, op, &ledger->levels[op][level],
+			add_histogram(&of_level, labels, op, &totals->levels[op][level],
 				      level_limits);
 	}
 }
 
-static void append_times(GString *text, const struct mt_ledger *ledger)
+static void append_times(GString *text, const struct mt_totals *totals)
 {
 	struct metric cpu = { text, "memtrace_cpu_seconds_total", "counter",
 			      "CPU time, estimated from the timer's samples." };
@@ -167,10 +167,10 @@ static void append_times(GString *text, const struct mt_ledger *ledger)
 		"kernel, virtual machines and unreadable code."
 	};
 
-	mt_for_each(struct mt_account, account, ledger->shown)
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
 		if (account->cpu_ns)
 			add_seconds(&cpu, account->labels, "", account->cpu_ns);
-	mt_for_each(struct mt_account, account, ledger->shown) {
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown) {
 		if (account->cpu_ns == account->undecoded_ns)
 			continue;
 		add_seconds(&memory, account->labels, ",op=\"load\"",
@@ -178,19 +178,19 @@ static void append_times(GString *text, const struct mt_ledger *ledger)
 		add_seconds(&memory, account->labels, ",op=\"store\"",
 			    account->memory_ns[MT_OP_STORE]);
 	}
-	mt_for_each(struct mt_account, account, ledger->shown)
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
 		if (account->cpu_ns)
 			add_seconds(&undecoded, account->labels, "", account->undecoded_ns);
 }
 
-static void append_faults(GString *text, const struct mt_ledger *ledger)
+static void append_faults(GString *text, const struct mt_totals *totals)
 {
 	struct metric metric = {
 		text, "memtrace_page_faults_total", "counter",
 		"Page faults, estimated from samples unless each one is sampled."
 	};
 
-	mt_for_each(struct mt_account, account, ledger->shown) {
+	mt_for_each(struct mt_cgroup_totals, account, totals->shown) {
 		if (!account->faults[MT_FAULT_MINOR] && !account->faults[MT_FAULT_MAJOR])
 			continue;
 		add_count(&metric, "", account->labels, ",kind=\"minor\"",
@@ -233,9 +233,9 @@ static void append_losses(GString *text, const __u64 *counts)
 			   if_known(counts[singles[i].count]));
 }
 
-static void append_state(GString *text, const struct mt_ledger *ledger)
+static void append_state(GString *text, const struct mt_totals *totals)
 {
-	const struct mt_profile *latest = ledger->latest;
+	const struct mt_profile *latest = totals->latest;
 	struct metric info = { text, "memtrace_info", "gauge",
 			       "The source in use, and the version." };
 	g_autofree char *labels = g_strdup_printf("source=\"%s\",version=\"" MT_VERSION "\"",
@@ -244,7 +244,7 @@ static void append_state(GString *text, const struct mt_ledger *ledger)
 	add_count(&info, "", labels, "", 1);
 	add_single(text, "memtrace_overhead_seconds_total",
 		   "CPU time that sampling and the exporter took; an estimate.",
-		   ledger->overhead_s);
+		   totals->overhead_s);
 	add_single(text, "memtrace_sampled_cpus", "CPUs that are being sampled.",
 		   if_known(latest->cpus_covered));
 	add_single(text, "memtrace_online_cpus", "CPUs that are online.",
@@ -255,19 +255,19 @@ static void append_state(GString *text, const struct mt_ledger *ledger)
 	add_single(text, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
 		   mt_profile__ldlat(latest) ?: NAN);
 	add_single(text, "memtrace_cgroups", "Cgroups that have series of their own.",
-		   ledger->shown->len - 1);
+		   totals->shown->len - 1);
 	add_single(text, "memtrace_max_cgroups", "How many may have; the rest are summed as other.",
-		   ledger->max_shown);
+		   totals->max_shown);
 }
 
-void mt_metrics__append(GString *text, const struct mt_ledger *ledger)
+void mt_metrics__append(GString *text, const struct mt_totals *totals)
 {
-	append_accesses(text, ledger);
-	append_latencies(text, ledger);
-	append_times(text, ledger);
-	append_faults(text, ledger);
-	append_losses(text, ledger->counts);
-	append_state(text, ledger);
+	append_accesses(text, totals);
+	append_latencies(text, totals);
+	append_times(text, totals);
+	append_faults(text, totals);
+	append_losses(text, totals->counts);
+	append_state(text, totals);
 }
 
 static double open_descriptors(void)

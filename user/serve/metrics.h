@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A ledger in Prometheus's text format. What the source does not measure has no series. */
+/* A totals in Prometheus's text format. What the source does not measure has no series. */
 #ifndef MT_METRICS_H
 #define MT_METRICS_H
 
-#include "serve/ledger.h"
+#include "serve/totals.h"
 
 #define MT_METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* The ledger must have been given a profile. */
-void mt_metrics__append(GString *text, const struct mt_ledger *ledger);
+/* The totals must have been given a profile. */
+void mt_metrics__append(GString *text, const struct mt_totals *totals);
 /* The process_* metrics that every exporter has. */
 void mt_metrics__append_process(GString *text, double started_s);
 

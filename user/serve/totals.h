@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the exporter remembers: totals that only grow, for a bounded number of cgroups. */
-#ifndef MT_LEDGER_H
-#define MT_LEDGER_H
+#ifndef MT_TOTALS_H
+#define MT_TOTALS_H
 
 #include "gather/gather.h"
 
@@ -12,7 +12,7 @@ enum mt_fault_kind {
 };
 
 /* One cgroup, or all the others. Each source fills only what it measures. */
-struct mt_account {
+struct mt_cgroup_totals {
 	char *labels; /* as they stand between a series' braces */
 	char *path;
 	bool shown; /* it has series; an idle one may have given up its place */
@@ -24,7 +24,7 @@ struct mt_account {
 	__u64 faults[MT_NR_FAULT_KINDS];
 };
 
-struct mt_ledger {
+struct mt_totals {
 	unsigned int max_shown;
 	__u64 expiry_ns;
 	GHashTable *accounts; /* by their labels */
@@ -36,15 +36,15 @@ struct mt_ledger {
 	struct mt_profile *latest;			  /* without its tallies */
 };
 
-void mt_ledger__needs(struct mt_needs *needs);
+void mt_totals__needs(struct mt_needs *needs);
 
-struct mt_ledger *mt_ledger__new(unsigned int max_shown, __u64 expiry_ns);
-void mt_ledger__free(struct mt_ledger *ledger);
+struct mt_totals *mt_totals__new(unsigned int max_shown, __u64 expiry_ns);
+void mt_totals__free(struct mt_totals *totals);
 
 /* Takes @profile. The heaviest of its new cgroups get the places that are free. */
-void mt_ledger__add(struct mt_ledger *ledger, struct mt_profile *profile, __u64 now_ns);
+void mt_totals__add(struct mt_totals *totals, struct mt_profile *profile, __u64 now_ns);
 /* Forgets the cgroups that have been idle for the expiry time, and no longer exist. */
-void mt_ledger__expire(struct mt_ledger *ledger, __u64 now_ns,
+void mt_totals__expire(struct mt_totals *totals, __u64 now_ns,
 		       bool (*exists)(void *context, const char *path), void *context);
 
 #endif

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "account.h"
-#include "gather/spot.h"
+#include "gather/memory_id.h"
 #include "names/tasks.h"
 
-bool mt_spot__exists(const struct mt_key *key, const union mt_label *labels)
+bool mt_memory_id__exists(const struct mt_key *key, const union mt_label *labels)
 {
 	return key->addr && !(key->marks & MT_MARK_GUEST) && labels[MT_DIM_OP].number != MT_OP_NONE;
 }
 
 /* Each memory lies at a random place in 63 bits, where two all but never meet. */
-__u64 mt_spot__of(struct mt_tasks *tasks, const struct mt_key *key, const struct mt_sums *sums)
+__u64 mt_memory_id__of(struct mt_tasks *tasks, const struct mt_key *key, const struct mt_sums *sums)
 {
 	struct mt_memory memory;
 	__u64 base;
