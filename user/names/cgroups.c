@@ -9,16 +9,16 @@
 #define RETRY_NS    (200 * MT_NS_PER_MS)
 #define MAX_RETRIES 5
 
-enum telling {
-	TELLS_NOTHING,
-	TELLS_A_GROUP,
-	TELLS_A_CONTAINER,
+enum rank {
+	RANK_ROOT,
+	RANK_GROUP,
+	RANK_CONTAINER,
 };
 
 struct entry {
 	__u64 id;
 	struct mt_cgroup names;
-	enum telling telling;
+	enum rank rank;
 	unsigned int sweeps_missed;
 	unsigned int retries_left;
 	__u64 retry_at_ns;
@@ -77,9 +77,9 @@ static void identify(const struct mt_cgroups *cgroups, struct entry *entry)
 	entry->names.namespace = mt_label__new(container.namespace);
 	entry->names.owner = mt_label__new(title ?: path);
 	if (container.name && !container.is_unit)
-		entry->telling = TELLS_A_CONTAINER;
+		entry->rank = RANK_CONTAINER;
 	else
-		entry->telling = strcmp(path, "/") ? TELLS_A_GROUP : TELLS_NOTHING;
+		entry->rank = strcmp(path, "/") ? RANK_GROUP : RANK_ROOT;
 	if (!container.incomplete || !cgroups->live)
 		entry->retries_left = 0;
 	entry->retry_at_ns = mt_now_ns() + RETRY_NS;
@@ -124,7 +124,7 @@ const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, _
 	/* The one without a name may be the one that matters. */
 	if ((id && !v2) || (id_v1 && !v1))
 		return NULL;
-	if (v1 && (!v2 || v1->telling > v2->telling))
+	if (v1 && (!v2 || v1->rank > v2->rank))
 		return &v1->names;
 	return v2 ? &v2->names : NULL;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <glib.h>
-#include "names/runtime_files.h"
+#include "names/container.h"
 
 #define SHORT_ID     12
 #define MAX_SEARCHED 8 /* how deep a container may lie that only a runtime's state gives away */
@@ -163,7 +163,7 @@ static void search_runtimes(struct reading *reading, char **components)
 		if (!*components[i])
 			continue;
 		g_string_append_printf(path, "/%s", components[i]);
-		if (mt_runtime_files__has_cgroup(&reading->host, path->str))
+		if (mt_container_files__has_cgroup(&reading->host, path->str))
 			enter_container(reading, g_strdup(components[i]), NULL);
 	}
 }
@@ -175,14 +175,14 @@ static void read_files(struct reading *reading, char **components)
 
 	host->node_id = reading->node_id;
 	if (container->id)
-		container->incomplete = !mt_runtime_files__name(container, host);
+		container->incomplete = !mt_container_files__name(container, host);
 	else if (reading->domain_id)
 		container->incomplete =
-			!mt_runtime_files__domain(container, host, reading->domain_id);
+			!mt_container_files__domain(container, host, reading->domain_id);
 	else if (!container->name && !reading->pod_uid)
 		search_runtimes(reading, components);
 	if (reading->pod_uid && !container->pod &&
-	    !mt_runtime_files__pod(container, host, reading->pod_uid))
+	    !mt_container_files__pod(container, host, reading->pod_uid))
 		container->incomplete = true;
 }
 

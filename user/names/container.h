@@ -3,16 +3,7 @@
 #ifndef MT_CONTAINER_H
 #define MT_CONTAINER_H
 
-#include <stdbool.h>
-
-/* Any member may be NULL. */
-struct mt_container {
-	char *name; /* a container, a virtual machine or a systemd unit; a short id if nameless */
-	char *pod, *namespace;
-	char *id;	 /* the runtime's full id */
-	bool is_unit;	 /* only a systemd unit */
-	bool incomplete; /* the runtime's files were not there, but may be later */
-};
+#include "names/container_files.h"
 
 /* Reads files under @root, which is "/" for this machine, or none if it is NULL. */
 void mt_container__identify(struct mt_container *container, const char *cgroup_path,

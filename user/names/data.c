@@ -74,7 +74,7 @@ static struct mt_symbol *find_variable(struct mt_tasks *tasks, const struct mt_w
 {
 	if (!find_global(tasks, when, address, global))
 		return NULL;
-	return mt_image__symbol(global->image, MT_ASK_VARIABLE, global->address);
+	return mt_image__symbol(global->image, MT_REQUEST_VARIABLE, global->address);
 }
 
 static __u64 global_place(struct mt_tasks *tasks, const struct global *global, __u64 address)
@@ -101,7 +101,7 @@ static __u64 fold(struct mt_image *image, struct mt_symbol *variable, __u64 addr
 	if (variable->size <= MAX_UNFOLDED_BYTES)
 		return address;
 	if (!variable->arrays)
-		variable->arrays = mt_image__ask(image, MT_ASK_ARRAYS, variable->start) ?:
+		variable->arrays = mt_image__ask(image, MT_REQUEST_ARRAYS, variable->start) ?:
 					   g_variant_ref_sink(g_variant_new(MT_ARRAYS_TYPE, NULL));
 	arrays = g_variant_get_fixed_array(variable->arrays, &count, sizeof(*arrays));
 	for (gsize i = 0; i < count; i++)
@@ -142,7 +142,7 @@ const char *mt_data__variable_name(struct mt_tasks *tasks, __u64 variable)
 	__u64 address = 0;
 	struct mt_image *image = image_at(tasks, variable, &address);
 	const struct mt_symbol *symbol =
-		image ? mt_image__symbol(image, MT_ASK_VARIABLE, address) : NULL;
+		image ? mt_image__symbol(image, MT_REQUEST_VARIABLE, address) : NULL;
 
 	return symbol ? symbol->name : NULL;
 }
@@ -153,7 +153,7 @@ GVariant *mt_data__describe(struct mt_tasks *tasks, __u64 field)
 	__u64 address = 0;
 
 	if (!(field & GLOBAL))
-		return mt_symbols__ask(mt_tasks__symbols(tasks), MT_ASK_ACCESS, field);
+		return mt_symbols__ask(mt_tasks__symbols(tasks), MT_REQUEST_ACCESS, field);
 	image = image_at(tasks, field, &address);
-	return image ? mt_image__ask(image, MT_ASK_GLOBAL, address) : NULL;
+	return image ? mt_image__ask(image, MT_REQUEST_GLOBAL, address) : NULL;
 }

@@ -8,7 +8,7 @@
 
 struct mt_region {
 	enum mt_region_kind kind;
-	const char *name; /* a path, or a word in brackets; lent until the next call */
+	const char *name; /* a path, or a word in brackets; valid until the next call */
 };
 
 /* Any address in the page will do. False if the mapping is unknown. */
@@ -24,7 +24,7 @@ __u64 mt_data__variable(struct mt_tasks *tasks, const struct mt_when *when, __u6
 __u64 mt_data__global_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 address);
 /* The same for whatever the instruction at @ip accesses. */
 __u64 mt_data__accessed_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 ip);
-/* Lent until the next call; or NULL. */
+/* Valid until the next call; or NULL. */
 const char *mt_data__variable_name(struct mt_tasks *tasks, __u64 variable);
 /*
  * The type and the path of either kind of field, as MT_FIELD_TYPE; or NULL.

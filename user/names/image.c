@@ -19,10 +19,10 @@
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
 #define MAX_CACHED_BYTES (2 << 20)
 
-enum trouble {
-	TROUBLE_MISSING,
-	TROUBLE_DAMAGED,
-	NR_TROUBLES
+enum failure {
+	FAILURE_MISSING,
+	FAILURE_DAMAGED,
+	NR_FAILURES
 };
 
 struct mt_images {
@@ -31,9 +31,9 @@ struct mt_images {
 	GQueue all; /* struct mt_image */
 	size_t cached_bytes;
 	__u64 period;
-	__u64 spent_ns; /* in this period, on DWARF and on questions that failed */
-	unsigned int troubles[NR_TROUBLES];
-	char *first_trouble[NR_TROUBLES];
+	__u64 spent_ns; /* in this period, on DWARF and on requests that failed */
+	unsigned int failures[NR_FAILURES];
+	char *first_failure[NR_FAILURES];
 };
 
 struct segment {
@@ -64,7 +64,7 @@ struct mt_image {
 	bool reported;
 
 	__u64 symbols_ns, minute_began_ns;
-	off_t jit_size; /* of the map that the cached answers came from */
+	off_t jit_size; /* of the map that the cached replies came from */
 };
 
 struct cached {
@@ -117,9 +117,9 @@ void mt_images__free(struct mt_images *images)
 {
 	while (images->all.head)
 		free_image(images->all.head->data);
-	mt_reader__stop(&images->reader);
-	for (int trouble = 0; trouble < NR_TROUBLES; trouble++)
-		g_free(images->first_trouble[trouble]);
+	mt_helper__stop(&images->reader.child);
+	for (int failure = 0; failure < NR_FAILURES; failure++)
+		g_free(images->first_failure[failure]);
 	g_free(images);
 }
 
@@ -136,7 +136,7 @@ static void renew(struct mt_image *image)
 	image->reported = false;
 }
 
-static void *report(struct mt_image *image, enum trouble trouble)
+static void *report(struct mt_image *image, enum failure failure)
 {
 	struct mt_images *images = image->images;
 
@@ -145,38 +145,38 @@ static void *report(struct mt_image *image, enum trouble trouble)
 		return NULL;
 	image->reported = true;
 	mt_debug("cannot read %s: %s", image->object->name,
-		 trouble == TROUBLE_MISSING ? "it is gone or has changed" : "damaged or too large");
-	if (!images->troubles[trouble]++)
-		images->first_trouble[trouble] = g_path_get_basename(image->object->name);
+		 failure == FAILURE_MISSING ? "it is gone or has changed" : "damaged or too large");
+	if (!images->failures[failure]++)
+		images->first_failure[failure] = g_path_get_basename(image->object->name);
 	return NULL;
 }
 
 void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 {
-	const char *const causes[NR_TROUBLES] = {
-		[TROUBLE_MISSING] = mt_objects__live(images->objects) ?
+	const char *const causes[NR_FAILURES] = {
+		[FAILURE_MISSING] = mt_objects__live(images->objects) ?
 					    "gone or rewritten before it could be read" :
 					    "no file here matches the recorded one",
-		[TROUBLE_DAMAGED] = "damaged, or too large for the limits on time and memory",
+		[FAILURE_DAMAGED] = "damaged, or too large for the limits on time and memory",
 	};
 
 	mt_reader__end_period(&images->reader);
-	if (images->reader.peak_bytes)
-		profile->reader_peak_bytes = images->reader.peak_bytes;
+	if (images->reader.child.peak_bytes)
+		profile->reader_peak_bytes = images->reader.child.peak_bytes;
 	if (images->reader.spawn_error)
 		mt_profile__note(profile, "Names are missing: cannot start %s: %s.", MT_READER_NAME,
 				 g_strerror(images->reader.spawn_error));
-	for (int trouble = 0; trouble < NR_TROUBLES; trouble++) {
-		g_autofree char *first = g_steal_pointer(&images->first_trouble[trouble]);
-		unsigned int count = images->troubles[trouble];
+	for (int failure = 0; failure < NR_FAILURES; failure++) {
+		g_autofree char *first = g_steal_pointer(&images->first_failure[failure]);
+		unsigned int count = images->failures[failure];
 
 		if (count == 1)
 			mt_profile__note(profile, "Names are missing for %s: %s.", first,
-					 causes[trouble]);
+					 causes[failure]);
 		else if (count)
 			mt_profile__note(profile, "Names are missing for %u files, such as %s: %s.",
-					 count, first, causes[trouble]);
-		images->troubles[trouble] = 0;
+					 count, first, causes[failure]);
+		images->failures[failure] = 0;
 	}
 	images->spent_ns = 0;
 	images->period++;
@@ -184,50 +184,50 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 
 /* Asks about @files, which end at the first NULL, on the account of @image. */
 static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
-		     enum mt_topic topic, __u64 address)
+		     enum mt_request_type type, __u64 address)
 {
-	struct mt_question question = { files[0]->serial, address, .topic = topic };
+	struct mt_request request = { files[0]->serial, address, .type = type };
 	struct mt_reader *reader = &image->images->reader;
-	bool is_dwarf = topic >= MT_ASK_LINE, is_own = files[0] == image->files[MT_FILE_MAIN];
+	bool is_dwarf = type >= MT_REQUEST_LINE, is_own = files[0] == image->files[MT_FILE_MAIN];
 	__u64 *used_ns = is_dwarf ? &image->dwarf_ns : &image->symbols_ns;
 	__u64 limit_ns = is_dwarf ? DWARF_LIMIT_NS : SYMBOLS_LIMIT_NS, before_ns = reader->cpu_ns;
 	int fds[MT_NR_FILES];
-	GVariant *answer;
+	GVariant *reply;
 
 	renew(image);
 	if (image->broken || (is_dwarf && image->dwarf_broken) || *used_ns >= limit_ns ||
 	    image->images->spent_ns >= TOTAL_LIMIT_NS)
-		return report(image, TROUBLE_DAMAGED);
-	while (question.files < MT_NR_FILES && files[question.files] &&
-	       (fds[question.files] = mt_object__fd(files[question.files])) >= 0)
-		question.files++;
-	if (!question.files)
-		return report(image, TROUBLE_MISSING);
-	question.cpu_limit_ns = limit_ns - *used_ns;
-	answer = mt_reader__ask(reader, &question, fds);
+		return report(image, FAILURE_DAMAGED);
+	while (request.files < MT_NR_FILES && files[request.files] &&
+	       (fds[request.files] = mt_object__fd(files[request.files])) >= 0)
+		request.files++;
+	if (!request.files)
+		return report(image, FAILURE_MISSING);
+	request.cpu_limit_ns = limit_ns - *used_ns;
+	reply = mt_reader__ask(reader, &request, fds);
 	/* A candidate for a debug file costs only itself. */
 	if (is_own)
 		*used_ns += reader->cpu_ns - before_ns;
-	if (is_dwarf || !answer)
+	if (is_dwarf || !reply)
 		image->images->spent_ns += reader->cpu_ns - before_ns;
-	if (answer || reader->spawn_error)
-		return answer;
+	if (reply || reader->spawn_error)
+		return reply;
 	if (is_own)
 		*(is_dwarf ? &image->dwarf_broken : &image->broken) = true;
-	return report(image, TROUBLE_DAMAGED);
+	return report(image, FAILURE_DAMAGED);
 }
 
 static bool read_headers(struct mt_image *image, struct mt_object *file, struct headers *headers)
 {
-	g_autoptr(GVariant) answer =
-		ask(image, (struct mt_object *[MT_NR_FILES]){ file }, MT_ASK_HEADERS, 0);
+	g_autoptr(GVariant) reply =
+		ask(image, (struct mt_object *[MT_NR_FILES]){ file }, MT_REQUEST_HEADERS, 0);
 	g_autoptr(GVariantIter) segments = NULL;
 	struct segment segment;
 
 	clear_headers(headers);
-	if (!answer)
+	if (!reply)
 		return false;
-	g_variant_get(answer, "(qb^ay^ayu^ay^aya(ttttb))", &headers->machine, &headers->has_dwarf,
+	g_variant_get(reply, "(qb^ay^ayu^ay^aya(ttttb))", &headers->machine, &headers->has_dwarf,
 		      &headers->build_id, &headers->debuglink, &headers->crc, &headers->dwz_path,
 		      &headers->dwz_build_id, &segments);
 	headers->segments = g_array_new(FALSE, FALSE, sizeof(segment));
@@ -253,7 +253,7 @@ static bool is_debug_file(struct mt_object *candidate, void *context)
 		return false;
 	if (*check->build_id)
 		return mt_build_id__equal(check->build_id, check->headers.build_id);
-	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate }, MT_ASK_CRC, 0);
+	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate }, MT_REQUEST_CRC, 0);
 	return crc && g_variant_get_uint32(crc) == check->image->headers.crc;
 }
 
@@ -290,16 +290,16 @@ bool mt_image__has_dwarf(struct mt_image *image)
 	return image->has_dwarf;
 }
 
-GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address)
+GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
 	struct mt_object *files[MT_NR_FILES];
 
-	if (!mt_image__has_dwarf(image) && topic >= MT_ASK_LINE)
+	if (!mt_image__has_dwarf(image) && type >= MT_REQUEST_LINE)
 		return NULL;
 	memcpy(files, image->files, sizeof(files));
 	if (files[MT_FILE_SHARED_DEBUG] && !files[MT_FILE_DEBUG])
 		files[MT_FILE_DEBUG] = files[MT_FILE_MAIN];
-	return ask(image, files, topic, address);
+	return ask(image, files, type, address);
 }
 
 static bool is_recorded_file(struct mt_object *candidate, void *context)
@@ -363,7 +363,7 @@ struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object
 	/* Code in a file that is not ELF, such as a JIT's memfd, is nobody's fault. */
 	if (image->headers.segments || images->reader.spawn_error)
 		return NULL;
-	return report(image, image->broken ? TROUBLE_DAMAGED : TROUBLE_MISSING);
+	return report(image, image->broken ? FAILURE_DAMAGED : FAILURE_MISSING);
 }
 
 const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address)
@@ -379,7 +379,7 @@ const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map,
 	if (about.st_size != image->jit_size)
 		clear_symbols(image, NULL);
 	image->jit_size = about.st_size;
-	symbol = mt_image__symbol(image, MT_ASK_JIT, address);
+	symbol = mt_image__symbol(image, MT_REQUEST_JIT, address);
 	return symbol ? symbol->name : NULL;
 }
 
@@ -458,16 +458,16 @@ static int compare_cached(const void *a, const void *b, void *unused)
 	return one->until <= other->from ? -1 : one->from >= other->until;
 }
 
-static struct cached *fetch(struct mt_image *image, enum mt_topic topic, __u64 address)
+static struct cached *fetch(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	g_autoptr(GVariant) answer = mt_image__ask(image, topic, address);
+	g_autoptr(GVariant) reply = mt_image__ask(image, type, address);
 	struct cached cached = { .bytes = &image->images->cached_bytes };
 	struct mt_symbol *symbol = &cached.symbol;
 	const char *name;
 
-	if (!answer)
+	if (!reply)
 		return NULL;
-	g_variant_get(answer, "(tttt^&ay)", &cached.from, &cached.until, &symbol->start,
+	g_variant_get(reply, "(tttt^&ay)", &cached.from, &cached.until, &symbol->start,
 		      &symbol->size, &name);
 	if (address < cached.from || address >= cached.until ||
 	    (symbol->size &&
@@ -478,14 +478,14 @@ static struct cached *fetch(struct mt_image *image, enum mt_topic topic, __u64 a
 	return g_memdup2(&cached, sizeof(cached));
 }
 
-struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_topic topic, __u64 address)
+struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	GTree **tree = &image->symbols[topic == MT_ASK_VARIABLE];
+	GTree **tree = &image->symbols[type == MT_REQUEST_VARIABLE];
 	struct cached *cached = NULL;
 
 	if (*tree && address != G_MAXUINT64)
 		cached = g_tree_lookup(*tree, &(struct cached){ address, address + 1 });
-	if (!cached && (cached = fetch(image, topic, address))) {
+	if (!cached && (cached = fetch(image, type, address))) {
 		if (image->images->cached_bytes > MAX_CACHED_BYTES)
 			g_queue_foreach(&image->images->all, clear_symbols, NULL);
 		*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);

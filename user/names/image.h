@@ -19,7 +19,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object);
 unsigned int mt_image__machine(const struct mt_image *image);
 bool mt_image__has_dwarf(struct mt_image *image);
-/* The contents, lent until the next call; or -1. */
+/* The contents, valid until the next call; or -1. */
 int mt_image__fd(struct mt_image *image);
 /* Turns the offset of some code in the file into its address there. */
 bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *address);
@@ -34,11 +34,13 @@ struct mt_symbol {
 	GVariant *arrays; /* of a variable, once someone has asked */
 };
 
-/* For MT_ASK_FUNCTION or MT_ASK_VARIABLE. Lent until the next call; NULL if there is none. */
-struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_topic topic, __u64 address);
-/* NULL if there is no answer. */
-GVariant *mt_image__ask(struct mt_image *image, enum mt_topic topic, __u64 address);
-/* The name that a JIT's map has for @address, lent until the next call; or NULL. */
+/* For MT_REQUEST_FUNCTION or MT_REQUEST_VARIABLE. Valid until the next call; NULL if there is none.
+ */
+struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type type,
+				   __u64 address);
+/* NULL if there is no reply. */
+GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address);
+/* The name that a JIT's map has for @address, valid until the next call; or NULL. */
 const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address);
 
 #endif

@@ -184,8 +184,8 @@ void mt_layout__copy(struct mt_layout *layout, const struct mt_layout *from, __u
 	}
 }
 
-void mt_layout__doubt(struct mt_layout *layout, __u64 from_ns, __u64 until_ns,
-		      bool (*confirmed)(const struct mt_range *, void *), void *context)
+void mt_layout__invalidate(struct mt_layout *layout, __u64 from_ns, __u64 until_ns,
+			   bool (*confirmed)(const struct mt_range *, void *), void *context)
 {
 	struct mt_range *range;
 

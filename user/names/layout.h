@@ -37,8 +37,8 @@ void mt_layout__put(struct mt_layout *layout, __u64 start, __u64 end,
 /* Fills an empty layout with what @from held at @time_ns. */
 void mt_layout__copy(struct mt_layout *layout, const struct mt_layout *from, __u64 time_ns);
 /* Makes unknown what ranges held between these times, unless @confirmed vouches for one. */
-void mt_layout__doubt(struct mt_layout *layout, __u64 from_ns, __u64 until_ns,
-		      bool (*confirmed)(const struct mt_range *, void *), void *context);
+void mt_layout__invalidate(struct mt_layout *layout, __u64 from_ns, __u64 until_ns,
+			   bool (*confirmed)(const struct mt_range *, void *), void *context);
 void mt_layout__forget(struct mt_layout *layout, __u64 before_ns);
 
 /* The range that holds @address, or NULL. */

@@ -3,7 +3,22 @@
 #ifndef MT_MAPS_H
 #define MT_MAPS_H
 
-#include "names/object.h"
+#include <stdbool.h>
+#include <glib.h>
+#include <linux/types.h>
+
+#define MT_DELETED " (deleted)"
+
+struct mt_mmap {
+	__u64 start, length, file_offset;
+	__u64 inode; /* 0 if the record does not say */
+	__u32 major, minor;
+	__u32 prot, flags;    /* as for mmap() */
+	const char *name;     /* as the kernel gives it: a path, [heap], //anon */
+	const __u8 *build_id; /* or NULL */
+	unsigned int build_id_len;
+	__u32 generation; /* of the inode; 0 if the record does not say */
+};
 
 struct mt_maps {
 	GArray *entries; /* struct mt_mmap, by address */

@@ -12,7 +12,8 @@
 #include "base/file.h"
 #include "base/util.h"
 #include "names/build_id.h"
-#include "names/maps.h"
+#include "names/helper.h"
+#include "names/object.h"
 #include "names/root.h"
 
 #define MAX_OPEN_FILES 1024
@@ -364,6 +365,13 @@ int mt_object__fd(struct mt_object *object)
 		g_queue_push_head_link(&object->owner->open, &object->recent);
 	}
 	return object->fd;
+}
+
+bool mt_object__send(struct mt_object *object, int socket, const void *message, size_t size)
+{
+	int fd = mt_object__fd(object);
+
+	return fd >= 0 && mt_send_fds(socket, message, size, &fd, 1);
 }
 
 bool mt_object__is_recorded_as(struct mt_object *file, const struct mt_object *recorded)

@@ -3,24 +3,9 @@
 #ifndef MT_OBJECT_H
 #define MT_OBJECT_H
 
-#include <stdbool.h>
-#include <glib.h>
-#include <linux/types.h>
-
-#define MT_DELETED " (deleted)"
+#include "names/maps.h"
 
 struct mt_objects;
-
-struct mt_mmap {
-	__u64 start, length, file_offset;
-	__u64 inode; /* 0 if the record does not say */
-	__u32 major, minor;
-	__u32 prot, flags;    /* as for mmap() */
-	const char *name;     /* as the kernel gives it: a path, [heap], //anon */
-	const __u8 *build_id; /* or NULL */
-	unsigned int build_id_len;
-	__u32 generation; /* of the inode; 0 if the record does not say */
-};
 
 enum mt_object_kind {
 	MT_OBJECT_FILE,
@@ -62,8 +47,10 @@ void mt_object__unref(struct mt_object *object);
 bool mt_object__same_file(const struct mt_object *a, const struct mt_object *b);
 /* The recorded build-id in hex, or NULL. */
 const char *mt_object__build_id(const struct mt_object *object);
-/* A descriptor, lent until the next call, if the file is still as it was mapped; else -1. */
+/* A descriptor, valid until the next call, if the file is still as it was mapped; else -1. */
 int mt_object__fd(struct mt_object *object);
+/* Sends @message to a helper, with a descriptor of the file. */
+bool mt_object__send(struct mt_object *object, int socket, const void *message, size_t size);
 /* Whether @file, from mt_objects__file(), is the inode of a recorded object, unchanged. */
 bool mt_object__is_recorded_as(struct mt_object *file, const struct mt_object *recorded);
 

@@ -5,27 +5,23 @@
 
 #include <stdbool.h>
 #include <glib.h>
-#include "names/question.h"
+#include "names/helper.h"
+#include "names/request.h"
 
 struct mt_reader {
-	int pid; /* 0 while there is no child */
-	int socket;
-	__u64 peak_bytes; /* of all children so far; 0 if there was none */
-	__u64 cpu_ns;	  /* spent on questions */
-	__u64 started_ns;
+	struct mt_helper child;
+	__u64 cpu_ns;	/* spent on requests */
 	bool was_asked; /* in this period */
 	int spawn_error;
 };
 
-/* NULL if the child crashed or met a limit. The next question starts another. */
-GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_question *question,
+/* NULL if the child crashed or met a limit. The next request starts another. */
+GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_request *request,
 			 const int *fds);
 /* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */
 void mt_reader__end_period(struct mt_reader *reader);
-/* Ends the child, which frees all that it has loaded. */
-void mt_reader__stop(struct mt_reader *reader);
 
-/* What all children have spent on answers, which is part of memtrace's overhead. */
+/* What all children have spent on replies, which is part of memtrace's overhead. */
 extern __u64 mt_readers_cpu_ns;
 
 /* The child's argv[0]. It is defined there, so that whatever links this links the child too. */

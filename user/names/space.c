@@ -32,19 +32,19 @@ struct mt_space *mt_space__ref(struct mt_space *space)
 	return space;
 }
 
-static void stop_borrowing(struct mt_space *space)
+static void drop_origin(struct mt_space *space)
 {
-	if (!space->lender)
+	if (!space->origin)
 		return;
-	space->lender->borrowers--;
-	mt_space__unref(g_steal_pointer(&space->lender));
+	space->origin->lazy_forks--;
+	mt_space__unref(g_steal_pointer(&space->origin));
 }
 
 void mt_space__unref(struct mt_space *space)
 {
 	if (--space->refs)
 		return;
-	stop_borrowing(space);
+	drop_origin(space);
 	mt_layout__clear(&space->layout);
 	mt_object__unref(space->jit);
 	g_clear_pointer(&space->program, g_ref_string_release);
@@ -61,42 +61,42 @@ static void name_program(struct mt_space *space, const char *path)
 		space->program = g_ref_string_new_intern(slash ? slash + 1 : path);
 }
 
-void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns)
+void mt_space__add_gap(struct mt_space *space, __u64 from_ns, __u64 until_ns)
 {
-	space->doubt_from_ns = space->doubted ? MIN(space->doubt_from_ns, from_ns) : from_ns;
-	space->doubt_until_ns = space->doubted ? MAX(space->doubt_until_ns, until_ns) : until_ns;
-	space->doubted = true;
+	space->gap_from_ns = space->has_gap ? MIN(space->gap_from_ns, from_ns) : from_ns;
+	space->gap_until_ns = space->has_gap ? MAX(space->gap_until_ns, until_ns) : until_ns;
+	space->has_gap = true;
 }
 
-void mt_space__borrow(struct mt_space *space, struct mt_space *parent)
+void mt_space__inherit(struct mt_space *space, struct mt_space *parent)
 {
 	space->parent_pid = parent->pid;
-	space->lender = mt_space__ref(parent->lender ?: parent);
-	space->lent_ns = parent->lender ? parent->lent_ns : space->begin_ns;
-	space->lender->borrowers++;
-	if (parent->lender && parent->doubted)
-		mt_space__doubt(space, 0, space->begin_ns);
+	space->origin = mt_space__ref(parent->origin ?: parent);
+	space->forked_ns = parent->origin ? parent->forked_ns : space->begin_ns;
+	space->origin->lazy_forks++;
+	if (parent->origin && parent->has_gap)
+		mt_space__add_gap(space, 0, space->begin_ns);
 }
 
-void mt_space__separate(struct mt_space *space)
+void mt_space__unshare(struct mt_space *space)
 {
-	const struct mt_space *lender = space->lender;
+	const struct mt_space *origin = space->origin;
 
-	if (!lender)
+	if (!origin)
 		return;
-	name_program(space, lender->program);
-	space->expects_heap = lender->expects_heap;
-	mt_layout__copy(&space->layout, &lender->layout, space->lent_ns);
-	if (lender->doubted && lender->doubt_from_ns <= space->lent_ns)
-		mt_space__doubt(space, 0, space->begin_ns);
-	stop_borrowing(space);
+	name_program(space, origin->program);
+	space->expects_heap = origin->expects_heap;
+	mt_layout__copy(&space->layout, &origin->layout, space->forked_ns);
+	if (origin->has_gap && origin->gap_from_ns <= space->forked_ns)
+		mt_space__add_gap(space, 0, space->begin_ns);
+	drop_origin(space);
 }
 
 void mt_space__evict(struct mt_space *space)
 {
-	stop_borrowing(space);
+	drop_origin(space);
 	mt_layout__clear(&space->layout);
-	mt_space__doubt(space, 0, space->changed_ns);
+	mt_space__add_gap(space, 0, space->changed_ns);
 }
 
 /*
@@ -139,7 +139,7 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 	__u64 start;
 	bool likely;
 
-	if (!space->expects_heap || space->doubted || mmap->prot != (PROT_READ | PROT_WRITE))
+	if (!space->expects_heap || space->has_gap || mmap->prot != (PROT_READ | PROT_WRITE))
 		return false;
 	likely = below && below->end < mmap->start && mmap->start - below->end <= MAX_HEAP_GAP &&
 		 ends_program(space, below);
@@ -161,7 +161,7 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	enum mt_object_kind kind = content.object->kind;
 	bool grows = kind == MT_OBJECT_HEAP || kind == MT_OBJECT_STACK;
 	/* With no record missing, a range that was never mapped cannot have held anything else. */
-	__u64 fresh_ns = space->doubted && !grows ? since_ns : 0, start = mmap->start;
+	__u64 fresh_ns = space->has_gap && !grows ? since_ns : 0, start = mmap->start;
 
 	if (kind == MT_OBJECT_FILE || kind == MT_OBJECT_KERNEL)
 		content.base = start - mmap->file_offset;
@@ -179,7 +179,7 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	if (kind == MT_OBJECT_HEAP || (kind == MT_OBJECT_VDSO && overlay == MT_OVER_ALL))
 		space->expects_heap = kind == MT_OBJECT_VDSO;
 	/* The first code that an exec maps is the program's own. */
-	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->doubted)
+	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->has_gap)
 		name_program(space, content.object->name);
 	if (kind == MT_OBJECT_ANON && mmap->prot & PROT_EXEC && !space->jit)
 		space->jit = mt_objects__jit(objects, &(struct mt_mapper){ space->pid });
@@ -208,7 +208,7 @@ bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 ti
 	struct mt_mmap named = *mmap;
 	bool replaces;
 
-	mt_space__separate(space);
+	mt_space__unshare(space);
 	replaces = holds_other_code(space, mmap);
 	if (g_str_equal(mmap->name, "//anon") &&
 	    begins_heap(space, mt_objects__live(objects), mmap))
@@ -240,7 +240,7 @@ void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
 	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
 
 	/* A record that is newer than the reading may be right where they differ. */
-	if (space->doubted || space->changed_ns > space->read_ns)
+	if (space->has_gap || space->changed_ns > space->read_ns)
 		return;
 	for (unsigned int i = 0; i < maps->entries->len; i++) {
 		const struct mt_mmap *entry = &g_array_index(maps->entries, struct mt_mmap, i);
@@ -273,16 +273,16 @@ void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
 	__u64 since_ns = 0;
 
-	mt_space__separate(space);
-	if (space->doubted) {
+	mt_space__unshare(space);
+	if (space->has_gap) {
 		g_clear_pointer(&space->program, g_ref_string_release);
 		name_program(space, maps->entries->len ? maps->program : NULL);
-		mt_layout__doubt(&space->layout, space->doubt_from_ns, space->doubt_until_ns,
-				 is_still_mapped, (void *)maps);
-		since_ns = space->doubt_until_ns;
+		mt_layout__invalidate(&space->layout, space->gap_from_ns, space->gap_until_ns,
+				      is_still_mapped, (void *)maps);
+		since_ns = space->gap_until_ns;
 	}
 	for (unsigned int i = 0; i < maps->entries->len; i++)
 		put(space, objects, &g_array_index(maps->entries, struct mt_mmap, i), &mapper,
 		    since_ns, MT_OVER_UNKNOWN);
-	space->doubted = false;
+	space->has_gap = false;
 }

@@ -19,13 +19,13 @@ struct mt_space {
 	struct mt_space *earlier; /* with the same pid */
 
 	/* Most forks exec at once, so the parent's layout is copied only when it is needed. */
-	struct mt_space *lender;
-	__u64 lent_ns;
-	unsigned int borrowers;
+	struct mt_space *origin;
+	__u64 forked_ns;
+	unsigned int lazy_forks;
 
 	/* Records between these times may be missing. */
-	bool doubted;
-	__u64 doubt_from_ns, doubt_until_ns;
+	bool has_gap;
+	__u64 gap_from_ns, gap_until_ns;
 
 	struct mt_layout layout;
 	bool expects_heap; /* its exec is over, and it has none yet */
@@ -38,10 +38,10 @@ struct mt_space *mt_space__ref(struct mt_space *space);
 void mt_space__unref(struct mt_space *space);
 
 /* Makes a new space a fork of @parent. */
-void mt_space__borrow(struct mt_space *space, struct mt_space *parent);
+void mt_space__inherit(struct mt_space *space, struct mt_space *parent);
 /* Gives a fork its own layout. */
-void mt_space__separate(struct mt_space *space);
-void mt_space__doubt(struct mt_space *space, __u64 from_ns, __u64 until_ns);
+void mt_space__unshare(struct mt_space *space);
+void mt_space__add_gap(struct mt_space *space, __u64 from_ns, __u64 until_ns);
 /* Frees the layout, which only /proc can then restore. */
 void mt_space__evict(struct mt_space *space);
 
@@ -54,7 +54,8 @@ bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 ti
  */
 void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
 			  const struct mt_maps *maps, __u64 since_ns);
-/* Settles any doubt, and fills the gaps, from a reading that no record contradicts. */
+/* Closes any gap in the records, and fills unknown ranges, from a reading that no record
+ * contradicts. */
 void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 			 const struct mt_maps *maps);
 

@@ -23,7 +23,7 @@ void mt_spans__add(GArray *spans, __u64 start, __u64 end, const void *item);
 void mt_spans__sort(GArray *spans, GCompareFunc prefer);
 /*
  * The innermost span that holds @address, or NULL. Narrows @same, if given, to the addresses that
- * have the same answer.
+ * have the same result.
  */
 const struct mt_span *mt_spans__find(const GArray *spans, __u64 address, struct mt_interval *same);
 

@@ -41,7 +41,7 @@ struct mt_symbols {
 
 	/* What is lent. */
 	GString *sym, *dso;
-	GVariant *answer;
+	GVariant *reply;
 	GArray *frames;
 };
 
@@ -99,7 +99,7 @@ void mt_symbols__free(struct mt_symbols *symbols)
 	g_string_chunk_free(symbols->jit_names);
 	g_string_free(symbols->sym, TRUE);
 	g_string_free(symbols->dso, TRUE);
-	g_clear_pointer(&symbols->answer, g_variant_unref);
+	g_clear_pointer(&symbols->reply, g_variant_unref);
 	g_array_unref(symbols->frames);
 	g_free(symbols);
 }
@@ -135,7 +135,7 @@ bool mt_symbols__function(struct mt_symbols *symbols, struct mt_object *object, 
 
 	if (!image || !mt_image__code_address(image, offset, &address))
 		return false;
-	symbol = mt_image__symbol(image, MT_ASK_FUNCTION, address);
+	symbol = mt_image__symbol(image, MT_REQUEST_FUNCTION, address);
 	if (!symbol || address - symbol->start > offset)
 		return false;
 	*function = (struct mt_function){ offset - (address - symbol->start), symbol->size,
@@ -190,10 +190,10 @@ static const struct window *window_of(const struct mt_symbols *symbols, __u64 pl
 	return place >> 32 < symbols->windows->len ? symbols->windows->pdata[place >> 32] : NULL;
 }
 
-static GVariant *lend(struct mt_symbols *symbols, GVariant *answer)
+static GVariant *lend(struct mt_symbols *symbols, GVariant *reply)
 {
-	g_clear_pointer(&symbols->answer, g_variant_unref);
-	return symbols->answer = answer;
+	g_clear_pointer(&symbols->reply, g_variant_unref);
+	return symbols->reply = reply;
 }
 
 __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object, __u64 offset)
@@ -373,7 +373,7 @@ const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place)
 	return symbols->sym->str;
 }
 
-GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64 place)
+GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type, __u64 place)
 {
 	__u64 offset = 0, address;
 	struct mt_image *image =
@@ -381,21 +381,20 @@ GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64
 
 	if (!image || !mt_image__code_address(image, offset, &address))
 		return NULL;
-	return mt_image__ask(image, topic, address);
+	return mt_image__ask(image, type, address);
 }
 
-/* An answer in normal form lends its text for as long as it lives. */
-static void read_frames(struct mt_symbols *symbols, enum mt_topic topic, __u64 place)
+/* A reply in normal form lends its text for as long as it lives. */
+static void read_frames(struct mt_symbols *symbols, enum mt_request_type type, __u64 place)
 {
-	GVariant *answer = lend(symbols, mt_symbols__ask(symbols, topic, place));
-	size_t count =
-		answer && g_variant_is_normal_form(answer) ? g_variant_n_children(answer) : 0;
+	GVariant *reply = lend(symbols, mt_symbols__ask(symbols, type, place));
+	size_t count = reply && g_variant_is_normal_form(reply) ? g_variant_n_children(reply) : 0;
 
 	g_array_set_size(symbols->frames, 0);
 	for (size_t i = 0; i < count; i++) {
 		struct mt_frame frame;
 
-		g_variant_get_child(answer, i, "(^&ay^&ayu)", &frame.function, &frame.file,
+		g_variant_get_child(reply, i, "(^&ay^&ayu)", &frame.function, &frame.file,
 				    &frame.line);
 		frame.file = *frame.file ? frame.file : NULL;
 		g_array_append_val(symbols->frames, frame);
@@ -411,7 +410,7 @@ unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
 
 	if (!sym)
 		return 0;
-	read_frames(symbols, MT_ASK_FRAMES, place);
+	read_frames(symbols, MT_REQUEST_FRAMES, place);
 	g_array_index(symbols->frames, struct mt_frame, symbols->frames->len - 1).function = sym;
 	*frames = (const struct mt_frame *)symbols->frames->data;
 	return symbols->frames->len;
@@ -422,7 +421,7 @@ const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place)
 	const struct mt_frame *frame;
 	const char *name;
 
-	read_frames(symbols, MT_ASK_LINE, place);
+	read_frames(symbols, MT_REQUEST_LINE, place);
 	frame = (const struct mt_frame *)symbols->frames->data;
 	if (!frame->file)
 		return NULL;

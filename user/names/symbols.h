@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Names for code, from mt_tasks__symbols(). Files are parsed by an unprivileged child, which starts
- * with the first question. Text is lent until the next call.
+ * with the first request. Text is valid until the next call.
  */
 #ifndef MT_SYMBOLS_H
 #define MT_SYMBOLS_H
 
-#include "names/question.h"
+#include "names/request.h"
 #include "names/tasks.h"
 #include "profile/profile.h"
 
@@ -23,7 +23,7 @@ struct mt_function {
 	unsigned int machine; /* EM_X86_64, EM_386, EM_AARCH64... */
 };
 
-/* The symbol, or else the frame entry, that covers @offset. Answers are cached. */
+/* The symbol, or else the frame entry, that covers @offset. Replies are cached. */
 bool mt_symbols__function(struct mt_symbols *symbols, struct mt_object *object, __u64 offset,
 			  struct mt_function *function);
 /* Exactly @size bytes of a file or the vDSO, or NULL. At most 16 MiB. The caller unrefs them. */
@@ -67,7 +67,7 @@ unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
 
 /* For the rest of user/names/. Each may return NULL. */
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
-GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_topic topic, __u64 place);
+GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type, __u64 place);
 
 /* Tells @profile what could not be read and how large the child grew, and forgets all places. */
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile);

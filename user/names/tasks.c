@@ -94,7 +94,7 @@ static size_t bytes_used(const struct mt_tasks *tasks)
 }
 
 /* Those never sampled come first, and of those the ones that have long been quiet. */
-static int compare_worth(const void *a, const void *b)
+static int compare_for_eviction(const void *a, const void *b)
 {
 	const struct mt_space *one = *(struct mt_space **)a, *other = *(struct mt_space **)b;
 
@@ -117,7 +117,7 @@ static void make_room(struct mt_tasks *tasks)
 	g_hash_table_iter_init(&iter, tasks->spaces);
 	while (g_hash_table_iter_next(&iter, NULL, &value))
 		g_ptr_array_add(spaces, value);
-	g_ptr_array_sort(spaces, compare_worth);
+	g_ptr_array_sort(spaces, compare_for_eviction);
 	mt_for_each(struct mt_space, space, spaces) {
 		if (bytes_used(tasks) <= goal)
 			return;
@@ -155,7 +155,7 @@ static struct mt_space *current(struct mt_tasks *tasks, __u32 pid)
 		return space;
 	space = begin_space(tasks, pid, 0);
 	if (tasks->live)
-		mt_space__doubt(space, 0, tasks->complete_ns);
+		mt_space__add_gap(space, 0, tasks->complete_ns);
 	return space;
 }
 
@@ -167,7 +167,7 @@ void mt_tasks__fork(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, __u32 pare
 		return;
 	make_room(tasks);
 	parent = current(tasks, parent_pid);
-	mt_space__borrow(begin_space(tasks, pid, time_ns), parent);
+	mt_space__inherit(begin_space(tasks, pid, time_ns), parent);
 }
 
 void mt_tasks__exec(struct mt_tasks *tasks, __u64 time_ns, __u32 pid)
@@ -215,7 +215,7 @@ void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns)
 	while (g_hash_table_iter_next(&iter, NULL, &value))
 		for (struct mt_space *space = value; space; space = space->earlier) {
 			if (space->begin_ns <= until_ns)
-				mt_space__doubt(space, from_ns, until_ns);
+				mt_space__add_gap(space, from_ns, until_ns);
 			if (space->begin_ns < from_ns)
 				break;
 		}
@@ -224,7 +224,7 @@ void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns)
 static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
 {
 	/* The record of its end may be among the lost. */
-	if (tasks->live && space->doubted && !space->end_ns && kill(space->pid, 0) &&
+	if (tasks->live && space->has_gap && !space->end_ns && kill(space->pid, 0) &&
 	    errno == ESRCH)
 		space->end_ns = mt_now_ns();
 	return space->end_ns && before_ns > LINGER_NS &&
@@ -245,7 +245,7 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 		for (struct mt_space *space = value; space; space = space->earlier) {
 			if (space->begin_ns <= before_ns)
 				drop_spaces(g_steal_pointer(&space->earlier));
-			if (!space->borrowers)
+			if (!space->lazy_forks)
 				mt_layout__forget(&space->layout, before_ns);
 		}
 	}
@@ -259,7 +259,7 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 
 	space->read_ns = mt_now_ns();
 	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
-	if (!space->doubted)
+	if (!space->has_gap)
 		space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
 	if (tasks->feed.catch_up)
 		tasks->feed.catch_up(tasks->feed.context);
@@ -268,12 +268,12 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 		g_array_set_size(maps.entries, 0);
 	mt_space__find_moves(space, tasks->objects, &maps, last_read_ns);
 	/* It may have changed after we read it, with no record. */
-	if (space->doubted && space->doubt_until_ns > space->read_ns) {
-		__u64 from_ns = space->doubt_from_ns, until_ns = space->doubt_until_ns;
+	if (space->has_gap && space->gap_until_ns > space->read_ns) {
+		__u64 from_ns = space->gap_from_ns, until_ns = space->gap_until_ns;
 
-		space->doubt_until_ns = MAX(from_ns, space->read_ns);
+		space->gap_until_ns = MAX(from_ns, space->read_ns);
 		mt_space__reconcile(space, tasks->objects, &maps);
-		mt_space__doubt(space, space->read_ns, until_ns);
+		mt_space__add_gap(space, space->read_ns, until_ns);
 	} else {
 		mt_space__reconcile(space, tasks->objects, &maps);
 	}
@@ -284,7 +284,7 @@ bool mt_tasks__preload(struct mt_tasks *tasks, __u32 pid)
 {
 	struct mt_space *space = mt_space__ref(current(tasks, pid));
 
-	if (space->doubted)
+	if (space->has_gap)
 		read_proc(tasks, space);
 	mt_space__unref(space);
 	return bytes_used(tasks) < tasks->max_bytes / 3;
@@ -299,9 +299,9 @@ static struct mt_space *space_at(const struct mt_tasks *tasks, const struct mt_w
 	return space && space->begin_ns <= when->first_ns ? space : NULL;
 }
 
-static bool is_in_doubt(const struct mt_space *space, __u64 time_ns)
+static bool is_in_gap(const struct mt_space *space, __u64 time_ns)
 {
-	return space->doubted && space->doubt_from_ns <= time_ns;
+	return space->has_gap && space->gap_from_ns <= time_ns;
 }
 
 static const struct mt_content *content_of(const struct mt_range *range, const struct mt_when *when)
@@ -341,7 +341,7 @@ static const struct mt_range *code_of_file(const struct mt_layout *layout,
  * mremap() and munmap() leave no record. So an address that we do not know is worth a look, and
  * now and then one in a file of data. Nothing is ever mapped at the lowest addresses.
  */
-static bool is_worth_a_look(const struct mt_space *space, const struct mt_when *when, __u64 address)
+static bool needs_reread(const struct mt_space *space, const struct mt_when *when, __u64 address)
 {
 	const struct mt_range *range = mt_layout__find(&space->layout, address);
 	const struct mt_content *content = content_of(range, when);
@@ -355,15 +355,15 @@ static bool is_worth_a_look(const struct mt_space *space, const struct mt_when *
 static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, const struct mt_when *when,
 			 __u64 address)
 {
-	if (space->lender && is_in_doubt(space->lender, space->lent_ns)) {
-		struct mt_space *lender = mt_space__ref(space->lender);
+	if (space->origin && is_in_gap(space->origin, space->forked_ns)) {
+		struct mt_space *origin = mt_space__ref(space->origin);
 
-		read_proc(tasks, lender);
-		mt_space__unref(lender);
+		read_proc(tasks, origin);
+		mt_space__unref(origin);
 	}
-	mt_space__separate(space);
-	if (is_in_doubt(space, when->last_ns) ||
-	    (is_worth_a_look(space, when, address) && space->read_ns < when->last_ns &&
+	mt_space__unshare(space);
+	if (is_in_gap(space, when->last_ns) ||
+	    (needs_reread(space, when, address) && space->read_ns < when->last_ns &&
 	     mt_now_ns() >= space->next_read_ns))
 		read_proc(tasks, space);
 }
@@ -381,15 +381,14 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 	if (!space)
 		return NULL;
 	space->used_ns = MAX(space->used_ns, when->last_ns);
-	if (has_proc &&
-	    (space->lender || space->doubted || is_worth_a_look(space, when, address))) {
+	if (has_proc && (space->origin || space->has_gap || needs_reread(space, when, address))) {
 		consult_proc(tasks, mt_space__ref(space), when, address);
 		mt_space__unref(space);
 		space = space_at(tasks, when);
-		if (!space || is_in_doubt(space, when->last_ns))
+		if (!space || is_in_gap(space, when->last_ns))
 			return NULL;
 	}
-	mt_space__separate(space);
+	mt_space__unshare(space);
 	return space;
 }
 

@@ -54,7 +54,7 @@ struct mt_when {
 /* Adjacent mappings that continue each other may come as one. */
 struct mt_mapping {
 	__u64 start, end, file_offset;
-	struct mt_object *object; /* lent until the next call; mt_object__ref() keeps it */
+	struct mt_object *object; /* valid until the next call; mt_object__ref() keeps it */
 	__u64 space;		  /* differs for each process, and after an exec; never 0 */
 	__u32 prot;
 	bool shared;
@@ -70,7 +70,7 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
  */
 struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when);
 
-/* The file name of the process's executable, lent until the next call; or NULL. */
+/* The file name of the process's executable, valid until the next call; or NULL. */
 const char *mt_tasks__program(struct mt_tasks *tasks, const struct mt_when *when);
 
 /* Two addresses mean the same byte of memory exactly if both members are equal. */

@@ -2,7 +2,7 @@
 /*
  * The type and field that an instruction accesses. DWARF seldom describes the base register itself,
  * so its value is followed backwards, through copies, sums and loads, to a variable that has a
- * type. Every path to the instruction must give the same answer.
+ * type. Every path to the instruction must give the same result.
  */
 #include <stdlib.h>
 #include "arch/insn/isa.h"
@@ -339,7 +339,7 @@ static GArray *decode_function(struct mt_elf *file, __u64 address)
 	return steps;
 }
 
-GVariant *mt_elf__answer_access(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address)
 {
 	struct analysis analysis = { file, decode_function(file, address), MAX_STEPS };
 	const struct step *step = analysis.steps ? step_at(analysis.steps, address) : NULL;

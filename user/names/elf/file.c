@@ -24,13 +24,14 @@ struct mt_elf *mt_elf__new(__u64 serial, const int *fds, unsigned int files)
 void mt_elf__free(struct mt_elf *file)
 {
 	GArray *arrays[] = { file->functions, file->variables, file->entries, file->frames,
-			     file->units,     file->globals,   file->jit,     file->steps };
+			     file->units,     file->globals,   file->steps };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_clear_pointer(&arrays[i], g_array_unref);
 	g_clear_pointer(&file->subprograms, g_hash_table_unref);
 	g_clear_pointer(&file->dies, g_ptr_array_unref);
-	g_clear_pointer(&file->jit_names, g_string_chunk_free);
+	if (file->runtime)
+		file->runtime->detach(file->runtime_state);
 	dwarf_cfi_end(file->unwind);
 	dwfl_end(file->embedded);
 	dwarf_end(file->dwarf);
@@ -126,7 +127,7 @@ static GVariant *loaded_segments(Elf *elf)
 	return g_variant_builder_end(&segments);
 }
 
-GVariant *mt_elf__answer_headers(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_headers(struct mt_elf *file, __u64 address)
 {
 	Elf *elf = mt_elf__get(file, MT_FILE_MAIN);
 	/* libdw would read this section too, but only after unpacking all the others. */
@@ -150,7 +151,7 @@ GVariant *mt_elf__answer_headers(struct mt_elf *file, __u64 address)
 		loaded_segments(elf));
 }
 
-GVariant *mt_elf__answer_crc(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_crc(struct mt_elf *file, __u64 address)
 {
 	unsigned char buffer[1 << 16];
 	__u32 crc = 0;

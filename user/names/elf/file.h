@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <gelf.h>
 #include <elfutils/libdwfl.h>
-#include "names/question.h"
-#include "names/spans.h"
+#include "names/request.h"
+#include "names/runtime/runtime.h"
 
 /* Each part is loaded when it is first needed. */
 struct mt_elf {
@@ -31,9 +31,8 @@ struct mt_elf {
 	GHashTable *locals; /* by instruction, during one analysis */
 	GPtrArray *dies;    /* owns the Dwarf_Die of every span */
 
-	GArray *jit;
-	__u64 jit_read; /* bytes */
-	GStringChunk *jit_names;
+	const struct mt_runtime *runtime; /* that reads it, if it is a JIT's map */
+	void *runtime_state;
 };
 
 /* Takes the descriptors. */
@@ -44,7 +43,7 @@ Elf *mt_elf__get(struct mt_elf *file, enum mt_role role);
 Elf_Scn *mt_elf__section(Elf *elf, const char *name);
 /* The bytes that are loaded at @address, or NULL. */
 const __u8 *mt_elf__bytes(struct mt_elf *file, __u64 address, __u64 size);
-/* For an answer: @text cut to MT_MAX_NAME, or empty for NULL. */
+/* For a reply: @text cut to MT_MAX_NAME, or empty for NULL. */
 GVariant *mt_elf__text(const char *text);
 /* The caller frees it. */
 char *mt_elf__demangle(const char *name);
@@ -55,7 +54,6 @@ const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address,
 const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address,
 				       struct mt_interval *same);
 GArray *mt_elf__read_frame_entries(Elf *elf);
-void mt_elf__add_go_functions(Elf *elf, GArray *functions);
 
 Dwarf *mt_elf__dwarf(struct mt_elf *file);
 /* A copy that lives as long as the file. */
@@ -63,16 +61,16 @@ Dwarf_Die *mt_elf__keep(struct mt_elf *file, const Dwarf_Die *die);
 /* The Dwarf_Die of the function at @address, then those of ever smaller scopes around it. */
 GArray *mt_elf__scopes(struct mt_elf *file, __u64 address);
 
-/* One for each enum mt_topic. */
-GVariant *mt_elf__answer_headers(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_crc(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_function(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_variable(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_jit(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_line(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_frames(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_arrays(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_global(struct mt_elf *file, __u64 address);
-GVariant *mt_elf__answer_access(struct mt_elf *file, __u64 address);
+/* One for each enum mt_request_type. */
+GVariant *mt_elf__reply_headers(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_crc(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_function(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_variable(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_jit(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_line(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_frames(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_arrays(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_global(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address);
 
 #endif

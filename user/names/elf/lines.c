@@ -175,7 +175,7 @@ static void add_frame(GVariantBuilder *frames, const char *function, struct posi
 			      mt_elf__text(position.file), position.line);
 }
 
-GVariant *mt_elf__answer_line(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_line(struct mt_elf *file, __u64 address)
 {
 	GVariantBuilder frames;
 
@@ -185,7 +185,7 @@ GVariant *mt_elf__answer_line(struct mt_elf *file, __u64 address)
 }
 
 /* The last frame has no name: that is the symbol's. */
-GVariant *mt_elf__answer_frames(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_frames(struct mt_elf *file, __u64 address)
 {
 	g_autoptr(GArray) scopes = mt_elf__scopes(file, address);
 	struct position position = position_at(file, address);

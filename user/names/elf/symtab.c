@@ -80,7 +80,9 @@ static void read_symbols(struct mt_elf *file)
 	if (!read_table(file, elf, SHT_SYMTAB) &&
 	    !read_table(file, mt_elf__get(file, MT_FILE_DEBUG), SHT_SYMTAB)) {
 		read_table(file, elf, SHT_DYNSYM);
-		mt_elf__add_go_functions(elf, file->functions);
+		for (const struct mt_runtime *const *runtime = mt_runtimes; *runtime; runtime++)
+			if ((*runtime)->add_functions)
+				(*runtime)->add_functions(elf, file->functions);
 		if (mt_elf__section(elf, ".gnu_debugdata"))
 			read_embedded_table(file);
 	}
@@ -108,16 +110,21 @@ const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address, struc
 	return mt_spans__find(file->variables, address, same);
 }
 
-static GVariant *symbol_answer(struct mt_interval same, const struct mt_span *span,
-			       const char *name)
+static GVariant *symbol_reply(struct mt_interval same, const struct mt_span *span, const char *name)
+{
+	return g_variant_new("(tttt@ay)", same.start, same.end, span ? span->start : 0,
+			     span ? span->end - span->start : 0, mt_elf__text(name));
+}
+
+static GVariant *demangled_reply(struct mt_interval same, const struct mt_span *span,
+				 const char *name)
 {
 	g_autofree char *readable = name ? mt_elf__demangle(name) : NULL;
 
-	return g_variant_new("(tttt@ay)", same.start, same.end, span ? span->start : 0,
-			     span ? span->end - span->start : 0, mt_elf__text(readable));
+	return symbol_reply(same, span, readable);
 }
 
-GVariant *mt_elf__answer_function(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_function(struct mt_elf *file, __u64 address)
 {
 	struct mt_interval same = { 0, G_MAXUINT64 };
 	const struct mt_span *span = mt_elf__function(file, address, &same), *named = span;
@@ -125,13 +132,28 @@ GVariant *mt_elf__answer_function(struct mt_elf *file, __u64 address)
 	/* Assembly code often has a symbol without a size, and a frame entry without a name. */
 	if (span && !span->item)
 		named = mt_spans__find(file->entries, span->start, NULL);
-	return symbol_answer(same, span, named ? named->item : NULL);
+	return demangled_reply(same, span, named ? named->item : NULL);
 }
 
-GVariant *mt_elf__answer_variable(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_variable(struct mt_elf *file, __u64 address)
 {
 	struct mt_interval same = { 0, G_MAXUINT64 };
 	const struct mt_span *span = mt_elf__variable(file, address, &same);
 
-	return symbol_answer(same, span, span ? span->item : NULL);
+	return demangled_reply(same, span, span ? span->item : NULL);
+}
+
+GVariant *mt_elf__reply_jit(struct mt_elf *file, __u64 address)
+{
+	const struct mt_process process = { .perf_map_fd = file->fds[MT_FILE_MAIN] };
+	struct mt_interval same = { 0, G_MAXUINT64 };
+	const struct mt_span *span = NULL;
+
+	for (const struct mt_runtime *const *runtime = mt_runtimes; *runtime && !file->runtime;
+	     runtime++)
+		if ((*runtime)->code && (file->runtime_state = (*runtime)->attach(&process)))
+			file->runtime = *runtime;
+	if (file->runtime)
+		span = file->runtime->code(file->runtime_state, address, &same);
+	return symbol_reply(same, span, span ? span->item : NULL);
 }

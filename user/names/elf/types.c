@@ -347,7 +347,7 @@ const struct mt_span *mt_type__global(struct mt_elf *file, __u64 address, Dwarf_
 	return span && mt_type__of((Dwarf_Die *)span->item, type) ? span : NULL;
 }
 
-GVariant *mt_elf__answer_global(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_global(struct mt_elf *file, __u64 address)
 {
 	g_autoptr(GString) type = g_string_new(NULL);
 	g_autoptr(GString) path = g_string_new(NULL);
@@ -403,7 +403,7 @@ static void list_long_arrays(struct listing *listing, Dwarf_Die *type, __u64 add
 		list_long_arrays(listing, &array.element, address + i * array.stride, depth + 1);
 }
 
-GVariant *mt_elf__answer_arrays(struct mt_elf *file, __u64 address)
+GVariant *mt_elf__reply_arrays(struct mt_elf *file, __u64 address)
 {
 	struct listing listing = {};
 	Dwarf_Die type;

@@ -2,7 +2,7 @@
 #include <pwd.h>
 #include <string.h>
 #include "names/plain_file.h"
-#include "names/runtime_files.h"
+#include "names/container_files.h"
 
 #define MAX_NAME	255
 #define CONTAINERD_TASK "io.containerd.runtime.v2.task"
@@ -250,7 +250,7 @@ static const struct place places[] = {
 	{ find_in_storage, ".config/containers/storage.conf", "graphroot" },
 };
 
-bool mt_runtime_files__name(struct mt_container *container, const struct mt_host *host)
+bool mt_container_files__name(struct mt_container *container, const struct mt_host *host)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *directory = locate(&places[i], host);
@@ -262,8 +262,8 @@ bool mt_runtime_files__name(struct mt_container *container, const struct mt_host
 	return find_in_logs(container, host);
 }
 
-bool mt_runtime_files__pod(struct mt_container *container, const struct mt_host *host,
-			   const char *pod_uid)
+bool mt_container_files__pod(struct mt_container *container, const struct mt_host *host,
+			     const char *pod_uid)
 {
 	g_auto(GStrv) names = kubelet_names(host, "pods", pod_uid, 2);
 
@@ -286,8 +286,8 @@ static void index_domains(GHashTable *index, const char *directory, uid_t user)
 	}
 }
 
-bool mt_runtime_files__domain(struct mt_container *container, const struct mt_host *host,
-			      const char *domain_id)
+bool mt_container_files__domain(struct mt_container *container, const struct mt_host *host,
+				const char *domain_id)
 {
 	g_autofree char *path = g_build_filename(host->root, "run/libvirt/qemu", NULL);
 	g_autofree char *name = mt_plain_file__look_up(path, 0, index_domains, domain_id);
@@ -318,7 +318,7 @@ static bool state_has_cgroup(const struct mt_host *host, const char *runtime, co
 	return found && g_str_equal(found + (*found == '/'), cgroup_path + 1);
 }
 
-bool mt_runtime_files__has_cgroup(const struct mt_host *host, const char *cgroup_path)
+bool mt_container_files__has_cgroup(const struct mt_host *host, const char *cgroup_path)
 {
 	g_autofree char *bundle = g_build_filename(host->root, "run/containerd", CONTAINERD_TASK,
 						   cgroup_path, "config.json", NULL);

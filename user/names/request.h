@@ -1,39 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What memtrace asks the child that parses files. Every question brings its descriptors, so the
- * child can be replaced at any time. Answers are GVariants, which are safe to read whatever
+ * What memtrace asks the child that parses files. Every request brings its descriptors, so the
+ * child can be replaced at any time. Replies are GVariants, which are safe to read whatever
  * their bytes. Addresses are the file's own, as in its symbol table; an empty string is unknown.
  */
-#ifndef MT_QUESTION_H
-#define MT_QUESTION_H
+#ifndef MT_REQUEST_H
+#define MT_REQUEST_H
 
 #include <linux/types.h>
 
-#define MT_READER_NAME	    "memtrace-elf"
-#define MT_READER_MAX_BYTES (1ULL << 30)
-#define MT_MAX_ANSWER	    (96 << 10)
-#define MT_MAX_NAME	    1024
+#define MT_READER_NAME "memtrace-elf"
+#define MT_MAX_REPLY   (96 << 10)
+#define MT_MAX_NAME    1024
 /* Longer arrays are treated as a whole, as in table[].key. */
 #define MT_MAX_NAMED_ELEMENTS 256
 
-enum mt_topic {
-	MT_ASK_HEADERS,
-	MT_ASK_CRC,
-	MT_ASK_FUNCTION,
-	MT_ASK_VARIABLE,
-	MT_ASK_JIT,
+enum mt_request_type {
+	MT_REQUEST_HEADERS,
+	MT_REQUEST_CRC,
+	MT_REQUEST_FUNCTION,
+	MT_REQUEST_VARIABLE,
+	MT_REQUEST_JIT,
 	/* From here on, DWARF is read. */
-	MT_ASK_LINE,
-	MT_ASK_FRAMES,
-	MT_ASK_ARRAYS,
-	MT_ASK_GLOBAL,
-	MT_ASK_ACCESS,
-	MT_NR_TOPICS
+	MT_REQUEST_LINE,
+	MT_REQUEST_FRAMES,
+	MT_REQUEST_ARRAYS,
+	MT_REQUEST_GLOBAL,
+	MT_REQUEST_ACCESS,
+	MT_NR_REQUESTS
 };
 
 /* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments. */
 #define MT_HEADERS_TYPE "(qbayayuayaya(ttttb))"
-/* The range for which this answer holds; start, size (0 if there is none) and name. */
+/* The range for which this reply holds; start, size (0 if there is none) and name. */
 #define MT_SYMBOL_TYPE "(ttttay)"
 /* Function, file and line, innermost first. */
 #define MT_FRAMES_TYPE "a(ayayu)"
@@ -49,17 +48,17 @@ enum mt_role {
 	MT_NR_FILES
 };
 
-struct mt_question {
+struct mt_request {
 	__u64 serial; /* of the main file */
 	__u64 address;
 	__u64 cpu_limit_ns;
-	__u32 topic;
+	__u32 type;
 	__u32 files; /* how many descriptors come with it, in the order of enum mt_role */
 };
 
-struct mt_answer {
+struct mt_reply {
 	__u64 cpu_ns;
-	char variant[MT_MAX_ANSWER];
+	char variant[MT_MAX_REPLY];
 };
 
 #endif

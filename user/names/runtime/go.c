@@ -39,7 +39,7 @@ static const char *name_of(const Elf_Data *table, const struct header *header, _
 	return memchr(name, 0, table->d_size - header->names - offset) ? name : NULL;
 }
 
-void mt_elf__add_go_functions(Elf *elf, GArray *functions)
+static void add_functions(Elf *elf, GArray *functions)
 {
 	Elf_Data *table = elf_getdata(mt_elf__section(elf, ".gopclntab") ?:
 					      mt_elf__section(elf, ".data.rel.ro.gopclntab"),
@@ -65,3 +65,5 @@ void mt_elf__add_go_functions(Elf *elf, GArray *functions)
 				      header.text + pair[1].start, name);
 	}
 }
+
+const struct mt_runtime mt_runtime_go = { .name = "go", .add_functions = add_functions };

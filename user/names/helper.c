@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <unistd.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include "base/file.h"
+#include "base/util.h"
+#include "names/helper.h"
+
+union control {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(MT_MAX_FDS * sizeof(int))];
+};
+
+/* A new program rather than a fork, so that it sees none of our memory or BPF maps. */
+int mt_helper__spawn(struct mt_helper *helper, const char *name)
+{
+	const char *libraries = g_getenv("LD_LIBRARY_PATH");
+	g_autofree char *setting =
+		libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL;
+	char *argv[] = { (char *)name, NULL }, *envp[] = { setting, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	int ends[2], err;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return errno;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+	/* Out of the terminal's reach: after Ctrl-C it still has the report to help with. */
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+	err = posix_spawn(&helper->pid, "/proc/self/exe", &actions, &attributes, argv, envp);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	helper->socket = ends[0];
+	helper->started_ns = mt_now_ns();
+	if (err) {
+		close(ends[0]);
+		helper->pid = 0;
+	}
+	return err;
+}
+
+__u64 mt_helper__measure(struct mt_helper *helper)
+{
+	g_autofree char *status = mt_file__text("/proc/%d/status", helper->pid);
+	const char *line = status ? strstr(status, "VmHWM:") : NULL;
+	__u64 bytes = line ? strtoull(line + strlen("VmHWM:"), NULL, 10) << 10 : 0;
+
+	helper->peak_bytes = MAX(helper->peak_bytes, bytes);
+	return bytes;
+}
+
+void mt_helper__stop(struct mt_helper *helper)
+{
+	struct rusage usage = {};
+	bool has_died;
+
+	if (!helper->pid)
+		return;
+	has_died = !mt_helper__measure(helper);
+	close(helper->socket);
+	kill(helper->pid, SIGKILL);
+	/* One that hangs in a dead file system cannot even be killed. */
+	for (int tries = 0; tries < 5000 && !wait4(helper->pid, NULL, WNOHANG, &usage); tries++)
+		g_usleep(200);
+	/* ru_maxrss also covers our own size at the exec, so it is the second choice. */
+	if (has_died)
+		helper->peak_bytes = MAX(helper->peak_bytes, (__u64)usage.ru_maxrss << 10);
+	helper->pid = 0;
+}
+
+bool mt_helper__is(const char *name)
+{
+	return g_str_equal(program_invocation_name, name) && !prctl(PR_SET_NAME, name);
+}
+
+bool mt_send_fds(int socket, const void *message, size_t size, const int *fds, unsigned int count)
+{
+	union control control = { { CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+	struct msghdr header = {
+		.msg_iov = &(struct iovec){ (void *)message, size },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0,
+	};
+
+	if (count)
+		memcpy(CMSG_DATA(&control.header), fds, count * sizeof(int));
+	return sendmsg(socket, &header, MSG_NOSIGNAL | MSG_DONTWAIT) == (ssize_t)size;
+}
+
+ssize_t mt_receive_fds(int socket, void *message, size_t size, int *fds, unsigned int *count)
+{
+	union control control = { { CMSG_LEN(0) } };
+	struct msghdr header = {
+		.msg_iov = &(struct iovec){ message, size },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
+
+	*count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+	memcpy(fds, CMSG_DATA(&control.header), *count * sizeof(int));
+	return got;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A helper is this program run again under another name, with a socket as its standard input. */
+#ifndef MT_HELPER_H
+#define MT_HELPER_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <linux/types.h>
+
+#define MT_MAX_FDS	      4
+#define MT_CONFINED_MAX_BYTES (1ULL << 30)
+
+struct mt_helper {
+	int pid; /* 0 while there is none */
+	int socket;
+	__u64 started_ns;
+	__u64 peak_bytes; /* of all its processes so far; 0 if there was none */
+};
+
+/* Returns 0 or an errno. */
+int mt_helper__spawn(struct mt_helper *helper, const char *name);
+/* Notes its peak resident size, and returns it; 0 if it has died. */
+__u64 mt_helper__measure(struct mt_helper *helper);
+void mt_helper__stop(struct mt_helper *helper);
+
+/* For a constructor: whether this process was started as the helper @name. */
+bool mt_helper__is(const char *name);
+/* In a helper: gives up every privilege. It can then use what it is sent, but open nothing. */
+bool mt_helper__confine(void);
+
+/* One message, with up to MT_MAX_FDS descriptors. Sending never waits. */
+bool mt_send_fds(int socket, const void *message, size_t size, const int *fds, unsigned int count);
+ssize_t mt_receive_fds(int socket, void *message, size_t size, int *fds, unsigned int *count);
+
+#endif
