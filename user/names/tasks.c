@@ -439,6 +439,20 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
 	return false;
 }
 
+GArray *mt_tasks__code_mappings(struct mt_tasks *tasks, const struct mt_when *when)
+{
+	GArray *found = g_array_new(FALSE, FALSE, sizeof(struct mt_mapping));
+	const struct mt_space *space = prepare(tasks, when, 0);
+	const struct mt_range *range = space ? mt_layout__below(&space->layout, G_MAXUINT64) : NULL;
+	struct mt_mapping mapping;
+
+	for (; range; range = mt_layout__beside(&space->layout, range, -1))
+		if (describe(space, range, when, &mapping) && mapping.prot & PROT_EXEC &&
+		    mapping.object->kind == MT_OBJECT_FILE)
+			g_array_prepend_val(found, mapping);
+	return found;
+}
+
 struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when)
 {
 	struct mt_space *space = space_at(tasks, when);
