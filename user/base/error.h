@@ -33,4 +33,7 @@ void mt_debug(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void mt_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void mt_progress_clear(void);
 
+/* None of these waits for stderr's reader. What it has yet to take is here. */
+struct mt_spool *mt_diagnostics(void);
+
 #endif

@@ -2,12 +2,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <glib.h>
 #include "base/replace.h"
 
 #define PRIVATE_MODE 0600
+#define MAX_LINKS    40
 
 /* Closes @fd, removes @path if there is one, and keeps errno. */
 static int give_up(int fd, const char *path)
@@ -100,6 +102,27 @@ int mt_replace__write(const char *path, const void *bytes, size_t size, bool pri
 		return overwrite(old, bytes, size, private);
 	give_up(old, NULL);
 	return fd;
+}
+
+/* An absolute path without links, unless its directory is missing. */
+static char *resolve(const char *path, int links_left)
+{
+	g_autofree char *parent = g_path_get_dirname(path), *name = g_path_get_basename(path);
+	g_autofree char *directory = realpath(parent, NULL), *link = g_file_read_link(path, NULL);
+	g_autofree char *whole =
+		directory ? g_canonicalize_filename(link ?: name, directory) : g_strdup(path);
+
+	return link && links_left ? resolve(whole, links_left - 1) : g_steal_pointer(&whole);
+}
+
+bool mt_replace__is_same(const char *path, const char *other)
+{
+	g_autofree char *one = resolve(path, MAX_LINKS), *two = resolve(other, MAX_LINKS);
+	struct stat a, b;
+
+	if (!stat(path, &a) && !stat(other, &b))
+		return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return g_str_equal(one, two);
 }
 
 int mt_replace__append(int fd, const void *bytes, size_t size)

@@ -13,6 +13,8 @@ int mt_replace__check(const char *path);
  * its writer alone; any other keeps its owner and mode. A symbolic link stays, and is followed.
  */
 int mt_replace__write(const char *path, const void *bytes, size_t size, bool private);
+/* Whether both name one file, which need not exist yet. */
+bool mt_replace__is_same(const char *path, const char *other);
 /* Adds all of @bytes through that descriptor, or none. */
 int mt_replace__append(int fd, const void *bytes, size_t size);
 

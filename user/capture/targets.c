@@ -92,6 +92,16 @@ static int prepare(struct mt_capture *capture, void **state)
 	return err;
 }
 
+bool mt_capture__has_process(const struct mt_capture *capture, __u32 pid)
+{
+	__u32 word = pid / 64;
+	__u64 bits;
+
+	return !bpf_map__lookup_elem(capture->skel->maps.target_pids, &word, sizeof(word), &bits,
+				     sizeof(bits), 0) &&
+	       bits >> pid % 64 & 1;
+}
+
 static int add_pid(const struct bpf_map *map, __u32 pid)
 {
 	__u32 word = pid / 64;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include "base/error.h"
 #include "base/parse.h"
+#include "base/replace.h"
 #include "cmd/command.h"
 #include "cmd/values.h"
 #include "view/stacks.h"
@@ -67,7 +68,8 @@ static const struct option_info table[] = {
 	{ { "line-size", KEY_LINE_SIZE, "BYTES", 0, "Take cache lines to be this long: 128 finds "
 	    "neighbours that are fetched in pairs. The machine's own by default" }, MT_TAKES_BY },
 	{ { "top", 'n', "N", 0, "Show N rows, and sum the rest as (other)" }, MT_TAKES_TOP },
-	{ { "format", 'f', "NAME", 0, "How to print it; table by default" }, MT_TAKES_OUTPUT },
+	{ { "format", 'f', "NAME", 0, "How to print it; by default as the extension of -o says, "
+	    "else table" }, MT_TAKES_OUTPUT },
 	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
 
 	{ { .doc = "Files:" } },
@@ -359,6 +361,10 @@ static int check_combinations(const struct mt_options *options)
 		return mt_fail(MT_EXIT_USAGE, "--freq and --period both set the rate; give one");
 	if (capture->request.event && capture->method != MT_METHOD_PRECISE)
 		return mt_fail(MT_EXIT_USAGE, "--event is a precise event; leave out --source");
+	if (options->save && mt_replace__is_same(options->save, options->output ?: "/dev/stdout"))
+		return mt_fail(MT_EXIT_USAGE,
+			       "the report and --save would both go to %s; give each its own file",
+			       options->save);
 	if (options->interval_ns && !options->format->repeats)
 		return mt_fail(MT_EXIT_USAGE, "--format %s holds one report; leave out --interval",
 			       options->format->name);
@@ -373,13 +379,14 @@ int mt_options__parse(struct mt_options *options, int argc, char **argv)
 		.operands = g_ptr_array_new(),
 		.given = g_ptr_array_new(),
 		.capture = { .method = MT_METHOD_AUTO, .request.ldlat = -1 },
-		.format = mt_formats[0],
 	};
 	while (ours < argc && strcmp(argv[ours], "--") != 0)
 		ours++;
 	if (ours < argc)
 		options->workload = argv + ours + 1;
-	err = read_arguments(options, ours, argv) ?: choose_command(options);
+	err = read_arguments(options, ours, argv);
+	options->format = options->format ?: mt_values__format_of_file(options->output);
+	err = err ?: choose_command(options);
 	if (err)
 		return err;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The main job: sample or read files, and print a view. */
+#include <unistd.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "cmd/command.h"
@@ -10,6 +11,18 @@
 #include "profile/saved.h"
 
 #define PROGRESS_NS (250 * MT_NS_PER_MS)
+#define PUSH_NS	    (20 * MT_NS_PER_MS)
+/* While the reader is further behind than this, the interval goes on. */
+#define BACKLOG_MAX (1 << 20)
+#define PATIENCE_NS (500 * MT_NS_PER_MS)
+
+struct live {
+	const struct mt_options *options;
+	struct mt_run *run;
+	struct mt_sink *sink;
+	char *failure; /* of the first report that failed; none is printed after it */
+	int err;
+};
 
 static int print_view(const struct mt_options *options, const struct mt_profile *profile,
 		      struct mt_sink *sink)
@@ -17,7 +30,21 @@ static int print_view(const struct mt_options *options, const struct mt_profile 
 	g_autoptr(MtReport) report = NULL;
 
 	return mt_view__report(options->view, profile, &options->request, &report) ?:
-		       mt_sink__print(sink, report);
+		       (options->inputs ? mt_sink__print : mt_sink__add)(sink, report);
+}
+
+static void keep_failure(struct live *live, ssize_t result)
+{
+	if (result >= 0 || live->err)
+		return;
+	live->err = result;
+	live->failure = g_strdup(mt_error());
+}
+
+/* COMMAND must not suffer for it, so its run goes on. */
+static bool has_failed(const struct live *live)
+{
+	return live->err && !live->options->workload;
 }
 
 static void show_progress(const struct mt_options *options, const struct mt_run *run)
@@ -34,62 +61,97 @@ static void show_progress(const struct mt_options *options, const struct mt_run 
 }
 
 /* Returns whether the run goes on. */
-static bool sample_until(const struct mt_options *options, struct mt_run *run, __u64 report_ns)
+static bool sample_until(struct live *live, __u64 report_ns)
 {
 	/* COMMAND has the terminal, and a line that rewrites itself would eat its output. */
-	bool shows_progress = !options->workload;
+	bool shows_progress = !live->options->workload && isatty(STDERR_FILENO);
 
-	for (__u64 now_ns = mt_now_ns();; now_ns = mt_now_ns()) {
-		__u64 until_ns = shows_progress ? MIN(report_ns, now_ns + PROGRESS_NS) : report_ns;
+	while (!has_failed(live)) {
+		size_t backlog = mt_spool__backlog(&live->sink->spool);
+		__u64 until_ns = backlog > BACKLOG_MAX ? G_MAXUINT64 : report_ns;
 
-		if (mt_run__wait(run, until_ns, -1) == MT_WAKE_END)
+		if (backlog || shows_progress)
+			until_ns = MIN(until_ns, mt_now_ns() + (backlog ? PUSH_NS : PROGRESS_NS));
+		if (mt_run__wait(live->run, until_ns, -1) == MT_WAKE_END)
 			return false;
+		keep_failure(live, mt_sink__push(live->sink, 0));
 		if (until_ns == report_ns)
 			return true;
-		show_progress(options, run);
+		if (shows_progress && !backlog)
+			show_progress(live->options, live->run);
 	}
+	return false;
 }
 
-static int sample_and_print(const struct mt_options *options, struct mt_run *run,
-			    struct mt_sink *sink)
+static void sample_and_print(struct live *live)
 {
-	__u64 interval_ns = options->interval_ns, began_ns = mt_run__began_ns(run);
+	const struct mt_options *options = live->options;
+	__u64 interval_ns = options->interval_ns, began_ns = mt_run__began_ns(live->run);
 	g_autoptr(MtProfile) whole = NULL;
 	bool goes_on = true;
-	int err = 0;
 
-	while (goes_on && !err) {
+	while (goes_on) {
 		__u64 report_ns = G_MAXUINT64;
 		g_autoptr(MtProfile) profile = NULL;
 
 		if (interval_ns)
 			report_ns = began_ns +
 				    ((mt_now_ns() - began_ns) / interval_ns + 1) * interval_ns;
-		goes_on = sample_until(options, run, report_ns);
-		profile = mt_capture__take(mt_run__capture(run));
+		goes_on = sample_until(live, report_ns);
+		profile = mt_capture__take(mt_run__capture(live->run));
 		if (!goes_on)
-			mt_run__drop_capture(run);
-		err = print_view(options, profile, sink);
+			mt_run__drop_capture(live->run);
+		if (!live->err)
+			keep_failure(live, print_view(options, profile, live->sink));
 		if (options->save && whole)
 			mt_profile__merge(whole, profile);
 		else if (options->save)
 			whole = g_steal_pointer(&profile);
 	}
 	/* Also if the report failed: the samples cannot be had again. */
-	return (whole ? mt_profile__save(whole, options->save) : 0) ?: err;
+	if (whole && mt_profile__save(whole, options->save)) {
+		if (live->err)
+			mt_warn("%s", mt_error());
+		keep_failure(live, -MT_EXIT_FAILURE);
+	}
+}
+
+/*
+ * A single report waits for its reader, as any program's output does. A series, or a run that was
+ * told to stop, does not wait for one that has stalled: another process delivers the rest.
+ */
+static void deliver_rest(struct live *live)
+{
+	struct mt_spool *spool = &live->sink->spool;
+	__u64 deadline_ns = mt_now_ns() + PATIENCE_NS;
+
+	while (mt_spool__backlog(spool)) {
+		ssize_t put = mt_sink__push(live->sink, PUSH_NS / MT_NS_PER_MS);
+
+		keep_failure(live, put);
+		if ((put || !live->options->interval_ns) && !mt_run__was_interrupted())
+			deadline_ns = mt_now_ns() + PATIENCE_NS;
+		/* The others would end with the first process of a container. */
+		if (mt_now_ns() >= deadline_ns && getpid() != 1)
+			mt_spool__detach(spool);
+	}
 }
 
 static int report_live(const struct mt_options *options, const struct mt_needs *needs,
 		       struct mt_sink *sink)
 {
-	struct mt_run *run;
-	int err = mt_run__start(options, needs, &run), status;
+	struct live live = { options, .sink = sink };
+	int err = mt_run__start(options, needs, &live.run), status;
 
 	if (err)
 		return err;
-	err = sample_and_print(options, run, sink);
-	status = mt_run__finish(run);
-	return err ?: status;
+	sample_and_print(&live);
+	status = mt_run__finish(live.run);
+	deliver_rest(&live);
+	if (live.err)
+		mt_warn("%s", live.failure);
+	g_free(live.failure);
+	return status ?: -live.err;
 }
 
 static int report_files(const struct mt_options *options, const struct mt_needs *needs,

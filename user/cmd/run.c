@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "base/spool.h"
 #include "cmd/run.h"
 #include "cmd/workload.h"
 
@@ -24,6 +25,7 @@ struct mt_run {
 	unsigned int targets_alive;
 	__u64 began_ns, end_ns;
 	bool ended;
+	const char *cut_short; /* why, if it ended before its targets did */
 };
 
 static int signal_fd = -1;
@@ -149,13 +151,18 @@ int mt_run__start(const struct mt_options *options, const struct mt_needs *needs
 	return err;
 }
 
-static bool all_targets_exited(struct mt_run *run)
+static bool has_ended(struct mt_run *run)
 {
 	struct epoll_event event;
 
-	while (epoll_wait(run->exits_fd, &event, 1, 0) == 1)
-		run->targets_alive--;
-	return !run->targets_alive;
+	while (!run->ended && epoll_wait(run->exits_fd, &event, 1, 0) == 1)
+		run->ended = !--run->targets_alive;
+	if (signalled_ns)
+		run->cut_short = "interrupted";
+	else if (!run->ended && mt_now_ns() >= run->end_ns)
+		run->cut_short = "the time is up";
+	run->ended |= run->cut_short != NULL;
+	return run->ended;
 }
 
 enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
@@ -181,10 +188,9 @@ enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
 		bool interrupted = ppoll(fds, NR_FDS, &timeout, NULL) < 0;
 
 		now_ns = mt_now_ns();
-		run->ended = signalled_ns || now_ns >= run->end_ns ||
-			     (fds[EXITS].revents && all_targets_exited(run));
-		if (run->ended)
+		if (has_ended(run))
 			break;
+		mt_spool__push(mt_diagnostics(), 0);
 		if (fds[CAPTURE].revents)
 			mt_capture__work(run->capture);
 		if (fd >= 0 && (interrupted || fds[INPUT].revents))
@@ -201,14 +207,26 @@ struct mt_capture *mt_run__capture(const struct mt_run *run)
 	return run->capture;
 }
 
+static bool must_end_workload(const struct mt_run *run)
+{
+	return run->workload.released && run->cut_short;
+}
+
 void mt_run__drop_capture(struct mt_run *run)
 {
-	g_clear_pointer(&run->capture, mt_capture__free);
+	/* Only the capture knows COMMAND's descendants. */
+	if (!must_end_workload(run))
+		g_clear_pointer(&run->capture, mt_capture__free);
 }
 
 __u64 mt_run__began_ns(const struct mt_run *run)
 {
 	return run->began_ns;
+}
+
+bool mt_run__has_run(void)
+{
+	return signal_fd >= 0;
 }
 
 bool mt_run__was_interrupted(void)
@@ -223,10 +241,17 @@ int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *optio
 	return mt_options__refuse(options, MT_TAKES_TYPE, "the timer, which sees every op");
 }
 
+static bool is_target(void *capture, pid_t pid)
+{
+	return mt_capture__has_process(capture, pid);
+}
+
 int mt_run__finish(struct mt_run *run)
 {
 	int status;
 
+	if (run->capture && must_end_workload(run))
+		mt_workload__terminate(&run->workload, run->cut_short, is_target, run->capture);
 	mt_capture__free(run->capture);
 	status = mt_workload__finish(&run->workload);
 	for (unsigned int i = 0; i < run->pidfds->len; i++)

@@ -22,11 +22,13 @@ struct mt_capture *mt_run__capture(const struct mt_run *run);
 /* After the last take, so that building the report does not add to the memory of sampling. */
 void mt_run__drop_capture(struct mt_run *run);
 __u64 mt_run__began_ns(const struct mt_run *run);
+/* Whether this process has begun one, so that signals no longer end it. */
+bool mt_run__has_run(void);
 /* Whether a signal has ended a run. It ends all later ones at once. */
 bool mt_run__was_interrupted(void);
 /* For what shows the timer's CPU time, from which --type would take the other op's. */
 int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *options);
-/* Frees it, and returns COMMAND's exit status, or 0. */
+/* Frees it, ends a COMMAND that outlasted it, and returns that one's exit status, or 0. */
 int mt_run__finish(struct mt_run *run);
 
 #endif

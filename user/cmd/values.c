@@ -28,6 +28,24 @@ int mt_values__format(const char *text, const struct mt_format **format)
 	return 0;
 }
 
+const struct mt_format *mt_values__format_of_file(const char *path)
+{
+	static const char *const others[][2] = {
+		{ ".htm", "html" }, { ".jsonl", "json" },  { ".ndjson", "json" },
+		{ ".pb", "pprof" }, { ".pb.gz", "pprof" },
+	};
+	g_autofree char *name = g_ascii_strdown(path ?: "", -1);
+	const char *dot = strrchr(name, '.'), *wanted = dot ? dot + 1 : "";
+
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+		if (g_str_has_suffix(name, others[i][0]))
+			wanted = others[i][1];
+	for (const struct mt_format *const *format = mt_formats; *format; format++)
+		if (g_str_equal((*format)->name, wanted))
+			return *format;
+	return mt_formats[0];
+}
+
 /* An empty list is one empty word, which no option accepts. */
 static char **words_of(const char *text)
 {

@@ -10,14 +10,20 @@ struct mt_workload {
 	const char *name;
 	pid_t pid; /* 0 if there is none */
 	int socket;
-	bool released;
+	bool released, terminated;
 };
 
 /* The child waits before its exec, and ends if memtrace does. */
 int mt_workload__fork(struct mt_workload *workload, char **argv);
 /* Fails if the exec does. */
 int mt_workload__release(struct mt_workload *workload);
-/* Returns its exit status as a shell would. One that still runs gets SIGTERM, and counts as 0. */
+/*
+ * Sends SIGTERM to what is left of it and of its descendants, which @is_ours tells from other
+ * processes, and gives them a moment. Says so, with @why.
+ */
+void mt_workload__terminate(struct mt_workload *workload, const char *why,
+			    bool (*is_ours)(void *context, pid_t pid), void *context);
+/* Returns its exit status as a shell would; 0 if it was terminated. */
 int mt_workload__finish(struct mt_workload *workload);
 
 #endif

@@ -9,6 +9,7 @@
 struct mt_output {
 	FILE *file;
 	bool colour;
+	unsigned int columns; /* of the terminal, or 0 */
 	bool series;	      /* one of many reports, as with --interval */
 	unsigned int printed; /* how many came before */
 };

@@ -19,7 +19,9 @@
 #define REUSE_FACTOR 10
 
 struct answer {
-	struct MHD_Response *response;
+	GString *body;
+	struct MHD_Response
+		*responses[2]; /* plain, and with gzip; each made when first asked for */
 	unsigned int status;
 	__u64 stale_ns;
 };
@@ -30,7 +32,7 @@ struct mt_http {
 	const struct mt_page *pages;
 	void *context;
 	GQueue clients;
-	struct answer (*answers)[2]; /* for each page: plain, and with gzip */
+	struct answer *answers; /* for each page */
 	unsigned int nr_pages;
 };
 
@@ -98,22 +100,21 @@ static int open_socket(const char *host, __u64 port)
 	return err ?: fd;
 }
 
-static void gzip(GString **body)
+static GString *gzip(const GString *body)
 {
-	z_stream stream = { .next_in = (const Bytef *)(*body)->str, .avail_in = (*body)->len };
+	z_stream stream = { .next_in = (const Bytef *)body->str, .avail_in = body->len };
 	GString *packed;
 
 	/* 16 asks for gzip's header. */
 	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY))
 		g_error("out of memory");
-	stream.avail_out = deflateBound(&stream, (*body)->len);
+	stream.avail_out = deflateBound(&stream, body->len);
 	packed = g_string_sized_new(stream.avail_out);
 	stream.next_out = (Bytef *)packed->str;
 	deflate(&stream, Z_FINISH);
 	g_string_set_size(packed, stream.total_out);
 	deflateEnd(&stream);
-	g_string_free(*body, TRUE);
-	*body = packed;
+	return packed;
 }
 
 static struct MHD_Response *new_response(const char *body, size_t size, const char *type)
@@ -126,27 +127,41 @@ static struct MHD_Response *new_response(const char *body, size_t size, const ch
 	return response;
 }
 
-static const struct answer *answer_for(struct mt_http *http, unsigned int page, bool packed)
+static void clear_answer(struct answer *answer)
 {
-	struct answer *answer = &http->answers[page][packed];
-	__u64 began_ns = mt_now_ns();
-	GString *body;
+	if (answer->body)
+		g_string_free(answer->body, TRUE);
+	MHD_destroy_response(answer->responses[false]);
+	MHD_destroy_response(answer->responses[true]);
+}
 
-	if (began_ns < answer->stale_ns)
-		return answer;
-	/* An older answer in the other encoding would show counters going down. */
-	http->answers[page][!packed].stale_ns = 0;
-	MHD_destroy_response(answer->response);
-	body = g_string_new(NULL);
-	answer->status = http->pages[page].write(http->context, body);
+static void encode(struct answer *answer, const char *type, bool packed)
+{
+	g_autoptr(GString) small = packed ? gzip(answer->body) : NULL;
+	const GString *body = small ?: answer->body;
+
+	answer->responses[packed] = new_response(body->str, body->len, type);
 	if (packed)
-		gzip(&body);
-	answer->response = new_response(body->str, body->len, http->pages[page].type);
-	if (packed)
-		MHD_add_response_header(answer->response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
-	g_string_free(body, TRUE);
-	answer->stale_ns = began_ns + (mt_now_ns() - began_ns) * REUSE_FACTOR;
-	return answer;
+		MHD_add_response_header(answer->responses[packed], MHD_HTTP_HEADER_CONTENT_ENCODING,
+					"gzip");
+}
+
+static enum MHD_Result send_page(struct mt_http *http, struct MHD_Connection *client,
+				 unsigned int page, bool packed)
+{
+	struct answer *answer = &http->answers[page];
+	__u64 began_ns = mt_now_ns();
+
+	if (began_ns >= answer->stale_ns) {
+		clear_answer(answer);
+		*answer = (struct answer){ g_string_new(NULL), .stale_ns = began_ns };
+		answer->status = http->pages[page].write(http->context, answer->body);
+	}
+	if (!answer->responses[packed]) {
+		encode(answer, http->pages[page].type, packed);
+		answer->stale_ns += (mt_now_ns() - began_ns) * REUSE_FACTOR;
+	}
+	return MHD_queue_response(client, answer->status, answer->responses[packed]);
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *client, unsigned int status, const char *why)
@@ -178,14 +193,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return refuse(client, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
-	for (unsigned int page = 0; page < http->nr_pages; page++) {
-		const struct answer *answer;
-
-		if (strcmp(path, http->pages[page].path) != 0)
-			continue;
-		answer = answer_for(http, page, accepts_gzip(client));
-		return MHD_queue_response(client, answer->status, answer->response);
-	}
+	for (unsigned int page = 0; page < http->nr_pages; page++)
+		if (g_str_equal(path, http->pages[page].path))
+			return send_page(http, client, page, accepts_gzip(client));
 	return refuse(client, MHD_HTTP_NOT_FOUND, "No such page; / lists them.\n");
 }
 
@@ -237,10 +247,8 @@ void mt_http__free(struct mt_http *http)
 {
 	if (http->daemon)
 		MHD_stop_daemon(http->daemon);
-	for (unsigned int page = 0; page < http->nr_pages; page++) {
-		MHD_destroy_response(http->answers[page][false].response);
-		MHD_destroy_response(http->answers[page][true].response);
-	}
+	for (unsigned int page = 0; page < http->nr_pages; page++)
+		clear_answer(&http->answers[page]);
 	g_queue_clear(&http->clients);
 	g_free(http->answers);
 	g_free(http->address);
