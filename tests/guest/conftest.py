@@ -1,5 +1,6 @@
 """The guest fixture. A test marked @pytest.mark.on("amd", "arm") runs on those machines of
-qemu.MACHINES, and any other on "intel", once for each kernel. kernels=["6.1"] narrows that."""
+qemu.MACHINES, and any other on "intel", once for each kernel that takes all tests (see
+kernels.txt). kernels=["6.1"] replaces that list, and also=["7.3"] adds to it."""
 import pytest
 
 from guest import qemu
@@ -10,14 +11,16 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "on(*machines, kernels): where a guest test runs")
+    config.addinivalue_line("markers", "on(*machines, kernels, also): where a guest test runs")
 
 
 def pytest_generate_tests(metafunc):
     if "guest" in metafunc.fixturenames:
         mark = metafunc.definition.get_closest_marker("on") or pytest.mark.on("intel").mark
-        places = [(machine, kernel) for machine in mark.args
-                  for kernel in mark.kwargs.get("kernels", qemu.KERNELS)]
+        usual = [series for series, kernel in qemu.KERNELS.items() if kernel.tests == "all"]
+        places = [(machine, series) for machine in mark.args
+                  for series in mark.kwargs.get("kernels", usual) + mark.kwargs.get("also", [])
+                  if qemu.MACHINES[machine].arch in qemu.KERNELS[series].architectures]
         metafunc.parametrize("guest", places, indirect=True, ids="-".join)
 
 

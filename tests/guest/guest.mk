@@ -3,13 +3,15 @@
 
 MORE_SUITES += test-guest
 PACKAGES_test-guest := qemu-system-x86 qemu-system-arm cpio busybox-static linux-perf \
-	python3-pytest gcc-aarch64-linux-gnu gcc-powerpc64le-linux-gnu
+	patchelf python3-pytest gcc-aarch64-linux-gnu gcc-powerpc64le-linux-gnu
 PACKAGES_test += $(PACKAGES_test-guest)
 # Only the kernel's own build knows a module's flags.
 TIDY_APART += $(wildcard tests/guest/pmu/*.c)
 
 GUEST_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memtrace
 GUESTS := $(BUILD)/guest
+kernels_of = $(shell awk '!/^\#/ && index($$2, "$(1)") { print $$1 }' \
+	tests/guest/kernels.txt)
 
 TRIPLET_amd64 := x86_64-linux-gnu
 TRIPLET_arm64 := aarch64-linux-gnu
@@ -36,19 +38,8 @@ cross-arm64 cross-ppc64el: cross-%: | $(AFTER_DEPS)
 	$(Q)$(MAKE) BUILD=$(BUILD)/$* CC='$(call cross_cc,$*)' \
 		PKG_CONFIG='$(call cross_pkg_config,$*)' $(CROSS_GOALS_$*)
 
-$(GUEST_CACHE)/kernels-%: | $(AFTER_DEPS)
-	$(call say,FETCH,$@)
-	$(Q)tests/guest/fetch.sh kernels $* $@
-
-# The kernel's makefiles must not inherit our variables.
-$(GUESTS)/%/modules/built: $(wildcard tests/guest/pmu/*) | $(GUEST_CACHE)/kernels-%
-	$(call say,MODULE,$(@D))
-	$(Q)set -e; for headers in $(GUEST_CACHE)/kernels-$*/usr/src/linux-headers-*-cloud-$*; do \
-		directory=$(abspath $(@D))/$${headers##*/linux-headers-}; \
-		mkdir -p $$directory && cp -u $^ $$directory; \
-		env -i PATH="$$PATH" make -s -C $$headers M=$$directory \
-			CROSS_COMPILE=$(TRIPLET_$*)- CONFIG_DEBUG_INFO_BTF_MODULES= modules; done
-	$(Q)touch $@
+# Turns off what needs more tools, or a newer compiler than the host has.
+MODULE_SETTINGS := CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=
 
 GUEST_PROGRAMS = $(patsubst tests/guest/programs/%.c,$(GUESTS)/$(1)/%,\
 	$(wildcard tests/guest/programs/*.c))
@@ -60,20 +51,30 @@ $(GUESTS)/$(1)/%: tests/guest/programs/%.c tests/guest/pmu/access.h | cross-$(1)
 	$(Q)$$(call cross_cc,$(1)) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread \
 		-fno-omit-frame-pointer $$< -o $$@
 
-guest-$(1): cross-$(1) $(GUESTS)/$(1)/modules/built $(call GUEST_PROGRAMS,$(1))
-	$$(call say,CPIO,$(GUESTS)/$(1)/initramfs)
-	$(Q)ln -sfn $(GUEST_CACHE)/kernels-$(1)/boot $(GUESTS)/$(1)/boot
-	$(Q)tests/guest/initramfs.sh $(GUESTS)/$(1)/initramfs $(TRIPLET_$(1)) $$(call sysroot,$(1)) \
-		$(GUEST_CACHE)/kernels-$(1) $(2) $(call GUEST_PROGRAMS,$(1))
+# The kernel's makefiles must not inherit our variables.
+$(GUESTS)/$(1)/%/testpmu.ko: $(wildcard tests/guest/pmu/*) | $(AFTER_DEPS)
+	$$(call say,MODULE,$$@)
+	$(Q)tests/guest/fetch.sh kernel $(1) $(GUEST_CACHE)/kernel-$$*-$(1) $$*
+	$(Q)mkdir -p $$(@D) && cp -u $$^ $$(@D)
+	$(Q)ln -sfn $(GUEST_CACHE)/kernel-$$*-$(1) $$(@D)/kernel
+	$(Q)env -i PATH="$$$$PATH" make -s -C $$(@D)/kernel/headers M=$$(abspath $$(@D)) \
+		CROSS_COMPILE=$(TRIPLET_$(1))- CC=$(TRIPLET_$(1))-gcc $(MODULE_SETTINGS) modules
+	$(Q)touch $$@
+
+guest-$(1): cross-$(1) $(call GUEST_PROGRAMS,$(1)) \
+		$(foreach series,$(call kernels_of,$(1)),$(GUESTS)/$(1)/$(series)/testpmu.ko)
+	$$(call say,CPIO,$(GUESTS)/$(1)/*/initramfs)
+	$(Q)tests/guest/initramfs.sh $(GUESTS)/$(1) $(TRIPLET_$(1)) $$(call sysroot,$(1)) \
+		$(2) $(call GUEST_PROGRAMS,$(1))
 endef
 $(eval $(call guest_rules,amd64,$(BUILD)))
 $(eval $(call guest_rules,arm64,$(BUILD)/arm64))
 
 guests: guest-amd64 guest-arm64
 
-# The two kernels run side by side.
+# The kernels run side by side.
 test-guest: guests cross-ppc64el
-	$(Q)$(MAKE) --output-sync test-kernel-6.1 test-kernel-6.12
+	$(Q)$(MAKE) --output-sync $(addprefix test-kernel-,$(call kernels_of,amd64))
 
 test-kernel-%:
 	MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_FLAGS) tests/guest --kernel=$*

@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# initramfs.sh OUTPUT TRIPLET SYSROOT KERNELS BUILD PROGRAM...
-# Packs a guest's root: busybox, perf, the programs, BUILD's workloads, libraries and modules.
+# initramfs.sh GUESTS TRIPLET SYSROOT BUILD PROGRAM...
+# Packs a root for each kernel in GUESTS: busybox, perf, the programs, BUILD's workloads, libraries
+# and modules.
 set -euo pipefail
-output=$1 triplet=$2 sysroot=$3 kernels=$4 build=$5
-shift 5
+guests=$1 triplet=$2 sysroot=$3 build=$4
+shift 4
 root=$(mktemp -d)
 trap 'rm -r "$root"' EXIT
 chmod 755 "$root"
@@ -29,12 +30,23 @@ while read -r program; do
 	copy_libraries "$program"
 done < <(find "$root/bin" "$root/workloads" -type f)
 
-for modules in "$kernels"/lib/modules/*/kernel; do
-	release=$(basename "$(dirname "$modules")")
-	mkdir "$root/modules/$release"
-	"$triplet-strip" -g -o "$root/modules/$release/testpmu.ko" \
-		"$(dirname "$output")/modules/$release/testpmu.ko"
-	# The port to the host. 6.12 has these built in.
-	find "$modules"/drivers/{virtio,char} -name 'virtio*.ko' -exec cp -t "$root/modules/$release" {} +
+pack() {
+	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0)
+}
+
+# The kernel unpacks archives that follow one another, and a later file replaces an earlier one.
+pack >"$guests/common.cpio"
+for module in "$guests"/*/testpmu.ko; do
+	kernel=$(dirname "$module")/kernel
+	rm -r "${root:?}"/*
+	mkdir "$root"/{bin,modules}
+	"$triplet-strip" -g -o "$root/modules/testpmu.ko" "$module"
+	# The port to the host. From 6.12 on, these are built in.
+	find "$kernel"/modules/drivers/{virtio,char} -name 'virtio*.ko' -exec cp -t "$root/modules" {} +
+	if [ -e "$kernel/perf" ]; then
+		cp "$kernel/perf" "$root/bin"
+		loader=$(patchelf --print-interpreter "$kernel/perf")
+		"$loader" --list "$kernel/perf" | grep -o '/[^ ]*' | sort -u | xargs cp --parents -t "$root"
+	fi
+	pack | cat "$guests/common.cpio" - >"$(dirname "$module")/initramfs"
 done
-(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$output"

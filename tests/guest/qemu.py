@@ -10,7 +10,10 @@ import tempfile
 
 import support
 
-KERNELS = ("6.1", "6.12")
+Kernel = collections.namedtuple("Kernel", "series architectures suite tools tests")
+KERNELS = {line.split()[0]: Kernel(*line.split())
+           for line in pathlib.Path(__file__).with_name("kernels.txt").read_text().splitlines()
+           if not line.startswith("#")}
 CGROUPS = "/sys/fs/cgroup"
 MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 TIMEOUT = 120
@@ -23,6 +26,7 @@ MACHINES = {
     "amd": Machine("amd64", "EPYC-Milan,check=off"),
     # No cgroup hierarchy is mounted, and 62 more CPUs are never started.
     "bare": Machine("amd64", "Icelake-Server,check=off", "64,sockets=64", "CGROUPS=none maxcpus=2"),
+    "tickless": Machine("amd64", "Icelake-Server,check=off", append="nohz_full=1"),
     "arm": Machine("arm64", "neoverse-n1"),
     "monaka": Machine("arm64", "neoverse-n1,pmu=off,midr=0x460f0030"),
 }
@@ -41,7 +45,7 @@ def quoted(*args):
 
 def qemu_command(machine, kernel, port):
     system, board, console = BOARDS[machine.arch]
-    files = support.BUILD / "guest" / machine.arch
+    files = support.BUILD / "guest" / machine.arch / kernel
     assert (files / "initramfs").exists(), f"run make guest-{machine.arch} first"
     # With a thread a CPU, QEMU now and then runs stale code while the kernel patches itself.
     command = shlex.split(f"""
@@ -53,8 +57,7 @@ def qemu_command(machine, kernel, port):
         -device virtserialport,chardev=agent
         -append 'console={console} quiet panic=-1 mitigations=off cryptomgr.notests
                  nowatchdog rcupdate.rcu_expedited=1 {machine.append}'""")
-    image, = (files / "boot").glob(f"vmlinuz-{kernel}.*")
-    return command + ["-kernel", image, "-initrd", files / "initramfs"]
+    return command + ["-kernel", files / "kernel/vmlinuz", "-initrd", files / "initramfs"]
 
 
 class Job:
@@ -164,7 +167,7 @@ class Guest:
         """Loads a model of pmu/models.c, with a rate limit that no script reaches."""
         options = " ".join(f"{name}={int(value)}" for name, value in parameters.items())
         unload = "[ ! -e /dev/testpmu ] || rmmod testpmu"
-        self.change(f"{unload}; insmod /modules/$(uname -r)/testpmu.ko model={model} {options}\n"
+        self.change(f"{unload}; insmod /modules/testpmu.ko model={model} {options}\n"
                     f"echo 100000000 >{MAX_RATE}", unload)
 
     def pmu_count(self, name):

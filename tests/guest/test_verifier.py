@@ -19,13 +19,13 @@ def load(guest, *args):
                         under="unshare -p -f --mount-proc")
 
 
-@pytest.mark.on("intel", "arm")
+@pytest.mark.on("intel", "arm", also=["7.3"])
 def test_the_program_for_precise_events_loads(guest):
     guest.pmu("spr")
     load(guest, "--source", "precise", "--stacks")
 
 
-@pytest.mark.on("intel", "arm")
+@pytest.mark.on("intel", "arm", also=["7.3"])
 def test_every_other_program_loads(guest):
     guest.set("/proc/sys/net/core/bpf_jit_kallsyms", 1)
     guest.pmu("spe")
