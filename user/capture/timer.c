@@ -48,7 +48,7 @@ static bool agree(const struct code *one, const struct code *other)
 /* Points @code at its whole function, which has all the jumps that lead to the sample; or NULL. */
 static GBytes *read_function(struct timer *timer, const struct mt_sample *sample, struct code *code)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(mt_gather__tasks(timer->capture->gather));
+	struct mt_symbols *symbols = mt_gather__symbols(timer->capture->gather);
 	struct mt_when when = { sample->key.pid, sample->time_ns, sample->time_ns };
 	struct mt_function function;
 	struct mt_object *object;

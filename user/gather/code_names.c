@@ -7,7 +7,7 @@ static void name_code(void *state, const struct mt_key *key, const struct mt_sum
 		      union mt_label *labels)
 {
 	struct mt_label_cache *cache = state;
-	struct mt_symbols *symbols = mt_tasks__symbols(cache->labeling->tasks);
+	struct mt_symbols *symbols = cache->labeling->symbols;
 	__u64 dims = cache->labeling->dims, place, offset;
 	const struct mt_object *object;
 
@@ -36,7 +36,7 @@ static void name_code(void *state, const struct mt_key *key, const struct mt_sum
 static void resolve_code(void *state, __u64 dims, union mt_label *labels)
 {
 	struct mt_label_cache *cache = state;
-	struct mt_symbols *symbols = mt_tasks__symbols(cache->labeling->tasks);
+	struct mt_symbols *symbols = cache->labeling->symbols;
 	const struct mt_frame *frames;
 
 	if (dims & MT_DIM(SYM))

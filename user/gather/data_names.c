@@ -68,7 +68,7 @@ static void name_region(void *state, const struct mt_key *key, const struct mt_s
 	struct mt_region region;
 
 	if (!has_address(key) ||
-	    !mt_data__region(cache->labeling->tasks, MT_WHEN(key, sums), key->addr, &region))
+	    !mt_data__region(cache->labeling->symbols, MT_WHEN(key, sums), key->addr, &region))
 		return;
 	mt_label_cache__set(cache, labels, MT_DIM_REGION, region.name);
 	labels[MT_DIM_REGION_KIND].number = region.kind;
@@ -89,7 +89,7 @@ static void name_inferred_region(void *state, const struct mt_key *key, const st
 	struct mt_region region;
 
 	if (key->marks & MT_MARK_INFERRED && has_address(key) &&
-	    mt_data__region(cache->labeling->tasks, MT_WHEN(key, sums), key->addr, &region))
+	    mt_data__region(cache->labeling->symbols, MT_WHEN(key, sums), key->addr, &region))
 		mt_label_cache__set(cache, labels, MT_DIM_INFERRED_REGION, region.name);
 }
 
@@ -109,7 +109,7 @@ static void name_variable(void *state, const struct mt_key *key, const struct mt
 
 	if (has_address(key))
 		labels[MT_DIM_VAR].number =
-			mt_data__variable(cache->labeling->tasks, MT_WHEN(key, sums), key->addr);
+			mt_data__variable(cache->labeling->symbols, MT_WHEN(key, sums), key->addr);
 }
 
 static void resolve_variable(void *state, __u64 dims, union mt_label *labels)
@@ -118,7 +118,7 @@ static void resolve_variable(void *state, __u64 dims, union mt_label *labels)
 
 	mt_label_cache__set(
 		cache, labels, MT_DIM_VAR,
-		mt_data__variable_name(cache->labeling->tasks, labels[MT_DIM_VAR].number));
+		mt_data__variable_name(cache->labeling->symbols, labels[MT_DIM_VAR].number));
 }
 
 const struct mt_labeler mt_labeler_variable = {
@@ -145,11 +145,11 @@ static void name_field(void *state, const struct mt_key *key, const struct mt_su
 {
 	const struct mt_labeling *labeling = ((struct mt_label_cache *)state)->labeling;
 	const struct mt_when *when = MT_WHEN(key, sums);
-	__u64 field = has_address(key) ? mt_data__global_field(labeling->tasks, when, key->addr) :
+	__u64 field = has_address(key) ? mt_data__global_field(labeling->symbols, when, key->addr) :
 					 MT_UNKNOWN;
 
 	if (field == MT_UNKNOWN && is_at_access(labeling->profile, key, labels[MT_DIM_OP].number))
-		field = mt_data__accessed_field(labeling->tasks, when, key->ip);
+		field = mt_data__accessed_field(labeling->symbols, when, key->ip);
 	labels[MT_DIM_TYPE].number = labels[MT_DIM_FIELD].number = field;
 }
 
@@ -157,7 +157,7 @@ static void resolve_field(void *state, __u64 dims, union mt_label *labels)
 {
 	struct mt_label_cache *cache = state;
 	g_autoptr(GVariant) answer =
-		mt_data__describe(cache->labeling->tasks, labels[__builtin_ctzll(dims)].number);
+		mt_data__describe(cache->labeling->symbols, labels[__builtin_ctzll(dims)].number);
 	g_autofree char *type = NULL, *field = NULL;
 
 	if (answer)

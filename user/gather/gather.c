@@ -6,7 +6,7 @@
 #include "gather/labeler.h"
 #include "names/cgroups.h"
 #include "names/stacks.h"
-#include "names/tasks.h"
+#include "names/symbols.h"
 
 #define PENDING_SLOTS 8192
 #define PENDING_LIMIT (PENDING_SLOTS / 2)
@@ -142,6 +142,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 		.cgroups = mt_cgroups__new(live),
 		.stacks = mt_stacks__new(),
 	};
+	gather->labeling.symbols = mt_symbols__new(gather->labeling.tasks);
 	gather->fields = MT_FIELD_DATA_SRC;
 	gather->max_span_ns = G_MAXUINT64;
 	gather->labelers = g_ptr_array_new_with_free_func(stop_labeler);
@@ -170,6 +171,7 @@ void mt_gather__free(struct mt_gather *gather)
 	g_ptr_array_unref(gather->specs);
 	g_ptr_array_unref(gather->tallies);
 	g_ptr_array_unref(gather->labelers);
+	mt_symbols__free(gather->labeling.symbols);
 	mt_tasks__free(gather->labeling.tasks);
 	mt_cgroups__free(gather->labeling.cgroups);
 	mt_stacks__free(gather->labeling.stacks);
@@ -207,6 +209,11 @@ struct mt_profile *mt_gather__profile(struct mt_gather *gather)
 struct mt_tasks *mt_gather__tasks(struct mt_gather *gather)
 {
 	return gather->labeling.tasks;
+}
+
+struct mt_symbols *mt_gather__symbols(struct mt_gather *gather)
+{
+	return gather->labeling.symbols;
 }
 
 struct mt_cgroups *mt_gather__cgroups(struct mt_gather *gather)
@@ -415,7 +422,7 @@ struct mt_profile *mt_gather__take(struct mt_gather *gather)
 	mt_for_each(struct running_labeler, running, gather->labelers)
 		if (running->labeler->finish)
 			running->labeler->finish(running->state, profile);
-	mt_tasks__end_period(gather->labeling.tasks, profile);
+	mt_symbols__end_period(gather->labeling.symbols, profile);
 	gather->labeling.profile = next;
 	return profile;
 }

@@ -9,6 +9,7 @@
 struct mt_cgroups;
 struct mt_gather;
 struct mt_stacks;
+struct mt_symbols;
 struct mt_tasks;
 struct mt_watch;
 
@@ -44,6 +45,7 @@ bool mt_gather__names_data(const struct mt_gather *gather);
 struct mt_profile *mt_gather__profile(struct mt_gather *gather);
 /* The feeder reports forks, execs and mappings here, before the samples that depend on them. */
 struct mt_tasks *mt_gather__tasks(struct mt_gather *gather);
+struct mt_symbols *mt_gather__symbols(struct mt_gather *gather);
 struct mt_cgroups *mt_gather__cgroups(struct mt_gather *gather);
 /* Names the id that keys carry in cgroup, or with @v1 in cgroup_v1. */
 void mt_gather__cgroup(struct mt_gather *gather, __u64 id, bool v1, const char *path);

@@ -9,8 +9,7 @@
 static void name_place(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		       union mt_label *labels)
 {
-	struct mt_symbols *symbols =
-		mt_tasks__symbols(((struct mt_label_cache *)state)->labeling->tasks);
+	struct mt_symbols *symbols = ((struct mt_label_cache *)state)->labeling->symbols;
 
 	if (labels[MT_DIM_OP].number != MT_OP_NONE)
 		labels[MT_DIM_INSN].number =
@@ -38,8 +37,7 @@ static char *disassemble(struct mt_symbols *symbols, __u64 place)
 static void resolve(void *state, __u64 dims, union mt_label *labels)
 {
 	struct mt_label_cache *cache = state;
-	g_autofree char *text =
-		disassemble(mt_tasks__symbols(cache->labeling->tasks), labels[MT_DIM_INSN].number);
+	g_autofree char *text = disassemble(cache->labeling->symbols, labels[MT_DIM_INSN].number);
 
 	mt_label_cache__set(cache, labels, MT_DIM_INSN, text);
 }

@@ -12,6 +12,7 @@ struct mt_labeling {
 	__u64 dims; /* all that are wanted */
 	bool live;
 	struct mt_tasks *tasks;
+	struct mt_symbols *symbols;
 	struct mt_cgroups *cgroups;
 	struct mt_stacks *stacks;
 	unsigned int line_size;

@@ -21,7 +21,7 @@ static void name_mapping(void *state, const struct mt_key *key, const struct mt_
 	struct mt_region region;
 
 	if (!mt_memory_id__exists(key, labels) ||
-	    !mt_data__region(tasks, MT_WHEN(key, sums), key->addr, &region))
+	    !mt_data__region(cache->labeling->symbols, MT_WHEN(key, sums), key->addr, &region))
 		return;
 	mt_label_cache__set(cache, labels, MT_DIM_MAPPING, region.name);
 	/* Anonymous mappings have nothing else to tell them apart. */

@@ -26,7 +26,7 @@ static bool is_code(struct mt_tasks *tasks, const struct mt_when *when, __u64 ad
 static char *list_places(struct mt_labeling *labeling, const struct mt_key *key,
 			 const struct mt_when *when)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(labeling->tasks);
+	struct mt_symbols *symbols = labeling->symbols;
 	const struct mt_stack *stack = mt_stacks__find(labeling->stacks, key->stack);
 	GString *places = g_string_new(NULL);
 	unsigned int i = 0;
@@ -109,8 +109,7 @@ static struct mt_tally *with_names(struct mt_symbols *symbols, struct mt_tally *
 
 static void finish(void *state, struct mt_profile *profile)
 {
-	struct mt_symbols *symbols =
-		mt_tasks__symbols(((struct mt_label_cache *)state)->labeling->tasks);
+	struct mt_symbols *symbols = ((struct mt_label_cache *)state)->labeling->symbols;
 
 	for (unsigned int i = 0; i < profile->tallies->len; i++) {
 		struct mt_tally *tally = profile->tallies->pdata[i];

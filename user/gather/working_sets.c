@@ -78,7 +78,7 @@ static void *start(struct mt_labeling *labeling)
 	json_int_t line_size = json_integer_value(json_object_get(facts, "line_size"));
 
 	sets->tasks = labeling->tasks;
-	sets->symbols = mt_tasks__symbols(labeling->tasks);
+	sets->symbols = labeling->symbols;
 	sets->users = g_hash_table_new_full(hash_user, users_equal, free_user, NULL);
 	/* The same recording gives the same report. */
 	sets->random = g_rand_new_with_seed(1);

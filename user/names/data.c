@@ -13,16 +13,17 @@ struct global {
 	__u64 address; /* in the file's terms */
 };
 
-static bool find_global(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+static bool find_global(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
 			struct global *global)
 {
 	struct mt_mapping code;
 	__u64 bias;
 
-	if (mt_is_kernel_address(address) || !mt_tasks__find_code_near(tasks, when, address, &code))
+	if (mt_is_kernel_address(address) ||
+	    !mt_tasks__find_code_near(mt_symbols__tasks(symbols), when, address, &code))
 		return false;
 	global->object = code.object;
-	global->image = mt_symbols__image(mt_tasks__symbols(tasks), code.object);
+	global->image = mt_symbols__image(symbols, code.object);
 	if (!global->image || !mt_image__bias(global->image, code.start, code.file_offset, &bias))
 		return false;
 	global->address = address - bias;
@@ -45,7 +46,7 @@ static enum mt_region_kind kind_of(const struct mt_mapping *mapping)
 	}
 }
 
-bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+bool mt_data__region(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
 		     struct mt_region *region)
 {
 	struct mt_mapping mapping;
@@ -55,7 +56,7 @@ bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 a
 		*region = (struct mt_region){ MT_REGION_KERNEL, "[kernel]" };
 		return true;
 	}
-	if (!mt_tasks__find(tasks, when, address, &mapping))
+	if (!mt_tasks__find(mt_symbols__tasks(symbols), when, address, &mapping))
 		return false;
 	*region = (struct mt_region){ kind_of(&mapping), mapping.object->name };
 	if (mapping.shared && g_str_equal(region->name, "/dev/zero"))
@@ -64,30 +65,30 @@ bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 a
 		return true;
 	/* That look-up may change what is lent. */
 	region->name = region->kind == MT_REGION_ANON ? "[anon]" : "[heap]";
-	if (find_global(tasks, when, address & ~0xfffULL, &global))
+	if (find_global(symbols, when, address & ~0xfffULL, &global))
 		*region = (struct mt_region){ MT_REGION_FILE, global.object->name };
 	return true;
 }
 
-static struct mt_symbol *find_variable(struct mt_tasks *tasks, const struct mt_when *when,
+static struct mt_symbol *find_variable(struct mt_symbols *symbols, const struct mt_when *when,
 				       __u64 address, struct global *global)
 {
-	if (!find_global(tasks, when, address, global))
+	if (!find_global(symbols, when, address, global))
 		return NULL;
 	return mt_image__symbol(global->image, MT_REQUEST_VARIABLE, global->address);
 }
 
-static __u64 global_place(struct mt_tasks *tasks, const struct global *global, __u64 address)
+static __u64 global_place(struct mt_symbols *symbols, const struct global *global, __u64 address)
 {
-	return mt_symbols__place_in(mt_tasks__symbols(tasks), global->object, address) | GLOBAL;
+	return mt_symbols__place_in(symbols, global->object, address) | GLOBAL;
 }
 
-__u64 mt_data__variable(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
+__u64 mt_data__variable(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
 {
 	struct global global;
-	const struct mt_symbol *variable = find_variable(tasks, when, address, &global);
+	const struct mt_symbol *variable = find_variable(symbols, when, address, &global);
 
-	return variable ? global_place(tasks, &global, variable->start) : MT_UNKNOWN;
+	return variable ? global_place(symbols, &global, variable->start) : MT_UNKNOWN;
 }
 
 /* Moves an address in a long array to the first element, so that a table is not a row a byte. */
@@ -110,19 +111,18 @@ static __u64 fold(struct mt_image *image, struct mt_symbol *variable, __u64 addr
 	return address;
 }
 
-__u64 mt_data__global_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
+__u64 mt_data__global_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
 {
 	struct global global;
-	struct mt_symbol *variable = find_variable(tasks, when, address, &global);
+	struct mt_symbol *variable = find_variable(symbols, when, address, &global);
 
 	if (!variable || !mt_image__has_dwarf(global.image))
 		return MT_UNKNOWN;
-	return global_place(tasks, &global, fold(global.image, variable, global.address));
+	return global_place(symbols, &global, fold(global.image, variable, global.address));
 }
 
-__u64 mt_data__accessed_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 ip)
+__u64 mt_data__accessed_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 ip)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(tasks);
 	__u64 place = mt_symbols__place(symbols, when, ip), offset;
 	struct mt_image *image =
 		mt_symbols__image(symbols, mt_symbols__object(symbols, place, &offset));
@@ -130,30 +130,28 @@ __u64 mt_data__accessed_field(struct mt_tasks *tasks, const struct mt_when *when
 	return image && mt_image__has_dwarf(image) ? place : MT_UNKNOWN;
 }
 
-static struct mt_image *image_at(struct mt_tasks *tasks, __u64 place, __u64 *address)
+static struct mt_image *image_at(struct mt_symbols *symbols, __u64 place, __u64 *address)
 {
-	struct mt_symbols *symbols = mt_tasks__symbols(tasks);
-
 	return mt_symbols__image(symbols, mt_symbols__object(symbols, place & ~GLOBAL, address));
 }
 
-const char *mt_data__variable_name(struct mt_tasks *tasks, __u64 variable)
+const char *mt_data__variable_name(struct mt_symbols *symbols, __u64 variable)
 {
 	__u64 address = 0;
-	struct mt_image *image = image_at(tasks, variable, &address);
+	struct mt_image *image = image_at(symbols, variable, &address);
 	const struct mt_symbol *symbol =
 		image ? mt_image__symbol(image, MT_REQUEST_VARIABLE, address) : NULL;
 
 	return symbol ? symbol->name : NULL;
 }
 
-GVariant *mt_data__describe(struct mt_tasks *tasks, __u64 field)
+GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field)
 {
 	struct mt_image *image;
 	__u64 address = 0;
 
 	if (!(field & GLOBAL))
-		return mt_symbols__ask(mt_tasks__symbols(tasks), MT_REQUEST_ACCESS, field);
-	image = image_at(tasks, field, &address);
+		return mt_symbols__ask(symbols, MT_REQUEST_ACCESS, field);
+	image = image_at(symbols, field, &address);
 	return image ? mt_image__ask(image, MT_REQUEST_GLOBAL, address) : NULL;
 }

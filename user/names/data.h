@@ -12,7 +12,7 @@ struct mt_region {
 };
 
 /* Any address in the page will do. False if the mapping is unknown. */
-bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+bool mt_data__region(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
 		     struct mt_region *region);
 
 /*
@@ -20,15 +20,15 @@ bool mt_data__region(struct mt_tasks *tasks, const struct mt_when *when, __u64 a
  * The first is the same throughout a global variable, and the second for a field in all elements
  * of a long array. Only a large variable makes the second read DWARF.
  */
-__u64 mt_data__variable(struct mt_tasks *tasks, const struct mt_when *when, __u64 address);
-__u64 mt_data__global_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 address);
+__u64 mt_data__variable(struct mt_symbols *symbols, const struct mt_when *when, __u64 address);
+__u64 mt_data__global_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 address);
 /* The same for whatever the instruction at @ip accesses. */
-__u64 mt_data__accessed_field(struct mt_tasks *tasks, const struct mt_when *when, __u64 ip);
+__u64 mt_data__accessed_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 ip);
 /* Valid until the next call; or NULL. */
-const char *mt_data__variable_name(struct mt_tasks *tasks, __u64 variable);
+const char *mt_data__variable_name(struct mt_symbols *symbols, __u64 variable);
 /*
  * The type and the path of either kind of field, as MT_FIELD_TYPE; or NULL.
  */
-GVariant *mt_data__describe(struct mt_tasks *tasks, __u64 field);
+GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field);
 
 #endif

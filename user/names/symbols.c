@@ -104,6 +104,11 @@ void mt_symbols__free(struct mt_symbols *symbols)
 	g_free(symbols);
 }
 
+struct mt_tasks *mt_symbols__tasks(const struct mt_symbols *symbols)
+{
+	return symbols->tasks;
+}
+
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile)
 {
 	mt_images__end_period(symbols->images, profile);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Names for code, from mt_tasks__symbols(). Files are parsed by an unprivileged child, which starts
+ * Names for code. Files are parsed by an unprivileged child, which starts
  * with the first request. Text is valid until the next call.
  */
 #ifndef MT_SYMBOLS_H
@@ -14,6 +14,7 @@ struct mt_symbols;
 
 struct mt_symbols *mt_symbols__new(struct mt_tasks *tasks);
 void mt_symbols__free(struct mt_symbols *symbols);
+struct mt_tasks *mt_symbols__tasks(const struct mt_symbols *symbols);
 
 /* These two read no DWARF, so they suit the time of sampling. Offsets are those in the file. */
 

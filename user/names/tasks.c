@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include "base/util.h"
 #include "names/space.h"
-#include "names/symbols.h"
+#include "names/tasks.h"
 #include "sample.h"
 
 /* A recording gets more, because what is dropped from it cannot be read again. */
@@ -24,7 +24,6 @@ struct mt_tasks {
 	struct mt_tasks_feed feed;
 	GHashTable *spaces; /* the newest of each pid */
 	struct mt_objects *objects;
-	struct mt_symbols *symbols;
 	__u64 serial;
 	__u64 complete_ns; /* since then, a process that we do not know has had no record */
 	size_t bytes, max_bytes;
@@ -55,7 +54,6 @@ void mt_tasks__free(struct mt_tasks *tasks)
 	if (!tasks)
 		return;
 
-	mt_symbols__free(tasks->symbols);
 	g_hash_table_unref(tasks->spaces);
 	mt_objects__free(tasks->objects);
 	g_free(tasks);
@@ -64,17 +62,6 @@ void mt_tasks__free(struct mt_tasks *tasks)
 struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks)
 {
 	return tasks->objects;
-}
-
-struct mt_symbols *mt_tasks__symbols(struct mt_tasks *tasks)
-{
-	return tasks->symbols = tasks->symbols ?: mt_symbols__new(tasks);
-}
-
-void mt_tasks__end_period(struct mt_tasks *tasks, struct mt_profile *profile)
-{
-	if (tasks->symbols)
-		mt_symbols__end_period(tasks->symbols, profile);
 }
 
 void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed)

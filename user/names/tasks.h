@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include "names/object.h"
 
-struct mt_profile;
 struct mt_tasks;
 
 /* With @live, what was mapped before the first record is read from /proc when it is needed. */
@@ -92,9 +91,5 @@ static inline bool mt_is_kernel_address(__u64 address)
 }
 
 struct mt_objects *mt_tasks__objects(struct mt_tasks *tasks);
-/* The one symbol service of these tasks. */
-struct mt_symbols *mt_tasks__symbols(struct mt_tasks *tasks);
-/* Calls mt_symbols__end_period(), if that service was used. */
-void mt_tasks__end_period(struct mt_tasks *tasks, struct mt_profile *profile);
 
 #endif
