@@ -3,7 +3,7 @@
 #ifndef MT_BPF_LINE_WATCH_H
 #define MT_BPF_LINE_WATCH_H
 
-#include "common.h"
+#include "target_memory.h"
 #include "watch.h"
 
 #define LINE_WORDS (MT_MAX_LINE_SIZE / 8)
@@ -68,9 +68,9 @@ __noinline int poll_line(__u64 line, __u64 code)
 	if (!state)
 		return LINE_QUIET;
 	before_ns = bpf_ktime_get_ns();
-	any |= bpf_probe_read_user(state->control, settings.watched_bytes, (void *)code);
+	any |= read_target(state->control, settings.watched_bytes, code);
 	between_ns = bpf_ktime_get_ns();
-	any |= bpf_probe_read_user(state->now, settings.watched_bytes, (void *)line);
+	any |= read_target(state->now, settings.watched_bytes, line);
 	now_ns = bpf_ktime_get_ns();
 	if (any)
 		return LINE_QUIET;
@@ -97,7 +97,7 @@ __noinline int poll_until_decided(__u64 line, __u64 code)
 {
 	struct watch_state *state = this_watch_state();
 
-	if (!state || bpf_probe_read_user(state->before, settings.watched_bytes, (void *)line))
+	if (!state || read_target(state->before, settings.watched_bytes, line))
 		return LINE_QUIET;
 	__builtin_memset(state->flipped, 0, sizeof(state->flipped));
 	state->fastest_ns = MT_WATCH_NS;

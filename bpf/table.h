@@ -5,6 +5,7 @@
 
 #include "cgroups.h"
 #include "stacks.h"
+#include "target_memory.h"
 #include "tasks.h"
 
 struct {
@@ -85,6 +86,7 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats
 		stats->filtered++;
 		return false;
 	}
+	forget_mappings();
 	read_task(task, sample);
 	if (settings.fields & MT_FIELD_STACK)
 		sample->key.stack = read_stack(ctx, sample->key.ip);
@@ -94,12 +96,11 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats
 /* Makes sure that user space can name the sample's cgroups. */
 __noinline int send_cgroups(__u64 cgroup, __u64 cgroup_v1)
 {
-	struct mt_cpu_stats *stats = this_cpu_stats();
 	bool done = !cgroup || send_cgroup(cgroup);
 
 	done &= !cgroup_v1 || send_cgroup(cgroup_v1 | MT_CGROUP_V1);
-	if (stats)
-		stats->has_unsent_cgroup = !done;
+	if (!done)
+		shared.has_unsent_cgroup[shared.buffer & 1] = true;
 	return 0;
 }
 
@@ -194,7 +195,7 @@ __noinline int account_sample(const struct mt_sample *sample)
 		stats->lost++;
 	if (found & MT_SLOT_NEW)
 		note_new_slot(buffer);
-	if ((found & MT_SLOT_NEW) || stats->has_unsent_cgroup)
+	if ((found & MT_SLOT_NEW) || shared.has_unsent_cgroup[buffer])
 		send_cgroups(sample->key.cgroup, sample->key.cgroup_v1);
 	leave(stats);
 	return 0;

@@ -49,9 +49,12 @@ MT_INLINE struct tick *this_tick(void)
 MT_INLINE bool read_chunk(struct mt_window *window, int chunk, __u64 ip)
 {
 	__u64 start = (ip & -MT_CHUNK_BYTES) + (chunk - 1) * MT_CHUNK_BYTES;
+	__u64 *words = window->words + chunk * MT_CHUNK_BYTES / 8;
 
-	return !bpf_probe_read_user(window->words + chunk * MT_CHUNK_BYTES / 8, MT_CHUNK_BYTES,
-				    (void *)start);
+	if (!read_target(words, MT_CHUNK_BYTES, start))
+		return true;
+	__builtin_memset(words, 0, MT_CHUNK_BYTES);
+	return false;
 }
 
 MT_INLINE bool read_code(struct mt_undecoded_sample *undecoded)
@@ -98,7 +101,7 @@ __noinline int apply_plan(void)
 	struct tick *tick = this_tick();
 
 	if (tick)
-		mt_access_plan__apply(&tick->plan, &tick->undecoded.regs, bpf_probe_read_user,
+		mt_access_plan__apply(&tick->plan, &tick->undecoded.regs, read_target,
 				      &tick->undecoded.sample.key);
 	return 0;
 }

@@ -79,8 +79,11 @@ struct mt_access_plan {
 	struct mt_addr_expr address;
 };
 
-/* Reads 1 to 8 bytes of the sampled process into the low end of *@value. Returns 0 if it could. */
-typedef long (*mt_read_fn)(void *value, __u32 size, const void *address);
+/*
+ * Reads up to 8 bytes of the sampled process into the low end of *@value. Returns 0 if it could.
+ * A size of 0 touches nothing, and asks whether there is ordinary memory at @address.
+ */
+typedef long (*mt_read_fn)(void *value, __u32 size, __u64 address);
 
 static inline __attribute__((always_inline)) __u64 mt_regs__get(const struct mt_regs *regs,
 								__u64 reg)
@@ -94,7 +97,7 @@ static inline __attribute__((always_inline)) bool mt_read_value(mt_read_fn read,
 								__u64 size, __u64 *value)
 {
 	*value = 0;
-	return read && !read(value, ((size - 1) & 7) + 1, (const void *)(unsigned long)address);
+	return read && !read(value, ((size - 1) & 7) + 1, address);
 }
 
 static inline __attribute__((always_inline)) __u64
@@ -183,8 +186,8 @@ mt_access_plan__apply(const struct mt_access_plan *plan, const struct mt_regs *r
 			return;
 	}
 	if ((marks & MT_MARK_INFERRED) || !(plan->when_sure & flags)) {
-		/* A loaded value need not be a pointer at all. */
-		if (!mt_read_value(read, address, 1, &found))
+		/* A loaded value need not be a pointer, and the program may never follow it. */
+		if (!read || read(&found, 0, address))
 			return;
 		key->marks |= MT_MARK_INFERRED;
 	}

@@ -32,15 +32,18 @@ struct mt_tier {
 #ifdef __bpf__
 #define mt_add(sum, amount, shared) \
 	((shared) ? (void)__sync_fetch_and_add(&(sum), amount) : (void)((sum) += (amount)))
+#define mt_replace(word, old, value, shared) \
+	((shared) ? __sync_val_compare_and_swap(&(word), old, value) : ((word) = (value), (old)))
 #define mt_worth_it(amount)	 (amount)
 #define mt_claim(tag, value)	 __sync_val_compare_and_swap(&(tag), 0, value)
 #define mt_slot_at(table, index) ((struct mt_slot *)bpf_map_lookup_elem(table, &(__u32){ index }))
 #else
-#define mt_add(sum, amount, shared) ((sum) += (amount))
+#define mt_add(sum, amount, shared)	     ((sum) += (amount))
+#define mt_replace(word, old, value, shared) ((word) = (value), (old))
 /* On the host, working with a zero costs less than a mispredicted branch around it. */
-#define mt_worth_it(amount)	    true
-#define mt_claim(tag, value)	    ((tag) = (value), 0)
-#define mt_slot_at(table, index)    ((struct mt_slot *)(table) + (index))
+#define mt_worth_it(amount)		     true
+#define mt_claim(tag, value)		     ((tag) = (value), 0)
+#define mt_slot_at(table, index)	     ((struct mt_slot *)(table) + (index))
 #endif
 
 MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample, __u32 fields)
@@ -134,6 +137,17 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 	return mt_mix(hash, 0) | 1;
 }
 
+/* A CPU that loses a race leaves the time of a sample that was taken at the same moment. */
+MT_INLINE void mt_widen_span(struct mt_sums *sums, __u64 time_ns, bool shared)
+{
+	__u64 first_ns = sums->first_ns, last_ns = sums->last_ns;
+
+	if (time_ns < first_ns || !first_ns)
+		(void)mt_replace(sums->first_ns, first_ns, time_ns, shared);
+	if (time_ns > last_ns)
+		(void)mt_replace(sums->last_ns, last_ns, time_ns, shared);
+}
+
 /* @shared says that other CPUs may be adding to the slot too. */
 MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample, __u32 fields,
 			   bool shared)
@@ -152,12 +166,8 @@ MT_INLINE void mt_slot_add(struct mt_slot *slot, const struct mt_sample *sample,
 		mt_add(sums->latency_sum, sample->weight, shared);
 		mt_add(sums->latency_by_period, sample->weight * period, shared);
 	}
-	if (fields & MT_FIELD_IMAGE) {
-		if (sample->time_ns < sums->first_ns || !sums->first_ns)
-			sums->first_ns = sample->time_ns;
-		if (sample->time_ns > sums->last_ns)
-			sums->last_ns = sample->time_ns;
-	}
+	if (fields & MT_FIELD_IMAGE)
+		mt_widen_span(sums, sample->time_ns, shared);
 }
 
 MT_INLINE __u32 mt_tier_home(struct mt_tier tier, __u64 tag)

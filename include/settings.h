@@ -47,6 +47,8 @@ struct mt_shared {
 	__u32 buffer; /* the one that BPF writes to */
 	__u32 epoch;  /* when it changes, cgroups are sent again */
 	__u32 used[2];
+	/* The ring was full. Until that buffer is drained, each sample tries its cgroups again. */
+	bool has_unsent_cgroup[2];
 };
 
 /* Of every sample, idle and filtered ones too, to compare with the event's counter. */
@@ -58,7 +60,6 @@ struct mt_event_stats {
 struct mt_cpu_stats {
 	__u64 entered, left; /* equal unless the program is running */
 	__u64 filtered, lost;
-	__u64 has_unsent_cgroup;
 	struct mt_event_stats events[MT_MAX_EVENTS];
 } __attribute__((aligned(64)));
 

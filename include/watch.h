@@ -23,7 +23,7 @@
 #define MT_WATCH_TRIES		  4
 #define MT_WATCH_TRIES_AFTER_FIND 256
 
-/* User space lists the lines that are busy, and that are safe to read: no device's registers. */
+/* User space lists the lines that are busy. */
 struct mt_watch {
 	__u64 tag;
 	__u64 until_ns;

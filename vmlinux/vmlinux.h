@@ -71,6 +71,34 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+};
+
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct mm_struct {
+	struct maple_tree mm_mt; /* since 6.1 */
+	struct rb_root mm_rb;	 /* before */
+};
+
+#define VM_READ	    0x1
+#define VM_PFNMAP   0x400
+#define VM_IO	    0x4000
+#define VM_MIXEDMAP 0x10000000
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_flags;
+	struct mm_struct *vm_mm;
+	struct rb_node vm_rb;
+};
+
 #define PF_VCPU 0x1
 
 struct task_struct {
@@ -79,6 +107,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
+	struct mm_struct *mm;
 	__u64 start_time;
 	__u64 self_exec_id;
 };

@@ -26,12 +26,12 @@ enum {
 
 static __u64 flags;
 
-static long read_memory(void *value, __u32 size, const void *address)
+static long read_memory(void *value, __u32 size, __u64 address)
 {
 	__u64 word = R(0);
 
 	memcpy(value, &word, size);
-	return (__u64)address >= READABLE;
+	return address >= READABLE;
 }
 
 static GByteArray *parse(const char *hex, size_t *at)
@@ -49,7 +49,7 @@ static GByteArray *parse(const char *hex, size_t *at)
 	return code;
 }
 
-static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_read_fn peek_fn)
+static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_read_fn read_fn)
 {
 	struct mt_regs regs = { .flags = flags };
 	struct mt_access_plan plan;
@@ -60,7 +60,7 @@ static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_read_f
 	for (int reg = 0; reg < MT_REG_NONE; reg++)
 		regs.value[reg] = R(reg);
 	mt_isa__access_plan(isa, code->data, code->len, at, &plan);
-	mt_access_plan__apply(&plan, &regs, peek_fn, &key);
+	mt_access_plan__apply(&plan, &regs, read_fn, &key);
 	return key;
 }
 

@@ -123,6 +123,7 @@ void mt_kernel_table__drain(struct mt_kernel_table *table)
 	struct mt_slot *slot = table->slots + buffer * table->layout.buffer_size;
 	struct mt_slot *catch_all = slot + table->layout.catch_all;
 
+	shared->has_unsent_cgroup[buffer] = false;
 	for (; slot < catch_all + MT_MAX_EVENTS; slot++) {
 		if (slot < catch_all && !left)
 			slot = catch_all;
