@@ -3,6 +3,8 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+# Downloads, which checkouts share.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memtrace
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/sbin/bpftool) bpftool)
 PKG_CONFIG ?= pkg-config
@@ -13,7 +15,7 @@ Q := $(if $(filter 1,$(V)),,@)
 say = $(if $(Q),@printf '  %-7s %s\n' '$(1)' '$(2)')
 MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
-# Debian 12 packages. The makefiles included at the end add theirs.
+# Debian's packages. The makefiles included at the end add theirs.
 BUILD_PACKAGES := gcc libc6-dev pkgconf clang bpftool libbpf-dev libglib2.0-dev \
 	libjansson-dev libdw-dev libelf-dev libzydis-dev libzstd-dev libiberty-dev libseccomp-dev \
 	libcap-dev libmicrohttpd-dev libncurses-dev libprotobuf-c-dev protobuf-c-compiler
@@ -30,7 +32,7 @@ ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -DMT_VERSION=
 ALL_CFLAGS = $(ALL_CPPFLAGS) $(WARNINGS) $(CFLAGS) $(EXTRA_CFLAGS)
 ALL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm $(LDLIBS)
 BPF_FLAGS = -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(filter-out -Wmissing-prototypes,$(WARNINGS)) \
-	-Iinclude -Ivmlinux -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	-Iinclude -Ivmlinux -idirafter /usr/include/$(subst ppc,powerpc,$(shell uname -m))-linux-gnu \
 	-D__TARGET_ARCH_$(BPF_ARCH) -fdebug-prefix-map=$(CURDIR)=.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 BPF_ARCH ?= $(subst x86_64,x86,$(subst aarch64,arm64,$(subst ppc64le,powerpc,$(MACHINE:powerpc%=powerpc))))
@@ -55,12 +57,18 @@ PACKAGES = $(BUILD_PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal)))
 
 # Installs what the other goals on the command line need.
 deps:
+ifeq ($(shell command -v apt-get),)
+	@echo "Without apt-get, install this system's equivalents of these Debian packages:" \
+		$(sort $(PACKAGES)) | fold -s
+	$(Q)$(PKG_CONFIG) --exists --print-errors --short-errors $(LIBRARIES)
+else
 	$(Q)missing=$$(for package in $(sort $(PACKAGES)); do \
 		dpkg-query -W -f '$${db:Status-Status}\n' $$package 2>/dev/null | \
 			grep -qx installed || echo $$package; done); \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update -qq && \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive \
 			apt-get install -y -qq --no-install-recommends $$missing; }
+endif
 
 run: $(BUILD)/memtrace
 	$(SUDO) $(BUILD)/memtrace -d 10
