@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 PACKAGES_lint += clang-format clang-tidy shellcheck flake8 libcriterion-dev
 
-C_FILES = $(shell find arch bpf include tests user vmlinux -name '*.[ch]')
+C_FILES = $(shell find arch bpf include packaging tests user vmlinux -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^[\#]!/bin/(ba|busybox )?sh|^[\#] shellcheck shell=' .ci tests \
 	$(wildcard packaging))
 TIDY_STAMPS = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(TIDY_APART),$(filter %.c,$(C_FILES))))

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# pack.sh DIRECTORY VERSION: makes a package, beside DIRECTORY, of what is in its debian/memtrace.
+# pack.sh DIRECTORY VERSION MACHINE: packs DIRECTORY/debian/memtrace, beside DIRECTORY.
 set -euo pipefail
 umask 022
 here=$(realpath "$(dirname "$0")") version=$2 root=debian/memtrace
@@ -16,11 +16,10 @@ memtrace ($version) unstable; urgency=medium
 END
 install -m644 "$here/copyright" debian/changelog $root/usr/share/doc/memtrace
 gzip -9n $root/usr/share/doc/memtrace/changelog $root/usr/share/man/man1/memtrace.1
-strip --remove-section=.comment --remove-section=.note $root/usr/bin/memtrace
+install -D -m644 "$here/lintian-overrides" $root/usr/share/lintian/overrides/memtrace
 chmod 755 $root
 
 install -D -t $root/DEBIAN "$here"/{postinst,prerm,postrm}
 (cd $root && find lib usr -type f | sort | xargs md5sum >DEBIAN/md5sums)
-dpkg-shlibdeps $root/usr/bin/memtrace
-dpkg-gencontrol -P$root
-dpkg-deb --root-owner-group --build $root ..
+DEB_HOST_ARCH=$(dpkg-architecture -t"$3-linux-gnu" -qDEB_HOST_ARCH 2>/dev/null) dpkg-gencontrol -P$root
+dpkg-deb -Zxz -z3 --root-owner-group --build $root ..
