@@ -25,9 +25,9 @@ Test(budget, every_fault_counts_until_that_costs_too_much)
 {
 	struct mt_budget budget = { .share = 0.01, .sample_ns = 400, .cpus = 2 };
 
-	cr_assert_eq(mt_budget__period(&budget, 0), 1);
-	cr_assert_eq(mt_budget__period(&budget, 19000), 1);
-	cr_assert_eq(mt_budget__period(&budget, 990000), 50);
+	cr_assert_eq(mt_budget__slowdown(&budget, 0), 1);
+	cr_assert_eq(mt_budget__slowdown(&budget, 19000), 1);
+	cr_assert_eq(mt_budget__slowdown(&budget, 990000), 50);
 }
 
 Test(budget, small_differences_do_not_change_the_rate)
@@ -40,14 +40,12 @@ Test(budget, small_differences_do_not_change_the_rate)
 
 Test(budget, spe_slows_down_before_its_one_reader_is_full)
 {
-	struct mt_budget large = { .share = 0.01, .own_share = 1.0 / 192, .cpus = 192 };
-	struct mt_budget small = { .share = 0.01, .own_share = 0.005, .cpus = 4 };
+	struct mt_budget large = { .share = 0.01, .draining_ns = 1000, .cpus = 250 };
+	struct mt_budget small = { .share = 0.01, .draining_ns = 1000, .cpus = 4 };
 
 	cr_assert_eq(mt_budget__first_slowdown(32), 1);
-	cr_assert_eq(mt_budget__first_slowdown(192), 8);
-	cr_assert_eq(mt_budget__slowdown(&large, 8, 0.006), 16);
-	cr_assert_eq(mt_budget__slowdown(&large, 64, 0.006), 64);
-	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.006), 8);
-	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.02), 16);
-	cr_assert_eq(mt_budget__slowdown(&small, 8, 0.002), 4);
+	cr_assert_eq(mt_budget__first_slowdown(192), 6);
+	cr_assert_eq(mt_budget__slowdown(&large, 7000), 4);
+	cr_assert_eq(mt_budget__slowdown(&small, 7000), 1);
+	cr_assert_eq(mt_budget__slowdown(&small, 20000), 3);
 }

@@ -18,7 +18,8 @@ static double samples_a_second(const struct mt_budget *budget)
 
 	/* Much of our own time does not shrink with the rate, so it must not starve the sampling.
 	 */
-	return fmax(share - budget->own_share, share / 4) * 1e9 / budget->sample_ns;
+	return fmax(share - budget->own_share, share / 4) * 1e9 /
+	       (budget->sample_ns + budget->draining_ns);
 }
 
 double mt_budget__hz(const struct mt_budget *budget, unsigned int events)
@@ -29,9 +30,12 @@ double mt_budget__hz(const struct mt_budget *budget, unsigned int events)
 	return fmax(floor(hz / events), MT_LEAST_HZ);
 }
 
-double mt_budget__period(const struct mt_budget *budget, double per_second)
+double mt_budget__slowdown(const struct mt_budget *budget, double per_second)
 {
-	return fmax(ceil(per_second / fmax(samples_a_second(budget), MT_LEAST_HZ)), 1);
+	double most = fmin(samples_a_second(budget),
+			   MOST_OWN_CPUS * 1e9 / budget->draining_ns / budget->cpus);
+
+	return fmax(ceil(per_second / fmax(most, MT_LEAST_HZ)), 1);
 }
 
 bool mt_budget__should_change(double rate, double affordable)
@@ -41,19 +45,5 @@ bool mt_budget__should_change(double rate, double affordable)
 
 unsigned int mt_budget__first_slowdown(unsigned int cpus)
 {
-	unsigned int slowdown = 1;
-
-	while (slowdown * CPUS_AT_FULL_RATE < cpus && slowdown < MT_MOST_SLOWDOWN)
-		slowdown *= 2;
-	return slowdown;
-}
-
-unsigned int mt_budget__slowdown(const struct mt_budget *budget, unsigned int slowdown,
-				 double spent)
-{
-	double load = fmax(spent / budget->share, budget->own_share * budget->cpus / MOST_OWN_CPUS);
-
-	if (load > 1 && slowdown < MT_MOST_SLOWDOWN)
-		return slowdown * 2;
-	return load < 1.0 / 3 && slowdown > 1 ? slowdown / 2 : slowdown;
+	return (cpus + CPUS_AT_FULL_RATE - 1) / CPUS_AT_FULL_RATE;
 }

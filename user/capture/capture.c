@@ -6,28 +6,40 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "capture/cost.h"
 #include "capture/counter_check.h"
 #include "capture/facts.h"
 #include "capture/kernel_table.h"
 #include "capture/machine.h"
-#include "capture/part.h"
 #include "capture/program.h"
+#include "capture/sampling.h"
 #include "names/tasks.h"
+#include "memtrace.skel.h"
 
 #define TICK_NS	       (250 * MT_NS_PER_MS)
 #define TICKS_A_SECOND 4
 #define PRECISE_FAILED "this machine has a precise source, but it failed: "
 
-struct running_part {
-	const struct mt_capture_part *part;
+struct running {
+	const struct mt_module *module;
 	void *state;
 };
 
-#define call_parts(capture, hook, ...)                                        \
-	do {                                                                  \
-		mt_for_each(struct running_part, each, (capture)->parts)      \
-			if (each->part->hook)                                 \
-				each->part->hook(each->state, ##__VA_ARGS__); \
+/* What modules do not see. */
+struct mt_capture_loop {
+	GPtrArray *modules; /* struct running */
+	struct mt_sampling *sampling;
+	int epoll_fd, timer_fd;
+	bool must_drain;
+	unsigned int ticks;
+	__u64 period_began_ns, stopped_ns;
+};
+
+#define call_modules(capture, hook, ...)                                        \
+	do {                                                                    \
+		mt_for_each(struct running, each, (capture)->loop->modules)     \
+			if (each->module->hook)                                 \
+				each->module->hook(each->state, ##__VA_ARGS__); \
 	} while (0)
 
 static int compare_cpus(const void *a, const void *b)
@@ -38,14 +50,6 @@ static int compare_cpus(const void *a, const void *b)
 bool mt_cpus__have(const GArray *cpus, unsigned int cpu)
 {
 	return cpus->len && bsearch(&cpu, cpus->data, cpus->len, sizeof(cpu), compare_cpus);
-}
-
-bool mt_group__serves(const struct mt_planned_group *group, unsigned int cpu)
-{
-	g_autoptr(GArray) cpus = NULL;
-
-	return !group->cpus ||
-	       (!mt_parse__cpus(group->pmu, group->cpus, &cpus) && mt_cpus__have(cpus, cpu));
 }
 
 static int read_cpus(struct mt_capture *capture)
@@ -69,37 +73,51 @@ static int read_cpus(struct mt_capture *capture)
 	return 0;
 }
 
-void mt_capture__watch(struct mt_capture *capture, int fd)
+void mt_capture__watch(const struct mt_capture *capture, int fd)
 {
-	if (epoll_ctl(capture->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN }))
+	if (epoll_ctl(capture->loop->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN }))
 		mt_debug("cannot watch descriptor %d: %m", fd);
 }
 
-static void free_part(void *data)
+void mt_capture__unwatch(const struct mt_capture *capture, int fd)
 {
-	struct running_part *running = data;
+	epoll_ctl(capture->loop->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+}
 
-	if (running->state && running->part->free)
-		running->part->free(running->state);
+void mt_capture__drain_soon(const struct mt_capture *capture)
+{
+	capture->loop->must_drain = true;
+}
+
+static void free_module(void *data)
+{
+	struct running *running = data;
+
+	if (running->state && running->module->free)
+		running->module->free(running->state);
 	g_free(running);
 }
 
 void mt_capture__free(struct mt_capture *capture)
 {
-	if (!capture)
+	struct mt_capture_loop *loop = capture ? capture->loop : NULL;
+
+	if (!loop)
 		return;
-	while (capture->parts->len)
-		g_ptr_array_remove_index(capture->parts, capture->parts->len - 1);
-	g_ptr_array_unref(capture->parts);
-	mt_kernel_table__free(capture->table);
-	mt_program__close(capture);
+	mt_sampling__free(loop->sampling);
+	while (loop->modules->len)
+		g_ptr_array_remove_index(loop->modules, loop->modules->len - 1);
+	g_ptr_array_unref(loop->modules);
+	g_free(capture->table);
+	mt_program__free(capture->program);
 	mt_gather__free(capture->gather);
 	mt_plan__free(capture->plan);
 	mt_machine__free(capture->machine);
 	g_array_unref(capture->cpus);
 	g_array_unref(capture->online_cpus);
-	close(capture->timer_fd);
-	close(capture->epoll_fd);
+	close(loop->timer_fd);
+	close(loop->epoll_fd);
+	g_free(loop);
 	g_free(capture);
 }
 
@@ -141,53 +159,59 @@ static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *ne
 	return err;
 }
 
-static int prepare_parts(struct mt_capture *capture)
+static int prepare_module(struct mt_capture *capture, const struct mt_module *module)
 {
-	for (const struct mt_capture_part *const *part = mt_capture_parts; *part; part++) {
-		struct running_part *running;
-		int err;
+	struct running *running;
 
-		if ((*part)->wanted && !(*part)->wanted(capture))
-			continue;
-		running = g_new0(struct running_part, 1);
-		running->part = *part;
-		g_ptr_array_add(capture->parts, running);
-		err = (*part)->prepare(capture, &running->state);
-		if (err)
-			return err;
-	}
-	return 0;
+	if (module->wanted && !module->wanted(capture))
+		return 0;
+	running = g_new0(struct running, 1);
+	running->module = module;
+	g_ptr_array_add(capture->loop->modules, running);
+	return module->prepare ? module->prepare(capture, &running->state) : 0;
 }
 
-static int open_parts(struct mt_capture *capture)
+static int load_and_open(struct mt_capture *capture)
 {
-	mt_for_each(struct running_part, running, capture->parts) {
-		int err = running->part->open ? running->part->open(running->state) : 0;
+	struct mt_capture_loop *loop = capture->loop;
+	void *last_state = NULL;
+	int err = 0;
 
-		if (err)
-			return err;
+	capture->skel = capture->program->skel;
+	capture->settings = &capture->skel->rodata->settings;
+	capture->table = mt_kernel_table__new(capture);
+	for (const struct mt_module *const *module = mt_modules; *module && !err; module++)
+		err = prepare_module(capture, *module);
+	err = err ?: prepare_module(capture, &capture->sampler->module);
+	err = err ?: mt_program__load(capture->program);
+	err = err ?: mt_kernel_table__map(capture->table);
+	mt_for_each(struct running, running, loop->modules) {
+		if (!err && running->module->open)
+			err = running->module->open(running->state);
+		last_state = running->state;
 	}
-	return 0;
+	return err ?: mt_sampling__open(capture, last_state, &loop->sampling);
 }
 
 static int set_up(struct mt_capture *capture, const struct mt_needs *needs)
 {
+	const struct mt_sampler *const *sampler = mt_samplers;
+	struct mt_capture_loop *loop = capture->loop;
 	int err;
 
-	capture->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	capture->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-	if (capture->epoll_fd < 0 || capture->timer_fd < 0)
+	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	loop->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (loop->epoll_fd < 0 || loop->timer_fd < 0)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, "cannot make a timer: %m; raise ulimit -n");
-	mt_capture__watch(capture, capture->timer_fd);
+	mt_capture__watch(capture, loop->timer_fd);
 	capture->machine = mt_machine__read("/");
-
-	err = read_cpus(capture) ?: plan_and_gather(capture, needs) ?: mt_program__open(capture);
+	err = read_cpus(capture) ?: plan_and_gather(capture, needs);
 	if (err)
 		return err;
-	capture->table = mt_kernel_table__new(capture);
-	err = prepare_parts(capture) ?: mt_program__load(capture);
-	err = err ?: mt_kernel_table__map(capture->table);
-	return err ?: open_parts(capture);
+	while (!((*sampler)->sources & 1U << capture->plan->source))
+		sampler++;
+	capture->sampler = *sampler;
+	return mt_program__open(capture, &capture->program) ?: load_and_open(capture);
 }
 
 static int try_method(const struct mt_capture_options *options, enum mt_method method,
@@ -199,7 +223,8 @@ static int try_method(const struct mt_capture_options *options, enum mt_method m
 	capture->options = options;
 	capture->method = method;
 	capture->request = options->request;
-	capture->parts = g_ptr_array_new_with_free_func(free_part);
+	capture->loop = g_new0(struct mt_capture_loop, 1);
+	capture->loop->modules = g_ptr_array_new_with_free_func(free_module);
 	capture->cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	capture->online_cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	err = set_up(capture, needs);
@@ -244,10 +269,11 @@ void mt_capture__start(struct mt_capture *capture)
 {
 	struct itimerspec ticks = { { 0, TICK_NS }, { 0, TICK_NS } };
 
-	timerfd_settime(capture->timer_fd, 0, &ticks, NULL);
+	timerfd_settime(capture->loop->timer_fd, 0, &ticks, NULL);
 	capture->running = true;
-	call_parts(capture, start);
-	capture->period_began_ns = mt_now_ns();
+	call_modules(capture, start);
+	mt_sampling__enable(capture->loop->sampling, true);
+	capture->loop->period_began_ns = mt_now_ns();
 }
 
 void mt_capture__stop(struct mt_capture *capture)
@@ -255,41 +281,32 @@ void mt_capture__stop(struct mt_capture *capture)
 	if (!capture->running)
 		return;
 	capture->running = false;
-	capture->stopped_ns = mt_now_ns();
-	for (unsigned int i = capture->parts->len; i--;) {
-		const struct running_part *running = capture->parts->pdata[i];
-
-		if (running->part->stop)
-			running->part->stop(running->state);
-	}
+	capture->loop->stopped_ns = mt_now_ns();
+	mt_sampling__enable(capture->loop->sampling, false);
 }
 
 int mt_capture__fd(const struct mt_capture *capture)
 {
-	return capture->epoll_fd;
+	return capture->loop->epoll_fd;
 }
 
 static void drain(struct mt_capture *capture)
 {
-	__u64 now_ns = mt_now_ns();
+	__u64 now_ns = mt_now_ns(), own_ns = mt_cost__own_ns(), before_ns = capture->drained_ns;
 
-	call_parts(capture, flush);
+	call_modules(capture, flush);
 	mt_kernel_table__swap(capture->table);
-	call_parts(capture, read);
-	capture->table_is_filling = false;
+	call_modules(capture, read);
+	capture->loop->must_drain = false;
 	mt_kernel_table__drain(capture->table);
 	mt_gather__flush(capture->gather);
-	/* A part may hold a sample back until the next drain, but no longer. */
-	mt_tasks__forget(mt_gather__tasks(capture->gather), capture->drained_ns);
+	/* A module may hold a sample back until the next drain, but no longer. */
+	mt_tasks__forget(mt_gather__tasks(capture->gather), before_ns);
 	capture->drained_ns = now_ns;
+	mt_sampling__drained(capture->loop->sampling, mt_cost__own_ns() - own_ns);
 }
 
-void mt_capture__cpu_came(struct mt_capture *capture, unsigned int cpu)
-{
-	mt_debug("CPU %u came online", cpu);
-	call_parts(capture, cpu_came, cpu);
-}
-
+/* A CPU may also have gone and come back between two looks at the list of those online. */
 static void follow_hotplug(struct mt_capture *capture)
 {
 	g_autoptr(GArray) before = g_array_copy(capture->online_cpus);
@@ -299,25 +316,32 @@ static void follow_hotplug(struct mt_capture *capture)
 	for (unsigned int i = 0; i < capture->online_cpus->len; i++) {
 		unsigned int cpu = g_array_index(capture->online_cpus, unsigned int, i);
 
-		if (!mt_cpus__have(before, cpu))
-			mt_capture__cpu_came(capture, cpu);
+		if (mt_cpus__have(before, cpu) &&
+		    !mt_sampling__is_dead(capture->loop->sampling, cpu))
+			continue;
+		mt_debug("CPU %u came online", cpu);
+		call_modules(capture, cpu_came, cpu);
+		mt_sampling__cpu_came(capture->loop->sampling, cpu);
 	}
 }
 
 void mt_capture__work(struct mt_capture *capture)
 {
+	struct mt_capture_loop *loop = capture->loop;
 	__u64 expirations;
-	bool ticked = read(capture->timer_fd, &expirations, sizeof(expirations)) > 0;
+	bool ticked = read(loop->timer_fd, &expirations, sizeof(expirations)) > 0;
 
 	if (!ticked)
-		call_parts(capture, read);
-	if (ticked || capture->table_is_filling)
+		call_modules(capture, read);
+	if (ticked || loop->must_drain)
 		drain(capture);
-	if (!ticked)
+	if (!ticked || !capture->running)
 		return;
+	if (++loop->ticks % TICKS_A_SECOND == 0) {
+		call_modules(capture, tick);
+		mt_sampling__tick(loop->sampling);
+	}
 	follow_hotplug(capture);
-	if (++capture->ticks % TICKS_A_SECOND == 0)
-		call_parts(capture, tick);
 }
 
 const struct mt_plan *mt_capture__plan(const struct mt_capture *capture)
@@ -333,14 +357,14 @@ const struct mt_profile *mt_capture__peek(struct mt_capture *capture)
 struct mt_profile *mt_capture__take(struct mt_capture *capture)
 {
 	struct mt_profile *profile = mt_gather__profile(capture->gather);
-	__u64 end_ns = capture->running ? mt_now_ns() : capture->stopped_ns;
+	__u64 end_ns = capture->running ? mt_now_ns() : capture->loop->stopped_ns;
 
 	drain(capture);
-	profile->duration_s = (double)(end_ns - capture->period_began_ns) / MT_NS_PER_S;
-	profile->cpus_covered = capture->cpus->len;
+	profile->duration_s = (double)(end_ns - capture->loop->period_began_ns) / MT_NS_PER_S;
 	profile->cpus_online = capture->online_cpus->len;
-	capture->period_began_ns = end_ns;
-	call_parts(capture, report, profile);
+	capture->loop->period_began_ns = end_ns;
+	call_modules(capture, report, profile);
+	mt_sampling__report(capture->loop->sampling, profile);
 	mt_gather__flush(capture->gather);
 	mt_kernel_table__report(capture->table, profile);
 	return mt_gather__take(capture->gather);

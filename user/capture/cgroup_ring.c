@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring through which BPF names each new cgroup, and asks for its table to be drained. */
-#include <errno.h>
 #include <string.h>
-#include "capture/cause.h"
-#include "capture/part.h"
+#include "base/error.h"
+#include "capture/program.h"
 #include "names/cgroups.h"
 #include "memtrace.skel.h"
 
@@ -11,20 +10,20 @@
 #define EPOCH_SECONDS 10
 
 struct receiver {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	struct ring_buffer *ring;
 	unsigned int seconds;
 };
 
 static int on_record(void *context, void *data, size_t size)
 {
-	struct mt_capture *capture = context;
+	const struct mt_capture *capture = ((struct receiver *)context)->capture;
 	const struct mt_cgroup_record *record = data;
 	const char *end = (const char *)data + size;
 	g_autoptr(GString) path = NULL;
 
 	if (!record->id) {
-		capture->table_is_filling = true;
+		mt_capture__drain_soon(capture);
 		return 0;
 	}
 	path = g_string_new(NULL);
@@ -37,7 +36,7 @@ static int on_record(void *context, void *data, size_t size)
 	return 0;
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	*state = g_memdup2(&(struct receiver){ capture }, sizeof(struct receiver));
 	return 0;
@@ -46,13 +45,10 @@ static int prepare(struct mt_capture *capture, void **state)
 static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
-	int fd = bpf_map__fd(receiver->capture->skel->maps.cgroup_ring);
 
-	receiver->ring = ring_buffer__new(fd, on_record, receiver->capture, NULL);
-	if (!receiver->ring)
-		return mt_cause__fail(errno, "cannot map the ring of cgroup names");
-	mt_capture__watch(receiver->capture, fd);
-	return 0;
+	receiver->ring = mt_capture__ring(
+		receiver->capture, receiver->capture->skel->maps.cgroup_ring, on_record, receiver);
+	return receiver->ring ? 0 : -MT_EXIT_CANNOT_SAMPLE;
 }
 
 static void read_ring(void *state)
@@ -70,16 +66,10 @@ static void tick(void *state)
 	mt_cgroups__sweep(mt_gather__cgroups(receiver->capture->gather));
 }
 
-static void free_cgroup_ring(void *state)
-{
-	ring_buffer__free(((struct receiver *)state)->ring);
-	g_free(state);
-}
-
-const struct mt_capture_part mt_part_cgroup_ring = {
+const struct mt_module mt_module_cgroup_ring = {
 	.prepare = prepare,
 	.open = open_ring,
 	.read = read_ring,
 	.tick = tick,
-	.free = free_cgroup_ring,
+	.free = g_free,
 };

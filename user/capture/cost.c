@@ -16,6 +16,13 @@
 #define MAX_SPIN_NS (100 * MT_NS_PER_MS)
 #define PAGES	    128
 #define ROUNDS	    5
+/* The calibration runs no BPF program. After an interrupt, the program finds its caches cold. */
+#define COLD_PROGRAM_NS 1000
+#define WARM_PROGRAM_NS 100
+/* A wake-up is an interrupt too, but one that sets no timer. */
+#define WAKEUP_PART 0.4
+
+static __u64 charged_ns;
 
 /* CPU-wide, because the first per-task event on a machine waits for an RCU grace period. */
 static int open_on_this_cpu(__u64 config, __u64 period)
@@ -126,17 +133,40 @@ static double measure_fault_sample(void)
 	return fmax(sampled - plain, 0);
 }
 
+/* Several may ask at the start. */
+static double bare_interrupt_ns(void)
+{
+	static __u64 measured_ns;
+	static double cost;
+
+	if (!measured_ns || mt_now_ns() - measured_ns > 10 * MT_NS_PER_S) {
+		cost = on_one_cpu(measure_interrupt);
+		measured_ns = mt_now_ns();
+	}
+	return cost;
+}
+
 double mt_cost__of_interrupt(void)
 {
-	return on_one_cpu(measure_interrupt);
+	return bare_interrupt_ns() + COLD_PROGRAM_NS;
+}
+
+double mt_cost__of_wakeup(void)
+{
+	return WAKEUP_PART * fmax(bare_interrupt_ns(), 0);
 }
 
 double mt_cost__of_fault_sample(void)
 {
-	return on_one_cpu(measure_fault_sample);
+	return on_one_cpu(measure_fault_sample) + WARM_PROGRAM_NS;
+}
+
+void mt_cost__charge(double ns)
+{
+	charged_ns += (__u64)ns;
 }
 
 __u64 mt_cost__own_ns(void)
 {
-	return mt_cpu_time_ns() + mt_readers_cpu_ns;
+	return mt_cpu_time_ns() + mt_readers_cpu_ns + charged_ns;
 }

@@ -8,8 +8,12 @@
 /* Both give nanoseconds, or NAN if the kernel refuses. Each takes a few milliseconds. */
 double mt_cost__of_interrupt(void);
 double mt_cost__of_fault_sample(void);
+/* What it costs a task to wake us, or 0 if that cannot be measured. */
+double mt_cost__of_wakeup(void);
 
-/* The CPU time that this process has used. */
+/* Adds time that other tasks spent on our behalf, apart from samples. */
+void mt_cost__charge(double ns);
+/* That, and the CPU time that this process and its helpers have used. */
 __u64 mt_cost__own_ns(void);
 
 #endif

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
+/* A plan's groups as opened on one CPU, with the BPF program on their sampling events. */
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/cause.h"
-#include "capture/cpu_events.h"
 #include "capture/kernel_table.h"
+#include "capture/program.h"
+#include "capture/ring.h"
+#include "capture/sampler.h"
 
 #define RING_PAGES 2
 /*
@@ -16,6 +18,13 @@
  * CPU the kernel shortens the period to 1, and that excess would read as skipped samples.
  */
 #define LEAST_TELLING_PERIOD 32
+
+struct cpu_events {
+	const struct mt_capture *capture;
+	unsigned int cpu;
+	GPtrArray *events;
+	struct mt_ring ring; /* takes no samples, only the kernel's word of throttling */
+};
 
 struct reading {
 	__u64 count, enabled_ns, running_ns;
@@ -32,36 +41,40 @@ struct open_event {
 	__u64 samples, skipped; /* already added to the totals */
 };
 
-static struct mt_event_stats stats_of(const struct mt_cpu_events *events,
+static struct mt_event_stats stats_of(const struct cpu_events *events,
 				      const struct open_event *event)
 {
 	return mt_kernel_table__stats(events->capture->table, events->cpu)->events[event->index];
 }
 
-static int share_ring(struct mt_cpu_events *events, int fd)
+/* Also for a leader that does not sample: since Linux 6.16 it logs its group's throttling. */
+static int share_ring(struct cpu_events *events, const struct open_event *event)
 {
-	mt_for_each(struct open_event, event, events->events)
-		if (events->ring.control && event->index >= 0)
-			return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, event->fd) ? -errno : 0;
-	return mt_ring__map(&events->ring, fd, RING_PAGES);
+	const struct open_event *first = events->events->pdata[0];
+	int err;
+
+	if (event == first)
+		err = mt_ring__map(&events->ring, event->fd, RING_PAGES);
+	else
+		err = ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, first->fd) ? -errno : 0;
+	return err ? mt_cause__fail(-err, "cannot map the ring of %s",
+				    event->planned->meaning.name) :
+		     0;
 }
 
-static int attach(struct mt_cpu_events *events, struct open_event *event,
+static int attach(struct cpu_events *events, struct open_event *event,
 		  const struct mt_event *meaning)
 {
-	struct mt_capture *capture = events->capture;
+	const struct mt_capture *capture = events->capture;
 	LIBBPF_OPTS(bpf_link_create_opts, options);
-	int err = share_ring(events, event->fd);
 
-	if (err)
-		return mt_cause__fail(-err, "cannot map the ring of %s", meaning->name);
 	event->index = mt_profile__add_event(mt_gather__profile(capture->gather), meaning);
 	if (event->index < 0)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "more than %d events are planned; choose one with -t or -e",
 			       MT_MAX_EVENTS);
 	options.perf_event.bpf_cookie = event->index;
-	event->link_fd = bpf_link_create(bpf_program__fd(capture->program), event->fd,
+	event->link_fd = bpf_link_create(bpf_program__fd(capture->program->on_sample), event->fd,
 					 BPF_PERF_EVENT, &options);
 	if (event->link_fd < 0)
 		return mt_cause__fail(errno, "cannot attach BPF to %s (that takes Linux 5.15)",
@@ -69,16 +82,18 @@ static int attach(struct mt_cpu_events *events, struct open_event *event,
 	return 0;
 }
 
-static int open_group(struct mt_cpu_events *events, const struct mt_planned_group *group)
+static int open_group(struct cpu_events *events, const struct mt_planned_group *group)
 {
 	int leader_fd = -1, err = 0;
 
 	for (unsigned int i = 0; i < group->nr_events && !err; i++) {
 		const struct mt_planned_event *planned = &group->events[i];
 		struct perf_event_attr attr = planned->attr;
-		struct open_event event = {
-			.link_fd = -1, .index = -1, .leads = !i, .planned = planned
-		};
+		struct open_event event = { .link_fd = -1,
+					    .index = -1,
+					    .leads = !i,
+					    .planned = planned },
+				  *kept;
 
 		attr.disabled = event.leads;
 		attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -95,38 +110,19 @@ static int open_group(struct mt_cpu_events *events, const struct mt_planned_grou
 					      planned->meaning.name, events->cpu);
 		if (event.leads)
 			leader_fd = event.fd;
-		if (planned->sampling)
-			err = attach(events, &event, &planned->meaning);
-		g_ptr_array_add(events->events, g_memdup2(&event, sizeof(event)));
+		kept = g_memdup2(&event, sizeof(event));
+		g_ptr_array_add(events->events, kept);
+		err = share_ring(events, kept);
+		if (!err && planned->sampling)
+			err = attach(events, kept, &planned->meaning);
 	}
 	return err;
 }
 
-int mt_cpu_events__open(struct mt_capture *capture, unsigned int cpu, struct mt_cpu_events **result)
+static void close_events(void *data)
 {
-	struct mt_cpu_events *events = g_new0(struct mt_cpu_events, 1);
-	const GArray *groups = capture->plan->groups;
-	int err = 0;
+	struct cpu_events *events = data;
 
-	events->capture = capture;
-	events->cpu = cpu;
-	events->events = g_ptr_array_new_with_free_func(g_free);
-	for (unsigned int i = 0; i < groups->len && !err; i++) {
-		const struct mt_planned_group *group = mt_plan__group(capture->plan, i);
-
-		if (mt_group__serves(group, cpu))
-			err = open_group(events, group);
-	}
-	if (err || !events->events->len)
-		g_clear_pointer(&events, mt_cpu_events__close);
-	*result = events;
-	return err;
-}
-
-void mt_cpu_events__close(struct mt_cpu_events *events)
-{
-	if (!events)
-		return;
 	mt_ring__unmap(&events->ring);
 	mt_for_each(struct open_event, event, events->events) {
 		if (event->link_fd >= 0)
@@ -137,8 +133,25 @@ void mt_cpu_events__close(struct mt_cpu_events *events)
 	g_free(events);
 }
 
-void mt_cpu_events__enable(struct mt_cpu_events *events, bool enable)
+static int open_events(const struct mt_capture *capture, void *state, unsigned int cpu,
+		       void **result)
 {
+	struct cpu_events *events = *result = g_new0(struct cpu_events, 1);
+	int err = 0;
+
+	*events = (struct cpu_events){ capture, cpu, g_ptr_array_new_with_free_func(g_free) };
+	for (unsigned int i = 0; i < capture->plan->groups->len && !err; i++)
+		if (mt_group__serves(mt_plan__group(capture->plan, i), cpu))
+			err = open_group(events, mt_plan__group(capture->plan, i));
+	if (!events->events->len)
+		g_clear_pointer(result, close_events);
+	return err;
+}
+
+static void enable_events(void *data, bool enable)
+{
+	struct cpu_events *events = data;
+
 	mt_for_each(struct open_event, event, events->events)
 		if (enable && event->index >= 0)
 			event->stats_at_start = stats_of(events, event);
@@ -148,9 +161,10 @@ void mt_cpu_events__enable(struct mt_cpu_events *events, bool enable)
 			      0);
 }
 
-bool mt_cpu_events__adjust_frequencies(struct mt_cpu_events *events)
+/* Not for a fixed period: a software event would go on reporting the old one to BPF. */
+static bool follow_rate(void *data)
 {
-	mt_for_each(struct open_event, event, events->events)
+	mt_for_each(struct open_event, event, ((struct cpu_events *)data)->events)
 		if (event->index >= 0 &&
 		    (event->fixed_period ||
 		     ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &event->planned->attr.sample_freq)))
@@ -160,7 +174,7 @@ bool mt_cpu_events__adjust_frequencies(struct mt_cpu_events *events)
 
 static void on_record(const struct perf_event_header *record, void *context)
 {
-	struct mt_event_totals *totals = context;
+	struct mt_sampler_stats *totals = context;
 	const __u64 *id_and_lost = (const __u64 *)(record + 1);
 
 	if (record->type == PERF_RECORD_THROTTLE)
@@ -170,16 +184,16 @@ static void on_record(const struct perf_event_header *record, void *context)
 		totals->throttled += id_and_lost[1] / 2;
 }
 
-void mt_cpu_events__read_ring(struct mt_cpu_events *events, struct mt_event_totals *totals)
+static void read_ring(void *events, struct mt_sampler_stats *totals)
 {
-	mt_ring__read(&events->ring, on_record, totals);
+	mt_ring__read(&((struct cpu_events *)events)->ring, on_record, totals);
 }
 
 /*
  * The kernel keeps no count of the samples for which it did not run the program, but the event's
  * counter then runs ahead of the periods that the program saw.
  */
-static __u64 estimate_skipped(const struct mt_cpu_events *events, const struct open_event *event,
+static __u64 estimate_skipped(const struct cpu_events *events, const struct open_event *event,
 			      __u64 samples, __u64 periods)
 {
 	__u64 period = event->fixed_period ?: (samples ? periods / samples : 0);
@@ -195,10 +209,12 @@ static __u64 estimate_skipped(const struct mt_cpu_events *events, const struct o
 	return (event->last.count - periods) / period - events->capture->running;
 }
 
-bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_totals *totals)
+static bool read_stats(void *data, struct mt_sampler_stats *totals)
 {
+	struct cpu_events *events = data;
 	bool alive = false;
 
+	read_ring(events, totals);
 	mt_for_each(struct open_event, event, events->events) {
 		struct mt_event_stats stats;
 		struct reading now;
@@ -207,7 +223,6 @@ bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_
 		if (event->index < 0 || read(event->fd, &now, sizeof(now)) != sizeof(now))
 			continue;
 		alive |= now.enabled_ns > event->last.enabled_ns;
-		totals->count[event->index] += now.count - event->last.count;
 		totals->enabled_ns[event->index] += now.enabled_ns - event->last.enabled_ns;
 		totals->running_ns[event->index] += now.running_ns - event->last.running_ns;
 		event->last = now;
@@ -231,3 +246,12 @@ bool mt_cpu_events__read_counters(struct mt_cpu_events *events, struct mt_event_
 	}
 	return alive;
 }
+
+const struct mt_cpu_ops mt_bpf_events = {
+	.open = open_events,
+	.close = close_events,
+	.enable = enable_events,
+	.follow_rate = follow_rate,
+	.drain = read_ring,
+	.read_stats = read_stats,
+};

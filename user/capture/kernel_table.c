@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include "base/error.h"
-#include "capture/cause.h"
 #include "capture/kernel_table.h"
+#include "capture/program.h"
 #include "memtrace.skel.h"
 
 #define MIN_SLOTS   16384
@@ -14,7 +12,7 @@
 #define BARE_SLOTS  1024
 
 struct mt_kernel_table {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	struct mt_settings layout;
 	unsigned int nr_cpus;
 	struct mt_slot *slots;
@@ -48,7 +46,7 @@ static void lay_out(struct mt_settings *settings, unsigned int slots, unsigned i
 	settings->seed = (__u64)g_random_int() << 32 | g_random_int();
 }
 
-struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture)
+struct mt_kernel_table *mt_kernel_table__new(const struct mt_capture *capture)
 {
 	struct mt_kernel_table *table = g_new0(struct mt_kernel_table, 1);
 	unsigned int slots = CLAMP(capture->cpus->len * SLOTS_A_CPU, MIN_SLOTS, MAX_SLOTS);
@@ -63,35 +61,11 @@ struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture)
 	return table;
 }
 
-static size_t map_size(const struct bpf_map *map)
-{
-	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
-}
-
-static void *map_array(const struct bpf_map *map)
-{
-	void *values =
-		mmap(NULL, map_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
-
-	return values == MAP_FAILED ? NULL : values;
-}
-
 int mt_kernel_table__map(struct mt_kernel_table *table)
 {
-	table->slots = map_array(table->capture->skel->maps.table);
-	table->stats = map_array(table->capture->skel->maps.cpu_stats);
-	return table->slots && table->stats ? 0 : mt_cause__fail(errno, "cannot map the BPF table");
-}
-
-void mt_kernel_table__free(struct mt_kernel_table *table)
-{
-	if (!table)
-		return;
-	if (table->slots)
-		munmap(table->slots, map_size(table->capture->skel->maps.table));
-	if (table->stats)
-		munmap(table->stats, map_size(table->capture->skel->maps.cpu_stats));
-	g_free(table);
+	table->slots = mt_capture__array(table->capture, table->capture->skel->maps.table);
+	table->stats = mt_capture__array(table->capture, table->capture->skel->maps.cpu_stats);
+	return table->slots && table->stats ? 0 : -MT_EXIT_CANNOT_SAMPLE;
 }
 
 static void wait_for_programs(const struct mt_kernel_table *table)

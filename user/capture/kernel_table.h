@@ -3,12 +3,11 @@
 #ifndef MT_KERNEL_TABLE_H
 #define MT_KERNEL_TABLE_H
 
-#include "capture/part.h"
+#include "capture/module.h"
 
-/* Lays it out, before the BPF object is loaded. */
-struct mt_kernel_table *mt_kernel_table__new(struct mt_capture *capture);
+/* Lays it out, before the BPF object is loaded. Free it with g_free(). */
+struct mt_kernel_table *mt_kernel_table__new(const struct mt_capture *capture);
 int mt_kernel_table__map(struct mt_kernel_table *table);
-void mt_kernel_table__free(struct mt_kernel_table *table);
 
 /* Turns BPF to the other buffer, and waits until no CPU is still in this one. */
 void mt_kernel_table__swap(struct mt_kernel_table *table);

@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/cause.h"
-#include "capture/part.h"
+#include "capture/cost.h"
+#include "capture/module.h"
 #include "capture/ring.h"
 #include "names/tasks.h"
 
@@ -33,7 +34,7 @@ struct cpu_ring {
 };
 
 struct mappings {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	struct mt_tasks *tasks;
 	bool has_data;
 	GHashTable *rings;  /* by CPU and kind */
@@ -44,6 +45,7 @@ struct mappings {
 	unsigned int wakeups;
 	bool paused;
 	__u64 applied; /* records */
+	double wakeup_ns;
 	__u64 hurried_ns;
 	__u64 checked_ns; /* when the list of CPUs was last known to be right */
 };
@@ -87,7 +89,7 @@ static void apply_mmap(struct mappings *mappings, const struct mmap_record *reco
 		return;
 	/* A cell with samples from both the old code and the new could have neither name. */
 	mt_debug("process %u replaced some code", record->pid);
-	mappings->capture->table_is_filling = true;
+	mt_capture__drain_soon(mappings->capture);
 	mappings->hurried_ns = mt_now_ns();
 }
 
@@ -152,7 +154,7 @@ static void read_ring(void *cpu, void *value, void *context)
 	mt_ring__read(&ring->ring, keep, &batch);
 	ring->last_ns = batch.last_ns;
 	if (!ring->of_data)
-		mappings->capture->wakeups_sent += batch.records;
+		mt_cost__charge((double)batch.records * mappings->wakeup_ns);
 	if (__atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail >= room)
 		note_loss(mappings, ring->last_ns);
 }
@@ -187,12 +189,6 @@ static void read_rings(void *state)
 	}
 }
 
-static void watch_rings(const struct mappings *mappings, __u32 events)
-{
-	epoll_ctl(mappings->capture->epoll_fd, EPOLL_CTL_MOD, mappings->epoll_fd,
-		  &(struct epoll_event){ events });
-}
-
 static void on_wakeup(void *state)
 {
 	struct mappings *mappings = state;
@@ -200,7 +196,7 @@ static void on_wakeup(void *state)
 
 	if (mappings->paused && read(mappings->timer_fd, &expirations, sizeof(expirations)) > 0) {
 		mappings->paused = false;
-		watch_rings(mappings, EPOLLIN);
+		mt_capture__watch(mappings->capture, mappings->epoll_fd);
 	}
 	read_rings(mappings);
 	if (now_ns - mappings->burst_began_ns > BURST_NS) {
@@ -211,7 +207,7 @@ static void on_wakeup(void *state)
 	    ++mappings->wakeups <= WAKEUPS_A_BURST)
 		return;
 	mappings->paused = true;
-	watch_rings(mappings, 0);
+	mt_capture__unwatch(mappings->capture, mappings->epoll_fd);
 	timerfd_settime(mappings->timer_fd, 0, &(struct itimerspec){ .it_value.tv_nsec = PAUSE_NS },
 			NULL);
 }
@@ -280,12 +276,13 @@ static bool wanted(const struct mt_capture *capture)
 	return mt_gather__fields(capture->gather) & MT_FIELD_IMAGE;
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	struct mappings *mappings = g_new0(struct mappings, 1);
 
 	mappings->capture = capture;
 	mappings->tasks = mt_gather__tasks(capture->gather);
+	mappings->wakeup_ns = mt_cost__of_wakeup();
 	mappings->has_data = mt_gather__names_data(capture->gather);
 	mappings->rings = g_hash_table_new_full(NULL, NULL, NULL, close_ring);
 	mappings->pending = g_ptr_array_new_with_free_func(g_free);
@@ -385,7 +382,7 @@ static void free_mappings(void *state)
 	g_free(mappings);
 }
 
-const struct mt_capture_part mt_part_mappings = {
+const struct mt_module mt_module_mappings = {
 	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_rings,

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include "base/error.h"
 #include "capture/cause.h"
 #include "capture/program.h"
+#include "capture/sampler.h"
 #include "memtrace.skel.h"
 
 #define LEAST_FILES 64
@@ -62,25 +64,24 @@ static int link_cast(struct bpf_program *program, int id)
 	return bpf_program__set_insns(program, code, count);
 }
 
-static int probe_kernel(struct mt_capture *capture, enum mt_source source)
+static int probe_driver(const struct mt_capture *capture, const struct mt_program *program,
+			struct mt_settings *settings)
 {
-	struct mt_settings *settings = capture->settings;
-	bool reads_driver = settings->has_data_src || (source != MT_SOURCE_TIMER &&
-						       (settings->fields & MT_FIELDS_FROM_DRIVER));
+	enum mt_source source = capture->plan->source;
 	struct btf *btf;
 	bool too_old;
 	int cast;
 
-	if (access(MT_KERNEL_BTF, F_OK))
-		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
-	/* Parsing it is a good part of the start-up, so only do that if the answer matters. */
-	if (!reads_driver)
+	settings->has_data_src = capture->method == MT_METHOD_PRECISE;
+	settings->ip_from_driver = source == MT_SOURCE_POWER;
+	/* Parsing BTF is a good part of the start-up, so only do that if the answer matters. */
+	if (!settings->has_data_src && !(settings->fields & MT_FIELDS_FROM_DRIVER))
 		return 0;
 	btf = btf__parse_raw(MT_KERNEL_BTF);
 	if (!btf)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	cast = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC);
-	settings->direct = cast > 0 && can_call(cast) && !link_cast(capture->program, cast);
+	settings->direct = cast > 0 && can_call(cast) && !link_cast(program->on_sample, cast);
 	/* A kernel without that function does not give BPF the sampled IP either. */
 	if (source == MT_SOURCE_POWER && settings->fields & MT_FIELD_IP && cast <= 0)
 		mt_profile__note(mt_gather__profile(capture->gather),
@@ -96,34 +97,84 @@ static int probe_kernel(struct mt_capture *capture, enum mt_source source)
 	return 0;
 }
 
-int mt_program__open(struct mt_capture *capture)
-{
-	enum mt_source source = capture->plan->source;
+struct array {
+	void *values;
+	size_t size;
+};
 
+static void unmap_array(void *data)
+{
+	munmap(((struct array *)data)->values, ((struct array *)data)->size);
+	g_free(data);
+}
+
+int mt_program__open(const struct mt_capture *capture, struct mt_program **result)
+{
+	struct mt_program *program = *result = g_new0(struct mt_program, 1);
+	struct mt_settings *settings;
+
+	program->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_buffer__free);
+	program->arrays = g_ptr_array_new_with_free_func(unmap_array);
 	/* Short of descriptors, libbpf takes features for missing and fails in misleading ways. */
 	if (sysconf(_SC_OPEN_MAX) < LEAST_FILES)
 		return mt_cause__fail(EMFILE, "cannot load the BPF program");
+	if (access(MT_KERNEL_BTF, F_OK))
+		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
 	libbpf_set_print(print_libbpf);
-	capture->skel = memtrace_bpf__open();
-	if (!capture->skel)
+	program->skel = memtrace_bpf__open();
+	if (!program->skel)
 		return mt_cause__fail(errno, "cannot open the BPF object");
-	capture->program = capture->skel->progs.on_sample;
-	capture->settings = &capture->skel->rodata->settings;
-	capture->settings->fields = capture->request.fields;
-	capture->settings->has_data_src = capture->method == MT_METHOD_PRECISE;
-	capture->settings->ip_from_driver = source == MT_SOURCE_POWER;
-	capture->settings->skip_idle = source == MT_SOURCE_TIMER;
-	return probe_kernel(capture, source);
+	settings = &program->skel->rodata->settings;
+	settings->fields = capture->request.fields;
+	if (!capture->sampler->program)
+		return 0;
+	program->on_sample =
+		bpf_object__find_program_by_name(program->skel->obj, capture->sampler->program);
+	bpf_program__set_autoload(program->on_sample, true);
+	return capture->sampler->reads_driver ? probe_driver(capture, program, settings) : 0;
 }
 
-int mt_program__load(struct mt_capture *capture)
+int mt_program__load(struct mt_program *program)
 {
-	int err = memtrace_bpf__load(capture->skel);
+	int err = memtrace_bpf__load(program->skel);
 
 	return err ? mt_cause__fail(-err, "cannot load the BPF program") : 0;
 }
 
-void mt_program__close(struct mt_capture *capture)
+void mt_program__free(struct mt_program *program)
 {
-	memtrace_bpf__destroy(capture->skel);
+	if (!program)
+		return;
+	g_ptr_array_unref(program->rings);
+	g_ptr_array_unref(program->arrays);
+	memtrace_bpf__destroy(program->skel);
+	g_free(program);
+}
+
+void *mt_capture__array(const struct mt_capture *capture, const struct bpf_map *map)
+{
+	size_t size = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+	void *values = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (values == MAP_FAILED) {
+		mt_cause__fail(errno, "cannot map the BPF array %s", bpf_map__name(map));
+		return NULL;
+	}
+	g_ptr_array_add(capture->program->arrays,
+			g_memdup2(&(struct array){ values, size }, sizeof(struct array)));
+	return values;
+}
+
+struct ring_buffer *mt_capture__ring(const struct mt_capture *capture, const struct bpf_map *map,
+				     ring_buffer_sample_fn on_record, void *context)
+{
+	struct ring_buffer *ring = ring_buffer__new(bpf_map__fd(map), on_record, context, NULL);
+
+	if (!ring) {
+		mt_cause__fail(errno, "cannot map the BPF ring %s", bpf_map__name(map));
+		return NULL;
+	}
+	g_ptr_array_add(capture->program->rings, ring);
+	mt_capture__watch(capture, bpf_map__fd(map));
+	return ring;
 }

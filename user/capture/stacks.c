@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring through which BPF sends each new call chain. */
-#include <errno.h>
-#include "capture/cause.h"
-#include "capture/part.h"
+#include "base/error.h"
+#include "capture/program.h"
 #include "names/stacks.h"
 #include "stack.h"
 #include "memtrace.skel.h"
 
 struct receiver {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	struct ring_buffer *ring;
 	__u64 aged_ns;
 };
@@ -18,7 +17,7 @@ static bool wanted(const struct mt_capture *capture)
 	return capture->request.fields & MT_FIELD_STACK;
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	*state = g_memdup2(&(struct receiver){ capture }, sizeof(struct receiver));
 	bpf_map__set_max_entries(capture->skel->maps.stacks_sent, MT_STACKS_REMEMBERED);
@@ -38,20 +37,17 @@ static int on_record(void *stacks, void *data, size_t size)
 static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
-	struct mt_capture *capture = receiver->capture;
-	int fd = bpf_map__fd(capture->skel->maps.stack_ring);
+	const struct mt_capture *capture = receiver->capture;
 
-	receiver->ring = ring_buffer__new(fd, on_record, mt_gather__stacks(capture->gather), NULL);
-	if (!receiver->ring)
-		return mt_cause__fail(errno, "cannot map the ring of call stacks");
-	mt_capture__watch(capture, fd);
-	return 0;
+	receiver->ring = mt_capture__ring(capture, capture->skel->maps.stack_ring, on_record,
+					  mt_gather__stacks(capture->gather));
+	return receiver->ring ? 0 : -MT_EXIT_CANNOT_SAMPLE;
 }
 
 static void read_ring(void *state)
 {
 	struct receiver *receiver = state;
-	struct mt_capture *capture = receiver->capture;
+	const struct mt_capture *capture = receiver->capture;
 	struct mt_stacks *stacks = mt_gather__stacks(capture->gather);
 
 	ring_buffer__consume(receiver->ring);
@@ -59,7 +55,7 @@ static void read_ring(void *state)
 		return;
 	/* The old generation can go only when the cells that refer to it have been named. */
 	if (capture->drained_ns <= receiver->aged_ns) {
-		capture->table_is_filling = true;
+		mt_capture__drain_soon(capture);
 		return;
 	}
 	mt_stacks__age(stacks);
@@ -67,16 +63,10 @@ static void read_ring(void *state)
 	receiver->aged_ns = mt_now_ns();
 }
 
-static void free_receiver(void *state)
-{
-	ring_buffer__free(((struct receiver *)state)->ring);
-	g_free(state);
-}
-
-const struct mt_capture_part mt_part_stacks = {
+const struct mt_module mt_module_stacks = {
 	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_ring,
 	.read = read_ring,
-	.free = free_receiver,
+	.free = g_free,
 };

@@ -6,16 +6,16 @@
 #include "base/error.h"
 #include "capture/cause.h"
 #include "capture/hierarchy.h"
-#include "capture/part.h"
+#include "capture/module.h"
 #include "memtrace.skel.h"
 
 struct targets {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	const struct mt_targets *wanted;
 	GArray *cgroup_ids;
 };
 
-static int check_cpus(struct mt_capture *capture)
+static int check_cpus(const struct mt_capture *capture)
 {
 	const GArray *wanted = capture->options->targets.cpus;
 	unsigned int last = wanted ? g_array_index(wanted, unsigned int, wanted->len - 1) : 0;
@@ -61,7 +61,7 @@ static void choose_hierarchies(struct mt_settings *settings, const GArray *ids)
 	}
 }
 
-static void prepare_pids(struct mt_capture *capture, const struct mt_targets *wanted)
+static void prepare_pids(const struct mt_capture *capture, const struct mt_targets *wanted)
 {
 	struct mt_settings *settings = capture->settings;
 	struct stat namespace;
@@ -77,7 +77,7 @@ static void prepare_pids(struct mt_capture *capture, const struct mt_targets *wa
 		bpf_map__set_max_entries(capture->skel->maps.target_pids, 1);
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	const struct mt_targets *wanted = &capture->options->targets;
 	GArray *ids = g_array_new(FALSE, FALSE, sizeof(__u64));
@@ -146,7 +146,7 @@ static void free_targets(void *state)
 	g_free(state);
 }
 
-const struct mt_capture_part mt_part_targets = {
+const struct mt_module mt_module_targets = {
 	.prepare = prepare,
 	.open = open_targets,
 	.free = free_targets,

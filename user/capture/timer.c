@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The timer's user side: decodes the code that BPF meets for the first time, and teaches it. */
 #include <errno.h>
-#include <sys/mman.h>
 #include "arch/insn.h"
-#include "capture/cause.h"
-#include "capture/part.h"
+#include "base/error.h"
+#include "capture/cost.h"
+#include "capture/program.h"
+#include "capture/sampler.h"
 #include "names/symbols.h"
 #include "ticks.h"
 #include "memtrace.skel.h"
 
-#define PLANS_BYTES	   (MT_PLAN_SLOTS * sizeof(struct mt_plan_slot))
 #define MAX_FUNCTION_BYTES (256 << 10)
 #define TURN_NS		   (50 * MT_NS_PER_MS)
 
 struct timer {
-	struct mt_capture *capture;
+	const struct mt_capture *capture;
 	const struct mt_isa *isa;
 	struct mt_plan_slot *plans;
 	struct ring_buffer *ring;
@@ -123,11 +123,6 @@ static int on_undecoded(void *context, void *data, size_t size)
 	return timer->capture->running && mt_now_ns() > timer->turn_ends_ns ? -EAGAIN : 0;
 }
 
-static bool wanted(const struct mt_capture *capture)
-{
-	return capture->plan->source == MT_SOURCE_TIMER;
-}
-
 static void note_only_op(struct mt_profile *profile, unsigned int ops)
 {
 	const char *op = mt_op_names[ops == 1U << MT_OP_LOAD ? MT_OP_LOAD : MT_OP_STORE];
@@ -141,7 +136,7 @@ static void note_only_op(struct mt_profile *profile, unsigned int ops)
 			 op);
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	struct mt_profile *profile = mt_gather__profile(capture->gather);
 	struct timer *timer = *state = g_new0(struct timer, 1);
@@ -150,7 +145,7 @@ static int prepare(struct mt_capture *capture, void **state)
 	timer->isa = mt_isa__find(json_string_value(json_object_get(profile->facts, "arch")));
 	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_sample));
 	note_only_op(profile, capture->request.ops);
-	capture->program = capture->skel->progs.on_tick;
+	capture->settings->skip_idle = true;
 	bpf_map__set_max_entries(capture->skel->maps.plans, MT_PLAN_SLOTS);
 	bpf_map__set_max_entries(capture->skel->maps.undecoded_ring,
 				 (capture->cpus->len > 16 ? 4 : 1) << 20);
@@ -161,18 +156,11 @@ static int open_maps(void *state)
 {
 	struct timer *timer = state;
 	struct memtrace_bpf *skel = timer->capture->skel;
-	void *plans = mmap(NULL, PLANS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   bpf_map__fd(skel->maps.plans), 0);
 
-	if (plans == MAP_FAILED)
-		return mt_cause__fail(errno, "cannot map the timer's plans");
-	timer->plans = plans;
+	timer->plans = mt_capture__array(timer->capture, skel->maps.plans);
 	timer->ring =
-		ring_buffer__new(bpf_map__fd(skel->maps.undecoded_ring), on_undecoded, timer, NULL);
-	if (!timer->ring)
-		return mt_cause__fail(errno, "cannot map the timer's ring");
-	mt_capture__watch(timer->capture, bpf_map__fd(skel->maps.undecoded_ring));
-	return 0;
+		mt_capture__ring(timer->capture, skel->maps.undecoded_ring, on_undecoded, timer);
+	return timer->plans && timer->ring ? 0 : -MT_EXIT_CANNOT_SAMPLE;
 }
 
 static void feed_held(struct timer *timer)
@@ -201,18 +189,20 @@ static void free_timer(void *state)
 {
 	struct timer *timer = state;
 
-	ring_buffer__free(timer->ring);
-	if (timer->plans)
-		munmap(timer->plans, PLANS_BYTES);
 	g_array_unref(timer->held);
 	g_free(timer);
 }
 
-const struct mt_capture_part mt_part_timer = {
-	.wanted = wanted,
-	.prepare = prepare,
-	.open = open_maps,
-	.read = read_ring,
-	.report = report,
-	.free = free_timer,
+const struct mt_sampler mt_sampler_timer = {
+	.sources = 1 << MT_SOURCE_TIMER,
+	.module = {
+		.prepare = prepare,
+		.open = open_maps,
+		.read = read_ring,
+		.report = report,
+		.free = free_timer,
+	},
+	.cpu_ops = &mt_bpf_events,
+	.program = "on_tick",
+	.sample_ns = mt_cost__of_interrupt,
 };

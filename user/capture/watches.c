@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lends gather the list of lines that the timer's BPF program watches. */
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
+#include "base/error.h"
 #include "capture/cause.h"
-#include "capture/part.h"
+#include "capture/program.h"
 #include "watch.h"
 #include "memtrace.skel.h"
 
-#define LIST_BYTES (MT_WATCH_SLOTS * sizeof(struct mt_watch))
 /* A line is listed when its samples are drained, and a short command would be over by then. */
 #define EARLY_DRAINS   8
 #define EARLY_DRAIN_NS (25 * MT_NS_PER_MS)
 
 struct watches {
-	struct mt_capture *capture;
-	struct mt_watch *list;
+	const struct mt_capture *capture;
 	int timer_fd;
 	unsigned int drains;
 };
@@ -26,7 +24,7 @@ static bool wanted(const struct mt_capture *capture)
 	return capture->request.fields & MT_FIELD_CHANGED;
 }
 
-static int prepare(struct mt_capture *capture, void **state)
+static int prepare(const struct mt_capture *capture, void **state)
 {
 	struct watches *watches = *state = g_new0(struct watches, 1);
 
@@ -43,14 +41,10 @@ static int prepare(struct mt_capture *capture, void **state)
 static int open_list(void *state)
 {
 	struct watches *watches = state;
-	void *list = mmap(NULL, LIST_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-			  bpf_map__fd(watches->capture->skel->maps.watches), 0);
+	void *list = mt_capture__array(watches->capture, watches->capture->skel->maps.watches);
 
-	if (list == MAP_FAILED)
-		return mt_cause__fail(errno, "cannot map the list of watched lines");
-	watches->list = list;
 	mt_gather__lend_watches(watches->capture->gather, list);
-	return 0;
+	return list ? 0 : -MT_EXIT_CANNOT_SAMPLE;
 }
 
 static void drain_soon(void *state)
@@ -69,7 +63,7 @@ static void read_timer(void *state)
 
 	if (read(watches->timer_fd, &expirations, sizeof(expirations)) <= 0)
 		return;
-	watches->capture->table_is_filling = true;
+	mt_capture__drain_soon(watches->capture);
 	drain_soon(watches);
 }
 
@@ -78,13 +72,11 @@ static void free_watches(void *state)
 	struct watches *watches = state;
 
 	mt_gather__lend_watches(watches->capture->gather, NULL);
-	if (watches->list)
-		munmap(watches->list, LIST_BYTES);
 	close(watches->timer_fd);
 	g_free(watches);
 }
 
-const struct mt_capture_part mt_part_watches = {
+const struct mt_module mt_module_watches = {
 	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_list,

@@ -3,7 +3,8 @@
 #ifndef MT_VALUES_H
 #define MT_VALUES_H
 
-#include "cmd/options.h"
+#include "format/format.h"
+#include "view/view.h"
 
 /* One of @choices, a list that ends with NULL, whatever its case. Returns its index. */
 int mt_values__choice(const char *what, const char *text, const char *const *choices);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glib.h>
-#include "capture/history.h"
+#include "capture/thread_history.h"
 
 struct run {
 	__u64 since_ns, until_ns;
@@ -12,21 +12,21 @@ struct description {
 	struct mt_identity identity;
 };
 
-struct mt_history {
+struct mt_thread_history {
 	GHashTable *cpus;    /* -> GArray of struct run */
 	GHashTable *threads; /* -> GArray of struct description */
 };
 
-struct mt_history *mt_history__new(void)
+struct mt_thread_history *mt_thread_history__new(void)
 {
-	struct mt_history *history = g_new0(struct mt_history, 1);
+	struct mt_thread_history *history = g_new0(struct mt_thread_history, 1);
 
 	history->cpus = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	history->threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	return history;
 }
 
-void mt_history__free(struct mt_history *history)
+void mt_thread_history__free(struct mt_thread_history *history)
 {
 	g_hash_table_unref(history->cpus);
 	g_hash_table_unref(history->threads);
@@ -44,7 +44,7 @@ static void append(GHashTable *table, unsigned int key, const void *element, siz
 	g_array_append_vals(array, element, 1);
 }
 
-void mt_history__add(struct mt_history *history, const struct mt_slice *slice)
+void mt_thread_history__add(struct mt_thread_history *history, const struct mt_slice *slice)
 {
 	struct description description = { slice->since_ns, slice->until_ns, slice->identity };
 	struct run run = { slice->since_ns, slice->until_ns, slice->thread };
@@ -71,7 +71,8 @@ static unsigned int index_at(GArray *array, __u64 ns)
 	return low;
 }
 
-__u32 mt_history__thread(const struct mt_history *history, unsigned int cpu, __u64 time_ns)
+__u32 mt_thread_history__thread(const struct mt_thread_history *history, unsigned int cpu,
+				__u64 time_ns)
 {
 	GArray *runs = g_hash_table_lookup(history->cpus, GUINT_TO_POINTER(cpu));
 	const struct run *run;
@@ -82,8 +83,8 @@ __u32 mt_history__thread(const struct mt_history *history, unsigned int cpu, __u
 	return run->since_ns <= time_ns && time_ns <= run->until_ns ? run->thread : MT_NO_TASK;
 }
 
-const struct mt_identity *mt_history__identity(const struct mt_history *history, __u32 thread,
-					       __u64 time_ns)
+const struct mt_identity *mt_thread_history__identity(const struct mt_thread_history *history,
+						      __u32 thread, __u64 time_ns)
 {
 	GArray *all = g_hash_table_lookup(history->threads, GUINT_TO_POINTER(thread));
 
@@ -96,7 +97,7 @@ static void trim_array(void *key, void *array, void *ns)
 	g_array_remove_range(array, 0, index_at(array, *(const __u64 *)ns));
 }
 
-void mt_history__trim(struct mt_history *history, __u64 ns)
+void mt_thread_history__trim(struct mt_thread_history *history, __u64 ns)
 {
 	g_hash_table_foreach(history->cpus, trim_array, &ns);
 	g_hash_table_foreach(history->threads, trim_array, &ns);
@@ -109,7 +110,7 @@ static gboolean is_stale(void *key, void *value, void *ns)
 	return g_array_index(all, struct description, all->len - 1).until_ns < *(const __u64 *)ns;
 }
 
-void mt_history__forget_threads(struct mt_history *history, __u64 ns)
+void mt_thread_history__forget_threads(struct mt_thread_history *history, __u64 ns)
 {
 	g_hash_table_foreach_remove(history->threads, is_stale, &ns);
 }
