@@ -45,7 +45,7 @@ def flood(view, count, hot):
     Returns the report and memtrace's peak memory in MiB.
     """
     made = machine()
-    command = ["/usr/bin/time", "-f", "%M", support.MEMTRACE, view, "-i", "-", "-f", "json"]
+    command = ["/usr/bin/time", "-f", "%M", support.PLAIN_MEMTRACE, view, "-i", "-", "-f", "json"]
     tracer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE)
     tracer.stdin.write(made.bytes(pipe=True))
@@ -68,3 +68,8 @@ def flood(view, count, hot):
     out, err = tracer.communicate()
     assert tracer.returncode == 0, err
     return support.balanced(json.loads(out)), int(err.split()[-1]) / 1024
+
+
+def sized(report, percent):
+    row = report["rows"][0]
+    return row[f"hot_{percent}_bytes"], row[f"hot_{percent}_is_lower_bound"]

@@ -3,12 +3,17 @@ import collections
 import json
 import os
 import pathlib
+import resource
 import subprocess
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 BUILD = pathlib.Path(os.environ.get("MEMTRACE_BUILD", ROOT / "build"))
-MEMTRACE = BUILD / "memtrace"
+# The sanitizers take memory of their own, so bounds on memory are tested on the plain build.
+PLAIN_MEMTRACE = BUILD / "memtrace"
+MEMTRACE = pathlib.Path(os.environ.get("MEMTRACE_SANITIZED", PLAIN_MEMTRACE))
+RECORDINGS = os.environ.get("MEMTRACE_RECORDINGS")
+RECORDINGS = pathlib.Path(RECORDINGS) if RECORDINGS else None
 
 
 def workload(name):
@@ -19,12 +24,23 @@ def words(*args):
     return [arg if isinstance(arg, bytes) else str(arg) for arg in args]
 
 
-def run(*args, status=0, timeout=120, **options):
+def run(*args, status=0, timeout=120, program=MEMTRACE, **options):
     """Runs memtrace to its end, which must come with that status."""
-    done = subprocess.run(words(MEMTRACE, *args), capture_output=True, text=True,
+    done = subprocess.run(words(program, *args), capture_output=True, text=True,
                           timeout=timeout, **options)
     assert done.returncode == status, done.stderr
     return done
+
+
+def run_in_a_gibibyte(*args, **options):
+    """As run(), after checking that 1 GiB of address space is enough."""
+    run(*args, program=PLAIN_MEMTRACE, **options,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
+    return run(*args, **options)
+
+
+def perf(*args):
+    return subprocess.run(words("perf", *args), capture_output=True, text=True, check=True).stdout
 
 
 def balanced(report):
@@ -42,6 +58,30 @@ def balanced(report):
 def report(*args, **options):
     """The JSON report of a run."""
     return balanced(json.loads(run("-f", "json", *args, **options).stdout))
+
+
+def folded(*args):
+    lines = [line.rsplit(" ", 1) for line in run("-f", "folded", *args).stdout.splitlines()]
+    assert len({stack for stack, _ in lines}) == len(lines)
+    return collections.Counter({stack: int(weight) for stack, weight in lines})
+
+
+def diff(*args, status=0):
+    return json.loads(run("diff", "-f", "json", *args, status=status).stdout)
+
+
+def row(report, **fields):
+    """The one row that has those fields."""
+    found, = (row for row in report["rows"] if fields.items() <= row.items())
+    return found
+
+
+def doctor(*args, **options):
+    return json.loads(run("doctor", "-f", "json", *args, **options).stdout)
+
+
+def by(key, rows):
+    return {row[key]: row for row in rows}
 
 
 def sums(rows, *keys, of="samples"):

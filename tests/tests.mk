@@ -2,18 +2,20 @@
 # "make test" runs the suites one after another, because the live ones need the CPUs to themselves.
 
 PACKAGES_test += libcriterion-dev python3-pytest busybox-static runc linux-perf tmux
+PACKAGES_test-quick = $(filter-out $(GUEST_ONLY_PACKAGES),$(PACKAGES_test))
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
-RUN_PYTEST = $(SUDO) env MEMTRACE_BUILD=$(abspath $(BUILD)) \
-	MEMTRACE_RECORDINGS=$(MEMTRACE_RECORDINGS) $(PYTEST) $(PYTEST_FLAGS)
+RUN_PYTEST = $(SUDO) env MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_FLAGS)
 
-.PHONY: test test-unit test-live workloads
+.PHONY: test test-quick test-unit test-replay test-live sanitized workloads
 
-test: | $(AFTER_DEPS)
-	$(Q)set -e; for suite in test-unit test-live \
-		$(MORE_SUITES); do $(MAKE) $$suite; done
+test-quick: | $(AFTER_DEPS)
+	$(Q)set -e; for suite in test-unit test-replay test-live; do $(MAKE) $$suite; done
+
+test: test-quick
+	$(Q)set -e; for suite in $(MORE_SUITES); do $(MAKE) $$suite; done
 
 $(BUILD)/memtrace.a: $(filter-out %/cmd/main.o,$(OBJECTS))
 	$(Q)$(RM) $@ && $(AR) qcsT $@ $^
@@ -22,10 +24,16 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/memtrace.a
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ALL_LIBS) -lcriterion -o $@
 
-test-unit: $(BUILD)/unit-tests
+sanitized: | $(AFTER_DEPS)
+	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-g $(SANITIZE)' \
+		$(BUILD)/sanitized/memtrace $(BUILD)/sanitized/unit-tests
+
+test-unit: $(BUILD)/unit-tests sanitized
 	$(BUILD)/unit-tests
-	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-g $(SANITIZE)' $(BUILD)/sanitized/unit-tests
 	G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 $(BUILD)/sanitized/unit-tests
+
+test-replay: $(BUILD)/memtrace sanitized
+	tests/replay/run.sh $(BUILD) $(PYTEST) $(PYTEST_FLAGS) $(REPLAY_FLAGS) tests/replay
 
 workloads: $(WORKLOADS)
 

@@ -2,8 +2,9 @@
 # The builds for other architectures, and the tests in QEMU guests. They need an x86-64 host.
 
 MORE_SUITES += test-guest
-PACKAGES_test-guest := qemu-system-x86 qemu-system-arm cpio busybox-static linux-perf \
-	patchelf python3-pytest gcc-aarch64-linux-gnu gcc-powerpc64le-linux-gnu
+GUEST_ONLY_PACKAGES := qemu-system-x86 qemu-system-arm cpio gcc-aarch64-linux-gnu \
+	gcc-powerpc64le-linux-gnu patchelf
+PACKAGES_test-guest := $(GUEST_ONLY_PACKAGES) busybox-static linux-perf python3-pytest
 PACKAGES_test += $(PACKAGES_test-guest)
 # Only the kernel's own build knows a module's flags.
 TIDY_APART += $(wildcard tests/guest/pmu/*.c)

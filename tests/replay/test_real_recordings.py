@@ -1,13 +1,9 @@
 """Other people's recordings from real hardware, in the folder that MEMTRACE_RECORDINGS names."""
-import os
-import pathlib
-
 import pytest
 
-from support import report, run, sums
+from support import RECORDINGS, report, run, sums
 
-FOLDER = os.environ.get("MEMTRACE_RECORDINGS")
-pytestmark = pytest.mark.skipif(not FOLDER, reason="MEMTRACE_RECORDINGS is not set")
+pytestmark = pytest.mark.usefixtures("real_recordings")
 
 # Worked out from the raw data_src words that perf script prints.
 LEVELS = {
@@ -40,11 +36,11 @@ WITHOUT_LEVELS = {
 
 
 def path(name):
-    return pathlib.Path(FOLDER) / f"{name}.data"
+    return RECORDINGS / f"{name}.data"
 
 
 def test_every_file_opens_and_saves(tmp_path):
-    files = sorted(pathlib.Path(FOLDER).glob("*.data"))
+    files = sorted(RECORDINGS.glob("*.data"))
     assert {file.stem for file in files} >= {*LEVELS, *WITHOUT_LEVELS}
     for file in files:
         replayed = report("-i", file, "--save", tmp_path / "saved")
@@ -104,5 +100,5 @@ def test_amd_and_intel_do_not_merge():
 
 
 def test_no_verdict_rests_on_thirteen_latencies():
-    findings = report("-i", pathlib.Path(FOLDER) / "amd-zen4-ibs-c2c.data")["findings"]
+    findings = report("-i", RECORDINGS / "amd-zen4-ibs-c2c.data")["findings"]
     assert findings == ["bench: 100% of its sampled loads go to the caches, not main memory."]

@@ -1,6 +1,4 @@
-"""memtrace numa on recordings of machines with several nodes, and on this one."""
-import pathlib
-
+"""memtrace numa on recordings of machines with several nodes."""
 import pytest
 
 import support
@@ -99,12 +97,3 @@ def test_one_node_is_told_in_a_line(tmp_path):
     loads(made, 30, 0, 0)
     text = support.run("numa", "-i", made.write(tmp_path / "perf.data")).stdout
     assert text.startswith("This machine has one NUMA node, so no memory is remote.\n\n")
-
-
-@pytest.mark.parametrize("source", ["timer", "faults"])
-def test_live_samples_fall_on_this_machines_nodes(source, tmp_path):
-    nodes = {int(path.name[4:]) for path in pathlib.Path("/sys/devices/system/node").glob("node*")}
-    support.run("numa", "--source", source, "--save", tmp_path / "saved", "--",
-                support.workload("access"), "reads", 4096, 0.4, input="")
-    found = {row["memory-node"] for row in support.report("numa", "-i", tmp_path / "saved")["rows"]}
-    assert found & nodes and found <= nodes | {None}

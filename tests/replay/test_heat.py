@@ -1,22 +1,16 @@
-"""memtrace heat on recordings whose hot sets are known, and on workloads."""
-import json
+"""memtrace heat on recordings whose hot sets are known."""
 import random
 
 import pytest
 
 import support
-from addresses import HEAP, MIB, PAGE, flood, machine, map_shared, replay
+from addresses import HEAP, MIB, PAGE, flood, machine, map_shared, replay, sized
 from recording import DRAM, STORE
 
 
 def touch(made, pages, base=HEAP, **more):
     for i, page in enumerate(pages):
         made.sample(DRAM, addr=base + page * PAGE, **{"time": 1000000 + 100000 * i, **more})
-
-
-def sized(report, percent):
-    row = report["rows"][0]
-    return row[f"hot_{percent}_bytes"], row[f"hot_{percent}_is_lower_bound"]
 
 
 def test_a_hot_tenth_is_sized_though_most_pages_are_unseen(tmp_path):
@@ -85,28 +79,3 @@ def test_ten_million_lines_take_bounded_memory():
     assert 0.8 <= size / (0.9 * 64 * 10_100_000) <= 1.25 and not is_bound
     assert any("folded" in note for note in report["notes"])
     assert peak_mib < 100
-
-
-def live(tmp_path, *args):
-    support.run("heat", "-f", "json", "-o", tmp_path / "report", *args, input="")
-    return support.balanced(json.loads((tmp_path / "report").read_text()))
-
-
-@pytest.mark.parametrize("pattern", ["reads", "list"])
-def test_the_timer_sizes_a_table_against_the_resident_size(pattern, tmp_path):
-    report = live(tmp_path, "--source", "timer", "-F", 2000, "--", support.workload("access"),
-                  pattern, 32768, 1)
-    assert report["basis"] == "time"
-    assert 0.5 <= sized(report, 90)[0] / (0.9 * 32 * MIB) <= 2
-    assert 32 * MIB <= report["rows"][0]["resident_bytes"] <= 40 * MIB
-    assert max(report["maps"][0]["bands"], key=lambda band: band["share"])["region"] == "[anon]"
-
-
-def test_faults_are_counted_not_estimated():
-    """The workload faults the same 64 pages in again and again."""
-    with support.Paused(3200) as work, support.faults_tracer("heat", "-p", work.pid) as tracer:
-        work.go()
-        report = tracer.report()
-    assert report["basis"] == "faults"
-    assert [sized(report, percent) for percent in (50, 90)] == [
-        (32 * PAGE, False), (58 * PAGE, False)]

@@ -1,12 +1,11 @@
 """memtrace diff, on recordings whose differences are known."""
-import json
 import random
 
 import pytest
 
 import recording as rec
 from recording import Event, Recording
-from support import run, workload
+from support import diff, row, run
 
 
 @pytest.fixture
@@ -26,15 +25,6 @@ def make(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         return made.write(tmp_path / name)
     return recorded
-
-
-def diff(*args, status=0):
-    return json.loads(run("diff", "-f", "json", *args, status=status).stdout)
-
-
-def row(report, **fields):
-    found, = (row for row in report["rows"] if fields.items() <= row.items())
-    return found
 
 
 def test_what_changed_and_where(make):
@@ -153,16 +143,3 @@ def test_a_level_that_may_hide_among_misses_does_not_pass(tmp_path):
 def test_a_run_counts_once(make):
     old, new = make("old", 0.1), make("new", 0.3)
     assert "same file" in run("diff", f"{old},{old.parent}/./old", new, status=2).stderr
-
-
-def test_the_timer_by_function(tmp_path):
-    for pattern in ("arithmetic", "list"):
-        run("--source", "timer", "-F", "2000", "--save", tmp_path / pattern, "--",
-            workload("access"), pattern, 8192, 0.3, input="")
-    sides = tmp_path / "arithmetic", tmp_path / "list"
-    report = diff(*sides, "--fail-on", "memory:+30", status=4)
-    assert row(report, sym="list", measure="share")["verdict"] == "rose"
-    assert row(report, sym="arithmetic", measure="share")["verdict"] == "fell"
-    assert {row["measure"] for row in report["rows"]} == {"memory_share", "share"}
-    diff(*reversed(sides), "--fail-on", "memory_share:+30")
-    assert row(diff(sides[0], sides[0]), scope="all")["change"] == 0

@@ -1,4 +1,4 @@
-"""The code view for sources that have levels and latencies, and for page faults."""
+"""The code view for sources that have levels and latencies."""
 import random
 
 import pytest
@@ -49,13 +49,3 @@ def test_a_working_set_is_that_of_one_process(recorded):
 def test_the_top_sums_the_rest_and_gives_it_no_size(recorded):
     _, rest = support.report("code", "-i", recorded, "-n", 1)["rows"]
     assert (rest["sym"], rest["samples"], rest["working_set_bytes"]) == ("(other)", 8000, None)
-
-
-def test_the_pages_that_a_function_faults_in():
-    report = support.report("code", "--source", "faults", "--", "sh", "-c",
-                            f"{support.workload('access')} reads 16384 0 </dev/null >/dev/null")
-    top = report["rows"][0]
-    assert report["working_set_basis"] == "faults" and top["working_set_unit"] == "page"
-    assert top["working_set_bytes"] <= 16 * MIB
-    # A huge page is one fault.
-    assert top["working_set_bytes"] >= 8 * MIB or top["working_set_is_lower_bound"]

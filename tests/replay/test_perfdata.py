@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import resource
 import signal
 import struct
 import subprocess
@@ -14,7 +13,7 @@ import zstandard
 
 import recording as rec
 from recording import Event, Recording, seeded
-from support import MEMTRACE, balanced, report, run, sums, wait_until, words
+from support import MEMTRACE, balanced, perf, report, run, run_in_a_gibibyte, sums, wait_until
 
 ALL_WORDS = {**rec.LOADS, **rec.STORES}
 
@@ -22,10 +21,6 @@ ALL_WORDS = {**rec.LOADS, **rec.STORES}
 @pytest.fixture
 def file(tmp_path):
     return tmp_path / "perf.data"
-
-
-def perf(*args):
-    return subprocess.run(words("perf", *args), capture_output=True, text=True, check=True).stdout
 
 
 def totals(rows, *keys):
@@ -104,49 +99,6 @@ def test_agrees_with_perf_by_cgroup_level_and_weight(file, seed, fields, options
     assert sums(ours, "cgroup", "level").total() == 2000
     for field in ("samples", "latency_sum"):
         assert sums(ours, "cgroup", "level", of=field) == sums(theirs, "cgroup", "level", of=field)
-
-
-def record_faults(*options):
-    return ["record", "-q", "-N", "-e", "page-faults", "-c", "1", "-d", *options, "--", "sh", "-c",
-            "for i in 1 2 3; do ls / | sort | cat >/dev/null; done"]
-
-
-@pytest.mark.parametrize("options", [
-    [], ["-z"], ["--call-graph", "dwarf,512", "--intr-regs", "--phys-data", "-W", "-m", "1024"],
-    ["-e", "{minor-faults,major-faults}:S", "--sample-cpu", "-g"]])
-def test_agrees_with_perf_on_a_real_recording(file, options):
-    perf(*record_faults("-o", file, *options))
-    lines = perf("script", "-i", file, "-G", "-F", "comm,tid,event").splitlines()
-    theirs = collections.Counter((comm, int(tid), event.rstrip(":"))
-                                 for comm, tid, event in map(str.split, lines))
-    replayed = report("-i", file, "--by", "comm,tid,event")
-    assert replayed["source"] == "faults"
-    assert {comm for comm, _, _ in theirs} >= {"sh", "ls", "sort", "cat"}
-    assert sums(replayed["rows"], "comm", "tid", "event") == theirs
-
-
-def test_real_cgroups_through_a_real_pipe(file, cgroups):
-    command = words("perf", *record_faults("-o", "-", "--all-cgroups"))
-    with cgroups.spawn("job", *command, stdout=subprocess.PIPE) as recorder, \
-            subprocess.Popen(["tee", file], stdin=recorder.stdout, stdout=subprocess.PIPE) as tee:
-        rows = report("-i", "-", "--by", "cgroup", stdin=tee.stdout)["rows"]
-    lines = perf("report", "-i", file, "--stdio", "-n", "-q", "--sort=cgroup").split("\n")
-    theirs = {line.split()[2]: int(line.split()[1]) for line in lines if line.strip()}
-    assert sums(rows, "cgroup") == theirs
-
-
-def test_a_killed_perf_record(file):
-    command = words("perf", "record", "-q", "-N", "-m", "4", "-e", "page-faults", "-c", "1", "-o",
-                    file, "--", "sh", "-c", "while :; do /bin/true; done")
-    with subprocess.Popen(command, start_new_session=True) as recorder:
-        try:
-            wait_until(lambda: file.exists() and file.stat().st_size > 200000, "samples")
-        finally:
-            os.killpg(recorder.pid, signal.SIGKILL)
-    done = run("-i", file, "-f", "json")
-    replayed = balanced(json.loads(done.stdout))
-    assert replayed["partial"] and replayed["samples"]["counted"] > 100
-    assert "partial: perf record did not finish it" in done.stderr
 
 
 def comms(file):
@@ -334,15 +286,6 @@ def test_options_that_do_not_apply_are_refused_by_name(file):
     assert file.read_bytes() == before
 
 
-def test_replay_needs_no_privilege(file):
-    made, samples = seeded(8, 100)
-    with open(made.write(file)) as stdin, open(MEMTRACE) as program:
-        done = subprocess.run([f"/proc/self/fd/{program.fileno()}", "-i", "-", "-f", "json"],
-                              stdin=stdin, pass_fds=[program.fileno()], user=65534, group=65534,
-                              capture_output=True, check=True, cwd="/")
-    assert totals(json.loads(done.stdout)["rows"], "level") == expected(samples, "level")
-
-
 def test_a_slow_input_shows_progress_and_outlives_the_first_interrupt():
     made = Recording()
     made.sample()
@@ -366,20 +309,16 @@ def test_a_slow_input_shows_progress_and_outlives_the_first_interrupt():
     os.close(theirs)
 
 
-def small_address_space():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-
 def refusal(file, contents):
     file.write_bytes(contents)
-    said = run("-i", file, status=1, timeout=30, preexec_fn=small_address_space).stderr
+    said = run_in_a_gibibyte("-i", file, status=1, timeout=30).stderr
     assert str(file) in said and said.count("\n") == 1
     return said
 
 
 def partial(file, contents):
     file.write_bytes(contents)
-    done = run("-i", file, "-f", "json", preexec_fn=small_address_space)
+    done = run_in_a_gibibyte("-i", file, "-f", "json")
     replayed = balanced(json.loads(done.stdout))
     assert replayed["partial"] and "partial" in " ".join(replayed["notes"])
     assert f"{file} is partial" in done.stderr

@@ -1,5 +1,4 @@
 """The page, in a real browser."""
-import os
 import shutil
 
 import pytest
@@ -27,8 +26,8 @@ def browser():
                  "disable-component-update disable-sync window-size=1280,900").split():
         options.add_argument("--" + flag)
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
+    # Its sandbox needs user namespaces, which containers deny. It opens only our own pages.
+    options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         yield driver
@@ -36,20 +35,17 @@ def browser():
 
 @pytest.fixture(scope="module")
 def hostile_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("page") / "report.html"
-    cgroups = support.Cgroups()
-    try:
-        with support.Tracer("--source", "faults", "-G", cgroups.path, "-f", "html",
-                            "-o", path) as tracer:
-            # From under a thousand faults to several thousand, which sort wrongly as text.
-            for runs, name in zip((1, 3, 9, 27), HOSTILE):
-                for _ in range(runs):
-                    cgroups.spawn(os.fsdecode(name), "dd", "if=/dev/zero", "of=/dev/null",
-                                  "bs=1M", "count=1", "status=none").wait()
-            tracer.stop()
-    finally:
-        cgroups.remove()
-    return path
+    directory = tmp_path_factory.mktemp("page")
+    made = recording.Recording(recording.Event("page-faults", 1, 2,
+                                               sample_type=recording.MEMORY | recording.CGROUP))
+    # From under a thousand faults to several thousand, which sort wrongly as text.
+    for id, name in enumerate(HOSTILE, 1):
+        made.cgroup(id, b"/test/" + name)
+        for _ in range(100 * 3 ** id):
+            made.sample(recording.NA, cgroup=id, period=1)
+    support.run("-i", made.write(directory / "perf.data"), "-f", "html", "-o",
+                directory / "report.html")
+    return directory / "report.html"
 
 
 @pytest.fixture

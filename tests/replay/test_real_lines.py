@@ -1,17 +1,13 @@
 """lines, numa and heat on the recordings from real hardware that MEMTRACE_RECORDINGS names."""
-import os
-import pathlib
-
 import pytest
 
-from support import report, sums
+from support import RECORDINGS, report, sums
 
-FOLDER = os.environ.get("MEMTRACE_RECORDINGS")
-pytestmark = pytest.mark.skipif(not FOLDER, reason="MEMTRACE_RECORDINGS is not set")
+pytestmark = pytest.mark.usefixtures("real_recordings")
 
 
 def view(name, recording):
-    return report(name, "-i", pathlib.Path(FOLDER) / f"{recording}.data")
+    return report(name, "-i", RECORDINGS / f"{recording}.data")
 
 
 def test_coffee_lake_has_perf_c2cs_lines():
@@ -35,6 +31,6 @@ def test_amds_remote_bit_is_not_another_node():
 
 @pytest.mark.parametrize("name", ["lines", "numa", "heat"])
 def test_every_file_gives_the_view(name):
-    for file in pathlib.Path(FOLDER).glob("*.data"):
+    for file in RECORDINGS.glob("*.data"):
         answer = view(name, file.stem)
         assert answer["rows"] or answer["findings"]
