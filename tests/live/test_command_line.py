@@ -137,7 +137,7 @@ def test_progress_and_colour_are_for_terminals():
     assert done.stderr == "" and "\033" not in done.stdout
 
 
-def test_the_summary_fits_and_ends_with_the_line_of_trust(cgroups):
+def test_the_summary_fits_and_ends_with_the_status_line(cgroups):
     lines = run("--source", "faults", "--", FAULTS, 500,
                 cgroups.make("long-name-" * 20)).stdout.splitlines()
     assert max(map(len, lines)) <= 100
