@@ -23,6 +23,20 @@ int mt_helper__spawn(struct mt_helper *helper, const char *name);
 __u64 mt_helper__measure(struct mt_helper *helper);
 void mt_helper__stop(struct mt_helper *helper);
 
+enum mt_wait {
+	MT_WAIT_READY,
+	MT_WAIT_STOPPED, /* by a signal */
+	MT_WAIT_STALLED, /* it sleeps, most likely in a file system that does not answer */
+};
+
+/* Waits for poll() @events on its socket, for as long as it makes progress. */
+enum mt_wait mt_helper__await(const struct mt_helper *helper, short events);
+/* During each wait, @work is called when @fd is readable, and at short intervals, until it returns
+ * false or is replaced. */
+void mt_helper__meanwhile(int fd, bool (*work)(void *context), void *context);
+/* Whether this is within such a call, where nothing else in user/names/ may be looked up. */
+bool mt_helper__is_awaited(void);
+
 /* For a constructor: whether this process was started as the helper @name. */
 bool mt_helper__is(const char *name);
 /* In a helper: gives up every privilege. It can then use what it is sent, but open nothing. */

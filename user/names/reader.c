@@ -4,8 +4,6 @@
 #include "base/util.h"
 #include "names/reader.h"
 
-/* The child limits its own CPU time. This allows for a busy machine and a slow disk. */
-#define TIMEOUT_NS     (10 * MT_NS_PER_S)
 #define MAX_KEPT_BYTES (256 << 20)
 #define MAX_KEPT_NS    (120 * MT_NS_PER_S)
 
@@ -28,16 +26,6 @@ void mt_reader__end_period(struct mt_reader *reader)
 	reader->was_asked = false;
 }
 
-static ssize_t receive_reply(int socket, struct mt_reply *reply, __u64 deadline_ns)
-{
-	struct pollfd ready = { socket, POLLIN };
-
-	for (__u64 now; (now = mt_now_ns()) < deadline_ns;)
-		if (poll(&ready, 1, (deadline_ns - now) / MT_NS_PER_MS + 1) > 0)
-			return recv(socket, reply, sizeof(*reply), MSG_DONTWAIT);
-	return -1;
-}
-
 GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_request *request, const int *fds)
 {
 	g_autofree struct mt_reply *reply = g_new(struct mt_reply, 1);
@@ -55,9 +43,8 @@ GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_request *requ
 	    !(reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name)) &&
 	    !mt_send_fds(reader->child.socket, request, sizeof(*request), fds, request->files))
 		mt_helper__stop(&reader->child);
-	if (reader->child.pid)
-		size = receive_reply(reader->child.socket, reply,
-				     start_ns + request->cpu_limit_ns + TIMEOUT_NS);
+	if (reader->child.pid && mt_helper__await(&reader->child, POLLIN) == MT_WAIT_READY)
+		size = recv(reader->child.socket, reply, sizeof(*reply), MSG_DONTWAIT);
 	if (size < header) {
 		mt_helper__stop(&reader->child);
 		reader->cpu_ns += MIN(mt_now_ns() - start_ns, request->cpu_limit_ns);

@@ -70,6 +70,12 @@ void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed)
 	tasks->max_bytes = feed->has_data ? LIVE_BYTES : LIVE_CODE_BYTES;
 }
 
+void mt_tasks__catch_up(struct mt_tasks *tasks)
+{
+	if (tasks->feed.catch_up)
+		tasks->feed.catch_up(tasks->feed.context);
+}
+
 static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)
 {
 	return g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(pid));
@@ -248,8 +254,7 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
 	if (!space->has_gap)
 		space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
-	if (tasks->feed.catch_up)
-		tasks->feed.catch_up(tasks->feed.context);
+	mt_tasks__catch_up(tasks);
 	/* After an exec, or with the pid reused, what we read was another program. */
 	if (newest(tasks, space->pid) != space)
 		g_array_set_size(maps.entries, 0);

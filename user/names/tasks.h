@@ -37,6 +37,7 @@ struct mt_tasks_feed {
 };
 
 void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed);
+void mt_tasks__catch_up(struct mt_tasks *tasks);
 /* Live: records between these times are missing, so mappings must be checked against /proc. */
 void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns);
 /* Live: reads a process now, in case it ends before its first look-up. False if room is short. */

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Waiting for a helper without holding up sampling, and telling a slow one from one that hangs. */
+#include <poll.h>
+#include <string.h>
+#include "base/file.h"
+#include "base/util.h"
+#include "names/helper.h"
+
+#define SLICE_MS 20
+/* How long it may sleep without using the CPU; and in all, as on a slow disk. */
+#define STALL_MS     500
+#define MAX_SLEEP_MS 10000
+/* Where many things hang, the later ones get less time. */
+#define SHORT_STALL_MS 60
+#define FEW_STALLS     3
+#define QUIET_NS       (10 * MT_NS_PER_S)
+
+static struct {
+	int fd;
+	bool (*work)(void *context);
+	void *context;
+	bool is_running;
+} meanwhile;
+
+void mt_helper__meanwhile(int fd, bool (*work)(void *context), void *context)
+{
+	meanwhile.fd = fd;
+	meanwhile.work = work;
+	meanwhile.context = context;
+}
+
+bool mt_helper__is_awaited(void)
+{
+	return meanwhile.is_running;
+}
+
+/* R if any thread could run, else T if any is stopped, else S. */
+static char state_of(int pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	const char *tid;
+	char state = 'S';
+
+	while (threads && state != 'R' && (tid = g_dir_read_name(threads))) {
+		g_autofree char *status = mt_file__text("%s/%s/status", path, tid);
+		const char *line = status ? strstr(status, "\nState:\t") : NULL;
+
+		if (line && strchr("RT", line[strlen("\nState:\t")]))
+			state = line[strlen("\nState:\t")];
+	}
+	return state;
+}
+
+static __u64 cpu_ns_of(int pid)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
+}
+
+static bool poll_for_a_slice(int socket, short events)
+{
+	__u64 until_ns = mt_now_ns() + SLICE_MS * MT_NS_PER_MS;
+
+	for (__u64 now_ns; (now_ns = mt_now_ns()) < until_ns;) {
+		struct pollfd fds[] = { { socket, events },
+					{ meanwhile.work ? meanwhile.fd : -1, POLLIN } };
+
+		poll(fds, G_N_ELEMENTS(fds), (until_ns - now_ns) / MT_NS_PER_MS + 1);
+		if (meanwhile.work && (fds[1].revents || !fds[0].revents)) {
+			meanwhile.is_running = true;
+			if (!meanwhile.work(meanwhile.context))
+				meanwhile.work = NULL;
+			meanwhile.is_running = false;
+		}
+		if (fds[0].revents)
+			return true;
+	}
+	return false;
+}
+
+/* Time is counted in slices, so that it does not pass while we are stopped ourselves. */
+enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
+{
+	static unsigned int recent_stalls;
+	static __u64 stalled_ns;
+	unsigned int idle_ms = 0, slept_ms = 0;
+	__u64 cpu_ns = 0;
+
+	if (mt_now_ns() - stalled_ns > QUIET_NS)
+		recent_stalls = 0;
+	while (idle_ms < (recent_stalls < FEW_STALLS ? STALL_MS : SHORT_STALL_MS) &&
+	       slept_ms < MAX_SLEEP_MS) {
+		__u64 before_ns = cpu_ns;
+		char state;
+
+		if (poll_for_a_slice(helper->socket, events))
+			return MT_WAIT_READY;
+		state = state_of(helper->pid);
+		if (state == 'T')
+			return MT_WAIT_STOPPED;
+		cpu_ns = cpu_ns_of(helper->pid);
+		idle_ms = state == 'R' || cpu_ns != before_ns ? 0 : idle_ms + SLICE_MS;
+		slept_ms += state == 'R' ? 0 : SLICE_MS;
+	}
+	recent_stalls++;
+	stalled_ns = mt_now_ns();
+	return MT_WAIT_STALLED;
+}
