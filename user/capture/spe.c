@@ -248,7 +248,7 @@ static void read_streams(void *state)
 			mt_capture__drain_soon(spe->capture);
 	}
 	if (spe->flushed_ns)
-		mt_thread_history__trim(spe->history, spe->flushed_ns);
+		mt_thread_history__trim(spe->history, spe->capture->drained_ns);
 	spe->flushed_ns = 0;
 }
 

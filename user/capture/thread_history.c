@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glib.h>
+#include "base/timeline.h"
 #include "capture/thread_history.h"
 
 struct run {
@@ -13,16 +13,16 @@ struct description {
 };
 
 struct mt_thread_history {
-	GHashTable *cpus;    /* -> GArray of struct run */
-	GHashTable *threads; /* -> GArray of struct description */
+	GHashTable *cpus;    /* timelines of struct run */
+	GHashTable *threads; /* timelines of struct description */
 };
 
 struct mt_thread_history *mt_thread_history__new(void)
 {
 	struct mt_thread_history *history = g_new0(struct mt_thread_history, 1);
 
-	history->cpus = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	history->threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	history->cpus = mt_timelines__new();
+	history->threads = mt_timelines__new();
 	return history;
 }
 
@@ -33,74 +33,43 @@ void mt_thread_history__free(struct mt_thread_history *history)
 	g_free(history);
 }
 
-static void append(GHashTable *table, unsigned int key, const void *element, size_t size)
-{
-	GArray *array = g_hash_table_lookup(table, GUINT_TO_POINTER(key));
-
-	if (!array) {
-		array = g_array_new(FALSE, FALSE, size);
-		g_hash_table_insert(table, GUINT_TO_POINTER(key), array);
-	}
-	g_array_append_vals(array, element, 1);
-}
-
 void mt_thread_history__add(struct mt_thread_history *history, const struct mt_slice *slice)
 {
-	struct description description = { slice->since_ns, slice->until_ns, slice->identity };
+	const struct description *last = mt_timelines__at(history->threads, slice->thread, ~0ULL);
+	/* The first also stands for all that came before. */
+	struct description next = { last ? slice->since_ns : 0, slice->until_ns, slice->identity };
 	struct run run = { slice->since_ns, slice->until_ns, slice->thread };
 
-	append(history->cpus, slice->cpu, &run, sizeof(run));
+	mt_timelines__add(history->cpus, slice->cpu, &run, sizeof(run));
 	if (slice->has_identity)
-		append(history->threads, slice->thread, &description, sizeof(description));
-}
-
-/* The last element that began by @ns, else the first. Both kinds start with since_ns. */
-static unsigned int index_at(GArray *array, __u64 ns)
-{
-	size_t size = g_array_get_element_size(array);
-	unsigned int low = 0, high = array->len;
-
-	while (high - low > 1) {
-		unsigned int middle = low + (high - low) / 2;
-
-		if (*(const __u64 *)(array->data + middle * size) <= ns)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+		mt_timelines__add(history->threads, slice->thread, &next, sizeof(next));
 }
 
 __u32 mt_thread_history__thread(const struct mt_thread_history *history, unsigned int cpu,
 				__u64 time_ns)
 {
-	GArray *runs = g_hash_table_lookup(history->cpus, GUINT_TO_POINTER(cpu));
-	const struct run *run;
+	const struct run *run = mt_timelines__at(history->cpus, cpu, time_ns);
 
-	if (!runs)
-		return MT_NO_TASK;
-	run = &g_array_index(runs, struct run, index_at(runs, time_ns));
-	return run->since_ns <= time_ns && time_ns <= run->until_ns ? run->thread : MT_NO_TASK;
+	return run && time_ns <= run->until_ns ? run->thread : MT_NO_TASK;
 }
 
 const struct mt_identity *mt_thread_history__identity(const struct mt_thread_history *history,
 						      __u32 thread, __u64 time_ns)
 {
-	GArray *all = g_hash_table_lookup(history->threads, GUINT_TO_POINTER(thread));
+	const struct description *then = mt_timelines__at(history->threads, thread, time_ns);
 
-	return all ? &g_array_index(all, struct description, index_at(all, time_ns)).identity :
-		     NULL;
+	return then ? &then->identity : NULL;
 }
 
-static void trim_array(void *key, void *array, void *ns)
+static void trim(void *key, void *timeline, void *ns)
 {
-	g_array_remove_range(array, 0, index_at(array, *(const __u64 *)ns));
+	mt_timeline__trim(timeline, *(const __u64 *)ns);
 }
 
 void mt_thread_history__trim(struct mt_thread_history *history, __u64 ns)
 {
-	g_hash_table_foreach(history->cpus, trim_array, &ns);
-	g_hash_table_foreach(history->threads, trim_array, &ns);
+	g_hash_table_foreach(history->cpus, trim, &ns);
+	g_hash_table_foreach(history->threads, trim, &ns);
 }
 
 static gboolean is_stale(void *key, void *value, void *ns)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "base/timeline.h"
 #include "perfdata/threads.h"
 
 #define FOREVER (~0ULL)
@@ -47,33 +48,6 @@ static struct state latest(const struct mt_threads *threads, __u32 tid)
 	return thread ? *state_at(thread, thread->states->len - 1) : (struct state){};
 }
 
-/* How many had begun by then, of states or switches: both start with their time. */
-static unsigned int begun_by(GArray *history, __u64 time_ns)
-{
-	unsigned int low = 0, high = history->len, size = g_array_get_element_size(history);
-
-	while (low < high) {
-		unsigned int middle = (low + high) / 2;
-
-		if (*(const __u64 *)(history->data + (size_t)middle * size) <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* Returns how many are left. */
-static unsigned int drop_outdated(GArray *history, __u64 before_ns)
-{
-	unsigned int begun = begun_by(history, before_ns);
-
-	/* Only when it pays for moving the rest. */
-	if (begun > 1 && begun > history->len / 4)
-		g_array_remove_range(history, 0, begun - 1);
-	return history->len;
-}
-
 static void change(struct mt_threads *threads, __u32 tid, struct state state)
 {
 	struct thread *thread = find(threads, tid), *leader;
@@ -99,7 +73,7 @@ struct mt_threads *mt_threads__new(void)
 	struct mt_threads *threads = g_new0(struct mt_threads, 1);
 
 	threads->by_tid = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
-	threads->switches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	threads->switches = mt_timelines__new();
 	change(threads, 0, (struct state){ .comm = "swapper" });
 	return threads;
 }
@@ -152,36 +126,28 @@ void mt_threads__mmap(struct mt_threads *threads, __u64 time_ns, __u32 pid)
 
 void mt_threads__switch(struct mt_threads *threads, __u64 time_ns, __u32 cpu, __u32 pid, __u32 tid)
 {
-	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
 	struct task_switch entry = { time_ns, pid, tid };
 
-	if (!history) {
-		history = g_array_new(FALSE, FALSE, sizeof(entry));
-		g_hash_table_insert(threads->switches, GUINT_TO_POINTER(cpu), history);
-	}
-	g_array_append_val(history, entry);
+	mt_timelines__add(threads->switches, cpu, &entry, sizeof(entry));
 	threads->nr_switches++;
 }
 
 void mt_threads__running(struct mt_threads *threads, __u64 time_ns, __u32 cpu, struct mt_key *key)
 {
-	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
-	unsigned int begun = history ? begun_by(history, time_ns) : 0;
+	const struct task_switch *last = mt_timelines__at(threads->switches, cpu, time_ns);
 
-	if (!begun)
+	if (!last)
 		return;
-	key->pid = g_array_index(history, struct task_switch, begun - 1).pid;
-	key->tid = g_array_index(history, struct task_switch, begun - 1).tid;
+	key->pid = last->pid;
+	key->tid = last->tid;
 }
 
 void mt_threads__forget_switches(struct mt_threads *threads, __u32 cpu, __u64 before_ns)
 {
 	GArray *history = g_hash_table_lookup(threads->switches, GUINT_TO_POINTER(cpu));
 
-	if (!history)
-		return;
-	threads->nr_switches -= history->len;
-	threads->nr_switches += drop_outdated(history, before_ns);
+	if (history)
+		threads->nr_switches -= mt_timeline__trim(history, before_ns);
 }
 
 bool mt_threads__exit(struct mt_threads *threads, __u64 time_ns, __u32 pid, __u32 tid)
@@ -203,10 +169,11 @@ void mt_threads__forget(struct mt_threads *threads, __u64 before_ns)
 	threads->changes++;
 	g_hash_table_iter_init(&iter, threads->by_tid);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread)) {
+		mt_timeline__trim(thread->states, before_ns);
 		if (thread->exit_ns < before_ns && !thread->running)
 			g_hash_table_iter_remove(&iter);
 		else
-			threads->states += drop_outdated(thread->states, before_ns);
+			threads->states += thread->states->len;
 	}
 }
 
@@ -219,7 +186,7 @@ static const struct state *narrow(const struct mt_threads *threads, __u32 tid, _
 
 	if (!thread)
 		return NULL;
-	begun = begun_by(thread->states, time_ns);
+	begun = mt_timeline__begun(thread->states, time_ns);
 	if (begun < thread->states->len)
 		span->until_ns = MIN(span->until_ns, state_at(thread, begun)->since_ns);
 	if (!begun)
