@@ -13,6 +13,7 @@
 #include "capture/machine.h"
 #include "capture/program.h"
 #include "capture/sampling.h"
+#include "names/helper.h"
 #include "names/tasks.h"
 #include "memtrace.skel.h"
 
@@ -292,16 +293,22 @@ int mt_capture__fd(const struct mt_capture *capture)
 
 static void drain(struct mt_capture *capture)
 {
-	__u64 now_ns = mt_now_ns(), own_ns = mt_cost__own_ns(), before_ns = capture->drained_ns;
-
 	call_modules(capture, flush);
 	mt_kernel_table__swap(capture->table);
 	call_modules(capture, read);
 	capture->loop->must_drain = false;
 	mt_kernel_table__drain(capture->table);
+}
+
+static void drain_and_label(struct mt_capture *capture)
+{
+	__u64 now_ns = mt_now_ns(), own_ns = mt_cost__own_ns();
+
+	drain(capture);
+	call_modules(capture, refine);
 	mt_gather__flush(capture->gather);
 	/* A module may hold a sample back until the next drain, but no longer. */
-	mt_tasks__forget(mt_gather__tasks(capture->gather), before_ns);
+	mt_tasks__forget(mt_gather__tasks(capture->gather), capture->drained_ns);
 	capture->drained_ns = now_ns;
 	mt_sampling__drained(capture->loop->sampling, mt_cost__own_ns() - own_ns);
 }
@@ -333,8 +340,10 @@ void mt_capture__work(struct mt_capture *capture)
 
 	if (!ticked)
 		call_modules(capture, read);
+	if (!ticked && !mt_helper__is_awaited())
+		call_modules(capture, refine);
 	if (ticked || loop->must_drain)
-		drain(capture);
+		(mt_helper__is_awaited() ? drain : drain_and_label)(capture);
 	if (!ticked || !capture->running)
 		return;
 	if (++loop->ticks % TICKS_A_SECOND == 0) {
@@ -357,15 +366,17 @@ const struct mt_profile *mt_capture__peek(struct mt_capture *capture)
 struct mt_profile *mt_capture__take(struct mt_capture *capture)
 {
 	struct mt_profile *profile = mt_gather__profile(capture->gather);
-	__u64 end_ns = capture->running ? mt_now_ns() : capture->loop->stopped_ns;
+	__u64 end_ns;
 
+	drain_and_label(capture);
+	/* That may have taken a while. What comes during the next wait is the next period's. */
+	end_ns = capture->running ? mt_now_ns() : capture->loop->stopped_ns;
 	drain(capture);
 	profile->duration_s = (double)(end_ns - capture->loop->period_began_ns) / MT_NS_PER_S;
 	profile->cpus_online = capture->online_cpus->len;
 	capture->loop->period_began_ns = end_ns;
 	call_modules(capture, report, profile);
 	mt_sampling__report(capture->loop->sampling, profile);
-	mt_gather__flush(capture->gather);
 	mt_kernel_table__report(capture->table, profile);
 	return mt_gather__take(capture->gather);
 }

@@ -24,7 +24,9 @@
 #define BURST_NS	(100 * MT_NS_PER_MS)
 #define WAKEUPS_A_BURST 16
 #define PAUSE_NS	(5 * MT_NS_PER_MS)
-#define PRELOAD_NS	(100 * MT_NS_PER_MS)
+/* Records pile up only while a helper is awaited. */
+#define MAX_PENDING (ALL_RINGS_BYTES / 64)
+#define PRELOAD_NS  (100 * MT_NS_PER_MS)
 
 struct cpu_ring {
 	int fd;
@@ -44,7 +46,7 @@ struct mappings {
 	__u64 burst_began_ns;
 	unsigned int wakeups;
 	bool paused;
-	__u64 applied; /* records */
+	__u64 read_ns;
 	double wakeup_ns;
 	__u64 hurried_ns;
 	__u64 checked_ns; /* when the list of CPUs was last known to be right */
@@ -166,33 +168,57 @@ static int compare_times(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
+static void read_rings(struct mappings *mappings)
+{
+	mappings->read_ns = mt_now_ns();
+	g_hash_table_foreach(mappings->rings, read_ring, mappings);
+	if (mappings->pending->len <= MAX_PENDING)
+		return;
+	g_ptr_array_sort(mappings->pending, compare_times);
+	note_loss(mappings, time_of(mappings->pending->pdata[MAX_PENDING / 2]));
+	g_ptr_array_set_size(mappings->pending, MAX_PENDING / 2);
+}
+
 /* Later records wait: what came before them may be in a ring that had already been read. */
-static void read_rings(void *state)
+static void apply_records(void *state)
 {
 	struct mappings *mappings = state;
+	__u64 lost_from_ns = mappings->lost_from_ns, lost_until_ns = mappings->lost_until_ns;
 	GPtrArray *pending = mappings->pending;
-	__u64 now_ns = mt_now_ns();
 	unsigned int due = 0;
+	g_autofree void **records = NULL;
 
-	g_hash_table_foreach(mappings->rings, read_ring, mappings);
 	g_ptr_array_sort(pending, compare_times);
-	if (mappings->lost_until_ns)
-		now_ns = G_MAXUINT64;
-	while (due < pending->len && time_of(pending->pdata[due]) <= now_ns)
-		apply(mappings, pending->pdata[due++]);
+	while (due < pending->len &&
+	       (lost_until_ns || time_of(pending->pdata[due]) <= mappings->read_ns))
+		due++;
+	/* The rings may be read again meanwhile. */
+	records = g_new(void *, due);
+	for (unsigned int i = 0; i < due; i++)
+		records[i] = g_steal_pointer(&pending->pdata[i]);
 	g_ptr_array_remove_range(pending, 0, due);
-	mappings->applied += due;
-	if (mappings->lost_until_ns) {
-		mt_debug("records of mappings may have been lost; reading /proc again");
-		mt_tasks__lost(mappings->tasks, mappings->lost_from_ns, mappings->lost_until_ns);
-		mappings->lost_until_ns = 0;
+	mappings->lost_until_ns = 0;
+	for (unsigned int i = 0; i < due; i++) {
+		apply(mappings, records[i]);
+		g_free(records[i]);
 	}
+	if (lost_until_ns) {
+		mt_debug("records of mappings may have been lost; reading /proc again");
+		mt_tasks__lost(mappings->tasks, lost_from_ns, lost_until_ns);
+	}
+}
+
+static void catch_up(void *state)
+{
+	read_rings(state);
+	apply_records(state);
 }
 
 static void on_wakeup(void *state)
 {
 	struct mappings *mappings = state;
-	__u64 now_ns = mt_now_ns(), expirations, applied = mappings->applied;
+	__u64 now_ns = mt_now_ns(), expirations;
+	unsigned int pending = mappings->pending->len;
 
 	if (mappings->paused && read(mappings->timer_fd, &expirations, sizeof(expirations)) > 0) {
 		mappings->paused = false;
@@ -203,7 +229,7 @@ static void on_wakeup(void *state)
 		mappings->burst_began_ns = now_ns;
 		mappings->wakeups = 0;
 	}
-	if (mappings->paused || mappings->applied == applied ||
+	if (mappings->paused || mappings->pending->len == pending ||
 	    ++mappings->wakeups <= WAKEUPS_A_BURST)
 		return;
 	mappings->paused = true;
@@ -287,7 +313,7 @@ static int prepare(const struct mt_capture *capture, void **state)
 	mappings->rings = g_hash_table_new_full(NULL, NULL, NULL, close_ring);
 	mappings->pending = g_ptr_array_new_with_free_func(g_free);
 	mt_tasks__follow(mappings->tasks,
-			 &(struct mt_tasks_feed){ mappings->has_data, read_rings, mappings });
+			 &(struct mt_tasks_feed){ mappings->has_data, catch_up, mappings });
 	mappings->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	mappings->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	*state = mappings;
@@ -298,12 +324,12 @@ static int prepare(const struct mt_capture *capture, void **state)
 	return 0;
 }
 
+/* Not from stat, which waits while the process is in an exec. */
 static bool is_running(__u32 pid)
 {
-	g_autofree char *stat = mt_file__text("/proc/%u/stat", pid);
-	const char *name_end = stat ? strrchr(stat, ')') : NULL;
+	g_autofree char *status = mt_file__text("/proc/%u/status", pid);
 
-	return name_end && g_str_has_prefix(name_end, ") R");
+	return status && strstr(status, "\nState:\tR");
 }
 
 /*
@@ -367,7 +393,6 @@ static void cpu_came(void *state, unsigned int cpu)
 	if (err)
 		mt_warn("cannot follow mappings on CPU %u: %s", cpu, g_strerror(-err));
 	note_loss(mappings, mappings->checked_ns - MT_NS_PER_S);
-	read_rings(mappings);
 }
 
 static void free_mappings(void *state)
@@ -387,6 +412,7 @@ const struct mt_module mt_module_mappings = {
 	.prepare = prepare,
 	.open = open_rings,
 	.read = on_wakeup,
+	.refine = apply_records,
 	.tick = tick,
 	.cpu_came = cpu_came,
 	.free = free_mappings,

@@ -40,6 +40,11 @@ struct mt_module {
 	void (*flush)(void *state);
 	/* Whenever a watched descriptor is readable, and before the table's cells are named. */
 	void (*read)(void *state);
+	/*
+	 * After read(): the only hook that may ask for names, and so wait for a helper. Sampling
+	 * goes on meanwhile, so the other hooks can be called from within it.
+	 */
+	void (*refine)(void *state);
 	/* About once a second. */
 	void (*tick)(void *state);
 	/* A CPU has come online, perhaps again: events that were open on it are dead. */

@@ -11,6 +11,7 @@
 #include "memtrace.skel.h"
 
 #define MAX_FUNCTION_BYTES (256 << 10)
+#define MAX_ROUGH	   4096
 #define TURN_NS		   (50 * MT_NS_PER_MS)
 
 struct timer {
@@ -19,7 +20,8 @@ struct timer {
 	struct mt_plan_slot *plans;
 	struct ring_buffer *ring;
 	__u64 turn_ends_ns;
-	GArray *held; /* struct mt_sample: their cgroups' names may still be on the way */
+	GArray *rough; /* struct mt_undecoded_sample: decoded from their windows alone so far */
+	GArray *held;  /* the same: their cgroups' names may still be on the way */
 };
 
 struct code {
@@ -74,23 +76,10 @@ static GBytes *read_function(struct timer *timer, const struct mt_sample *sample
 	return g_steal_pointer(&bytes);
 }
 
-static void decode(struct timer *timer, const struct mt_undecoded_sample *undecoded,
-		   struct mt_access_plan *plan)
-{
-	struct code code = code_of_window(&undecoded->window);
-	g_autoptr(GBytes) function = NULL;
-
-	mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, plan);
-	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
-	if ((plan->when || plan->marks) && (timer->capture->request.fields & MT_FIELD_IMAGE))
-		function = read_function(timer, &undecoded->sample, &code);
-	if (function)
-		mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, plan);
-}
-
 static const struct mt_access_plan *find_or_decode(struct timer *timer,
 						   const struct mt_undecoded_sample *undecoded)
 {
+	struct code code = code_of_window(&undecoded->window);
 	struct mt_plan_slot *chosen = NULL;
 	__u32 victim = g_random_int_range(0, MT_PLAN_WAYS);
 
@@ -104,20 +93,52 @@ static const struct mt_access_plan *find_or_decode(struct timer *timer,
 	}
 	__atomic_store_n(&chosen->tag, 0, __ATOMIC_RELAXED);
 	__sync_synchronize();
-	decode(timer, undecoded, &chosen->plan);
+	mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, &chosen->plan);
 	__atomic_store_n(&chosen->tag, undecoded->tag, __ATOMIC_RELEASE);
+	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
+	if ((chosen->plan.when || chosen->plan.marks) &&
+	    (timer->capture->request.fields & MT_FIELD_IMAGE) && timer->rough->len < MAX_ROUGH)
+		g_array_append_vals(timer->rough, undecoded, 1);
 	return &chosen->plan;
+}
+
+static void decode_in_function(struct timer *timer, const struct mt_undecoded_sample *undecoded)
+{
+	struct code code = code_of_window(&undecoded->window);
+	g_autoptr(GBytes) function = read_function(timer, &undecoded->sample, &code);
+
+	for (__u32 way = 0; function && way < MT_PLAN_WAYS; way++) {
+		struct mt_plan_slot *slot = &timer->plans[mt_plan_slot_index(undecoded->tag, way)];
+
+		if (slot->tag != undecoded->tag)
+			continue;
+		__atomic_store_n(&slot->tag, 0, __ATOMIC_RELAXED);
+		__sync_synchronize();
+		mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, &slot->plan);
+		__atomic_store_n(&slot->tag, undecoded->tag, __ATOMIC_RELEASE);
+	}
+}
+
+static void refine(void *state)
+{
+	struct timer *timer = state;
+	__u64 until_ns = mt_now_ns() + TURN_NS;
+
+	while (timer->rough->len && mt_now_ns() < until_ns) {
+		struct mt_undecoded_sample undecoded = g_array_index(
+			timer->rough, struct mt_undecoded_sample, timer->rough->len - 1);
+
+		g_array_set_size(timer->rough, timer->rough->len - 1);
+		decode_in_function(timer, &undecoded);
+	}
 }
 
 static int on_undecoded(void *context, void *data, size_t size)
 {
-	const struct mt_undecoded_sample *undecoded = data;
-	struct mt_sample sample = undecoded->sample;
 	struct timer *timer = context;
 
-	mt_access_plan__apply(find_or_decode(timer, undecoded), &undecoded->regs, NULL,
-			      &sample.key);
-	g_array_append_val(timer->held, sample);
+	find_or_decode(timer, data);
+	g_array_append_vals(timer->held, data, 1);
 	/* On a large machine they can come faster than they are decoded: let the rest have a turn.
 	 */
 	return timer->capture->running && mt_now_ns() > timer->turn_ends_ns ? -EAGAIN : 0;
@@ -143,7 +164,8 @@ static int prepare(const struct mt_capture *capture, void **state)
 
 	timer->capture = capture;
 	timer->isa = mt_isa__find(json_string_value(json_object_get(profile->facts, "arch")));
-	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_sample));
+	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
+	timer->rough = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
 	note_only_op(profile, capture->request.ops);
 	capture->settings->skip_idle = true;
 	bpf_map__set_max_entries(capture->skel->maps.plans, MT_PLAN_SLOTS);
@@ -165,9 +187,14 @@ static int open_maps(void *state)
 
 static void feed_held(struct timer *timer)
 {
-	for (unsigned int i = 0; i < timer->held->len; i++)
-		mt_gather__sample(timer->capture->gather,
-				  &g_array_index(timer->held, struct mt_sample, i));
+	for (unsigned int i = 0; i < timer->held->len; i++) {
+		struct mt_undecoded_sample *held =
+			&g_array_index(timer->held, struct mt_undecoded_sample, i);
+
+		mt_access_plan__apply(find_or_decode(timer, held), &held->regs, NULL,
+				      &held->sample.key);
+		mt_gather__sample(timer->capture->gather, &held->sample);
+	}
 	g_array_set_size(timer->held, 0);
 }
 
@@ -190,6 +217,7 @@ static void free_timer(void *state)
 	struct timer *timer = state;
 
 	g_array_unref(timer->held);
+	g_array_unref(timer->rough);
 	g_free(timer);
 }
 
@@ -199,6 +227,7 @@ const struct mt_sampler mt_sampler_timer = {
 		.prepare = prepare,
 		.open = open_maps,
 		.read = read_ring,
+		.refine = refine,
 		.report = report,
 		.free = free_timer,
 	},
