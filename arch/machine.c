@@ -186,3 +186,10 @@ bool mt_machine__is_guest(const struct mt_machine *machine)
 	return (model && strstr(model, "qemu")) ||
 	       *mt_machine__text(machine, "sys/hypervisor/type") || firmware_is_virtual(machine);
 }
+
+/* Each virtual machine holds a reference to the vendor's KVM module. */
+bool mt_machine__hosts_guests(const struct mt_machine *machine)
+{
+	return mt_machine__number(machine, "sys/module/kvm_intel/refcnt", 0) > 0 ||
+	       mt_machine__number(machine, "sys/module/kvm_amd/refcnt", 0) > 0;
+}

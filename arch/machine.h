@@ -48,5 +48,6 @@ char *mt_machine__cpu_name(const struct mt_machine *machine);
 /* An Arm CPU's identity, or 0. */
 __u64 mt_machine__midr(const struct mt_machine *machine, unsigned int cpu);
 bool mt_machine__is_guest(const struct mt_machine *machine);
+bool mt_machine__hosts_guests(const struct mt_machine *machine);
 
 #endif

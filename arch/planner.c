@@ -152,6 +152,51 @@ bool mt_planner__is_event(const struct mt_planner *planner, const struct mt_plan
 	       mt_pmu__term(pmu, "umask", &listed) == mt_pmu__term(pmu, "umask", &event->attr);
 }
 
+/* About how often a CPU that is busy with nothing else counts the event in a second. */
+static __u64 peak_rate(const struct mt_event *event)
+{
+	switch (event->source) {
+	case MT_SOURCE_IBS:
+		return 3200000000;
+	case MT_SOURCE_POWER:
+		return 20000000;
+	case MT_SOURCE_FAULTS:
+		return 1000000;
+	case MT_SOURCE_COUNTERS:
+		return event->level == MT_COUNTS_ALL	? 1000000000 :
+		       event->level == MT_LEVEL_L1_MISS ? 200000000 :
+							  50000000;
+	default:
+		/* Only one load at a time is timed. */
+		return event->ldlat ? 600000000 / event->ldlat : 1000000000;
+	}
+}
+
+/* One event in frequency mode, on any CPU, gives every nohz_full CPU its tick back. */
+static void avoid_frequency_mode(struct mt_planner *planner, struct mt_planned_event *event)
+{
+	const char *tickless = mt_machine__text(planner->machine, MT_CPU_DIR "/nohz_full");
+	struct perf_event_attr *attr = &event->attr;
+
+	if (!attr->freq || !g_ascii_isdigit(*tickless))
+		return;
+	attr->freq = 0;
+	/* Odd, to stay out of step with loops. IBS takes only multiples of 16. */
+	attr->sample_period = peak_rate(&event->meaning) / attr->sample_freq | 1;
+	if (event->meaning.source == MT_SOURCE_IBS)
+		attr->sample_period = MAX(attr->sample_period, 256) / 16 * 16;
+	mt_planner__note(planner, "Periods are fixed, so that nohz_full CPUs stay without a tick: "
+				  "a CPU with few accesses gives few samples.");
+}
+
+void mt_planner__exclude_guests(struct mt_planner *planner, struct mt_planned_event *event)
+{
+	event->attr.exclude_guest = 1;
+	if (mt_machine__hosts_guests(planner->machine))
+		mt_planner__note(planner, "Virtual machines run here, and their own accesses are "
+					  "not sampled.");
+}
+
 void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *events,
 		     unsigned int count)
 {
@@ -163,5 +208,7 @@ void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *
 
 	g_assert(count <= MT_MAX_GROUP_EVENTS);
 	memcpy(group.events, events, count * sizeof(*events));
+	for (unsigned int i = 0; i < count; i++)
+		avoid_frequency_mode(planner, &group.events[i]);
 	g_array_append_val(planner->plan->groups, group);
 }

@@ -58,6 +58,8 @@ bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *eve
 /* Whether the event is the one that the PMU lists as @name, whatever its thresholds. */
 bool mt_planner__is_event(const struct mt_planner *planner, const struct mt_planned_event *event,
 			  const char *name);
+/* For every event of an x86 core PMU: any other stops KVM from lending that PMU to a new guest. */
+void mt_planner__exclude_guests(struct mt_planner *planner, struct mt_planned_event *event);
 /* Adds a group on the current PMU. It takes each perf_name. */
 void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *events,
 		     unsigned int count);

@@ -37,6 +37,7 @@ static void add_counter(struct mt_planner *planner, const struct mt_counter *cou
 		event.perf_name = g_strconcat(planner->pmu.name, "/", counter->name, NULL);
 	}
 	attr->type = PERF_TYPE_HW_CACHE;
+	mt_planner__exclude_guests(planner, &event);
 	mt_planner__add(planner, &event, 1);
 }
 

@@ -26,6 +26,7 @@ static struct mt_planned_event precise_event(struct mt_planner *planner, const c
 	struct mt_planned_event event = mt_planner__event(planner, name, op, MT_PRECISE_HZ);
 
 	event.attr.precise_ip = precise_ip;
+	mt_planner__exclude_guests(planner, &event);
 	/* Without it, the kernel refuses a program that takes stacks on a precise event. */
 	if (planner->request.fields & MT_FIELD_STACK)
 		event.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -49,6 +50,7 @@ static void add_loads(struct mt_planner *planner, struct mt_planned_event *loads
 			  .exclude_user = loads->attr.exclude_user,
 			  .exclude_kernel = loads->attr.exclude_kernel },
 	};
+	mt_planner__exclude_guests(planner, &group[0]);
 	group[1] = *loads;
 	if (!mt_planner__encode(planner, &group[0], "mem-loads-aux")) {
 		g_free(loads->perf_name);

@@ -40,7 +40,8 @@ cross-arm64 cross-ppc64el: cross-%: | $(AFTER_DEPS)
 		PKG_CONFIG='$(call cross_pkg_config,$*)' $(CROSS_GOALS_$*)
 
 # Turns off what needs more tools, or a newer compiler than the host has.
-MODULE_SETTINGS := CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=
+MODULE_SETTINGS := CONFIG_DEBUG_INFO_BTF_MODULES= CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT= \
+	CONFIG_PAHOLE_VERSION=0
 
 GUEST_PROGRAMS = $(patsubst tests/guest/programs/%.c,$(GUESTS)/$(1)/%,\
 	$(wildcard tests/guest/programs/*.c))

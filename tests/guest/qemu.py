@@ -16,7 +16,6 @@ KERNELS = {line.split()[0]: Kernel(*line.split())
            if not line.startswith("#")}
 CGROUPS = "/sys/fs/cgroup"
 MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
-TIMEOUT = 120
 
 Machine = collections.namedtuple("Machine", "arch cpu smp append", defaults=("2,sockets=2", ""))
 
@@ -54,7 +53,7 @@ def qemu_command(machine, kernel, port):
         -object memory-backend-ram,id=m0,size=512M -numa node,nodeid=0,cpus=0,memdev=m0
         -object memory-backend-ram,id=m1,size=512M -numa node,nodeid=1,cpus=1,memdev=m1
         -chardev socket,id=agent,fd={port} -device virtio-serial-pci,max_ports=2
-        -device virtserialport,chardev=agent
+        -device virtserialport,chardev=agent -device sdhci-pci -trace sdhci_access
         -append 'console={console} quiet panic=-1 mitigations=off cryptomgr.notests
                  nowatchdog rcupdate.rcu_expedited=1 {machine.append}'""")
     return command + ["-kernel", files / "kernel/vmlinuz", "-initrd", files / "initramfs"]
@@ -93,6 +92,8 @@ class Job:
 
 
 class Guest:
+    timeout = 120
+
     def __init__(self, name, kernel):
         self.name, self.kernel = name, kernel
         self.spent = False  # set it after a change that only a reboot undoes
@@ -100,12 +101,15 @@ class Guest:
         self.console = tempfile.NamedTemporaryFile()
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            ours.settimeout(TIMEOUT)
+            ours.settimeout(self.timeout)
             self.port = ours.makefile("rwb")
-            self.qemu = subprocess.Popen(qemu_command(MACHINES[name], kernel, theirs.fileno()),
+            self.qemu = subprocess.Popen(self.command(theirs.fileno()),
                                          pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL,
                                          stdout=self.console, stderr=self.console)
         self.answer()
+
+    def command(self, port):
+        return qemu_command(MACHINES[self.name], self.kernel, port)
 
     def power_off(self):
         self.spent = True

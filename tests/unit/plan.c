@@ -361,3 +361,61 @@ Test(plan, the_rate_stays_within_the_kernels_limit)
 	cr_expect_eq(event_of(plan, 0)->attr.sample_freq, 250);
 	cr_expect(notes_mention(plan, "perf_event_max_sample_rate"));
 }
+
+Test(plan, only_events_of_x86_cores_exclude_guests)
+{
+	static const struct {
+		const char *machine;
+		enum mt_method method;
+		bool excludes;
+	} cases[] = {
+		{ "sapphire-rapids", MT_METHOD_PRECISE, true },
+		{ "alder-lake", MT_METHOD_COUNTERS, true },
+		{ "zen4", MT_METHOD_COUNTERS, true },
+		{ "zen4", MT_METHOD_PRECISE, false },
+		{ "sapphire-rapids", MT_METHOD_TIMER, false },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(MtPlan) plan =
+			plan_changed(cases[i].machine, "/sys/module/kvm_intel/refcnt 3",
+				     cases[i].method, (struct mt_plan_request){ 0 });
+
+		cr_assert(plan->groups->len);
+		for (unsigned int j = 0; j < plan->groups->len; j++) {
+			cr_expect_eq(mt_plan__group(plan, j)->events[0].attr.exclude_guest,
+				     cases[i].excludes);
+			cr_expect_eq(event_of(plan, j)->attr.exclude_guest, cases[i].excludes);
+		}
+		cr_expect_eq(notes_mention(plan, "Virtual machines"), cases[i].excludes);
+	}
+}
+
+Test(plan, no_event_has_a_frequency_where_a_cpu_is_nohz_full)
+{
+	static const struct {
+		const char *machine;
+		enum mt_method method;
+		__u64 freq, period;
+	} cases[] = {
+		{ "sapphire-rapids", MT_METHOD_PRECISE, 0, 20001 },
+		{ "sapphire-rapids", MT_METHOD_PRECISE, 100, 200001 },
+		{ "zen4", MT_METHOD_PRECISE, 0, 3200000 },
+		{ "power10", MT_METHOD_PRECISE, 0, 20001 },
+		{ "monaka", MT_METHOD_COUNTERS, 0, 4000001 },
+		{ "zen4", MT_METHOD_FAULTS, 100, 10001 },
+	};
+	g_autoptr(MtPlan) usual = plan_changed("zen4", "/" MT_CPU_DIR "/nohz_full (null)",
+					       MT_METHOD_PRECISE, (struct mt_plan_request){ 0 });
+
+	cr_expect(event_of(usual, 0)->attr.freq);
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(MtPlan) plan = plan_changed(
+			cases[i].machine, "/" MT_CPU_DIR "/nohz_full 2-3", cases[i].method,
+			(struct mt_plan_request){ .freq = cases[i].freq });
+
+		cr_expect_eq(event_of(plan, 0)->attr.sample_period, cases[i].period, "%zu", i);
+		for (unsigned int j = 0; j < plan->groups->len; j++)
+			cr_expect_not(event_of(plan, j)->attr.freq);
+	}
+}

@@ -19,7 +19,8 @@ static const char *const machine_files[] = {
 	"sys/firmware/devicetree/base/compatible",
 	"sys/hypervisor/type",
 	"sys/kernel/security/lockdown",
-	MT_CPU_DIR "/{online,vulnerabilities/meltdown}",
+	"sys/module/kvm_{intel,amd}/refcnt",
+	MT_CPU_DIR "/{online,nohz_full,vulnerabilities/meltdown}",
 	MT_CPU_DIR "/cpu[0-9]*/regs/identification/midr_el1",
 };
 

@@ -5,6 +5,7 @@
  * Each access written to /dev/testpmu is shown at once, in the writer's context, to the events
  * that run on the writer's CPU.
  */
+#include <linux/delay.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -22,6 +23,21 @@ struct tp_counts tp_counts;
 module_param_named(delivered, tp_counts.delivered.counter, int, 0444);
 module_param_named(batched, tp_counts.batched.counter, int, 0444);
 module_param_named(throttled, tp_counts.throttled.counter, int, 0444);
+
+#if TP_MEDIATED_PMU
+/* A write starts and ends a virtual machine that borrows the PMU, as far as perf is concerned. */
+static int try_guest(const char *text, const struct kernel_param *parameter)
+{
+	int (*borrow)(void) = tp_find_function("perf_create_mediated_pmu");
+	void (*give_back)(void) = tp_find_function("perf_release_mediated_pmu");
+	int err = borrow();
+
+	if (!err)
+		give_back();
+	return err;
+}
+module_param_call(try_guest, try_guest, NULL, NULL, 0200);
+#endif
 
 static const char *const directories[] = { "", "format", "events", "caps" };
 
@@ -126,7 +142,14 @@ static int tp_filter_match(struct perf_event *event)
 
 static void show_access(const struct tp_access *access, bool last)
 {
+	const struct tp_driver *driver = pmus[0].model->driver;
+
 	local_irq_disable(); /* as in an overflow interrupt, no event comes or goes meanwhile */
+	while (driver->is_paused && driver->is_paused()) {
+		local_irq_enable();
+		msleep(1);
+		local_irq_disable();
+	}
 	for (int i = 0; i < counters; i++) {
 		struct perf_event *event = tp_running()[i];
 

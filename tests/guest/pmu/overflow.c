@@ -20,12 +20,16 @@
 static bool always_batch;
 module_param(always_batch, bool, 0444);
 
+/* A hypervisor that hides the registers of the latency threshold and of the offcore events. */
+static bool hide_registers;
+module_param(hide_registers, bool, 0444);
+
 typedef int sample_handler(struct perf_event *, struct perf_sample_data *, struct pt_regs *);
 static sample_handler *overflow_handler, *ring_writer;
 static typeof(perf_callchain) *unwind;
 
-/* For a function that is not exported: a kprobe that is never armed yields its address. */
-static void *find_function(const char *name)
+/* A kprobe that is never armed yields the address. */
+void *tp_find_function(const char *name)
 {
 	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
 	void *address;
@@ -39,9 +43,9 @@ static void *find_function(const char *name)
 
 int tp_overflow_init(void)
 {
-	overflow_handler = find_function("perf_event_overflow");
-	ring_writer = find_function("perf_event_output");
-	unwind = find_function("perf_callchain");
+	overflow_handler = tp_find_function("perf_event_overflow");
+	ring_writer = tp_find_function("perf_event_output");
+	unwind = tp_find_function("perf_callchain");
 	return overflow_handler && ring_writer && unwind ? 0 : -ENOENT;
 }
 
@@ -79,16 +83,19 @@ static void emit(struct perf_event *event, const struct tp_access *access, u64 f
 {
 	struct pt_regs regs = *task_pt_regs(current);
 	struct perf_sample_data data;
+	u64 ip;
 
 	if (tp_in_kernel(access)) {
 		memset(&regs, 0, sizeof(regs));
 		perf_fetch_caller_regs(&regs);
 	}
-	if (access->ip)
-		instruction_pointer_set(&regs, access->ip);
+	ip = access->ip ?: instruction_pointer(&regs);
 	fill(&data, event, access, fields);
+	/* The driver unwinds from the interrupt, and then puts the sampled address in. */
+	instruction_pointer_set(&regs, ip + access->skid);
 	if (data.sample_flags & PERF_SAMPLE_CALLCHAIN)
 		add_callchain(&data, unwind(event, &regs));
+	instruction_pointer_set(&regs, ip);
 	if (batched) {
 		atomic_inc(&tp_counts.batched);
 		ring_writer(event, &data, &regs);
@@ -132,6 +139,13 @@ static bool follows_aux(struct perf_event *event)
 	return leader->attr.config == TP_MEM_LOADS_AUX;
 }
 
+static void core_setup(struct pmu *pmu)
+{
+#if TP_MEDIATED_PMU
+	pmu->capabilities |= PERF_PMU_CAP_MEDIATED_VPMU;
+#endif
+}
+
 static int pebs_event_init(struct perf_event *event)
 {
 	const struct tp_model *model = tp_model_of(event);
@@ -139,6 +153,8 @@ static int pebs_event_init(struct perf_event *event)
 
 	if (attr->precise_ip && !is_sampling_event(event))
 		return -EINVAL;
+	if (hide_registers && attr->config == model->loads)
+		return -ENXIO;
 	if (!model->needs_aux || attr->config != model->loads)
 		return 0;
 	if ((attr->sample_type & PERF_SAMPLE_DATA_SRC) && !follows_aux(event))
@@ -182,7 +198,11 @@ static void pebs_access(struct perf_event *event, const struct tp_access *access
 		sample(event, access, 0, false);
 }
 
-const struct tp_driver tp_pebs = { .event_init = pebs_event_init, .access = pebs_access };
+const struct tp_driver tp_pebs = {
+	.setup = core_setup,
+	.event_init = pebs_event_init,
+	.access = pebs_access,
+};
 
 static void ibs_setup(struct pmu *pmu)
 {
@@ -232,7 +252,12 @@ const struct tp_driver tp_power = { .access = power_access };
 
 static int counter_event_init(struct perf_event *event)
 {
-	return event->attr.precise_ip ? -EOPNOTSUPP : 0;
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (hide_registers && attr->type == PERF_TYPE_HW_CACHE &&
+	    (attr->config & 0xff) == PERF_COUNT_HW_CACHE_LL)
+		return -ENXIO;
+	return attr->precise_ip ? -EOPNOTSUPP : 0;
 }
 
 /* A plain counter overflows once a period, and knows nothing about the access. */
@@ -281,6 +306,7 @@ static void counter_read(struct perf_event *event)
 }
 
 const struct tp_driver tp_counters = {
+	.setup = core_setup,
 	.read = counter_read,
 	.event_init = counter_event_init,
 	.start = counter_start,

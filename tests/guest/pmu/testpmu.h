@@ -9,6 +9,7 @@
 
 #define TP_MAX_COUNTERS	 16
 #define TP_PER_PMU_CTX	 (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0))
+#define TP_MEDIATED_PMU	 IS_ENABLED(CONFIG_PERF_GUEST_MEDIATED_PMU)
 #define TP_MEM_LOADS_AUX 0x8203
 
 /* How one family of hardware and its driver behave. Only @access is required. */
@@ -18,6 +19,8 @@ struct tp_driver {
 	void (*start)(struct perf_event *event);
 	void (*stop)(struct perf_event *event);
 	void (*read)(struct perf_event *event);
+	/* Whether accesses should wait, because an event is off only for a moment. */
+	bool (*is_paused)(void);
 	/* Runs with interrupts off. @last is set for the final access of a write. */
 	void (*access)(struct perf_event *event, const struct tp_access *access, bool last);
 };
@@ -61,6 +64,8 @@ struct tp_counts {
 extern struct tp_counts tp_counts;
 
 int tp_overflow_init(void);
+/* The address of a function that is not exported, or NULL. */
+void *tp_find_function(const char *name);
 
 static inline bool tp_is(const struct tp_access *access, unsigned int op)
 {

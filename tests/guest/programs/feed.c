@@ -44,6 +44,7 @@ static const struct {
 	size_t offset;
 } settings[] = {
 	{ "ip", offsetof(struct burst, access.ip) },
+	{ "skid", offsetof(struct burst, access.skid) },
 	{ "addr", offsetof(struct burst, access.addr) },
 	{ "data_src", offsetof(struct burst, access.data_src) },
 	{ "weight", offsetof(struct burst, access.weight) },
