@@ -33,7 +33,7 @@ def test_levels_latency_tlb_and_page_size_from_a_recording(recording):
     assert (heap["share"], heap["latency_mean"]) == pytest.approx((0.75, 280), abs=1e-3)
     assert (heap["tlb_misses"], index["tlb_misses"]) == (200, 0)
     assert (heap["page_size_bytes"], index["page_size_bytes"]) == (4096, 2 << 20)
-    assert any("try huge pages" in finding for finding in report["findings"])
+    assert [cause["cause"] for cause in report["causes"]] == ["translation"]
 
 
 def test_pages_and_lines_from_a_recording(recording):

@@ -45,9 +45,9 @@ def test_the_matrix_of_each_container(tmp_path):
     assert shares(report) == {"/web": [0.2, 0.8, 0], "/db": [1, 0, 0]}
     assert [(row["region"], row["share"]) for row in report["mappings"]] == [
         ("/dev/shm/ring", 0.75), ("[anon]", 0.25)]
-    advice, = report["findings"]
-    assert advice.startswith("/web: the memory is not local for 80%")
-    assert "cpuset.mems to 0, or its cpuset.cpus to 2-3" in advice
+    cause, = report["causes"]
+    assert (cause["cause"], cause["owner"], cause["cost_share"]) == ("remote-node", "/web", 0.8)
+    assert "cpuset.mems to 0, or its cpuset.cpus to 2-3" in cause["fix"]
     text = support.run("numa", "-i", tmp_path / "saved").stdout
     assert ["node", "0", "20.0%", "80.0%"] in [
         line.translate(dict.fromkeys(map(ord, "░▒▓█·"))).split() for line in text.splitlines()]

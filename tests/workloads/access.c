@@ -107,6 +107,18 @@ PATTERN scan(void)
 	KEEP(sum);
 }
 
+/* It makes no access but these, which soon wait for each other. */
+PATTERN prefetch(void)
+{
+	uint64_t value = state, *table = memory, mask = words - 1;
+
+	for (int i = 0; i < STEPS; i++) {
+		value = scramble(value);
+		__builtin_prefetch(&table[value >> 20 & mask]);
+	}
+	state = value;
+}
+
 PATTERN copy(void)
 {
 	memcpy(memory, memory + words / 2, words / 2 * sizeof(*memory));
@@ -191,6 +203,7 @@ static const struct pattern {
 	{ "split", split },
 	{ "skewed", skewed },
 	{ "scan", scan },
+	{ "prefetch", prefetch },
 	{ "copy", copy },
 	{ "stores", stores },
 #ifdef __x86_64__

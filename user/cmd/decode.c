@@ -44,14 +44,16 @@ static int add_word(struct mt_table *table, const char *text)
 			       "0x10268100142",
 			       text);
 	access = mt_data_src__decode(word, NULL);
+	mt_table__add_row(table);
 	/* As text, since a number with every bit set would mean "unknown". */
-	mt_table__text(table, mt_report__printf(table->report, "0x%llx", (__u64)word));
-	mt_table__text(table, mt_op_names[access.op]);
-	mt_table__text(table, mt_level_names[access.level]);
-	mt_table__text(table, mt_snoop_names[access.snoop]);
-	mt_table__text(table, mt_tlb_names[access.tlb]);
-	mt_table__text(table, mt_lock_names[access.lock]);
-	mt_table__text(table, meanings[access.level]);
+	mt_put_text_as(table, "word", "word", MT_TYPE_ADDRESS,
+		       mt_report__printf(table->report, "0x%llx", (__u64)word));
+	mt_put_text(table, "op", "op", mt_op_names[access.op]);
+	mt_put_text(table, "level", "level", mt_level_names[access.level]);
+	mt_put_text(table, "snoop", "snoop", mt_snoop_names[access.snoop]);
+	mt_put_text(table, "tlb", "tlb", mt_tlb_names[access.tlb]);
+	mt_put_text(table, "lock", "lock", mt_lock_names[access.lock]);
+	mt_put_text(table, NULL, "served from", meanings[access.level]);
 	return 0;
 }
 
@@ -75,18 +77,11 @@ static int add_words(struct mt_table *table, const GPtrArray *operands)
 
 static int run_decode(const struct mt_options *options)
 {
-	static const enum mt_dim dims[] = { MT_DIM_OP, MT_DIM_LEVEL, MT_DIM_SNOOP, MT_DIM_TLB,
-					    MT_DIM_LOCK };
 	g_autoptr(MtReport) report = mt_report__new(NULL, "decode");
 	struct mt_table *table = mt_report__table(report, "rows", "");
 	g_auto(MtSink) sink = {};
-	int err;
+	int err = add_words(table, options->operands);
 
-	mt_table__column(table, "word", "word", MT_TYPE_ADDRESS);
-	for (size_t i = 0; i < G_N_ELEMENTS(dims); i++)
-		mt_table__dim_column(table, dims[i], mt_dims[dims[i]].name);
-	mt_table__column(table, NULL, "served from", MT_TYPE_TEXT);
-	err = add_words(table, options->operands);
 	if (err)
 		return err;
 	return mt_sink__open(&sink, options) ?: mt_sink__print(&sink, report);

@@ -105,16 +105,14 @@ static void add_conditions(struct doctor *doctor)
 	g_autofree char *valid = cpu ? g_utf8_make_valid(cpu, -1) : NULL;
 
 	json_object_set_new(doctor->report->fields, "cpu", json_pack("s?", valid));
-	mt_table__column(table, "name", "machine", MT_TYPE_TEXT);
-	mt_table__column(table, "state", "", MT_TYPE_TEXT);
-	mt_table__column(table, "trouble", NULL, MT_TYPE_TEXT);
 	for (unsigned int i = 0; i < conditions->len; i++) {
 		const struct mt_condition *each =
 			&g_array_index(conditions, struct mt_condition, i);
 
-		mt_table__text(table, each->name);
-		mt_table__text(table, each->state);
-		mt_table__text(table, each->trouble);
+		mt_table__add_row(table);
+		mt_put_text(table, "name", "machine", each->name);
+		mt_put_text(table, "state", "", each->state);
+		mt_put_text(table, "trouble", NULL, each->trouble);
 		if (each->trouble && !strstr(cause ?: "", each->trouble))
 			mt_report__note(doctor->report, "%s: %s.", each->name, each->trouble);
 	}
@@ -141,21 +139,17 @@ static void add_sources(struct doctor *doctor)
 {
 	struct mt_table *table = mt_report__table(doctor->report, "rows", "");
 
-	mt_table__column(table, "method", "--source", MT_TYPE_TEXT);
-	mt_table__column(table, "available", doctor->options->sysroot ? "planned" : "works",
-			 MT_TYPE_FLAG);
-	mt_table__column(table, "source", "as", MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "gives", MT_TYPE_TEXT);
-	mt_table__column(table, "cause", NULL, MT_TYPE_TEXT);
 	for (enum mt_method method = 0; method < MT_METHOD_AUTO; method++) {
 		const struct diagnosis *diagnosis = &doctor->diagnoses[method];
 		enum mt_source source = diagnosis->plan->source;
 
-		mt_table__text(table, mt_method_names[method]);
-		mt_table__number(table, !diagnosis->cause);
-		mt_table__text(table, source ? mt_source_names[source] : NULL);
-		mt_table__text(table, offers[method]);
-		mt_table__text(table, diagnosis->cause);
+		mt_table__add_row(table);
+		mt_put_text(table, "method", "--source", mt_method_names[method]);
+		mt_put_flag(table, "available", doctor->options->sysroot ? "planned" : "works",
+			    !diagnosis->cause);
+		mt_put_text(table, "source", "as", source ? mt_source_names[source] : NULL);
+		mt_put_text(table, NULL, "gives", offers[method]);
+		mt_put_text(table, "cause", NULL, diagnosis->cause);
 		if (diagnosis->cause)
 			explain(doctor, method);
 	}

@@ -71,7 +71,7 @@ static bool can_run(const struct mt_known_run *known, const json_t *facts,
 	int least_cpus = 2;
 
 	sched_getaffinity(0, sizeof(allowed), allowed);
-	if (answers->source != MT_SOURCE_TIMER && mt_file__number(0, "/" MT_CPU_DIR "/smt/active"))
+	if (answers->source.unit != MT_UNIT_NS && mt_file__number(0, "/" MT_CPU_DIR "/smt/active"))
 		least_cpus++;
 	if (known->workload == MT_KNOWN_SHARED_LINE &&
 	    CPU_COUNT_S(sizeof(allowed), allowed) < least_cpus)
@@ -89,20 +89,17 @@ static bool has_enough(const struct mt_profile *so_far)
 	       (so_far->source == MT_SOURCE_IBS ? ENOUGH_IBS_SAMPLES : ENOUGH_SAMPLES);
 }
 
-static int sample_process(struct mt_options options, pid_t pid, struct mt_profile **profile)
+static int sample_process(struct mt_options options, pid_t pid, const struct mt_tally_spec *spec,
+			  struct mt_profile **profile)
 {
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(__u32));
 	struct mt_needs needs = mt_options__needs(&options);
 	g_autoptr(GArray) tallies = needs.tallies;
-	struct mt_tally_spec spec = mt_known_answers_tally;
 	struct mt_capture *capture;
 	struct mt_run *run;
 	int err;
 
-	/* Samples of counters have no address, and must not be told apart by one. */
-	if (options.capture.method == MT_METHOD_COUNTERS)
-		spec.dims &= ~MT_DIM(LINE);
-	g_array_append_val(tallies, spec);
+	g_array_append_vals(tallies, spec, 1);
 	options.capture.targets.pids = g_array_append_val(pids, pid);
 	options.duration_ns = LONGEST_NS;
 	err = mt_run__start(&options, &needs, &run);
@@ -123,13 +120,18 @@ static int try_workload(const struct mt_options *options, struct mt_known_answer
 {
 	struct mt_known_work work = { known->size, known->workload == MT_KNOWN_SHARED_LINE };
 	g_autoptr(MtProfile) profile = NULL;
-	int err = mt_known_work__start(&work) ?: sample_process(*options, work.pid, &profile);
+	struct mt_tally_spec spec = mt_known_answers_tally;
+	int err;
+
+	if (!mt_source__has(&answers->source, MT_HAS_ADDRESS))
+		spec.dims &= ~MT_DIM(LINE);
+	err = mt_known_work__start(&work) ?: sample_process(*options, work.pid, &spec, &profile);
 
 	mt_known_work__stop(&work);
 	if (err)
 		return err;
 	known->start = (__u64)work.memory;
-	known->tally = mt_profile__tally(profile, mt_known_answers_tally.name);
+	known->tally = mt_profile__get(profile, &spec);
 	mt_known_answers__check(answers, known);
 	return 0;
 }

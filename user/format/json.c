@@ -2,6 +2,7 @@
 #include <math.h>
 #include "format/format.h"
 #include "format/json.h"
+#include "format/words.h"
 
 #define SCHEMA 1
 
@@ -127,7 +128,7 @@ static void describe_profile(json_t *head, const struct mt_profile *profile)
 	for (int count = 0; count < MT_NR_COUNTS; count++)
 		json_object_set_new(samples, mt_count_names[count],
 				    number_or_null(profile->counts[count]));
-	json_object_set_new(head, "source", json_string(mt_source_names[profile->source]));
+	json_object_set_new(head, "source", json_string(mt_source_names[profile->info.id]));
 	json_object_set_new(head, "duration_s", real_or_null(profile->duration_s));
 	json_object_set_new(head, "samples", samples);
 	json_object_set_new(head, "cpus_covered", number_or_null(profile->cpus_covered));
@@ -149,10 +150,29 @@ static json_t *sentences_of(const GPtrArray *sentences)
 	return json;
 }
 
+static json_t *causes_of(const struct mt_report *report)
+{
+	json_t *json = json_array();
+
+	mt_for_each(struct mt_cause, cause, report->causes)
+		json_array_append_new(
+			json,
+			json_pack("{ss sf ss so so so so so so so so}", "cause", cause->cause,
+				  "cost_share", cause->cost_share, "cost_basis", cause->cost_basis,
+				  "owner", text_or_null(cause->owner), "program",
+				  text_or_null(cause->program), "sym", text_or_null(cause->sym),
+				  "caller", text_or_null(cause->caller), "srcline",
+				  text_or_null(cause->srcline), "data", text_or_null(cause->data),
+				  "evidence", text_or_null(cause->evidence), "fix",
+				  text_or_null(cause->fix)));
+	return json;
+}
+
 /* All but the tables. */
 static json_t *head_of(const struct mt_report *report, const struct mt_output *output)
 {
 	json_t *head = json_pack("{si ss?}", "schema", SCHEMA, "view", report->view);
+	g_autoptr(GPtrArray) findings = mt_words__findings(report);
 
 	if (output->series) {
 		g_autofree char *now = mt_json__now();
@@ -162,7 +182,8 @@ static json_t *head_of(const struct mt_report *report, const struct mt_output *o
 	}
 	if (report->profile)
 		describe_profile(head, report->profile);
-	json_object_set_new(head, "findings", sentences_of(report->findings));
+	json_object_set_new(head, "causes", causes_of(report));
+	json_object_set_new(head, "findings", sentences_of(findings));
 	json_object_set_new(head, "notes", sentences_of(report->notes));
 	json_object_update(head, report->fields);
 	mt_for_each(struct mt_table, table, report->tables)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The report on a terminal. */
 #include <string.h>
-#include <sys/ioctl.h>
 #include "base/text.h"
 #include "format/draw.h"
 #include "format/format.h"
@@ -276,6 +275,18 @@ static void put_sentences(struct page *page, const GPtrArray *sentences, const c
 		put_sentence(page, 0, NULL, label, sentence);
 }
 
+static void put_causes(struct page *page, const GPtrArray *causes)
+{
+	mt_for_each(struct mt_cause, cause, causes) {
+		g_autofree char *head = mt_words__cause(cause);
+
+		begin_block(page);
+		put_sentence(page, 0, MT_BOLD, "", head);
+		put_sentence(page, GAP, NULL, "Why: ", cause->evidence);
+		put_sentence(page, GAP, NULL, "Fix: ", cause->fix);
+	}
+}
+
 static void put_time(struct page *page, const struct mt_output *output)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
@@ -289,20 +300,14 @@ static void put_time(struct page *page, const struct mt_output *output)
 	put_line(page, 0, MT_FAINT, rule->str);
 }
 
-static unsigned int page_width(const struct mt_output *output)
-{
-	struct winsize size = {};
-
-	ioctl(fileno(output->file), TIOCGWINSZ, &size);
-	return MAX(size.ws_col, PAGE_WIDTH);
-}
-
 static int print_table(const struct mt_report *report, const struct mt_output *output)
 {
-	struct page page = { output->file, output->colour, page_width(output), output->printed };
+	struct page page = { output->file, output->colour, MAX(output->columns, PAGE_WIDTH),
+			     output->printed };
 
 	if (output->series)
 		put_time(&page, output);
+	put_causes(&page, report->causes);
 	mt_for_each(struct mt_table, table, report->tables) {
 		if (!table->title || !mt_table__rows(table))
 			continue;

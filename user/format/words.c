@@ -166,7 +166,7 @@ char *mt_words__status(const struct mt_profile *profile)
 {
 	GString *line = g_string_new(NULL);
 
-	g_string_printf(line, "Source %s: ", mt_source_names[profile->source]);
+	g_string_printf(line, "Source %s: ", mt_source_names[profile->info.id]);
 	append_coverage(line, profile);
 	append_losses(line, profile);
 	if (isfinite(profile->overhead))
@@ -175,6 +175,36 @@ char *mt_words__status(const struct mt_profile *profile)
 	if (profile->partial)
 		g_string_append(line, ", partial input");
 	return g_string_free(line, FALSE);
+}
+
+char *mt_words__cause(const struct mt_cause *cause)
+{
+	GString *line = g_string_new(cause->cause);
+
+	if (cause->caller)
+		g_string_append_printf(line, " in %s", cause->caller);
+	if (cause->srcline)
+		g_string_append_printf(line, " (%s)", cause->srcline);
+	if (cause->data)
+		g_string_append_printf(line, ", on %s", cause->data);
+	g_string_append_printf(line, ": up to %.0f%% of the %s of %s", 100 * cause->cost_share,
+			       cause->cost_basis, cause->owner ?: "the target");
+	return g_string_free(line, FALSE);
+}
+
+GPtrArray *mt_words__findings(const struct mt_report *report)
+{
+	GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+
+	mt_for_each(struct mt_cause, cause, report->causes) {
+		g_autofree char *head = mt_words__cause(cause);
+
+		g_ptr_array_add(sentences,
+				g_strdup_printf("%s. %s %s", head, cause->evidence, cause->fix));
+	}
+	mt_for_each(char, finding, report->findings)
+		g_ptr_array_add(sentences, g_strdup(finding));
+	return sentences;
 }
 
 enum mt_reach mt_reach__of(const char *level)

@@ -16,7 +16,12 @@ char *mt_words__percent(double share, int decimals);
 char *mt_words__bytes(const GArray *segments);
 /* The status line of a profile: its source, samples, coverage and losses. */
 char *mt_words__status(const struct mt_profile *profile);
-/* Whether that line has bad news. */
+/* A cause and its place, as in "false-sharing in count (stats.c:12) of web: up to 80% of its CPU
+ * time". */
+char *mt_words__cause(const struct mt_cause *cause);
+/* Its causes in sentences, and then its other findings. */
+GPtrArray *mt_words__findings(const struct mt_report *report);
+/* Whether a status line has bad news. */
 bool mt_words__has_losses(const struct mt_profile *profile);
 /* Whether people see values of the type aligned to the right. */
 bool mt_type__is_numeric(enum mt_type type);

@@ -29,8 +29,25 @@ static const struct mt_tally_spec sets_tally = {
 	.dims = SIZED_BY | MT_DIMS_SIZE,
 	.required = MT_DIMS_SIZE,
 	.max_rows = MAX_ROWS,
-	.sources = 1 << MT_SOURCE_TIMER,
+	.needs = MT_HAS_ACTIVITY,
 };
+
+static struct mt_tally_spec spec_of(enum mt_depth depth)
+{
+	return (struct mt_tally_spec){
+		.name = depths[depth].tally,
+		.dims = depths[depth].dims | MEASURES,
+		.kept = MT_DIM(ACTIVITY) | (depth ? depths[depth - 1].dims : 0),
+		.max_rows = MAX_ROWS,
+	};
+}
+
+static const struct mt_tally *tally_of(const struct mt_profile *period, enum mt_depth depth)
+{
+	struct mt_tally_spec spec = spec_of(depth);
+
+	return mt_profile__get(period, &spec);
+}
 
 /* To read the DWARF of a whole machine every second would cost more than all the rest. */
 static bool wants_row(const struct mt_row *row, const void *context)
@@ -47,8 +64,7 @@ static bool wants_row(const struct mt_row *row, const void *context)
 void mt_top_page__drop_lines(GPtrArray *periods)
 {
 	mt_for_each(struct mt_profile, period, periods)
-		g_ptr_array_remove(period->tallies,
-				   mt_profile__tally(period, depths[MT_DEPTH_LINES].tally));
+		g_ptr_array_remove(period->tallies, (void *)tally_of(period, MT_DEPTH_LINES));
 }
 
 void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
@@ -56,12 +72,7 @@ void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
 	needs->wants_row = wants_row;
 	needs->context = trail;
 	for (enum mt_depth depth = 0; depth < MT_NR_DEPTHS; depth++) {
-		struct mt_tally_spec spec = {
-			.name = depths[depth].tally,
-			.dims = depths[depth].dims | MEASURES,
-			.kept = MT_DIM(ACTIVITY) | (depth ? depths[depth - 1].dims : 0),
-			.max_rows = MAX_ROWS,
-		};
+		struct mt_tally_spec spec = spec_of(depth);
 
 		g_array_append_val(needs->tallies, spec);
 	}
@@ -146,13 +157,13 @@ static unsigned int first_recent(const GPtrArray *periods)
 
 /* Gives page->recent that tally, of the rows on the trail; NULL if the source has none. */
 static struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *periods,
-				   const struct mt_trail *trail, const char *name)
+				   const struct mt_trail *trail, struct mt_tally_spec spec)
 {
 	struct mt_tally *sum = NULL;
 	union mt_label labels[MT_NR_DIMS];
 
 	for (unsigned int i = first_recent(periods); i < periods->len; i++) {
-		const struct mt_tally *tally = mt_profile__tally(periods->pdata[i], name);
+		const struct mt_tally *tally = mt_profile__get(periods->pdata[i], &spec);
 
 		if (!tally)
 			continue;
@@ -170,8 +181,8 @@ static struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *pe
 	return sum;
 }
 
-/* The books of the recent periods, without any tally. */
-static struct mt_profile *recent_books(const GPtrArray *periods)
+/* The counts of the recent periods, without any tally. */
+static struct mt_profile *recent_stats(const GPtrArray *periods)
 {
 	const struct mt_profile *latest = periods->pdata[periods->len - 1];
 	struct mt_profile *recent = mt_profile__new_like(latest);
@@ -182,19 +193,6 @@ static struct mt_profile *recent_books(const GPtrArray *periods)
 	for (unsigned int i = first_recent(periods); i < periods->len; i++)
 		mt_profile__merge(recent, periods->pdata[i]);
 	return recent;
-}
-
-/* One row's part of mt_ranking__cost(). */
-static double cost_of(const struct mt_ranking *ranking, const struct mt_row *row)
-{
-	__u64 op = mt_row__number(row, MT_DIM_OP);
-
-	if (ranking->source == MT_SOURCE_TIMER)
-		return op <= MT_OP_STORE ? row->cell.events : 0;
-	if (op != ranking->lead_op)
-		return 0;
-	return ranking->whole.ops[op].wait > 0 ? fmax(mt_cell__wait(&row->cell), 0) :
-						 (double)row->cell.events;
 }
 
 /* Maps each group to its cost a second, period by period. The time before the first is NAN. */
@@ -212,59 +210,51 @@ static GHashTable *histories_of(const struct mt_ranking *ranking, const GPtrArra
 		g_hash_table_insert(histories, group, history);
 	}
 	mt_for_each(struct mt_profile, period, periods) {
-		const struct mt_tally *tally =
-			mt_profile__tally(period, depths[trail->depth].tally);
+		const struct mt_tally *tally = tally_of(period, trail->depth);
 
 		mt_for_each_row(row, tally) {
 			struct mt_segment *history = g_hash_table_lookup(
 				histories, mt_tally__find(ranking->groups, row));
 
 			if (history)
-				history[at].amount += cost_of(ranking, row) / period->duration_s;
+				history[at].amount +=
+					mt_ranking__row_cost(ranking, row) / period->duration_s;
 		}
 		at++;
 	}
 	return histories;
 }
 
-/* One row on its way into the table. */
-struct entry {
-	const struct mt_top_page *page;
-	const struct mt_sizes *sizes; /* or NULL */
-	const struct mt_row *group;
-	const GPtrArray *rows;
-	struct mt_breakdown breakdown;
-	double share;
-};
-
 /* An interval holds few addresses, and a lower bound that even L1 would hold says nothing. */
-static struct mt_size size_of(const struct entry *entry, const struct mt_cpu_time *time)
+static struct mt_size size_of(const struct mt_top_page *page, const struct mt_sizes *sizes,
+			      const struct mt_group *group, const struct mt_cpu_time *time)
 {
 	struct mt_size size = {};
 
-	if (entry->sizes && time->memory_samples >= SAMPLES_FOR_A_SIZE)
-		size = mt_sizes__find(entry->sizes, entry->group, time->memory_samples);
+	if (sizes && time->memory_samples >= SAMPLES_FOR_A_SIZE)
+		size = mt_sizes__find(sizes, group->key, time->memory_samples);
 	if ((size.sizing & MT_SIZING_LOWER_BOUND) &&
-	    size.bytes <= mt_caches__of(entry->page->recent).bytes[MT_FITS_L1])
+	    size.bytes <= mt_caches__of(page->recent).bytes[MT_FITS_L1])
 		return (struct mt_size){};
 	return size;
 }
 
-static void add_time(struct mt_table *table, const struct entry *entry)
+static void put_time(const struct mt_top_page *page, const struct mt_sizes *sizes,
+		     const struct mt_group *group)
 {
 	struct mt_cpu_time time = {};
-	double loads = entry->breakdown.ops[MT_OP_LOAD].events, decoded, kernel;
+	double loads = group->sums.ops[MT_OP_LOAD].events, decoded, kernel;
 
-	mt_for_each(struct mt_row, row, entry->rows)
+	mt_for_each(struct mt_row, row, group->rows)
 		mt_cpu_time__add(&time, row);
 	decoded = mt_cpu_time__decoded(&time);
 	kernel = time.activities[MT_ACTIVITY_KERNEL];
-	mt_put_share(table, NULL, "share", decoded ? entry->share : NAN);
-	mt_put_share(table, NULL, "CPU", time.all / MT_NS_PER_S / entry->page->recent->duration_s);
-	mt_put_share(table, NULL, "memory", mt_cpu_time__share(&time, time.memory));
-	mt_put_size(table, "set size", size_of(entry, &time));
+	mt_put_share(page->table, NULL, "share", decoded ? group->share : NAN);
+	mt_put_share(page->table, NULL, "CPU", time.all / MT_NS_PER_S / page->recent->duration_s);
+	mt_put_share(page->table, NULL, "memory", mt_cpu_time__share(&time, time.memory));
+	mt_put_size(page->table, "set size", size_of(page, sizes, group, &time));
 	mt_put_segments(
-		table, NULL, "its time", MT_TYPE_MIX,
+		page->table, NULL, "its time", MT_TYPE_MIX,
 		(struct mt_segment[]){ { "load", loads / time.all },
 				       { "store", (time.memory - loads) / time.all },
 				       { "compute", (decoded - time.memory) / time.all },
@@ -273,18 +263,18 @@ static void add_time(struct mt_table *table, const struct entry *entry)
 		5);
 }
 
-static void add_faults(struct mt_table *table, const struct entry *entry)
+static void put_faults(const struct mt_top_page *page, const struct mt_group *group)
 {
-	double all = entry->group->cell.events, major = 0;
+	double all = group->key->cell.events, major = 0;
 
-	mt_for_each(struct mt_row, row, entry->rows)
+	mt_for_each(struct mt_row, row, group->rows)
 		if (g_str_has_prefix(mt_row__text(row, MT_DIM_EVENT) ?: "", "major"))
 			major += row->cell.events;
-	mt_put_share(table, NULL, "share", entry->share);
-	mt_put_real(table, NULL, "faults/s", all / entry->page->recent->duration_s);
-	mt_put_real(table, NULL, "major/s", major / entry->page->recent->duration_s);
+	mt_put_share(page->table, NULL, "share", group->share);
+	mt_put_real(page->table, NULL, "faults/s", all / page->recent->duration_s);
+	mt_put_real(page->table, NULL, "major/s", major / page->recent->duration_s);
 	mt_put_segments(
-		table, NULL, "kind", MT_TYPE_MIX,
+		page->table, NULL, "kind", MT_TYPE_MIX,
 		(struct mt_segment[]){ { "minor", 1 - major / all }, { "major", major / all } }, 2);
 }
 
@@ -293,35 +283,33 @@ static double from_dram(const struct mt_op_sums *sums)
 	return sums->level_events[MT_LEVEL_DRAM] + sums->level_events[MT_LEVEL_REMOTE_DRAM];
 }
 
-static void add_levels(struct mt_table *table, const struct entry *entry)
+static void put_levels(const struct mt_top_page *page, const struct mt_group *group)
 {
-	const struct mt_ranking *ranking = entry->page->ranking;
-	const struct mt_op_sums *own = &entry->breakdown.ops[ranking->lead_op];
+	const struct mt_ranking *ranking = page->ranking;
+	const struct mt_op_sums *own = &group->sums.ops[ranking->lead_op];
 	/* Some sources tell only that a cache was missed. */
 	bool tells_dram = from_dram(&ranking->whole.ops[ranking->lead_op]) &&
 			  own->level_events[MT_LEVEL_UNKNOWN] < own->events;
-	struct mt_cell lead = mt_cell__of_op(entry->rows, ranking->lead_op);
 
-	mt_put_share(table, NULL, "share", entry->share);
-	mt_put_count(table, NULL, "samples", own->samples);
-	mt_put_real(table, NULL, "latency", mt_cell__mean_latency(&lead));
-	mt_put_share(table, NULL, "DRAM", tells_dram ? mt_share(from_dram(own), own->events) : NAN);
-	mt_put_levels(table, "levels", own);
-	mt_cell__clear(&lead);
+	mt_put_share(page->table, NULL, "share", group->share);
+	mt_put_count(page->table, NULL, "samples", own->samples);
+	mt_put_real(page->table, NULL, "latency", mt_cell__mean_latency(&group->lead));
+	mt_put_share(page->table, NULL, "DRAM",
+		     tells_dram ? mt_share(from_dram(own), own->events) : NAN);
+	mt_put_levels(page->table, "levels", own);
 }
 
 static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)
 {
 	const struct mt_ranking *ranking = page->ranking;
 	const struct mt_op_sums *all = &ranking->whole.ops[ranking->lead_op];
-	bool is_timer = ranking->source == MT_SOURCE_TIMER;
-	bool sampled = ranking->source == MT_SOURCE_FAULTS && all->events != all->samples;
+	bool sampled = page->recent->info.unit == MT_UNIT_FAULTS && all->events != all->samples;
 
-	return mt_report__printf(page->report, "%s by share of %s%s%s", depths[depth].plural,
-				 all->wait > 0 ? "cycles waited for " : "",
-				 is_timer ? "time at loads and stores, cache hits included" :
-					    mt_measures__subject(page->report, ranking->lead_op),
-				 sampled ? ", estimated from samples" : "");
+	return mt_report__printf(page->report, "%s by share of %s%s", depths[depth].plural,
+				 mt_measures__cost(page->report, ranking),
+				 ranking->by_time ? ", cache hits included" :
+				 sampled	  ? ", estimated from samples" :
+						    "");
 }
 
 static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
@@ -329,25 +317,20 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 {
 	const struct mt_ranking *ranking = page->ranking;
 	g_autoptr(GHashTable) histories = histories_of(ranking, periods, trail);
-	struct mt_table *table = page->table;
 
-	mt_for_each_row(group, ranking->groups) {
-		struct entry entry = { page, sizes, group, mt_ranking__members(ranking, group) };
-		g_autofree char *name = name_of(group, trail->depth);
+	mt_for_each_group(group, ranking, NULL) {
+		g_autofree char *name = name_of(group.key, trail->depth);
 
-		mt_breakdown__of(&entry.breakdown, entry.rows);
-		entry.share = mt_share(mt_ranking__cost(ranking, &entry.breakdown),
-				       mt_ranking__cost(ranking, &ranking->whole));
-		mt_table__add_row(table);
-		mt_put_text(table, NULL, depths[trail->depth].heading, name);
-		if (ranking->source == MT_SOURCE_TIMER)
-			add_time(table, &entry);
-		else if (ranking->source == MT_SOURCE_FAULTS)
-			add_faults(table, &entry);
+		mt_table__add_row(page->table);
+		mt_put_text(page->table, NULL, depths[trail->depth].heading, name);
+		if (ranking->by_time)
+			put_time(page, sizes, &group);
+		else if (page->recent->info.unit == MT_UNIT_FAULTS)
+			put_faults(page, &group);
 		else
-			add_levels(table, &entry);
-		mt_put_segments(table, NULL, "history", MT_TYPE_HISTOGRAM,
-				g_hash_table_lookup(histories, group), MT_TOP_PERIODS);
+			put_levels(page, &group);
+		mt_put_segments(page->table, NULL, "history", MT_TYPE_HISTOGRAM,
+				g_hash_table_lookup(histories, group.key), MT_TOP_PERIODS);
 	}
 }
 
@@ -359,16 +342,16 @@ struct mt_top_page *mt_top_page__new(const GPtrArray *all_periods, const struct 
 	struct mt_top_page *page;
 
 	mt_for_each(struct mt_profile, period, all_periods)
-		if (mt_profile__tally(period, depths[trail->depth].tally))
+		if (tally_of(period, trail->depth))
 			g_ptr_array_add(periods, period);
 	if (!periods->len)
 		return NULL;
 	page = g_new0(struct mt_top_page, 1);
-	page->recent = recent_books(periods);
-	page->ranking =
-		mt_ranking__new(add_recent(page, periods, trail, depths[trail->depth].tally), dims,
-				page->recent->source, 0);
-	if (trail->depth < MT_DEPTH_LINES && add_recent(page, periods, trail, sets_tally.name))
+	page->recent = recent_stats(periods);
+	page->ranking = mt_ranking__new(
+		page->recent, add_recent(page, periods, trail, spec_of(trail->depth))->rows, dims,
+		0);
+	if (trail->depth < MT_DEPTH_LINES && add_recent(page, periods, trail, sets_tally))
 		sizes = mt_sizes__new(page->recent, &sets_tally, dims & SIZED_BY);
 	page->report = mt_report__new(page->recent, "top");
 	page->table = mt_report__table(page->report, "rows", title_of(page, trail->depth));

@@ -51,7 +51,7 @@ static const char *const help[] = {
 	"A history has a bar for each interval, scaled to the row's own peak.",
 };
 
-static const char *const timer_help[] = {
+static const char *const time_help[] = {
 	"CPU is in percent of one CPU. Memory is the part of it at loads and stores.",
 	"That includes cache hits: only a set larger than the caches means waiting.",
 	"Set size is a function's working set; for several, the largest but for a tenth",
@@ -363,8 +363,8 @@ static void draw_help(const struct mt_top *top)
 	if (!top->page)
 		return;
 	for (size_t i = 0;
-	     top->page->recent->source == MT_SOURCE_TIMER && i < G_N_ELEMENTS(timer_help); i++)
-		put_line(y++, A_NORMAL, timer_help[i]);
+	     top->page->recent->info.unit == MT_UNIT_NS && i < G_N_ELEMENTS(time_help); i++)
+		put_line(y++, A_NORMAL, time_help[i]);
 	mt_for_each(char, note, top->page->recent->notes) {
 		g_autofree char *printable = mt_text__printable(note);
 		g_autofree char *text = to_ascii(printable);

@@ -32,7 +32,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	mt_for_each(const struct mt_view, view, views) {
 		struct mt_report *section;
 
-		if (mt_view__report(view, report->profile, request, &section))
+		if (mt_view__section(view, report, request, &section))
 			mt_report__note(report, "The %s section is left out: %s.", view->name,
 					mt_error());
 		else
@@ -44,4 +44,6 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	return 0;
 }
 
-const struct mt_view mt_view_all = { .name = "all", .needs = needs, .build = build };
+const struct mt_view mt_view_all = {
+	.name = "all", .has_all_causes = true, .needs = needs, .build = build
+};

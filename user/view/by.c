@@ -15,15 +15,18 @@ static __u64 dims_of(const struct mt_request *request)
 	return dims;
 }
 
-static void needs(const struct mt_request *request, struct mt_needs *wanted)
+static struct mt_tally_spec spec_of(const struct mt_request *request)
 {
-	struct mt_tally_spec spec = {
-		.name = "by",
+	return (struct mt_tally_spec){
 		.dims = dims_of(request) | (MT_DIMS_ACCESS & ~MT_DIM(LOCK)),
 		.kept = MT_DIMS_CGROUP | MT_DIMS_ACCESS,
 		.max_rows = MAX_ROWS,
-		.exact = true,
 	};
+}
+
+static void needs(const struct mt_request *request, struct mt_needs *wanted)
+{
+	struct mt_tally_spec spec = spec_of(request);
 
 	g_array_append_val(wanted->tallies, spec);
 }
@@ -55,8 +58,8 @@ static const char *title_of(struct mt_report *report, const struct mt_breakdown 
 static int build(struct mt_report *report, const struct mt_request *request)
 {
 	__u64 dims = dims_of(request);
-	const struct mt_tally *tally =
-		mt_profile__tally_with(report->profile, dims | MT_DIM(OP) | MT_DIM(LEVEL));
+	struct mt_tally_spec spec = spec_of(request);
+	const struct mt_tally *tally = mt_profile__get(report->profile, &spec);
 	struct mt_breakdown whole;
 	struct mt_table *table;
 

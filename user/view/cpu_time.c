@@ -17,19 +17,22 @@ void mt_cpu_time__add(struct mt_cpu_time *time, const struct mt_row *row)
 		return;
 	time->memory += ns;
 	time->memory_samples += row->cell.samples;
-	if (mt_row__number(row, MT_DIM_LOCK) == MT_LOCK_LOCKED)
-		time->atomics += ns;
-	else if (mt_row__number(row, MT_DIM_OP) == MT_OP_STORE)
+	if (mt_row__number(row, MT_DIM_OP) == MT_OP_STORE &&
+	    mt_row__number(row, MT_DIM_LOCK) != MT_LOCK_LOCKED)
 		time->plain_stores += ns;
 }
 
-void mt_cpu_time__add_layer(struct mt_cpu_time *time, const struct mt_row *layer,
-			    const struct mt_caches *caches)
+void mt_cpu_time__add_rows(struct mt_cpu_time *time, const GPtrArray *rows,
+			   const struct mt_caches *caches)
 {
-	enum mt_fit fit = mt_caches__fit(caches, mt_size__of_row(layer));
+	mt_for_each(struct mt_row, row, rows) {
+		enum mt_fit fit = mt_caches__fit(caches, mt_size__of_row(row));
 
-	if (fit != MT_FIT_UNKNOWN)
-		time->fits[fit] += layer->cell.events;
+		if (row->dims & MT_DIM(ACTIVITY))
+			mt_cpu_time__add(time, row);
+		else if (fit != MT_FIT_UNKNOWN)
+			time->fits[fit] += row->cell.events;
+	}
 }
 
 double mt_cpu_time__in(const struct mt_cpu_time *time, enum mt_fit fit)
@@ -61,13 +64,8 @@ bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double sh
 	       part / time->all * time->samples >= MIN_SAMPLES;
 }
 
-bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time)
-{
-	return mt_cpu_time__is_much(time, time->plain_stores, 0.2) &&
-	       time->plain_stores > time->memory / 2;
-}
-
-void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people)
+void mt_put_fits(struct mt_table *table, bool for_people, const struct mt_cpu_time *time,
+		 const struct mt_caches *caches)
 {
 	static const char *const columns[MT_NR_FITS][2] = {
 		{ "fits_l1_share", "fits L1" },
@@ -78,26 +76,10 @@ void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people)
 	};
 
 	for (enum mt_fit fit = 0; fit < MT_NR_FITS; fit++)
-		mt_table__column(table, columns[fit][0], for_people ? columns[fit][1] : NULL,
-				 MT_TYPE_SHARE);
-}
-
-void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
-		       const struct mt_caches *caches)
-{
-	for (enum mt_fit fit = 0; fit < MT_NR_FITS; fit++)
-		mt_table__real(table, caches && mt_caches__have(caches, fit) ?
-					      mt_cpu_time__share(time, mt_cpu_time__in(time, fit)) :
-					      NAN);
-}
-
-const char *mt_cpu_time__accesses(const struct mt_profile *profile)
-{
-	const char *op = json_string_value(json_object_get(profile->facts, "only_op"));
-
-	if (!op)
-		return "loads and stores";
-	return g_str_equal(op, mt_op_names[MT_OP_LOAD]) ? "loads" : "stores";
+		mt_put_share(table, columns[fit][0], for_people ? columns[fit][1] : NULL,
+			     caches && mt_caches__have(caches, fit) ?
+				     mt_cpu_time__share(time, mt_cpu_time__in(time, fit)) :
+				     NAN);
 }
 
 static const char *percent(struct mt_report *report, double part, double whole)
@@ -131,30 +113,11 @@ void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *
 			percent(report, in[MT_ACTIVITY_UNDECODED], user),
 			percent(report, in[MT_ACTIVITY_MEMORY_NO_ADDRESS], time->memory),
 			percent(report, in[MT_ACTIVITY_MEMORY_INFERRED], time->memory));
+	if (mt_cpu_time__is_much(time, time->plain_stores, 0.1))
+		mt_report__note(report,
+				"A store waits for those before it, so where time is at stores an "
+				"earlier store may be the cause, also in another function.");
 	if (mt_caches__of(report->profile).assumed)
 		mt_report__note(report, "This machine does not tell the sizes of its caches, so "
 					"typical ones stand in.");
-}
-
-void mt_size__columns(struct mt_table *table, const char *heading)
-{
-	mt_table__column(table, NULL, heading, MT_TYPE_BYTES);
-	mt_table__column(table, "working_set_bytes", NULL, MT_TYPE_BYTES);
-	mt_table__column(table, "working_set_unit", NULL, MT_TYPE_TEXT);
-	mt_table__column(table, "working_set_is_lower_bound", NULL, MT_TYPE_FLAG);
-	mt_table__column(table, "working_set_is_inferred", NULL, MT_TYPE_FLAG);
-}
-
-void mt_size__values(struct mt_table *table, struct mt_size size)
-{
-	if (!size.bytes) {
-		for (int i = 0; i < 5; i++)
-			mt_table__unknown(table);
-		return;
-	}
-	mt_table__text(table, mt_size__brief(table->report, size));
-	mt_table__number(table, size.bytes);
-	mt_table__text(table, size.sizing & MT_SIZING_BY_PAGE ? "page" : "line");
-	mt_table__number(table, !!(size.sizing & MT_SIZING_LOWER_BOUND));
-	mt_table__number(table, !!(size.sizing & MT_SIZING_INFERRED));
 }

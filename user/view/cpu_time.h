@@ -11,15 +11,15 @@
 /* In nanoseconds. All zeros is no time. */
 struct mt_cpu_time {
 	double all, activities[MT_NR_ACTIVITIES];
-	double memory, plain_stores, atomics;
+	double memory, plain_stores;
 	double fits[MT_FIT_UNKNOWN]; /* what is left of memory was not sized */
 	__u64 samples, memory_samples;
 };
 
 void mt_cpu_time__add(struct mt_cpu_time *time, const struct mt_row *row);
-/* Adds a row of mt_set_layers, which says more about time that is added already. */
-void mt_cpu_time__add_layer(struct mt_cpu_time *time, const struct mt_row *layer,
-			    const struct mt_caches *caches);
+/* Adds rows with an activity, and rows of mt_set_layers, which say more about that same time. */
+void mt_cpu_time__add_rows(struct mt_cpu_time *time, const GPtrArray *rows,
+			   const struct mt_caches *caches);
 
 double mt_cpu_time__in(const struct mt_cpu_time *time, enum mt_fit fit);
 /* The time in user code that was decoded: nothing is known about the accesses of the rest. */
@@ -28,20 +28,12 @@ double mt_cpu_time__decoded(const struct mt_cpu_time *time);
 double mt_cpu_time__share(const struct mt_cpu_time *time, double part);
 /* Whether @part is at least @share of all the time, and rests on enough samples to say so. */
 bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double share);
-/* Then the time may be another instruction's: a store waits for all the stores before it. */
-bool mt_cpu_time__stores_dominate(const struct mt_cpu_time *time);
 
 /* The shares of all the time that are at sets of each fit. Without @caches, they are unknown. */
-void mt_cpu_time__fit_columns(struct mt_table *table, bool for_people);
-void mt_cpu_time__fits(const struct mt_cpu_time *time, struct mt_table *table,
-		       const struct mt_caches *caches);
+void mt_put_fits(struct mt_table *table, bool for_people, const struct mt_cpu_time *time,
+		 const struct mt_caches *caches);
 
-/* "loads and stores", or the one of them that counted. */
-const char *mt_cpu_time__accesses(const struct mt_profile *profile);
 /* Notes what the timer cannot tell, and how much of @time was not decoded or has no address. */
 void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *report);
-
-void mt_size__columns(struct mt_table *table, const char *heading);
-void mt_size__values(struct mt_table *table, struct mt_size size);
 
 #endif

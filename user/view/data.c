@@ -2,71 +2,42 @@
 /* data: the mappings, variables and fields that accesses go to. */
 #include <math.h>
 #include <string.h>
-#include "base/error.h"
 #include "profile/region.h"
-#include "view/measures.h"
-#include "view/view.h"
+#include "view/causes/causes.h"
+#include "view/data.h"
 
 #define MAX_ROWS	  20000
 #define FIELDS_A_VARIABLE 6
-/* Above this share of TLB misses, huge pages are worth a try. */
-#define MANY_TLB_MISSES	   0.1
-#define SAMPLES_FOR_ADVICE 100
 
 #define BY_PROGRAM (MT_DIM(OWNER) | MT_DIM(PROGRAM))
 #define BY_REGION  (BY_PROGRAM | MT_DIM(REGION) | MT_DIM(REGION_KIND) | MT_DIM(INFERRED_REGION))
 #define BY_TYPE	   (BY_PROGRAM | MT_DIM(VAR) | MT_DIM(TYPE))
 #define BY_FIELD   (BY_REGION | MT_DIM(VAR) | MT_DIM(TYPE) | MT_DIM(FIELD))
 
+const struct mt_tally_spec mt_data_tally = {
+	.name = "data",
+	.dims = BY_FIELD | MT_DIM(PAGE_SIZE) | (MT_DIMS_ACCESS & ~MT_DIM(LOCK)),
+	.kept = BY_REGION | MT_DIM(VAR) | MT_DIM(PAGE_SIZE) | MT_DIMS_ACCESS,
+	.max_rows = MAX_ROWS,
+};
+
 struct data {
 	struct mt_report *report;
-	const struct mt_request *request;
-	const struct mt_tally *all;
-	struct mt_tally *accesses; /* without the samples that are at no access */
-	struct mt_tally *named;	   /* of those, the ones with a variable or a type */
-	struct mt_breakdown whole;
-	enum mt_op lead_op;
+	unsigned int top;
+	const GPtrArray *accesses; /* without the samples that are at no access */
+	struct mt_ranking *regions;
+	double events;
 	bool has_owners, has_programs; /* more than one */
 };
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	struct mt_tally_spec spec = {
-		.name = "data",
-		.dims = BY_FIELD | MT_DIM(PAGE_SIZE) | (MT_DIMS_ACCESS & ~MT_DIM(LOCK)),
-		.kept = BY_REGION | MT_DIM(VAR) | MT_DIM(PAGE_SIZE) | MT_DIMS_ACCESS,
-		.max_rows = MAX_ROWS,
-	};
-
-	g_array_append_val(wanted->tallies, spec);
-}
-
-static enum mt_source source_of(const struct data *data)
-{
-	return data->report->profile->source;
-}
-
-/* The timer's loads and stores are both time. Other sources sample each op in its own way. */
-static double weight(const struct data *data, const struct mt_breakdown *breakdown)
-{
-	if (source_of(data) == MT_SOURCE_TIMER)
-		return breakdown->ops[MT_OP_LOAD].events + breakdown->ops[MT_OP_STORE].events;
-	return breakdown->ops[data->lead_op].events;
+	mt_causes__needs(&mt_view_data, wanted);
 }
 
 static double share_of(const struct data *data, const GPtrArray *rows)
 {
-	struct mt_breakdown breakdown;
-
-	mt_breakdown__of(&breakdown, rows);
-	return mt_share(weight(data, &breakdown), weight(data, &data->whole));
-}
-
-static const char *subject(const struct data *data)
-{
-	return source_of(data) == MT_SOURCE_TIMER ?
-		       "the time at loads and stores" :
-		       mt_measures__subject(data->report, data->lead_op);
+	return mt_share(mt_ranking__events(data->regions, rows), data->events);
 }
 
 /* The size of the pages behind most of the rows' events, and the share that it has. */
@@ -89,110 +60,77 @@ static __u64 usual_page_size(const GPtrArray *rows, double *share)
 	return all ? 1ULL << most : MT_UNKNOWN;
 }
 
-static void add_measure_columns(const struct data *data, struct mt_table *table)
+static void put_measures(const struct data *data, struct mt_table *table,
+			 const struct mt_group *group)
 {
-	bool two_ops = source_of(data) != MT_SOURCE_TIMER && data->lead_op == MT_OP_LOAD &&
-		       data->whole.ops[MT_OP_STORE].samples;
-	bool has_levels = data->whole.ops[data->lead_op].level_events[MT_LEVEL_UNKNOWN] !=
-			  data->whole.ops[data->lead_op].events;
+	const struct mt_ranking *all = data->regions;
+	const struct mt_op_sums *lead = &group->sums.ops[all->lead_op], *whole = all->whole.ops;
+	bool two_ops = !all->by_time && all->lead_op == MT_OP_LOAD && whole[MT_OP_STORE].samples;
+	bool has_levels =
+		whole[all->lead_op].level_events[MT_LEVEL_UNKNOWN] != whole[all->lead_op].events;
+	double page_share;
+	__u64 page_size = usual_page_size(group->rows, &page_share);
 
-	mt_table__column(table, "share", two_ops ? "loads" : "share", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, has_levels ? NULL : "", MT_TYPE_BAR);
-	mt_table__column(table, "store_share", two_ops ? "stores" : NULL, MT_TYPE_SHARE);
-	mt_measures__count_columns(table);
-	mt_table__column(table, "levels", "levels", MT_TYPE_MIX);
-	mt_table__column(table, "latency_mean", "cycles", MT_TYPE_REAL);
-	mt_table__column(table, "latency_p99", NULL, MT_TYPE_REAL);
-	mt_table__column(table, "tlb_misses", NULL, MT_TYPE_COUNT);
-	mt_table__column(table, "tlb_miss_share", "TLB miss", MT_TYPE_SHARE);
-	mt_table__column(table, "page_size_bytes", NULL, MT_TYPE_BYTES);
-	mt_table__column(table, "page_size_share", NULL, MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "pages", MT_TYPE_TEXT);
+	mt_put_share(table, "share", two_ops ? "loads" : "share", share_of(data, group->rows));
+	mt_put_bar(table, has_levels ? NAN : share_of(data, group->rows));
+	mt_put_share(table, "store_share", two_ops ? "stores" : NULL,
+		     mt_share(group->sums.ops[MT_OP_STORE].events, whole[MT_OP_STORE].events));
+	mt_put_counts(table, &group->key->cell, true);
+	mt_put_levels(table, "levels", lead);
+	mt_put_real(table, "latency_mean", "cycles", mt_cell__mean_latency(&group->lead));
+	mt_put_real(table, "latency_p99", NULL, mt_cell__latency_quantile(&group->lead, 0.99));
+	mt_put_count(table, "tlb_misses", NULL, mt_measures__tlb_misses(&group->sums));
+	mt_put_share(table, "tlb_miss_share", "TLB miss",
+		     mt_share(lead->tlb_miss_events, lead->tlb_events));
+	mt_put_bytes(table, "page_size_bytes", NULL, page_size);
+	mt_put_share(table, "page_size_share", NULL, page_share);
+	mt_put_text(table, NULL, "pages",
+		    page_size == MT_UNKNOWN ? NULL :
+		    page_share < 0.9	    ? "mixed" :
+					      mt_report__bytes(data->report, page_size));
 }
 
-static void add_page_size(const struct data *data, struct mt_table *table, const GPtrArray *rows)
+/* People see the owner and the program only where those tell rows apart, and not with a field. */
+static void put_named(const struct data *data, struct mt_table *table, const struct mt_group *group,
+		      const char *heading, const char *name)
 {
-	double share;
-	__u64 size = usual_page_size(rows, &share);
+	bool is_field = !(group->key->dims & BY_PROGRAM);
 
-	mt_table__number(table, size);
-	mt_table__real(table, share);
-	mt_table__text(table, size == MT_UNKNOWN ? NULL :
-			      share < 0.9	 ? "mixed" :
-						   mt_report__bytes(data->report, size));
+	mt_put_text(table, NULL, data->has_owners ? "owner" : NULL,
+		    is_field ? "" : mt_row__text(group->key, MT_DIM_OWNER));
+	mt_put_text(table, NULL, data->has_programs ? "program" : NULL,
+		    is_field ? "" : mt_row__text(group->key, MT_DIM_PROGRAM));
+	mt_put_text(table, NULL, heading, name);
+	put_measures(data, table, group);
 }
 
-static void add_measures(const struct data *data, struct mt_table *table,
-			 const struct mt_row *group, const GPtrArray *rows)
+static struct mt_ranking *rank(const struct data *data, const GPtrArray *rows, __u64 dims,
+			       unsigned int top)
 {
-	const struct mt_op_sums *lead;
-	struct mt_breakdown breakdown;
-	struct mt_cell latencies = mt_cell__of_op(rows, data->lead_op);
-	__u64 tlb_misses = 0;
-	bool tells_tlb = false;
+	struct mt_ranking *ranking = mt_ranking__new(data->report->profile, rows, dims, top);
 
-	mt_breakdown__of(&breakdown, rows);
-	lead = &breakdown.ops[data->lead_op];
-	for (enum mt_op op = 0; op < MT_NR_OPS; op++) {
-		tells_tlb |= breakdown.ops[op].tlb_events > 0;
-		tlb_misses += breakdown.ops[op].tlb_miss_samples;
-	}
-
-	mt_table__real(table, share_of(data, rows));
-	mt_table__real(table, share_of(data, rows));
-	mt_table__real(table, mt_share(breakdown.ops[MT_OP_STORE].events,
-				       data->whole.ops[MT_OP_STORE].events));
-	mt_measures__counts(table, &group->cell);
-	mt_op_sums__mix(lead, table);
-	mt_table__real(table, mt_cell__mean_latency(&latencies));
-	mt_table__real(table, mt_cell__latency_quantile(&latencies, 0.99));
-	mt_table__number(table, tells_tlb ? tlb_misses : MT_UNKNOWN);
-	mt_table__real(table, mt_share(lead->tlb_miss_events, lead->tlb_events));
-	add_page_size(data, table, rows);
-	mt_cell__clear(&latencies);
-}
-
-/* People see the owner and the program only where those tell rows apart. */
-static void add_who_columns(const struct data *data, struct mt_table *table)
-{
-	mt_table__dim_column(table, MT_DIM_OWNER, data->has_owners ? "owner" : NULL);
-	mt_table__dim_column(table, MT_DIM_PROGRAM, data->has_programs ? "program" : NULL);
-}
-
-static struct mt_ranking *rank(const struct data *data, const struct mt_tally *tally, __u64 dims)
-{
-	return mt_ranking__new(tally, dims, source_of(data), data->request->top);
+	ranking->lead_op = data->regions->lead_op;
+	return ranking;
 }
 
 /* For programs: every sample, by the labels in @dims. */
-static void add_flat_table(const struct data *data, const char *name, const struct mt_tally *tally,
+static void add_flat_table(const struct data *data, const char *name, const GPtrArray *rows,
 			   __u64 dims)
 {
 	struct mt_table *table = mt_report__table(data->report, name, NULL);
-	g_autoptr(MtRanking) ranking = rank(data, tally, dims);
+	g_autoptr(MtRanking) ranking = rank(data, rows, dims, data->top);
 
-	mt_for_each_dim(dim, dims)
-		mt_table__dim_column(table, dim, NULL);
-	add_measure_columns(data, table);
-	mt_for_each_row(group, ranking->groups) {
+	mt_for_each_group(group, ranking, table) {
 		mt_for_each_dim(dim, dims)
-			mt_table__label(table, group, dim);
-		add_measures(data, table, group, mt_ranking__members(ranking, group));
+			mt_put_label(table, NULL, group.key, dim);
+		put_measures(data, table, &group);
 	}
-}
-
-static const char *short_region(const struct mt_row *group)
-{
-	const char *region =
-		mt_row__text(group, MT_DIM_REGION) ?: mt_row__text(group, MT_DIM_INFERRED_REGION);
-	const char *slash = region ? strrchr(region, '/') : NULL;
-
-	return slash && slash[1] ? slash + 1 : region;
 }
 
 static const char *region_title(const struct data *data, const struct mt_row *group)
 {
-	const char *name = short_region(group);
+	const char *name = mt_region__short_name(
+		mt_row__text(group, MT_DIM_REGION) ?: mt_row__text(group, MT_DIM_INFERRED_REGION));
 
 	if (!name)
 		return "(unknown)";
@@ -203,57 +141,29 @@ static const char *region_title(const struct data *data, const struct mt_row *gr
 	return name;
 }
 
-static void add_regions(const struct data *data, const struct mt_ranking *regions)
+static void add_regions(const struct data *data)
 {
 	struct mt_table *table = mt_report__table(
 		data->report, NULL,
 		mt_report__printf(data->report, "Mappings, with their shares of %s",
-				  subject(data)));
+				  mt_measures__counted(data->report, data->regions)));
 
-	add_who_columns(data, table);
-	mt_table__column(table, NULL, "mapping", MT_TYPE_TEXT);
-	add_measure_columns(data, table);
-	mt_for_each_row(group, regions->groups) {
-		mt_table__label(table, group, MT_DIM_OWNER);
-		mt_table__label(table, group, MT_DIM_PROGRAM);
-		mt_table__text(table, region_title(data, group));
-		add_measures(data, table, group, mt_ranking__members(regions, group));
-	}
+	mt_for_each_group(region, data->regions, table)
+		put_named(data, table, &region, "mapping", region_title(data, region.key));
 }
 
-static const char *variable_title(const struct data *data, const struct mt_row *group)
+static bool is_access(const struct mt_row *row, const void *unused)
 {
-	const char *var = mt_row__text(group, MT_DIM_VAR), *type = mt_row__text(group, MT_DIM_TYPE);
-
-	return var ?: mt_report__printf(data->report, "(%s)", type);
+	return mt_row__is_access(row);
 }
 
-static struct mt_tally *tally_of(const struct mt_tally *like, const GPtrArray *rows,
-				 bool (*wanted)(const struct mt_row *))
-{
-	struct mt_tally *tally = mt_tally__new(&(struct mt_tally_spec){ .dims = like->spec.dims });
-	union mt_label labels[MT_NR_DIMS];
-
-	mt_for_each(struct mt_row, row, rows) {
-		mt_row__labels(row, labels);
-		if (wanted(row))
-			mt_cell__add(mt_tally__cell(tally, labels), &row->cell);
-	}
-	return tally;
-}
-
-static bool is_access(const struct mt_row *row)
-{
-	return mt_row__number(row, MT_DIM_OP) != MT_OP_NONE;
-}
-
-static bool is_named(const struct mt_row *row)
+static bool is_named(const struct mt_row *row, const void *unused)
 {
 	return mt_label__known(mt_row__label(row, MT_DIM_VAR)) ||
 	       mt_label__known(mt_row__label(row, MT_DIM_TYPE));
 }
 
-static bool has_field(const struct mt_row *row)
+static bool has_field(const struct mt_row *row, const void *unused)
 {
 	return mt_row__number(row, MT_DIM_FIELD) != MT_UNKNOWN &&
 	       g_strcmp0(mt_row__text(row, MT_DIM_FIELD), mt_row__text(row, MT_DIM_VAR)) != 0;
@@ -274,111 +184,40 @@ static const char *field_title(const struct data *data, const struct mt_row *par
 	return mt_report__printf(data->report, "  %s", field);
 }
 
-static void add_fields(const struct data *data, struct mt_table *table, const struct mt_row *parent,
-		       const GPtrArray *rows)
-{
-	g_autoptr(MtTally) with_field = tally_of(data->all, rows, has_field);
-	g_autoptr(MtRanking) fields =
-		mt_ranking__new(with_field, MT_DIM(FIELD), source_of(data), FIELDS_A_VARIABLE);
-
-	mt_for_each_row(group, fields->groups) {
-		mt_table__text(table, "");
-		mt_table__text(table, "");
-		mt_table__text(table, field_title(data, parent, mt_row__text(group, MT_DIM_FIELD)));
-		add_measures(data, table, group, mt_ranking__members(fields, group));
-	}
-}
-
-static void add_variables(const struct data *data)
+static void add_variables(const struct data *data, const GPtrArray *named)
 {
 	struct mt_table *table =
 		mt_report__table(data->report, NULL,
 				 "Global variables and (types of other data), with their fields");
-	g_autoptr(MtRanking) variables = rank(data, data->named, BY_TYPE);
+	g_autoptr(MtRanking) variables = rank(data, named, BY_TYPE, data->top);
 
-	add_who_columns(data, table);
-	mt_table__column(table, NULL, "data", MT_TYPE_TEXT);
-	add_measure_columns(data, table);
-	mt_for_each_row(group, variables->groups) {
-		const GPtrArray *rows = mt_ranking__members(variables, group);
+	mt_for_each_group(variable, variables, table) {
+		g_autoptr(GPtrArray) rows = mt_rows__where(variable.rows, has_field, NULL);
+		g_autoptr(MtRanking) fields = rank(data, rows, MT_DIM(FIELD), FIELDS_A_VARIABLE);
 
-		mt_table__label(table, group, MT_DIM_OWNER);
-		mt_table__label(table, group, MT_DIM_PROGRAM);
-		mt_table__text(table, variable_title(data, group));
-		add_measures(data, table, group, rows);
-		if (is_named(group))
-			add_fields(data, table, group, rows);
+		put_named(data, table, &variable, "data",
+			  mt_row__text(variable.key, MT_DIM_VAR) ?:
+				  mt_report__printf(data->report, "(%s)",
+						    mt_row__text(variable.key, MT_DIM_TYPE) ?: ""));
+		if (is_named(variable.key, NULL))
+			mt_for_each_group(field, fields, table)
+				put_named(data, table, &field, "data",
+					  field_title(data, variable.key,
+						      mt_row__text(field.key, MT_DIM_FIELD)));
 	}
-}
-
-static const char *whose(const struct data *data, const struct mt_row *group)
-{
-	const char *program = mt_row__text(group, MT_DIM_PROGRAM);
-
-	return program && g_strcmp0(program, short_region(group)) != 0 ?
-		       mt_report__printf(data->report, " of %s", program) :
-		       "";
-}
-
-static void tell_of_region(const struct data *data, const struct mt_ranking *regions)
-{
-	mt_for_each_row(group, regions->groups) {
-		const GPtrArray *rows = mt_ranking__members(regions, group);
-		const struct mt_op_sums *lead;
-		struct mt_breakdown breakdown;
-		double misses, page_share;
-		__u64 page_size = usual_page_size(rows, &page_share);
-
-		if (!short_region(group) || mt_row__number(group, MT_DIM_REGION) == MT_OTHER)
-			continue;
-		mt_breakdown__of(&breakdown, rows);
-		lead = &breakdown.ops[data->lead_op];
-		misses = mt_share(lead->tlb_miss_events, lead->tlb_events);
-		mt_report__finding(data->report,
-				   "The costliest %smapping is %s%s, with %.0f%% of %s.",
-				   group == regions->groups->rows->pdata[0] ? "" : "known ",
-				   region_title(data, group), whose(data, group),
-				   100 * share_of(data, rows), subject(data));
-		if (misses >= MANY_TLB_MISSES && lead->samples >= SAMPLES_FOR_ADVICE &&
-		    page_size <= 64 << 10)
-			mt_report__finding(data->report,
-					   "%.0f%% of those miss the TLB, in pages of %s: try huge "
-					   "pages there.",
-					   100 * misses, mt_report__bytes(data->report, page_size));
-		return;
-	}
-}
-
-static void tell_of_field(const struct data *data)
-{
-	g_autoptr(MtRanking) fields =
-		mt_ranking__new(data->named, BY_TYPE | MT_DIM(FIELD), source_of(data), 0);
-	const struct mt_row *top =
-		fields->groups->rows->len ? fields->groups->rows->pdata[0] : NULL;
-	double share = top ? share_of(data, mt_ranking__members(fields, top)) : 0;
-
-	/* A bare type, such as char, names nothing that could be changed. */
-	if (share >= 0.01 && (mt_row__text(top, MT_DIM_FIELD) || mt_row__text(top, MT_DIM_VAR)))
-		mt_report__finding(data->report,
-				   "The costliest data with a name is %s%s, with %.0f%%.",
-				   mt_row__text(top, MT_DIM_FIELD) ?: mt_row__text(top, MT_DIM_VAR),
-				   whose(data, top), 100 * share);
 }
 
 static double share_without(const struct data *data, enum mt_dim dim, enum mt_dim nor)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	g_autoptr(GPtrArray) some = mt_rows__with(data->accesses, dim, MT_UNKNOWN);
+	g_autoptr(GPtrArray) rows = mt_rows__with(some, nor, MT_UNKNOWN);
 
-	mt_for_each_row(row, data->accesses)
-		if (mt_row__number(row, dim) == MT_UNKNOWN &&
-		    mt_row__number(row, nor) == MT_UNKNOWN)
-			g_ptr_array_add(rows, row);
 	return share_of(data, rows);
 }
 
 static void note_gaps(const struct data *data)
 {
-	const struct mt_op_sums *lead = &data->whole.ops[data->lead_op];
+	const struct mt_op_sums *lead = &data->regions->whole.ops[data->regions->lead_op];
 	double no_region = share_without(data, MT_DIM_REGION, MT_DIM_INFERRED_REGION);
 	double no_type = share_without(data, MT_DIM_TYPE, MT_DIM_FIELD), page_share;
 	const char *missing[5] = {}, **next = missing;
@@ -390,14 +229,13 @@ static void note_gaps(const struct data *data)
 		*next++ = "latency";
 	if (!lead->tlb_events)
 		*next++ = "TLB misses";
-	if (usual_page_size(data->accesses->rows, &page_share) == MT_UNKNOWN)
+	if (usual_page_size(data->accesses, &page_share) == MT_UNKNOWN)
 		*next++ = "page size";
 	list = g_strjoinv(", ", (char **)missing);
 	if (*list)
 		mt_report__note(data->report, "Left out, because these samples do not tell: %s.",
 				list);
-	if (share_without(data, MT_DIM_INFERRED_REGION, MT_DIM_INFERRED_REGION) < 0.995 &&
-	    source_of(data) == MT_SOURCE_TIMER)
+	if (share_without(data, MT_DIM_INFERRED_REGION, MT_DIM_INFERRED_REGION) < 0.995)
 		mt_report__note(data->report,
 				"An inferred mapping is a likely one, such as that of the pointer "
 				"that a load fetched while it overwrote its own address.");
@@ -407,7 +245,7 @@ static void note_gaps(const struct data *data)
 			"The mapping is unknown for %.0f%%: the sample had no sure address, "
 			"or no mapping is known there%s.",
 			100 * no_region,
-			source_of(data) == MT_SOURCE_TIMER || source_of(data) == MT_SOURCE_FAULTS ?
+			!mt_profile__has(data->report->profile, MT_HAS_LEVEL) ?
 				"" :
 				" (perf records those of data only with -d)");
 	if (no_type >= 0.005)
@@ -418,9 +256,9 @@ static void note_gaps(const struct data *data)
 			100 * no_type);
 }
 
-static bool has_several(const struct mt_tally *tally, enum mt_dim dim)
+static bool has_several(const GPtrArray *rows, enum mt_dim dim)
 {
-	g_autoptr(MtTally) groups = mt_tally__group(tally, MT_DIM_BIT(dim));
+	g_autoptr(MtTally) groups = mt_rows__group(rows, MT_DIM_BIT(dim));
 	unsigned int known = 0;
 
 	mt_for_each_row(group, groups)
@@ -430,37 +268,35 @@ static bool has_several(const struct mt_tally *tally, enum mt_dim dim)
 
 static int build(struct mt_report *report, const struct mt_request *request)
 {
-	struct data data = { report, request, mt_profile__tally(report->profile, "data") };
-	g_autoptr(MtTally) accesses = NULL, named = NULL;
+	struct data data = { report, request->top };
+	g_autoptr(GPtrArray) accesses = NULL, named = NULL;
 	g_autoptr(MtRanking) regions = NULL;
+	const struct mt_tally *all;
+	int err = mt_view__find_tallies(report, &mt_data_tally, 1, &all);
 
-	if (!data.all)
-		return mt_fail(MT_EXIT_FAILURE,
-			       "this profile holds no table for the data view; save it again");
-	data.accesses = accesses = tally_of(data.all, data.all->rows, is_access);
-	data.named = named = tally_of(data.all, accesses->rows, is_named);
-	mt_breakdown__of(&data.whole, accesses->rows);
-	data.lead_op = mt_breakdown__lead_op(&data.whole);
+	if (err)
+		return err;
+	data.accesses = accesses = mt_rows__where(all->rows, is_access, NULL);
+	named = mt_rows__where(accesses, is_named, NULL);
+	data.regions = regions = mt_ranking__new(report->profile, accesses, BY_REGION, data.top);
+	data.events = mt_ranking__events(regions, accesses);
 	data.has_programs = has_several(accesses, MT_DIM_PROGRAM);
-	data.has_owners =
-		mt_profile__has_cgroups(report->profile) && has_several(accesses, MT_DIM_OWNER);
-	regions = rank(&data, accesses, BY_REGION);
+	data.has_owners = mt_profile__has(report->profile, MT_HAS_CGROUP) &&
+			  has_several(accesses, MT_DIM_OWNER);
 
-	add_flat_table(&data, "rows", data.all, BY_FIELD);
+	add_flat_table(&data, "rows", all->rows, BY_FIELD);
 	add_flat_table(&data, "regions", accesses, BY_REGION);
 	add_flat_table(&data, "variables", named, BY_TYPE);
 	if (request->for_people) {
-		add_regions(&data, regions);
-		add_variables(&data);
+		add_regions(&data);
+		add_variables(&data, named);
 	}
-	if (!weight(&data, &data.whole)) {
+	if (!data.events) {
 		mt_report__finding(report, "No sample was at a memory access.");
 		return 0;
 	}
-	tell_of_region(&data, regions);
-	tell_of_field(&data);
 	note_gaps(&data);
-	mt_measures__note_folding(report, data.all, BY_FIELD);
+	mt_measures__note_folding(report, all, BY_FIELD);
 	return 0;
 }
 

@@ -49,40 +49,22 @@ static json_t *group_json(struct mt_report *report, const struct mt_planned_grou
 			 "events", events, "perf", json_text(perf_string(report, group)));
 }
 
-static struct mt_table *new_event_table(struct mt_report *report, const struct mt_plan *plan)
-{
-	struct mt_table *table = mt_report__table(
-		report, NULL,
-		mt_report__printf(report, "memtrace uses the %s source, and opens these groups",
-				  mt_source_names[plan->source]));
-
-	mt_table__column(table, NULL, "group", MT_TYPE_ID);
-	mt_table__column(table, NULL, "CPUs", MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "event", MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "type", MT_TYPE_ID);
-	mt_table__column(table, NULL, "config", MT_TYPE_ADDRESS);
-	mt_table__column(table, NULL, "config1", MT_TYPE_ADDRESS);
-	mt_table__column(table, NULL, "config2", MT_TYPE_ADDRESS);
-	mt_table__column(table, NULL, "precise_ip", MT_TYPE_ID);
-	mt_table__column(table, NULL, "samples", MT_TYPE_FLAG);
-	return table;
-}
-
 static void add_events(struct mt_table *table, unsigned int number,
 		       const struct mt_planned_group *group, const char *cpus)
 {
 	for (unsigned int i = 0; i < group->nr_events; i++) {
 		const struct mt_planned_event *event = &group->events[i];
 
-		mt_table__number(table, number);
-		mt_table__text(table, cpus);
-		mt_table__text(table, event->meaning.name);
-		mt_table__number(table, event->attr.type);
-		mt_table__number(table, event->attr.config);
-		mt_table__number(table, event->attr.config1);
-		mt_table__number(table, event->attr.config2);
-		mt_table__number(table, event->attr.precise_ip);
-		mt_table__number(table, event->sampling);
+		mt_table__add_row(table);
+		mt_put_id(table, NULL, "group", number);
+		mt_put_text(table, NULL, "CPUs", cpus);
+		mt_put_text(table, NULL, "event", event->meaning.name);
+		mt_put_id(table, NULL, "type", event->attr.type);
+		mt_put_address(table, NULL, "config", event->attr.config);
+		mt_put_address(table, NULL, "config1", event->attr.config1);
+		mt_put_address(table, NULL, "config2", event->attr.config2);
+		mt_put_id(table, NULL, "precise_ip", event->attr.precise_ip);
+		mt_put_flag(table, NULL, "samples", event->sampling);
 	}
 }
 
@@ -96,17 +78,20 @@ void mt_groups__report(struct mt_report *report, const struct mt_plan *plan, con
 	json_object_set_new(report->fields, "groups", groups);
 	if (!plan)
 		return;
-	events = new_event_table(report, plan);
+	events = mt_report__table(
+		report, NULL,
+		mt_report__printf(report, "memtrace uses the %s source, and opens these groups",
+				  mt_source_names[plan->source]));
 	strings = mt_report__table(report, NULL, "");
-	mt_table__column(strings, NULL, "group", MT_TYPE_ID);
-	mt_table__column(strings, NULL, "the same for perf record -e", MT_TYPE_TEXT);
 	for (unsigned int i = 0; i < plan->groups->len; i++) {
 		const struct mt_planned_group *group = mt_plan__group(plan, i);
 
 		json_array_append_new(groups, group_json(report, group, group->cpus ?: all_cpus));
 		add_events(events, i + 1, group, group->cpus ?: all_cpus);
-		mt_table__number(strings, i + 1);
-		mt_table__text(strings, perf_string(report, group));
+		mt_table__add_row(strings);
+		mt_put_id(strings, NULL, "group", i + 1);
+		mt_put_text(strings, NULL, "the same for perf record -e",
+			    perf_string(report, group));
 	}
 	mt_for_each(char, note, plan->notes)
 		mt_report__note(report, "%s", note);

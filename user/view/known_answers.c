@@ -12,10 +12,6 @@
 	(LEVEL(MSC) | LEVEL(DRAM) | LEVEL(REMOTE_DRAM) | LEVEL(PMEM) | LEVEL(REMOTE_PMEM) | \
 	 LEVEL(CXL) | LEVEL(REMOTE_CXL) | LEVEL(L1_MISS) | LEVEL(L2_MISS) | LEVEL(L3_MISS))
 
-#define SOURCE(name) (1U << MT_SOURCE_##name)
-#define PRECISE	     (SOURCE(PEBS) | SOURCE(IBS) | SOURCE(SPE) | SOURCE(POWER))
-#define WITH_LEVELS  (PRECISE | SOURCE(COUNTERS))
-
 enum measure {
 	LOADS_IN_LEVELS,
 	LOADS_FROM_A_PEER,
@@ -29,23 +25,24 @@ static const char *const workload_names[MT_NR_KNOWN] = { "fits L1", "fits L2", "
 /* The bounds leave room for interrupts and neighbours, but not for a level taken for another. */
 static const struct check {
 	enum mt_known workload;
-	unsigned int sources;
+	unsigned int needs; /* enum mt_ability */
 	const char *claim;
 	double least;
 	enum measure measure;
 	unsigned int levels;
 } checks[] = {
-	{ MT_KNOWN_FITS_L1, WITH_LEVELS, "loads served by L1", 0.8, LOADS_IN_LEVELS, IN_L1 },
-	{ MT_KNOWN_FITS_L2, WITH_LEVELS, "loads served by L2", 0.5, LOADS_IN_LEVELS, IN_L2 },
-	{ MT_KNOWN_BEYOND_L3, WITH_LEVELS, "loads served by memory", 0.5, LOADS_IN_LEVELS,
+	{ MT_KNOWN_FITS_L1, MT_HAS_LEVEL, "loads served by L1", 0.8, LOADS_IN_LEVELS, IN_L1 },
+	{ MT_KNOWN_FITS_L2, MT_HAS_LEVEL, "loads served by L2", 0.5, LOADS_IN_LEVELS, IN_L2 },
+	{ MT_KNOWN_BEYOND_L3, MT_HAS_LEVEL, "loads served by memory", 0.5, LOADS_IN_LEVELS,
 	  IN_MEMORY },
-	{ MT_KNOWN_SHARED_LINE, PRECISE, "loads from another core", 0.02, LOADS_FROM_A_PEER },
-	{ MT_KNOWN_SHARED_LINE, SOURCE(COUNTERS), "loads that miss L1", 0.02, LOADS_IN_LEVELS,
-	  ~(IN_L1 | LEVEL(UNKNOWN)) },
-	{ MT_KNOWN_BEYOND_L3, SOURCE(TIMER), "time at memory instructions", 0.8, TIME_AT_MEMORY },
-	{ MT_KNOWN_SHARED_LINE, SOURCE(TIMER), "time at memory instructions", 0.5, TIME_AT_MEMORY },
+	{ MT_KNOWN_SHARED_LINE, MT_HAS_SNOOP, "loads from another core", 0.02, LOADS_FROM_A_PEER },
+	{ MT_KNOWN_SHARED_LINE, MT_HAS_ESTIMATED_LEVELS, "loads that miss L1", 0.02,
+	  LOADS_IN_LEVELS, ~(IN_L1 | LEVEL(UNKNOWN)) },
+	{ MT_KNOWN_BEYOND_L3, MT_HAS_ACTIVITY, "time at memory instructions", 0.8, TIME_AT_MEMORY },
+	{ MT_KNOWN_SHARED_LINE, MT_HAS_ACTIVITY, "time at memory instructions", 0.5,
+	  TIME_AT_MEMORY },
 	/* This one is for every workload. */
-	{ MT_NR_KNOWN, PRECISE | SOURCE(TIMER), "addresses in its memory", 0.8, ADDRESSES_INSIDE },
+	{ MT_NR_KNOWN, MT_HAS_ADDRESS, "addresses in its memory", 0.8, ADDRESSES_INSIDE },
 };
 
 const struct mt_tally_spec mt_known_answers_tally = {
@@ -92,7 +89,7 @@ static bool agrees(const struct check *check, const struct mt_known_run *run,
 	case LOADS_FROM_A_PEER:
 		return is_from_a_peer(row);
 	case TIME_AT_MEMORY:
-		return mt_row__number(row, MT_DIM_OP) != MT_OP_NONE;
+		return mt_row__is_access(row);
 	default:
 		return mt_row__number(row, MT_DIM_LINE) - run->start < run->size;
 	}
@@ -103,14 +100,7 @@ void mt_known_answers__begin(struct mt_known_answers *answers, struct mt_report 
 {
 	struct mt_table *table = mt_report__table(report, "verify", "Workloads with known answers");
 
-	*answers = (struct mt_known_answers){ table, source };
-	mt_table__column(table, "workload", "workload", MT_TYPE_TEXT);
-	mt_table__column(table, "bytes", "size", MT_TYPE_BYTES);
-	mt_table__column(table, "check", "check", MT_TYPE_TEXT);
-	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "share", "found", MT_TYPE_SHARE);
-	mt_table__column(table, "least", "least", MT_TYPE_SHARE);
-	mt_table__column(table, "result", "result", MT_TYPE_TEXT);
+	*answers = (struct mt_known_answers){ table, mt_source__info(source) };
 }
 
 static const char *judge(struct mt_known_answers *answers, const struct check *check,
@@ -118,7 +108,7 @@ static const char *judge(struct mt_known_answers *answers, const struct check *c
 {
 	/* Some cores hide an L1 or L2 hit from the timer altogether, and that is no fault. */
 	bool may_be_hidden =
-		answers->source == MT_SOURCE_TIMER && run->workload <= MT_KNOWN_FITS_L2;
+		answers->source.unit == MT_UNIT_NS && run->workload <= MT_KNOWN_FITS_L2;
 
 	if (!run->tally || (samples < MIN_SAMPLES && may_be_hidden))
 		return "skipped";
@@ -148,28 +138,29 @@ static void add_check(struct mt_known_answers *answers, const struct check *chec
 		events += weight;
 		agreeing += agrees(check, run, row) ? weight : 0;
 	}
-	mt_table__text(answers->table, workload_names[run->workload]);
-	mt_table__number(answers->table, run->size);
-	mt_table__text(answers->table, check->claim);
-	mt_table__number(answers->table, run->tally ? samples : MT_UNKNOWN);
-	mt_table__real(answers->table, mt_share(agreeing, events));
-	mt_table__real(answers->table, check->least);
-	mt_table__text(answers->table,
-		       judge(answers, check, run, samples, mt_share(agreeing, events)));
+	mt_table__add_row(answers->table);
+	mt_put_text(answers->table, "workload", "workload", workload_names[run->workload]);
+	mt_put_bytes(answers->table, "bytes", "size", run->size);
+	mt_put_text(answers->table, "check", "check", check->claim);
+	mt_put_count(answers->table, "samples", "samples", run->tally ? samples : MT_UNKNOWN);
+	mt_put_share(answers->table, "share", "found", mt_share(agreeing, events));
+	mt_put_share(answers->table, "least", "least", check->least);
+	mt_put_text(answers->table, "result", "result",
+		    judge(answers, check, run, samples, mt_share(agreeing, events)));
 }
 
 void mt_known_answers__check(struct mt_known_answers *answers, const struct mt_known_run *run)
 {
 	for (const struct check *check = checks; check < checks + G_N_ELEMENTS(checks); check++)
 		if ((check->workload == run->workload || check->workload == MT_NR_KNOWN) &&
-		    check->sources & 1U << answers->source)
+		    mt_source__has(&answers->source, check->needs))
 			add_check(answers, check, run);
 }
 
 bool mt_known_answers__end(struct mt_known_answers *answers)
 {
 	struct mt_report *report = answers->table->report;
-	const char *source = mt_source_names[answers->source];
+	const char *source = mt_source_names[answers->source.id];
 	bool verified = answers->passed && !answers->failed;
 
 	json_object_set_new(report->fields, "verified", json_boolean(verified));
@@ -183,7 +174,7 @@ bool mt_known_answers__end(struct mt_known_answers *answers)
 			"if it still fails, do not trust it here, and report this with "
 			"memtrace doctor --dump.",
 			source, answers->failed, answers->passed + answers->failed);
-	if (answers->source == MT_SOURCE_TIMER)
+	if (answers->source.unit == MT_UNIT_NS)
 		mt_report__note(report,
 				"The timer tells no levels, so only its time and its addresses "
 				"were checked.");

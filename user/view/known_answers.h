@@ -15,13 +15,13 @@ enum mt_known {
 
 struct mt_known_run {
 	enum mt_known workload;
-	__u64 start, size;	/* of its memory */
-	struct mt_tally *tally; /* of mt_known_answers_tally; NULL if it could not be run */
+	__u64 start, size;	      /* of its memory */
+	const struct mt_tally *tally; /* of mt_known_answers_tally; NULL if it could not be run */
 };
 
 struct mt_known_answers {
 	struct mt_table *table;
-	enum mt_source source;
+	struct mt_source_info source;
 	unsigned int passed, failed;
 };
 

@@ -29,7 +29,7 @@ static struct span span_of(const struct mt_tally *tally)
 static void add_histogram(struct mt_table *table, const struct mt_histogram *histogram,
 			  struct span span)
 {
-	struct mt_segment parts[MT_LATENCY_BUCKETS];
+	struct mt_segment buckets[MT_LATENCY_BUCKETS];
 	double total = 0;
 
 	for (unsigned int i = 0; i < histogram->count; i++)
@@ -37,57 +37,47 @@ static void add_histogram(struct mt_table *table, const struct mt_histogram *his
 	for (unsigned int bucket = span.first; bucket < span.end; bucket++) {
 		unsigned int i = bucket - histogram->first;
 
-		parts[bucket - span.first] = (struct mt_segment){
+		buckets[bucket - span.first] = (struct mt_segment){
 			mt_report__count(table->report, mt_bucket__floor(bucket)),
 			i < histogram->count ? mt_share(histogram->buckets[i].events, total) : 0,
 		};
 	}
-	mt_table__parts(table, parts, span.end - span.first);
+	mt_put_segments(table, NULL, "cycles", MT_TYPE_HISTOGRAM, buckets, span.end - span.first);
 }
 
-/* After the column for @dim, which the caller defines. */
-static void fill(struct mt_table *table, const struct mt_tally *groups, enum mt_dim dim,
-		 struct span span)
+/* @groups are by level or by owner. */
+static void fill(struct mt_table *table, const struct mt_tally *groups, struct span span)
 {
-	mt_table__column(table, NULL, "with a latency", MT_TYPE_COUNT);
-	mt_measures__latency_columns(table);
-	mt_table__column(table, NULL, "cycles", MT_TYPE_HISTOGRAM);
 	mt_for_each_row(group, groups) {
 		if (!group->cell.latency)
 			continue;
-		mt_table__label(table, group, dim);
-		mt_table__number(table, group->cell.latency_samples);
-		mt_measures__latency(table, &group->cell);
+		mt_table__add_row(table);
+		if (group->dims & MT_DIM(LEVEL))
+			mt_put_label(table, "level", group, MT_DIM_LEVEL);
+		else
+			mt_put_owner(table, mt_row__text(group, MT_DIM_OWNER));
+		mt_put_count(table, NULL, "with a latency", group->cell.latency_samples);
+		mt_put_latency(table, &group->cell);
 		add_histogram(table, group->cell.latency, span);
 	}
-}
-
-static double nearness(const struct mt_row *row, const void *unused)
-{
-	return -(double)mt_row__number(row, MT_DIM_LEVEL);
 }
 
 static void add_op(struct mt_report *report, const struct mt_tally *tally, enum mt_op op,
 		   struct span span, unsigned int top)
 {
 	const char *subject = mt_measures__subject(report, op);
-	g_autoptr(MtTally) of_op = mt_tally__group_where(
-		tally, MT_DIM(OWNER) | MT_DIM(OP) | MT_DIM(LEVEL), MT_DIM_OP, MT_LABEL(op));
-	g_autoptr(MtTally) levels = mt_tally__group(of_op, MT_DIM(LEVEL));
-	g_autoptr(MtRanking) owners =
-		mt_ranking__new(of_op, MT_DIM(OWNER), report->profile->source, top);
-	struct mt_table *table = mt_report__table(
-		report, NULL, mt_report__printf(report, "Latency of %s, by level", subject));
+	g_autoptr(GPtrArray) rows = mt_rows__with(tally->rows, MT_DIM_OP, op);
+	g_autoptr(MtTally) levels = mt_rows__group(rows, MT_DIM(LEVEL));
+	g_autoptr(MtRanking) owners = mt_ranking__new(report->profile, rows, MT_DIM(OWNER), top);
 
-	mt_tally__sort(levels, nearness, NULL);
-	mt_table__dim_column(table, MT_DIM_LEVEL, "level");
-	fill(table, levels, MT_DIM_LEVEL, span);
-
-	table = mt_report__table(report, NULL,
-				 mt_report__printf(report, "%s: latency of %s",
-						   mt_summary__owners(report->profile), subject));
-	mt_summary__owner_column(table);
-	fill(table, owners->groups, MT_DIM_OWNER, span);
+	mt_rows__sort_by(levels->rows, MT_DIM_LEVEL);
+	fill(mt_report__table(report, NULL,
+			      mt_report__printf(report, "Latency of %s, by level", subject)),
+	     levels, span);
+	fill(mt_report__table(report, NULL,
+			      mt_report__printf(report, "%s: latency of %s",
+						mt_summary__owners(report->profile), subject)),
+	     owners->groups, span);
 }
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
@@ -97,7 +87,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 
 static int build(struct mt_report *report, const struct mt_request *request)
 {
-	const struct mt_tally *tally = mt_profile__tally(report->profile, MT_SUMMARY_TALLY);
+	const struct mt_tally *tally = mt_profile__get(report->profile, &mt_summary_tally);
 	struct span span = tally ? span_of(tally) : (struct span){};
 
 	if (!span.end)

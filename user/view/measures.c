@@ -2,72 +2,70 @@
 #include <math.h>
 #include "view/measures.h"
 
-static bool is_estimate(const struct mt_table *table)
+void mt_put_counts(struct mt_table *table, const struct mt_cell *cell, bool for_people)
 {
-	return table->report->profile->source == MT_SOURCE_COUNTERS;
+	bool is_estimate = mt_profile__has(table->report->profile, MT_HAS_ESTIMATED_LEVELS);
+	/* An estimated level is a difference between events, and has no samples of its own. */
+	bool has_samples = !is_estimate || mt_table__find(table, "level") < 0;
+
+	mt_put_count(table, "samples", for_people ? "samples" : NULL,
+		     has_samples ? cell->samples : MT_UNKNOWN);
+	mt_put_count(table, "events", for_people && is_estimate ? "estimate" : NULL, cell->events);
+	mt_put_count(table, "latency_sum", NULL,
+		     cell->latency_samples ? cell->latency_sum : MT_UNKNOWN);
+	mt_put_count(table, "latency_samples", NULL, cell->latency_samples);
 }
 
-void mt_measures__count_columns(struct mt_table *table)
+void mt_put_latency(struct mt_table *table, const struct mt_cell *cell)
 {
-	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "events", is_estimate(table) ? "estimate" : NULL, MT_TYPE_COUNT);
-	mt_table__column(table, "latency_sum", NULL, MT_TYPE_COUNT);
-	mt_table__column(table, "latency_samples", NULL, MT_TYPE_COUNT);
+	mt_put_real(table, "latency_mean", "mean", mt_cell__mean_latency(cell));
+	mt_put_real(table, "latency_p50", "p50", mt_cell__latency_quantile(cell, 0.5));
+	mt_put_real(table, "latency_p99", "p99", mt_cell__latency_quantile(cell, 0.99));
 }
 
-void mt_measures__counts(struct mt_table *table, const struct mt_cell *cell)
+__u64 mt_measures__tlb_misses(const struct mt_breakdown *breakdown)
 {
-	/* A level from counters is a difference between events, and has no samples of its own. */
-	bool has_samples = !is_estimate(table) || mt_table__find(table, "level") < 0;
+	__u64 told = 0, misses = 0;
 
-	mt_table__number(table, has_samples ? cell->samples : MT_UNKNOWN);
-	mt_table__number(table, cell->events);
-	mt_table__number(table, cell->latency_samples ? cell->latency_sum : MT_UNKNOWN);
-	mt_table__number(table, cell->latency_samples);
+	for (enum mt_op op = 0; op < MT_NR_OPS; op++) {
+		told |= breakdown->ops[op].tlb_events;
+		misses += breakdown->ops[op].tlb_miss_samples;
+	}
+	return told ? misses : MT_UNKNOWN;
 }
 
-void mt_measures__latency_columns(struct mt_table *table)
+void mt_put_misses(struct mt_table *table, const struct mt_breakdown *own, enum mt_op op,
+		   const struct mt_breakdown *whole)
 {
-	mt_table__column(table, "latency_mean", "mean", MT_TYPE_REAL);
-	mt_table__column(table, "latency_p50", "p50", MT_TYPE_REAL);
-	mt_table__column(table, "latency_p99", "p99", MT_TYPE_REAL);
-}
-
-void mt_measures__latency(struct mt_table *table, const struct mt_cell *cell)
-{
-	mt_table__real(table, mt_cell__mean_latency(cell));
-	mt_table__real(table, mt_cell__latency_quantile(cell, 0.5));
-	mt_table__real(table, mt_cell__latency_quantile(cell, 0.99));
-}
-
-void mt_measures__miss_columns(struct mt_table *table)
-{
-	mt_table__column(table, "hitm", NULL, MT_TYPE_COUNT);
-	mt_table__column(table, "tlb_misses", NULL, MT_TYPE_COUNT);
-	mt_table__column(table, NULL, "HITM", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "TLB miss", MT_TYPE_SHARE);
-}
-
-void mt_measures__misses(struct mt_table *table, const struct mt_breakdown *breakdown,
-			 enum mt_op op, const struct mt_breakdown *whole)
-{
-	const struct mt_op_sums *sums = &breakdown->ops[op];
-	bool tells_snoop = false, tells_tlb = false;
-	__u64 hitm = 0, tlb_misses = 0;
+	const struct mt_op_sums *sums = &own->ops[op];
+	bool tells_snoop = false;
+	__u64 hitm = 0;
 
 	/* IBS reports a snoop only when it is a HITM, so one anywhere shows that it can. */
 	for (enum mt_op each = 0; each < MT_NR_OPS; each++) {
-		tells_snoop |= breakdown->ops[each].samples && whole->ops[each].snoop_samples;
-		tells_tlb |= breakdown->ops[each].tlb_events > 0;
-		hitm += breakdown->ops[each].hitm_samples;
-		tlb_misses += breakdown->ops[each].tlb_miss_samples;
+		tells_snoop |= own->ops[each].samples && whole->ops[each].snoop_samples;
+		hitm += own->ops[each].hitm_samples;
 	}
-	mt_table__number(table, tells_snoop ? hitm : MT_UNKNOWN);
-	mt_table__number(table, tells_tlb ? tlb_misses : MT_UNKNOWN);
-	mt_table__real(table, whole->ops[op].snoop_samples ?
-				      mt_share(sums->hitm_events, sums->events) :
-				      NAN);
-	mt_table__real(table, mt_share(sums->tlb_miss_events, sums->tlb_events));
+	mt_put_count(table, "hitm", NULL, tells_snoop ? hitm : MT_UNKNOWN);
+	mt_put_count(table, "tlb_misses", NULL, mt_measures__tlb_misses(own));
+	mt_put_share(table, NULL, "HITM",
+		     whole->ops[op].snoop_samples ? mt_share(sums->hitm_events, sums->events) :
+						    NAN);
+	mt_put_share(table, NULL, "TLB miss", mt_share(sums->tlb_miss_events, sums->tlb_events));
+}
+
+void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums)
+{
+	struct mt_segment levels[MT_NR_LEVELS];
+	unsigned int count = 0;
+
+	for (int level = 0; level < MT_LEVEL_NONE; level++)
+		if (sums->level_events[level])
+			levels[count++] = (struct mt_segment){ mt_level_names[level],
+							       mt_share(sums->level_events[level],
+									sums->events) };
+	mt_put_segments(table, "levels", heading, MT_TYPE_MIX, levels,
+			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
 }
 
 const char *mt_measures__subject(struct mt_report *report, enum mt_op op)
@@ -82,13 +80,13 @@ const char *mt_measures__subject(struct mt_report *report, enum mt_op op)
 	};
 	const struct mt_profile *profile = report->profile;
 
-	if (profile->source == MT_SOURCE_COUNTERS)
+	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
 		return op == MT_OP_LOAD ? "estimated loads" : "estimated accesses";
-	if (profile->source == MT_SOURCE_FAULTS)
+	if (profile->info.unit == MT_UNIT_FAULTS)
 		return "page faults";
-	if (profile->source == MT_SOURCE_TIMER)
+	if (profile->info.unit == MT_UNIT_NS)
 		return mt_report__printf(report, "time at %s", plurals[op]);
-	if (profile->source == MT_SOURCE_UNKNOWN && op == MT_OP_UNKNOWN)
+	if (profile->info.unit == MT_UNIT_EVENTS && op == MT_OP_UNKNOWN)
 		return "sampled events";
 	if (op == MT_OP_LOAD && mt_profile__ldlat(profile))
 		return mt_report__printf(report, "loads slower than %u cycles",
@@ -96,76 +94,78 @@ const char *mt_measures__subject(struct mt_report *report, enum mt_op op)
 	return plurals[op];
 }
 
+const char *mt_measures__accesses(const struct mt_profile *profile)
+{
+	return profile->info.ops == 1U << MT_OP_LOAD  ? "loads" :
+	       profile->info.ops == 1U << MT_OP_STORE ? "stores" :
+							"loads and stores";
+}
+
+const char *mt_measures__counted(struct mt_report *report, const struct mt_ranking *ranking)
+{
+	return ranking->by_time ? mt_report__printf(report, "time at %s",
+						    mt_measures__accesses(report->profile)) :
+				  mt_measures__subject(report, ranking->lead_op);
+}
+
+const char *mt_measures__cost(struct mt_report *report, const struct mt_ranking *ranking)
+{
+	return mt_report__printf(report, "%s%s", ranking->by_wait ? "cycles waited for " : "",
+				 mt_measures__counted(report, ranking));
+}
+
 /* The op that a row's share is about: its own if op is a key and it has but one. */
-static enum mt_op op_of_share(const struct mt_ranking *ranking,
-			      const struct mt_breakdown *breakdown, const struct mt_row *group)
+static enum mt_op op_of_share(const struct mt_ranking *ranking, const struct mt_group *group)
 {
 	for (enum mt_op op = 0; op < MT_NR_OPS; op++)
-		if ((group->dims & MT_DIM(OP)) &&
-		    breakdown->ops[op].samples == group->cell.samples &&
-		    breakdown->ops[op].events == group->cell.events)
+		if ((group->key->dims & MT_DIM(OP)) &&
+		    group->sums.ops[op].samples == group->key->cell.samples &&
+		    group->sums.ops[op].events == group->key->cell.events)
 			return op;
 	return ranking->lead_op;
 }
 
-static double share_of_op(const struct mt_ranking *ranking, const struct mt_breakdown *breakdown,
-			  const struct mt_row *group, enum mt_op op)
+static double share_of_op(const struct mt_ranking *ranking, const struct mt_group *group,
+			  enum mt_op op)
 {
-	if (op == MT_OP_NONE || mt_row__number(group, MT_DIM_LEVEL) == MT_LEVEL_NONE)
+	if (op == MT_OP_NONE || mt_row__number(group->key, MT_DIM_LEVEL) == MT_LEVEL_NONE)
 		return NAN;
-	return mt_share(breakdown->ops[op].events, ranking->whole.ops[op].events);
-}
-
-static void add_keyed_columns(struct mt_table *table, const struct mt_ranking *ranking, __u64 dims)
-{
-	bool two_ops = !(dims & MT_DIM(OP)) && ranking->lead_op == MT_OP_LOAD &&
-		       ranking->whole.ops[MT_OP_STORE].samples;
-
-	mt_table__column(table, "share", two_ops ? "loads" : "share", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "", MT_TYPE_BAR);
-	mt_table__column(table, dims & MT_DIM(OP) ? NULL : "store_share", two_ops ? "stores" : NULL,
-			 MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "CPU time", MT_TYPE_SECONDS);
-	mt_measures__count_columns(table);
-	mt_measures__latency_columns(table);
-	mt_measures__miss_columns(table);
+	return mt_share(group->sums.ops[op].events, ranking->whole.ops[op].events);
 }
 
 void mt_measures__by_keys(struct mt_table *table, const struct mt_tally *tally,
 			  const enum mt_dim *keys, unsigned int nr_keys, unsigned int top)
 {
-	enum mt_source source = table->report->profile->source;
 	g_autoptr(MtRanking) ranking = NULL;
 	__u64 dims = 0;
 
-	for (unsigned int i = 0; i < nr_keys; i++) {
+	for (unsigned int i = 0; i < nr_keys; i++)
 		dims |= MT_DIM_BIT(keys[i]);
-		mt_table__dim_column(table, keys[i], mt_dims[keys[i]].name);
-	}
-	ranking = mt_ranking__new(tally, dims, source, top);
-	add_keyed_columns(table, ranking, dims);
-	mt_for_each_row(group, ranking->groups) {
-		const GPtrArray *rows = mt_ranking__members(ranking, group);
-		struct mt_breakdown breakdown;
-		struct mt_cell lead;
-		enum mt_op op;
-
-		mt_breakdown__of(&breakdown, rows);
+	ranking = mt_ranking__new(table->report->profile, tally->rows, dims, top);
+	mt_for_each_group(group, ranking, table) {
+		bool two_ops = !(dims & MT_DIM(OP)) && ranking->lead_op == MT_OP_LOAD &&
+			       ranking->whole.ops[MT_OP_STORE].samples;
 		/* Every store counts but only slow loads do, so a mean over both would mislead. */
-		lead = mt_cell__of_op(rows, mt_breakdown__lead_op(&breakdown));
-		op = op_of_share(ranking, &breakdown, group);
+		enum mt_op op = op_of_share(ranking, &group),
+			   own_op = mt_breakdown__lead_op(&group.sums);
+
+		mt_cell__clear(&group.lead);
+		mt_for_each(struct mt_row, row, group.rows)
+			if (mt_row__number(row, MT_DIM_OP) == own_op)
+				mt_cell__add(&group.lead, &row->cell);
 		for (unsigned int i = 0; i < nr_keys; i++)
-			mt_table__label(table, group, keys[i]);
-		mt_table__real(table, share_of_op(ranking, &breakdown, group, op));
-		mt_table__real(table, share_of_op(ranking, &breakdown, group, op));
-		mt_table__real(table, share_of_op(ranking, &breakdown, group, MT_OP_STORE));
-		mt_table__real(table, source == MT_SOURCE_TIMER ?
-					      (double)group->cell.events / MT_NS_PER_S :
-					      NAN);
-		mt_measures__counts(table, &group->cell);
-		mt_measures__latency(table, &lead);
-		mt_cell__clear(&lead);
-		mt_measures__misses(table, &breakdown, op, &ranking->whole);
+			mt_put_label(table, mt_dims[keys[i]].name, group.key, keys[i]);
+		mt_put_share(table, "share", two_ops ? "loads" : "share",
+			     share_of_op(ranking, &group, op));
+		mt_put_bar(table, share_of_op(ranking, &group, op));
+		mt_put_share(table, dims & MT_DIM(OP) ? NULL : "store_share",
+			     two_ops ? "stores" : NULL, share_of_op(ranking, &group, MT_OP_STORE));
+		mt_put_seconds(table, NULL, "CPU time",
+			       ranking->by_time ? (double)group.key->cell.events / MT_NS_PER_S :
+						  NAN);
+		mt_put_counts(table, &group.key->cell, true);
+		mt_put_latency(table, &group.lead);
+		mt_put_misses(table, &group.sums, op, &ranking->whole);
 	}
 }
 

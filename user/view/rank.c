@@ -13,22 +13,19 @@ static void add_row(struct mt_breakdown *breakdown, const struct mt_row *row)
 	__u64 snoop = mt_row__number(row, MT_DIM_SNOOP), tlb = mt_row__number(row, MT_DIM_TLB);
 	struct mt_op_sums *sums = &breakdown->ops[op < MT_NR_OPS ? op : MT_OP_UNKNOWN];
 	const struct mt_cell *cell = &row->cell;
-	double wait = cell->latency ? mt_cell__wait(cell) : 0;
 
 	if (level >= MT_NR_LEVELS)
 		level = MT_LEVEL_UNKNOWN;
 	sums->samples += cell->samples;
 	sums->events += cell->events;
 	sums->latency_samples += cell->latency_samples;
-	sums->wait += wait;
+	sums->wait += fmax(mt_cell__wait(cell), 0);
 	sums->level_events[level] += cell->events;
-	sums->level_wait[level] += wait;
 	if (snoop < MT_SNOOP_UNKNOWN)
 		sums->snoop_samples += cell->samples;
 	if (snoop == MT_SNOOP_HITM) {
 		sums->hitm_samples += cell->samples;
 		sums->hitm_events += cell->events;
-		sums->hitm_wait += wait;
 	}
 	if (tlb < MT_TLB_UNKNOWN)
 		sums->tlb_events += cell->events;
@@ -57,42 +54,44 @@ enum mt_op mt_breakdown__lead_op(const struct mt_breakdown *breakdown)
 	return lead;
 }
 
-struct mt_cell mt_cell__of_op(const GPtrArray *rows, enum mt_op op)
+bool mt_ranking__counts(const struct mt_ranking *ranking, const struct mt_row *row)
 {
-	struct mt_cell cell = {};
+	return ranking->by_time ? mt_row__is_access(row) :
+				  mt_row__number(row, MT_DIM_OP) == ranking->lead_op;
+}
+
+double mt_ranking__row_cost(const struct mt_ranking *ranking, const struct mt_row *row)
+{
+	if (!mt_ranking__counts(ranking, row))
+		return 0;
+	return ranking->by_wait ? fmax(mt_cell__wait(&row->cell), 0) : (double)row->cell.events;
+}
+
+double mt_ranking__cost(const struct mt_ranking *ranking, const GPtrArray *rows)
+{
+	double cost = 0;
 
 	mt_for_each(struct mt_row, row, rows)
-		if (mt_row__number(row, MT_DIM_OP) == op)
-			mt_cell__add(&cell, &row->cell);
-	return cell;
+		cost += mt_ranking__row_cost(ranking, row);
+	return cost;
 }
 
-void mt_op_sums__mix(const struct mt_op_sums *sums, struct mt_table *table)
+double mt_ranking__events(const struct mt_ranking *ranking, const GPtrArray *rows)
 {
-	struct mt_segment parts[MT_NR_LEVELS];
-	unsigned int count = 0;
+	double events = 0;
 
-	for (int level = 0; level < MT_LEVEL_NONE; level++)
-		if (sums->level_events[level])
-			parts[count++] = (struct mt_segment){ mt_level_names[level],
-							      mt_share(sums->level_events[level],
-								       sums->events) };
-	mt_table__parts(table, parts,
-			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
+	mt_for_each(struct mt_row, row, rows)
+		events += mt_ranking__counts(ranking, row) ? row->cell.events : 0;
+	return events;
 }
 
-double mt_ranking__cost(const struct mt_ranking *ranking, const struct mt_breakdown *breakdown)
+const GPtrArray *mt_ranking__members(const struct mt_ranking *ranking, const struct mt_row *like)
 {
-	const struct mt_op_sums *lead = &breakdown->ops[ranking->lead_op];
+	static const GPtrArray none;
 
-	if (ranking->source == MT_SOURCE_TIMER)
-		return breakdown->ops[MT_OP_LOAD].events + breakdown->ops[MT_OP_STORE].events;
-	return ranking->whole.ops[ranking->lead_op].wait > 0 ? lead->wait : (double)lead->events;
-}
-
-const GPtrArray *mt_ranking__members(const struct mt_ranking *ranking, const struct mt_row *group)
-{
-	return g_hash_table_lookup(ranking->members, group);
+	return g_hash_table_lookup(ranking->members, like) ?:
+		       g_hash_table_lookup(ranking->members, mt_tally__find(ranking->groups, like)) ?:
+		       &none;
 }
 
 static bool is_all_other(const struct mt_row *group)
@@ -103,14 +102,21 @@ static bool is_all_other(const struct mt_row *group)
 	return group->dims;
 }
 
-static double score(const struct mt_row *group, const void *context)
+struct scoring {
+	const struct mt_ranking *ranking;
+	double (*score)(const GPtrArray *rows, const void *context);
+	const void *context;
+};
+
+static double score_group(const struct mt_row *group, const void *context)
 {
-	struct mt_breakdown breakdown;
+	const struct scoring *scoring = context;
+	const GPtrArray *rows = mt_ranking__members(scoring->ranking, group);
 
 	if (is_all_other(group))
 		return -INFINITY;
-	mt_breakdown__of(&breakdown, mt_ranking__members(context, group));
-	return mt_ranking__cost(context, &breakdown);
+	return scoring->score ? scoring->score(rows, scoring->context) :
+				mt_ranking__cost(scoring->ranking, rows);
 }
 
 /* Rebuilds the groups in their order, with all from @top on as one. */
@@ -141,20 +147,30 @@ static void keep_top(struct mt_ranking *ranking, unsigned int top)
 	ranking->members = members;
 }
 
-struct mt_ranking *mt_ranking__new(const struct mt_tally *tally, __u64 dims, enum mt_source source,
-				   unsigned int top)
+struct mt_ranking *mt_ranking__new_by(const struct mt_profile *profile, const GPtrArray *rows,
+				      __u64 dims, unsigned int top,
+				      double (*score)(const GPtrArray *rows, const void *context),
+				      const void *context)
 {
 	struct mt_ranking *ranking = g_new0(struct mt_ranking, 1);
 
-	ranking->source = source;
-	mt_breakdown__of(&ranking->whole, tally->rows);
+	mt_breakdown__of(&ranking->whole, rows);
 	ranking->lead_op = mt_breakdown__lead_op(&ranking->whole);
-	ranking->groups = mt_tally__group(tally, dims);
-	ranking->members = mt_tally__members(tally, ranking->groups);
-	mt_tally__sort(ranking->groups, score, ranking);
+	ranking->by_time = profile->info.unit == MT_UNIT_NS;
+	ranking->by_wait = !ranking->by_time && ranking->whole.ops[ranking->lead_op].wait > 0;
+	ranking->cost = mt_ranking__cost(ranking, rows);
+	ranking->groups = mt_rows__group(rows, dims);
+	ranking->members = mt_rows__members(rows, ranking->groups);
+	mt_tally__sort(ranking->groups, score_group, &(struct scoring){ ranking, score, context });
 	if (top && ranking->groups->rows->len > top)
 		keep_top(ranking, top);
 	return ranking;
+}
+
+struct mt_ranking *mt_ranking__new(const struct mt_profile *profile, const GPtrArray *rows,
+				   __u64 dims, unsigned int top)
+{
+	return mt_ranking__new_by(profile, rows, dims, top, NULL, NULL);
 }
 
 void mt_ranking__free(struct mt_ranking *ranking)
@@ -166,16 +182,30 @@ void mt_ranking__free(struct mt_ranking *ranking)
 	g_free(ranking);
 }
 
-void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums)
+void mt_group__clear(struct mt_group *group)
 {
-	struct mt_segment levels[MT_NR_LEVELS];
-	unsigned int count = 0;
+	mt_cell__clear(&group->lead);
+}
 
-	for (int level = 0; level < MT_LEVEL_NONE; level++)
-		if (sums->level_events[level])
-			levels[count++] = (struct mt_segment){ mt_level_names[level],
-							       mt_share(sums->level_events[level],
-									sums->events) };
-	mt_put_segments(table, "levels", heading, MT_TYPE_MIX, levels,
-			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
+bool mt_ranking__next(const struct mt_ranking *ranking, struct mt_group *group,
+		      struct mt_table *table)
+{
+	static const struct mt_row blank;
+	const GPtrArray *keys = ranking->groups->rows;
+
+	mt_group__clear(group);
+	if (group->place > keys->len)
+		mt_table__drop_rows(table);
+	if (group->place >= keys->len && (group->place || !table || mt_table__rows(table)))
+		return false;
+	if (table)
+		mt_table__add_row(table);
+	group->key = group->place++ < keys->len ? keys->pdata[group->place - 1] : &blank;
+	group->rows = mt_ranking__members(ranking, group->key);
+	group->share = mt_share(mt_ranking__cost(ranking, group->rows), ranking->cost);
+	mt_breakdown__of(&group->sums, group->rows);
+	mt_for_each(struct mt_row, row, group->rows)
+		if (mt_row__number(row, MT_DIM_OP) == ranking->lead_op)
+			mt_cell__add(&group->lead, &row->cell);
+	return true;
 }

@@ -4,14 +4,14 @@
 #include "base/text.h"
 #include "view/report.h"
 
-static const char *keep(struct mt_report *report, const char *text)
+const char *mt_report__keep(struct mt_report *report, const char *text)
 {
 	return text ? g_string_chunk_insert_const(report->strings, text) : NULL;
 }
 
 static const char *keep_and_free(struct mt_report *report, char *text)
 {
-	const char *kept = keep(report, text);
+	const char *kept = mt_report__keep(report, text);
 
 	g_free(text);
 	return kept;
@@ -34,10 +34,11 @@ struct mt_report *mt_report__new(const struct mt_profile *profile, const char *v
 
 	report->profile = profile;
 	report->strings = g_string_chunk_new(4096);
-	report->view = keep(report, view);
+	report->view = mt_report__keep(report, view);
 	report->tables = g_ptr_array_new_with_free_func(free_table);
 	report->details = g_ptr_array_new_with_free_func(free_table);
 	report->sections = g_ptr_array_new_with_free_func((GDestroyNotify)mt_report__free);
+	report->causes = g_ptr_array_new_with_free_func(g_free);
 	report->findings = g_ptr_array_new();
 	report->notes = g_ptr_array_new();
 	report->fields = json_object();
@@ -54,6 +55,7 @@ void mt_report__free(struct mt_report *report)
 	g_ptr_array_unref(report->tables);
 	g_ptr_array_unref(report->details);
 	g_ptr_array_unref(report->sections);
+	g_ptr_array_unref(report->causes);
 	g_ptr_array_unref(report->findings);
 	g_ptr_array_unref(report->notes);
 	json_decref(report->fields);
@@ -124,8 +126,8 @@ struct mt_table *mt_report__table(struct mt_report *report, const char *name, co
 {
 	struct mt_table *table = new_table(report, report->tables);
 
-	table->name = keep(report, name);
-	table->title = keep(report, title);
+	table->name = mt_report__keep(report, name);
+	table->title = mt_report__keep(report, title);
 	return table;
 }
 
@@ -172,7 +174,8 @@ static GArray *values_of(MT_PUT_AT, enum mt_type type)
 		}
 	}
 	g_assert(!name || mt_table__find(table, name) < 0);
-	column = (struct mt_column){ keep(table->report, name), keep(table->report, heading), type,
+	column = (struct mt_column){ mt_report__keep(table->report, name),
+				     mt_report__keep(table->report, heading), type,
 				     g_array_new(FALSE, TRUE, sizeof(struct mt_value)) };
 	if (mt_type__has_segments(type))
 		g_array_set_clear_func(column.values, clear_segments);
@@ -190,7 +193,7 @@ static void put(MT_PUT_AT, enum mt_type type, struct mt_value value)
 void mt_put_text_as(MT_PUT_AT, enum mt_type type, const char *text)
 {
 	put(table, name, heading, type,
-	    (struct mt_value){ text, text, .text = keep(table->report, text) });
+	    (struct mt_value){ text, text, .text = mt_report__keep(table->report, text) });
 }
 
 void mt_put_number_as(MT_PUT_AT, enum mt_type type, __u64 number)
@@ -212,7 +215,7 @@ void mt_put_segments(MT_PUT_AT, enum mt_type type, const struct mt_segment *segm
 	if (count)
 		value.segments = g_array_sized_new(FALSE, FALSE, sizeof(*segments), count);
 	for (unsigned int i = 0; i < count; i++) {
-		struct mt_segment kept = { keep(table->report, segments[i].name),
+		struct mt_segment kept = { mt_report__keep(table->report, segments[i].name),
 					   segments[i].amount };
 
 		g_array_append_val(value.segments, kept);
@@ -241,84 +244,6 @@ void mt_put_label(struct mt_table *table, const char *heading, const struct mt_r
 		mt_put_number_as(table, mt_dims[dim].name, heading, type, label.number);
 	else
 		mt_put_text_as(table, mt_dims[dim].name, heading, type, mt_label__text(dim, label));
-}
-
-void mt_table__column(struct mt_table *table, const char *name, const char *heading,
-		      enum mt_type type)
-{
-	values_of(table, name, heading, type);
-}
-
-void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *heading)
-{
-	static const enum mt_type types[] = {
-		[MT_KIND_TEXT] = MT_TYPE_TEXT,
-		[MT_KIND_NUMBER] = MT_TYPE_ID,
-		[MT_KIND_ADDRESS] = MT_TYPE_ADDRESS,
-		[MT_KIND_TERM] = MT_TYPE_TEXT,
-	};
-
-	mt_table__column(table, mt_dims[dim].name, heading, types[mt_dims[dim].kind]);
-}
-
-static void append(struct mt_table *table, struct mt_value value)
-{
-	if (table->next_column == table->columns->len)
-		mt_table__add_row(table);
-	g_array_append_val(mt_table__column_at(table, table->next_column++)->values, value);
-}
-
-void mt_table__unknown(struct mt_table *table)
-{
-	append(table, (struct mt_value){});
-}
-
-void mt_table__text(struct mt_table *table, const char *text)
-{
-	append(table, (struct mt_value){ text, text, .text = keep(table->report, text) });
-}
-
-void mt_table__number(struct mt_table *table, __u64 number)
-{
-	append(table, (struct mt_value){ .known = number != MT_UNKNOWN, .number = number });
-}
-
-void mt_table__real(struct mt_table *table, double real)
-{
-	append(table, (struct mt_value){ .known = isfinite(real), .real = real });
-}
-
-void mt_table__parts(struct mt_table *table, const struct mt_segment *parts, unsigned int count)
-{
-	struct mt_value value = { .known = count };
-
-	if (count)
-		value.segments = g_array_sized_new(FALSE, FALSE, sizeof(*parts), count);
-	for (unsigned int i = 0; i < count; i++) {
-		struct mt_segment part = { keep(table->report, parts[i].name), parts[i].amount };
-
-		g_array_append_val(value.segments, part);
-	}
-	append(table, value);
-}
-
-void mt_table__label(struct mt_table *table, const struct mt_row *row, enum mt_dim dim)
-{
-	union mt_label label = mt_row__label(row, dim);
-	enum mt_dim_kind kind = mt_dims[dim].kind;
-
-	if (mt_label__known(label) && (kind == MT_KIND_NUMBER || kind == MT_KIND_ADDRESS))
-		mt_table__number(table, label.number);
-	else
-		mt_table__text(table, mt_label__text(dim, label));
-}
-
-struct mt_table *mt_table__details(struct mt_table *table)
-{
-	struct mt_table *details = new_table(table->report, table->report->details);
-
-	append(table, (struct mt_value){ .known = true, .table = details });
-	return details;
 }
 
 unsigned int mt_table__rows(const struct mt_table *table)

@@ -79,11 +79,25 @@ struct mt_table {
 	const char *curve_x, *curve_y;
 };
 
+/* Why a program waits for memory. Its texts are the report's, and those of the place may be NULL.
+ */
+struct mt_cause {
+	const char *cause;	/* such as "false-sharing" */
+	const char *view;	/* the one that shows its evidence */
+	double cost;		/* compares across owners */
+	double cost_share;	/* of the owner's cost_basis */
+	const char *cost_basis; /* "CPU time", where the source measures that */
+	__u64 samples;
+	const char *owner, *program, *sym, *caller, *srcline, *data;
+	const char *evidence, *fix; /* sentences */
+};
+
 struct mt_report {
 	const struct mt_profile *profile; /* NULL if it is not about one */
 	const char *view;
 	GPtrArray *tables;
-	GPtrArray *findings; /* sentences: the answer, in words */
+	GPtrArray *causes;   /* struct mt_cause, costliest first */
+	GPtrArray *findings; /* sentences: the rest of the answer */
 	GPtrArray *notes;    /* sentences: limits of the answer, the profile's notes among them */
 	json_t *fields;	     /* further top-level members for JSON */
 	GPtrArray *sections; /* the reports of several views, which it owns, for one page */
@@ -99,7 +113,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtReport, mt_report__free)
 
 void mt_report__finding(struct mt_report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void mt_report__note(struct mt_report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Text that lives as long as the report. */
+/* Text that lives as long as the report. Equal texts are at one address, and NULL stays NULL. */
+const char *mt_report__keep(struct mt_report *report, const char *text);
 const char *mt_report__printf(struct mt_report *report, const char *format, ...)
 	G_GNUC_PRINTF(2, 3);
 const char *mt_report__count(struct mt_report *report, __u64 count);
@@ -144,22 +159,6 @@ void mt_put_label(struct mt_table *table, const char *heading, const struct mt_r
 	mt_put_real_as(table, name, heading, MT_TYPE_SECONDS, v)
 #define mt_put_share(table, name, heading, v) mt_put_real_as(table, name, heading, MT_TYPE_SHARE, v)
 #define mt_put_bar(table, v)		      mt_put_real_as(table, NULL, "", MT_TYPE_BAR, v)
-
-/* Define all columns, then append the values of each row in that order. */
-void mt_table__column(struct mt_table *table, const char *name, const char *heading,
-		      enum mt_type type);
-/* A column that suits the labels of @dim, named after it. */
-void mt_table__dim_column(struct mt_table *table, enum mt_dim dim, const char *heading);
-
-/* NULL, MT_UNKNOWN and NAN append an unknown value. */
-void mt_table__text(struct mt_table *table, const char *text);
-void mt_table__number(struct mt_table *table, __u64 number);
-void mt_table__real(struct mt_table *table, double real);
-void mt_table__parts(struct mt_table *table, const struct mt_segment *parts, unsigned int count);
-void mt_table__label(struct mt_table *table, const struct mt_row *row, enum mt_dim dim);
-/* Appends a new, empty table as a value. */
-struct mt_table *mt_table__details(struct mt_table *table);
-void mt_table__unknown(struct mt_table *table);
 
 unsigned int mt_table__rows(const struct mt_table *table);
 const struct mt_column *mt_table__column_at(const struct mt_table *table, unsigned int column);

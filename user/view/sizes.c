@@ -15,7 +15,7 @@ const struct mt_tally_spec mt_set_layers = {
 	.dims = MT_DIMS_CGROUP | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE,
 	.required = MT_DIMS_SIZE,
 	.max_rows = 16384,
-	.sources = 1 << MT_SOURCE_TIMER,
+	.needs = MT_HAS_ACTIVITY,
 };
 
 struct mt_caches mt_caches__of(const struct mt_profile *profile)
@@ -78,7 +78,7 @@ struct mt_sizes {
 struct mt_sizes *mt_sizes__new(const struct mt_profile *profile, const struct mt_tally_spec *spec,
 			       __u64 dims)
 {
-	const struct mt_tally *tally = mt_profile__tally(profile, spec->name);
+	const struct mt_tally *tally = mt_profile__get(profile, spec);
 	struct mt_sizes *sizes = g_new0(struct mt_sizes, 1);
 
 	if (tally) {

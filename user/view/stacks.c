@@ -18,6 +18,12 @@ static const struct mt_tally_spec stacks_tally = {
 	.max_rows = 16384,
 };
 
+/* For a profile that was saved without stacks. */
+static const struct mt_tally_spec functions_tally = {
+	.dims = MT_DIM(SYM) | MT_DIM(SRCLINE) | (CONTEXT_DIMS & ~MT_DIM(EVENT)),
+	.max_rows = 20000,
+};
+
 /* A way to weigh stacks. None adds up things of different kinds. */
 struct measure {
 	const char *name;
@@ -106,17 +112,17 @@ static GArray *measures_of(struct mt_report *report, const struct mt_tally *tall
 	static const struct measure faults = { "faults", "page faults", EVERY_OP };
 	static const struct measure events = { "events", "sampled events", ACCESSES };
 	GArray *measures = g_array_new(FALSE, FALSE, sizeof(struct measure));
-	enum mt_source source = report->profile->source;
+	const struct mt_source_info *source = &report->profile->info;
 
-	if (source == MT_SOURCE_TIMER)
+	if (source->unit == MT_UNIT_NS)
 		g_array_append_vals(measures, times, G_N_ELEMENTS(times));
-	else if (source == MT_SOURCE_FAULTS)
+	else if (source->unit == MT_UNIT_FAULTS)
 		g_array_append_val(measures, faults);
-	else if (source == MT_SOURCE_COUNTERS)
+	else if (mt_source__has(source, MT_HAS_ESTIMATED_LEVELS))
 		g_array_append_vals(measures, estimates, G_N_ELEMENTS(estimates));
 	else
 		offer_accesses(measures, report, tally);
-	if (!measures->len && source != MT_SOURCE_IBS)
+	if (!measures->len && !mt_source__has(source, MT_HAS_ALL_OPS))
 		offer_each_event(measures, report, tally);
 	if (!measures->len)
 		g_array_append_val(measures, events);
@@ -126,7 +132,7 @@ static GArray *measures_of(struct mt_report *report, const struct mt_tally *tall
 /* Levels from counters are differences between events, so no sample is at one. */
 static bool counts_samples(const struct mt_report *report)
 {
-	return report->profile->source != MT_SOURCE_COUNTERS;
+	return !mt_profile__has(report->profile, MT_HAS_ESTIMATED_LEVELS);
 }
 
 static double cost_of(const struct mt_row *row, const void *measure)
@@ -140,24 +146,24 @@ static void add_table_for_programs(struct mt_report *report, struct mt_tally *ta
 	static const enum mt_dim labels[] = { MT_DIM_SRCLINE, MT_DIM_OWNER, MT_DIM_COMM, MT_DIM_OP,
 					      MT_DIM_LEVEL };
 	struct mt_table *table = mt_report__table(report, MT_STACKS_TABLE, NULL);
+	static const struct mt_row blank;
 
-	mt_table__dim_column(table, MT_DIM_STACK, NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-		mt_table__dim_column(table, labels[i], NULL);
-	if (counts_samples(report))
-		mt_table__column(table, "samples", NULL, MT_TYPE_COUNT);
-	for (unsigned int i = 0; i < count; i++)
-		mt_table__column(table, measures[i].name, NULL, MT_TYPE_COUNT);
 	mt_tally__sort(tally, cost_of, &measures[count - 1]);
-	mt_for_each_row(row, tally) {
-		mt_table__text(table, mt_row__text(row, MT_DIM_STACK) ?: MT_FRAME_UNKNOWN);
+	for (unsigned int at = 0; at < MAX(tally->rows->len, 1); at++) {
+		const struct mt_row *row = tally->rows->len ? tally->rows->pdata[at] : &blank;
+
+		mt_table__add_row(table);
+		mt_put_text(table, "stack", NULL,
+			    mt_row__text(row, MT_DIM_STACK) ?: MT_FRAME_UNKNOWN);
 		for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-			mt_table__label(table, row, labels[i]);
+			mt_put_label(table, NULL, row, labels[i]);
 		if (counts_samples(report))
-			mt_table__number(table, row->cell.samples);
+			mt_put_count(table, "samples", NULL, row->cell.samples);
 		for (unsigned int i = 0; i < count; i++)
-			mt_table__number(table, amount_of(&measures[i], row));
+			mt_put_count(table, measures[i].name, NULL, amount_of(&measures[i], row));
 	}
+	if (!tally->rows->len)
+		mt_table__drop_rows(table);
 }
 
 /* A cell for each stack, whose events are its cost. */
@@ -185,9 +191,11 @@ static void add_stack(struct mt_table *table, const char *stack, const struct mt
 
 	for (unsigned int i = g_strv_length(frames); i--;)
 		g_string_append_printf(text, "%s%s", frames[i], i ? " ← " : "");
-	mt_table__real(table, mt_share(cell->events, total));
-	mt_table__number(table, counts_samples(table->report) ? cell->samples : MT_UNKNOWN);
-	mt_table__text(table, text->str);
+	mt_table__add_row(table);
+	mt_put_share(table, NULL, "share", mt_share(cell->events, total));
+	mt_put_count(table, NULL, "samples",
+		     counts_samples(table->report) ? cell->samples : MT_UNKNOWN);
+	mt_put_text(table, NULL, "function ← its callers", text->str);
 }
 
 static void add_table_for_people(struct mt_report *report, const struct mt_tally *stacks,
@@ -197,9 +205,6 @@ static void add_table_for_people(struct mt_report *report, const struct mt_tally
 		report, NULL, mt_report__printf(report, "Call stacks by %s", cost->subject));
 	struct mt_cell rest = {};
 
-	mt_table__column(table, NULL, "share", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "samples", MT_TYPE_COUNT);
-	mt_table__column(table, NULL, "function ← its callers", MT_TYPE_TEXT);
 	mt_for_each_row(row, stacks) {
 		if (mt_row__number(row, MT_DIM_STACK) == MT_OTHER ||
 		    (top && mt_table__rows(table) >= top))
@@ -220,8 +225,8 @@ static void note_missing_callers(struct mt_report *report, const struct mt_tally
 		if (!mt_label__known(mt_row__label(row, MT_DIM_STACK)) ||
 		    strstr(mt_row__text(row, MT_DIM_STACK), MT_FRAME_SEPARATOR))
 			with_callers += row->cell.events;
-	if (report->profile->source == MT_SOURCE_SPE)
-		mt_report__note(report, "Arm SPE records no callers; --source timer does.");
+	if (!mt_profile__has(report->profile, MT_HAS_CALLERS))
+		mt_report__note(report, "This source records no callers; --source timer does.");
 	else if (mt_share(with_callers, total) < LEAST_WITH_CALLERS)
 		mt_report__note(report,
 				"Most stacks have no callers. They need code built with "
@@ -265,11 +270,11 @@ static struct mt_tally *from_functions(const struct mt_tally *functions)
 static struct mt_tally *stacks_in(struct mt_report *report)
 {
 	const struct mt_profile *profile = report->profile;
-	const struct mt_tally *tally = mt_profile__tally(profile, stacks_tally.name);
+	const struct mt_tally *tally = mt_profile__get(profile, &stacks_tally);
 
 	if (tally)
 		return mt_tally__group(tally, stacks_tally.dims);
-	tally = mt_profile__tally_with(profile, MT_DIM(SYM) | MT_DIM(OP) | MT_DIM(LEVEL));
+	tally = mt_profile__get(profile, &functions_tally);
 	if (!tally)
 		return NULL;
 	mt_report__note(report, "This profile was saved without --stacks, so it has no callers.");
@@ -279,6 +284,7 @@ static struct mt_tally *stacks_in(struct mt_report *report)
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
 	g_array_append_val(wanted->tallies, stacks_tally);
+	g_array_append_val(wanted->tallies, functions_tally);
 }
 
 static int build(struct mt_report *report, const struct mt_request *request)
@@ -300,7 +306,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	else
 		add_table_for_programs(report, tally, (struct measure *)measures->data,
 				       measures->len);
-	if (mt_profile__tally(report->profile, stacks_tally.name))
+	if (mt_profile__get(report->profile, &stacks_tally))
 		note_missing_callers(report, stacks, total);
 	note_lost_callers(report, tally);
 	mt_measures__note_folding(report, tally, MT_DIM(STACK));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The summary of page faults, which have no level and no latency. */
 #include <math.h>
-#include "view/rank.h"
 #include "view/summary.h"
 
 /* Unknown if no event tells that kind apart, as in a recording of perf's page-faults. */
@@ -20,73 +19,34 @@ static __u64 faults_of_kind(const struct mt_profile *profile, const GPtrArray *r
 	return sampled ? faults : MT_UNKNOWN;
 }
 
-static void add_columns(struct mt_table *table)
-{
-	mt_summary__owner_column(table);
-	mt_table__column(table, "share", "share", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "", MT_TYPE_BAR);
-	mt_table__column(table, "faults", "faults", MT_TYPE_COUNT);
-	mt_table__column(table, NULL, "a second", MT_TYPE_COUNT);
-	mt_table__column(table, "minor_faults", "minor", MT_TYPE_COUNT);
-	mt_table__column(table, "major_faults", "major", MT_TYPE_COUNT);
-}
-
-static void tell_findings(struct mt_report *report, const struct mt_ranking *ranking,
-			  const struct mt_tally *tally)
-{
-	__u64 major = faults_of_kind(report->profile, tally->rows, "major"), most = 0;
-	const struct mt_op_sums *all = &ranking->whole.ops[ranking->lead_op];
-	const struct mt_row *worst = NULL;
-
-	mt_for_each_row(owner, ranking->groups) {
-		__u64 own = faults_of_kind(report->profile, mt_ranking__members(ranking, owner),
-					   "major");
-
-		if (own > most && mt_label__known(mt_row__label(owner, MT_DIM_OWNER))) {
-			most = own;
-			worst = owner;
-		}
-	}
-	if (major == MT_UNKNOWN)
-		return;
-	if (worst)
-		mt_report__finding(report,
-				   "%s had %s of the %s major faults, which wait for a disk or for "
-				   "swap. If they go on, give it more memory.",
-				   mt_row__text(worst, MT_DIM_OWNER),
-				   mt_report__count(report, most), mt_report__count(report, major));
-	else if (!major && all->events == all->samples)
-		mt_report__finding(
-			report, "No major fault was seen, so none waited for a disk or for swap.");
-}
-
-static void build(struct mt_report *report, const struct mt_tally *tally,
-		  const struct mt_request *request)
+void mt_summary__faults(struct mt_report *report, const struct mt_ranking *owners)
 {
 	const struct mt_profile *profile = report->profile;
-	g_autoptr(MtRanking) ranking =
-		mt_ranking__new(tally, MT_DIM(OWNER), profile->source, request->top);
-	const struct mt_op_sums *all = &ranking->whole.ops[ranking->lead_op];
-	const char *title =
+	const struct mt_op_sums *all = &owners->whole.ops[owners->lead_op];
+	struct mt_table *table = mt_report__table(
+		report, "containers",
 		mt_report__printf(report, "%s by page faults%s", mt_summary__owners(profile),
-				  all->events == all->samples ? "" : ", estimated from samples");
-	struct mt_table *table = mt_report__table(report, "containers", title);
+				  all->events == all->samples ? "" : ", estimated from samples"));
+	__u64 all_major = 0;
 
-	add_columns(table);
-	mt_for_each_row(owner, ranking->groups) {
-		const GPtrArray *rows = mt_ranking__members(ranking, owner);
-		double rate = mt_share(owner->cell.events, profile->duration_s);
+	mt_for_each_group(owner, owners, table) {
+		double rate = mt_share(owner.key->cell.events, profile->duration_s);
+		__u64 major = faults_of_kind(profile, owner.rows, "major");
 
-		mt_table__label(table, owner, MT_DIM_OWNER);
-		mt_table__real(table, mt_share(owner->cell.events, all->events));
-		mt_table__real(table, mt_share(owner->cell.events, all->events));
-		mt_table__number(table, owner->cell.events);
-		mt_table__number(table, isnan(rate) ? MT_UNKNOWN : (__u64)llround(rate));
-		mt_table__number(table, faults_of_kind(profile, rows, "minor"));
-		mt_table__number(table, faults_of_kind(profile, rows, "major"));
+		mt_put_owner(table, mt_row__text(owner.key, MT_DIM_OWNER));
+		mt_put_share(table, "share", "share", owner.share);
+		mt_put_bar(table, owner.share);
+		mt_put_count(table, "faults", "faults", owner.key->cell.events);
+		mt_put_count(table, NULL, "a second",
+			     isnan(rate) ? MT_UNKNOWN : (__u64)llround(rate));
+		mt_put_count(table, "minor_faults", "minor",
+			     faults_of_kind(profile, owner.rows, "minor"));
+		mt_put_count(table, "major_faults", "major", major);
+		all_major += mt_happened(major) ? major : 0;
 	}
-	tell_findings(report, ranking, tally);
+	if (all_major)
+		mt_report__finding(
+			report,
+			"%s major faults waited for a disk or for swap. If they go on, add memory.",
+			mt_report__count(report, all_major));
 }
-
-const struct mt_summary_form mt_summary_faults = { .sources = 1 << MT_SOURCE_FAULTS,
-						   .build = build };

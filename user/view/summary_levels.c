@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The summary of a source that tells each sample's level: levels op by op, then the containers. */
 #include <math.h>
-#include "view/advice.h"
-#include "view/measures.h"
 #include "view/summary.h"
 
-static double nearest_first(const struct mt_row *row, const void *unused)
-{
-	return -(double)mt_row__number(row, MT_DIM_LEVEL);
-}
+/* Fewer give a share no better than ten points either way. */
+#define LEAST_SAMPLES 100
 
-static const char *levels_title(struct mt_report *report, const struct mt_cell *all, enum mt_op op)
+static const char *levels_title(struct mt_report *report, const struct mt_op_sums *all,
+				enum mt_op op)
 {
 	const char *subject = mt_measures__subject(report, op), *latency = "";
 
@@ -27,89 +24,93 @@ static const char *levels_title(struct mt_report *report, const struct mt_cell *
 static void add_levels(struct mt_report *report, const struct mt_tally *tally, enum mt_op op)
 {
 	static const char *const names[MT_NR_OPS] = { "load_levels", "store_levels" };
-	g_autoptr(MtTally) of_op =
-		mt_tally__group_where(tally, MT_DIMS_ACCESS, MT_DIM_OP, MT_LABEL(op));
-	g_autoptr(MtTally) total = mt_tally__group(of_op, 0);
-	g_autoptr(MtRanking) levels =
-		mt_ranking__new(of_op, MT_DIM(LEVEL), report->profile->source, 0);
-	const struct mt_cell *all = &((struct mt_row *)total->rows->pdata[0])->cell;
+	g_autoptr(GPtrArray) rows = mt_rows__with(tally->rows, MT_DIM_OP, op);
+	g_autoptr(MtRanking) levels = mt_ranking__new(report->profile, rows, MT_DIM(LEVEL), 0);
+	const struct mt_op_sums *all = &levels->whole.ops[op];
 	struct mt_table *table = mt_report__table(report, names[op], levels_title(report, all, op));
 
-	mt_table__dim_column(table, MT_DIM_LEVEL, "level");
-	mt_table__column(table, "share", "share", MT_TYPE_SHARE);
-	mt_table__column(table, NULL, "", MT_TYPE_BAR);
-	mt_measures__count_columns(table);
-	mt_table__column(table, "wait_share", "of wait", MT_TYPE_SHARE);
-	mt_measures__latency_columns(table);
-	mt_measures__miss_columns(table);
-	mt_tally__sort(levels->groups, nearest_first, NULL);
-	mt_for_each_row(level, levels->groups) {
-		struct mt_breakdown breakdown;
+	mt_rows__sort_by(levels->groups->rows, MT_DIM_LEVEL);
+	mt_for_each_group(level, levels, table) {
+		const struct mt_cell *cell = &level.key->cell;
 
-		mt_breakdown__of(&breakdown, mt_ranking__members(levels, level));
-		mt_table__label(table, level, MT_DIM_LEVEL);
-		mt_table__real(table, mt_share(level->cell.events, all->events));
-		mt_table__real(table, mt_share(level->cell.events, all->events));
-		mt_measures__counts(table, &level->cell);
-		mt_table__real(table, mt_share(mt_cell__wait(&level->cell), mt_cell__wait(all)));
-		mt_measures__latency(table, &level->cell);
-		mt_measures__misses(table, &breakdown, op, &levels->whole);
+		mt_put_label(table, "level", level.key, MT_DIM_LEVEL);
+		mt_put_share(table, "share", "share", mt_share(cell->events, all->events));
+		mt_put_bar(table, mt_share(cell->events, all->events));
+		mt_put_counts(table, cell, true);
+		mt_put_share(table, "wait_share", "of wait",
+			     mt_share(mt_cell__wait(cell), all->wait));
+		mt_put_latency(table, cell);
+		mt_put_misses(table, &level.sums, op, &levels->whole);
 	}
-}
-
-static double mean_latency(const GPtrArray *rows, enum mt_op op)
-{
-	struct mt_cell cell = mt_cell__of_op(rows, op);
-	double mean = mt_cell__mean_latency(&cell);
-
-	mt_cell__clear(&cell);
-	return mean;
 }
 
 static void add_owners(struct mt_report *report, const struct mt_ranking *owners)
 {
-	enum mt_op op = owners->lead_op;
-	const struct mt_op_sums *all = &owners->whole.ops[op];
-	const char *title = mt_report__printf(
-		report, "%s by %s%s", mt_summary__owners(report->profile),
-		all->wait > 0 ? "cycles waited for " : "", mt_measures__subject(report, op));
-	struct mt_table *table = mt_report__table(report, "containers", title);
+	struct mt_table *table = mt_report__table(
+		report, "containers",
+		mt_report__printf(report, "%s by %s", mt_summary__owners(report->profile),
+				  mt_measures__cost(report, owners)));
 
-	mt_summary__owner_column(table);
-	mt_table__column(table, "wait_share", "of wait", MT_TYPE_SHARE);
-	mt_table__column(table, "share", "share", MT_TYPE_SHARE);
-	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "latency_mean", "mean", MT_TYPE_REAL);
-	mt_table__column(table, "levels", "levels", MT_TYPE_MIX);
-	mt_for_each_row(owner, owners->groups) {
-		const GPtrArray *rows = mt_ranking__members(owners, owner);
-		struct mt_breakdown breakdown;
-		const struct mt_op_sums *own = &breakdown.ops[op];
+	mt_for_each_group(owner, owners, table) {
+		const struct mt_op_sums *own = &owner.sums.ops[owners->lead_op];
 
-		mt_breakdown__of(&breakdown, rows);
-		mt_table__label(table, owner, MT_DIM_OWNER);
-		mt_table__real(table, own->wait > 0 ? own->wait / all->wait : NAN);
-		mt_table__real(table, mt_share(own->events, all->events));
-		mt_table__number(table, own->samples);
-		mt_table__real(table, mean_latency(rows, op));
-		mt_op_sums__mix(own, table);
+		mt_put_owner(table, mt_row__text(owner.key, MT_DIM_OWNER));
+		mt_put_share(table, "wait_share", "of wait", own->wait > 0 ? owner.share : NAN);
+		mt_put_share(table, "share", "share",
+			     mt_share(own->events, owners->whole.ops[owners->lead_op].events));
+		mt_put_count(table, "samples", "samples", own->samples);
+		mt_put_real(table, "latency_mean", "mean", mt_cell__mean_latency(&owner.lead));
+		mt_put_levels(table, "levels", own);
 	}
 }
 
-static void build(struct mt_report *report, const struct mt_tally *tally,
-		  const struct mt_request *request)
+/* IBS has a latency only for L1 misses, so many loads can come with too few of those. */
+static void add_verdict(struct mt_report *report, const struct mt_ranking *owners)
 {
-	g_autoptr(MtRanking) owners =
-		mt_ranking__new(tally, MT_DIM(OWNER), report->profile->source, request->top);
+	const struct mt_row *owner = owners->groups->rows->pdata[0];
+	g_autoptr(MtRanking) own =
+		mt_ranking__new(report->profile, mt_ranking__members(owners, owner), 0, 0);
+	const struct mt_op_sums *sums = &own->whole.ops[own->lead_op];
+	double cached = 0, beyond = 0, all = 0;
+
+	own->by_wait = sums->latency_samples >= LEAST_SAMPLES;
+	mt_for_each(struct mt_row, row, mt_ranking__members(owners, owner)) {
+		__u64 level = mt_row__number(row, MT_DIM_LEVEL);
+		double cost = mt_ranking__row_cost(own, row);
+
+		all += cost;
+		cached += level <= MT_LEVEL_NODE_CACHE ? cost : 0;
+		beyond += (level > MT_LEVEL_NODE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
+					  level == MT_LEVEL_L3_MISS ?
+				  cost :
+				  0;
+	}
+	if (sums->samples < LEAST_SAMPLES)
+		mt_report__finding(report,
+				   "%llu samples are too few for a verdict; sample for longer.",
+				   sums->samples);
+	else if (beyond >= 0.3 * all || cached >= all / 2)
+		mt_report__finding(report, "%s: %.0f%% of its %s go to %s.",
+				   mt_row__text(owner, MT_DIM_OWNER) ?: "The target",
+				   100 * (beyond >= 0.3 * all ? beyond : cached) / all,
+				   mt_measures__cost(report, own),
+				   beyond >= 0.3 * all ? "main memory; memtrace code and memtrace "
+							 "data show what misses the caches" :
+							 "the caches, not main memory");
+}
+
+void mt_summary__levels(struct mt_report *report, const struct mt_tally *tally,
+			const struct mt_ranking *owners)
+{
 	const struct mt_op_sums *ops = owners->whole.ops;
 
 	for (enum mt_op op = 0; op < MT_OP_NONE; op++)
 		if (ops[op].samples &&
-		    (op != MT_OP_UNKNOWN || report->profile->source != MT_SOURCE_UNKNOWN))
+		    (op != MT_OP_UNKNOWN || report->profile->info.unit != MT_UNIT_EVENTS))
 			add_levels(report, tally, op);
 	if (ops[owners->lead_op].samples) {
 		add_owners(report, owners);
-		mt_advice__on_owners(report, owners);
+		add_verdict(report, owners);
 		mt_measures__note_latencies(report, &owners->whole);
 	}
 	if (ops[MT_OP_NONE].samples)
@@ -118,5 +119,3 @@ static void build(struct mt_report *report, const struct mt_tally *tally,
 			"%s samples were not at a memory access (level none), and are in no share.",
 			mt_report__count(report, ops[MT_OP_NONE].samples));
 }
-
-const struct mt_summary_form mt_summary_levels = { .build = build };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "registry.h"
-#include "view/view.h"
+#include "view/causes/causes.h"
 
 /* clang-format off */
 #define VIEWS(X) \
@@ -19,8 +19,8 @@ int mt_view__find_tallies(const struct mt_report *report, const struct mt_tally_
 			  unsigned int count, const struct mt_tally **tallies)
 {
 	for (unsigned int i = 0; i < count; i++) {
-		tallies[i] = mt_profile__tally(report->profile, specs[i].name);
-		if (!tallies[i] || (specs[i].dims & ~tallies[i]->spec.dims))
+		tallies[i] = mt_profile__get(report->profile, &specs[i]);
+		if (!tallies[i])
 			return mt_fail(MT_EXIT_FAILURE,
 				       "this profile holds no table for the %s view; save it again",
 				       report->view);
@@ -43,17 +43,18 @@ static void explain_silence(struct mt_report *report)
 			"No samples were taken. Sample for longer, or while there is work to see.");
 }
 
-int mt_view__report(const struct mt_view *view, const struct mt_profile *profile,
-		    const struct mt_request *request, struct mt_report **report)
+/* Frees *@report if it fails. */
+static int build(const struct mt_view *view, const struct mt_request *request,
+		 struct mt_report **report)
 {
+	const struct mt_profile *profile = (*report)->profile;
 	int err;
 
-	*report = mt_report__new(profile, view->name);
-	if (view->needs_addresses && profile->source == MT_SOURCE_COUNTERS)
+	if (view->needs_addresses && !mt_profile__has(profile, MT_HAS_ADDRESS))
 		err = mt_fail(MT_EXIT_USAGE,
-			      "the %s view needs addresses, and the counters source has none; try "
+			      "the %s view needs addresses, and the %s source has none; try "
 			      "--source timer",
-			      view->name);
+			      view->name, mt_source_names[profile->info.id]);
 	else
 		err = view->build(*report, request);
 	if (err) {
@@ -64,7 +65,7 @@ int mt_view__report(const struct mt_view *view, const struct mt_profile *profile
 		g_ptr_array_set_size((*report)->findings, 0);
 		explain_silence(*report);
 	}
-	if (profile->source == MT_SOURCE_COUNTERS)
+	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
 		json_object_set_new((*report)->fields, "estimated", json_true());
 	if (profile->counts[MT_COUNT_FOLDED])
 		mt_report__note(
@@ -73,4 +74,22 @@ int mt_view__report(const struct mt_view *view, const struct mt_profile *profile
 			"(other) for what was not kept; a larger --slots keeps more.",
 			mt_report__count(*report, profile->counts[MT_COUNT_FOLDED]));
 	return 0;
+}
+
+int mt_view__report(const struct mt_view *view, const struct mt_profile *profile,
+		    const struct mt_request *request, struct mt_report **report)
+{
+	*report = mt_report__new(profile, view->name);
+	mt_causes__find(view, request, *report);
+	return build(view, request, report);
+}
+
+int mt_view__section(const struct mt_view *view, const struct mt_report *page,
+		     const struct mt_request *request, struct mt_report **section)
+{
+	*section = mt_report__new(page->profile, view->name);
+	mt_for_each(struct mt_cause, cause, page->causes)
+		if (mt_cause__suits(cause, view))
+			g_ptr_array_add((*section)->causes, g_memdup2(cause, sizeof(*cause)));
+	return build(view, request, section);
 }

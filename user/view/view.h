@@ -19,6 +19,7 @@ struct mt_view {
 	const char *name;
 	const char *question; /* for --help */
 	bool needs_addresses;
+	bool has_all_causes; /* else those whose evidence it shows */
 	/* Adds the tallies that build() will look for. */
 	void (*needs)(const struct mt_request *request, struct mt_needs *needs);
 	/* Fails if the profile cannot answer. It always makes a table "rows", even an empty one. */
@@ -26,7 +27,8 @@ struct mt_view {
 };
 
 /* Those that other files refer to. */
-extern const struct mt_view mt_view_summary, mt_view_code, mt_view_by, mt_view_all;
+extern const struct mt_view mt_view_summary, mt_view_code, mt_view_data, mt_view_lines,
+	mt_view_numa, mt_view_by, mt_view_all;
 
 /* Those that have a name on the command line, the summary first. Ends with NULL. */
 extern const struct mt_view *const mt_views[];
@@ -38,5 +40,9 @@ int mt_view__find_tallies(const struct mt_report *report, const struct mt_tally_
 /* Also says in words if there were no samples, or if detail was folded in the kernel. */
 int mt_view__report(const struct mt_view *view, const struct mt_profile *profile,
 		    const struct mt_request *request, struct mt_report **report);
+
+/* The same for a part of @page, from whose causes it selects. */
+int mt_view__section(const struct mt_view *view, const struct mt_report *page,
+		     const struct mt_request *request, struct mt_report **section);
 
 #endif

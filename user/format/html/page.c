@@ -101,8 +101,10 @@ static void put_sentences(FILE *file, const char *class, const GPtrArray *senten
 
 static void put_section(FILE *file, const struct mt_report *report, GPtrArray *said)
 {
+	g_autoptr(GPtrArray) findings = mt_words__findings(report);
+
 	fprintf(file, "<section id=\"%s\"><h2>%s</h2>\n", report->view, report->view);
-	put_sentences(file, "findings", report->findings, NULL);
+	put_sentences(file, "findings", findings, NULL);
 	mt_for_each(struct mt_table, table, report->tables) {
 		if (!mt_table__rows(table))
 			continue;

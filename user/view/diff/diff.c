@@ -134,41 +134,28 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 	return lines;
 }
 
-static struct mt_table *new_rows(struct mt_report *report)
-{
-	static const char *const texts[] = { "scope", "owner", "sym", "measure", "level" };
-	static const char *const reals[] = { "old", "new", "change", "low", "high" };
-	struct mt_table *rows = mt_report__table(report, "rows", NULL);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		mt_table__column(rows, texts[i], NULL, MT_TYPE_TEXT);
-	for (size_t i = 0; i < G_N_ELEMENTS(reals); i++)
-		mt_table__column(rows, reals[i], NULL, MT_TYPE_REAL);
-	mt_table__column(rows, "verdict", NULL, MT_TYPE_TEXT);
-	return rows;
-}
-
 static void add_row(struct mt_table *rows, enum mt_scope scope, const struct line *line)
 {
 	const struct mt_change *change = &line->change;
 	bool is_level = line->measure < MT_MEASURE_LATENCY;
 
-	mt_table__text(rows, scope_names[scope]);
-	mt_table__text(rows, scope == MT_SCOPE_CONTAINER ? line->name : NULL);
-	mt_table__text(rows, scope == MT_SCOPE_FUNCTION ? line->name : NULL);
-	mt_table__text(rows, is_level ? "level" : mt_measure__name(line->measure));
-	mt_table__text(rows, is_level ? mt_level_names[line->measure] : NULL);
-	mt_table__real(rows, change->old);
-	mt_table__real(rows, change->new);
-	mt_table__real(rows, change->new - change->old);
-	mt_table__real(rows, change->low);
-	mt_table__real(rows, change->high);
-	mt_table__text(rows, verdict_of(change));
+	mt_table__add_row(rows);
+	mt_put_text(rows, "scope", NULL, scope_names[scope]);
+	mt_put_text(rows, "owner", NULL, scope == MT_SCOPE_CONTAINER ? line->name : NULL);
+	mt_put_text(rows, "sym", NULL, scope == MT_SCOPE_FUNCTION ? line->name : NULL);
+	mt_put_text(rows, "measure", NULL, is_level ? "level" : mt_measure__name(line->measure));
+	mt_put_text(rows, "level", NULL, is_level ? mt_level_names[line->measure] : NULL);
+	mt_put_real(rows, "old", NULL, change->old);
+	mt_put_real(rows, "new", NULL, change->new);
+	mt_put_real(rows, "change", NULL, change->new - change->old);
+	mt_put_real(rows, "low", NULL, change->low);
+	mt_put_real(rows, "high", NULL, change->high);
+	mt_put_text(rows, "verdict", NULL, verdict_of(change));
 }
 
 static const char *noun_of(const struct builder *builder, enum mt_scope scope)
 {
-	if (scope == MT_SCOPE_CONTAINER && !mt_profile__has_cgroups(builder->runs->first))
+	if (scope == MT_SCOPE_CONTAINER && !mt_profile__has(builder->runs->first, MT_HAS_CGROUP))
 		return "command";
 	return scope_names[scope];
 }
@@ -177,7 +164,8 @@ static struct mt_table *new_shown(struct builder *builder, enum mt_scope scope)
 {
 	struct mt_report *report = builder->report;
 	const char *noun = noun_of(builder, scope);
-	struct mt_table *table = mt_report__table(
+
+	return mt_report__table(
 		report, NULL,
 		scope == MT_SCOPE_ALL ?
 			mt_report__printf(report, "Change in %s, with 95%% intervals",
@@ -186,47 +174,42 @@ static struct mt_table *new_shown(struct builder *builder, enum mt_scope scope)
 					  "Sure changes by %s, largest first; the intervals all "
 					  "hold together with 95%%",
 					  noun));
-
-	if (scope != MT_SCOPE_ALL)
-		mt_table__column(table, NULL, noun, MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "measure", MT_TYPE_TEXT);
-	mt_table__column(table, NULL, "old", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "new", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "change", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "from", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "to", MT_TYPE_REAL);
-	mt_table__column(table, NULL, "unit", MT_TYPE_TEXT);
-	if (scope == MT_SCOPE_ALL)
-		mt_table__column(table, NULL, "verdict", MT_TYPE_TEXT);
-	return table;
 }
 
-static void show_value(struct mt_table *table, enum mt_measure measure, double value)
+static void show_value(struct mt_table *table, const char *heading, enum mt_measure measure,
+		       double value)
 {
 	if (measures[measure].unit || isnan(value))
-		mt_table__real(table, value);
+		mt_put_real(table, NULL, heading, value);
 	else
-		mt_table__text(table, mt_report__printf(table->report, "%.1f%%", 100 * value));
+		mt_put_text_as(table, NULL, heading, MT_TYPE_REAL,
+			       mt_report__printf(table->report, "%.1f%%", 100 * value));
 }
 
-static void show_line(struct mt_table *table, enum mt_scope scope, const struct line *line)
+static void show_difference(struct mt_table *table, const char *heading, enum mt_measure measure,
+			    double amount)
+{
+	mt_put_text_as(table, NULL, heading, MT_TYPE_REAL,
+		       isnan(amount) ? NULL :
+				       mt_measure__difference(table->report, measure, amount));
+}
+
+/* @noun is NULL for the whole run. */
+static void show_line(struct mt_table *table, const char *noun, const struct line *line)
 {
 	const struct mt_change *change = &line->change;
-	const double differences[] = { change->new - change->old, change->low, change->high };
 
-	if (scope != MT_SCOPE_ALL)
-		mt_table__text(table, line->name);
-	mt_table__text(table, measures[line->measure].for_people ?: mt_level_names[line->measure]);
-	show_value(table, line->measure, change->old);
-	show_value(table, line->measure, change->new);
-	for (size_t i = 0; i < G_N_ELEMENTS(differences); i++)
-		mt_table__text(table, isnan(differences[i]) ?
-					      NULL :
-					      mt_measure__difference(table->report, line->measure,
-								     differences[i]));
-	mt_table__text(table, measures[line->measure].unit ?: "points");
-	if (scope == MT_SCOPE_ALL)
-		mt_table__text(table, verdict_of(change));
+	mt_table__add_row(table);
+	mt_put_text(table, NULL, noun, line->name);
+	mt_put_text(table, NULL, "measure",
+		    measures[line->measure].for_people ?: mt_level_names[line->measure]);
+	show_value(table, "old", line->measure, change->old);
+	show_value(table, "new", line->measure, change->new);
+	show_difference(table, "change", line->measure, change->new - change->old);
+	show_difference(table, "from", line->measure, change->low);
+	show_difference(table, "to", line->measure, change->high);
+	mt_put_text(table, NULL, "unit", measures[line->measure].unit ?: "points");
+	mt_put_text(table, NULL, noun ? NULL : "verdict", verdict_of(change));
 }
 
 static void add_scope(struct builder *builder, enum mt_scope scope)
@@ -245,7 +228,7 @@ static void add_scope(struct builder *builder, enum mt_scope scope)
 			continue;
 		add_row(builder->rows, scope, line);
 		if (scope == MT_SCOPE_ALL || is_sure(line))
-			show_line(shown, scope, line);
+			show_line(shown, scope == MT_SCOPE_ALL ? NULL : noun, line);
 	}
 	if (scope == MT_SCOPE_ALL)
 		return;
@@ -263,12 +246,12 @@ static void add_scope(struct builder *builder, enum mt_scope scope)
 static void describe_runs(struct mt_report *report, const struct mt_runs *runs)
 {
 	unsigned int old = runs->sides[MT_OLD]->len, new = runs->sides[MT_NEW]->len;
-	const char *source = mt_source_names[runs->first->source];
+	const char *source = mt_source_names[runs->first->info.id];
 	json_t *fields = json_pack(
 		"{ss ss s{si sI} s{si sI} sb}", "source", source, "op",
-		mt_op_names[runs->first->source == MT_SOURCE_TIMER ? MT_OP_UNKNOWN : runs->op],
-		"old", "runs", old, "samples", (json_int_t)runs->samples[MT_OLD], "new", "runs",
-		new, "samples", (json_int_t)runs->samples[MT_NEW], "noise_between_runs",
+		mt_op_names[runs->first->info.unit == MT_UNIT_NS ? MT_OP_UNKNOWN : runs->op], "old",
+		"runs", old, "samples", (json_int_t)runs->samples[MT_OLD], "new", "runs", new,
+		"samples", (json_int_t)runs->samples[MT_NEW], "noise_between_runs",
 		old > 1 || new > 1);
 
 	json_object_update_new(report->fields, fields);
@@ -293,10 +276,12 @@ struct mt_report *mt_diff__report(const struct mt_runs *runs, const struct mt_re
 	g_autoptr(MtReport) about_first = mt_report__new(runs->first, NULL);
 	struct builder builder = { mt_report__new(NULL, "diff"), runs, .top = request->top };
 
-	builder.subject = runs->first->source == MT_SOURCE_TIMER ?
+	builder.subject = runs->first->info.unit == MT_UNIT_NS ?
 				  "CPU time" :
 				  mt_measures__subject(about_first, runs->op);
-	builder.rows = new_rows(builder.report);
+	builder.rows = mt_report__table(builder.report, "rows", NULL);
+	add_row(builder.rows, MT_SCOPE_ALL, &(struct line){});
+	mt_table__drop_rows(builder.rows);
 	describe_runs(builder.report, runs);
 	for (int scope = 0; scope < MT_NR_SCOPES; scope++)
 		add_scope(&builder, scope);

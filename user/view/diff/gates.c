@@ -143,7 +143,7 @@ static void explain(struct mt_report *report, const struct mt_gate *gate,
 	if (isnan(change.low))
 		mt_report__finding(report,
 				   "--fail-on %s: undecided. These runs of the source %s %s.", name,
-				   mt_source_names[runs->first->source],
+				   mt_source_names[runs->first->info.id],
 				   is_latency ? "have too few latencies of loads" :
 				   gate->measure == MT_MEASURE_MEMORY ?
 						"have no memory share, which only the timer gives" :
@@ -163,12 +163,6 @@ int mt_gates__judge(const GArray *gates, const struct mt_runs *runs, struct mt_r
 	struct mt_table *table = mt_report__table(report, "gates", NULL);
 	enum verdict worst = PASS;
 
-	mt_table__column(table, "measure", NULL, MT_TYPE_TEXT);
-	mt_table__column(table, "relative", NULL, MT_TYPE_FLAG);
-	mt_table__column(table, "limit", NULL, MT_TYPE_REAL);
-	mt_table__column(table, "low", NULL, MT_TYPE_REAL);
-	mt_table__column(table, "high", NULL, MT_TYPE_REAL);
-	mt_table__column(table, "verdict", NULL, MT_TYPE_TEXT);
 	for (unsigned int i = 0; i < gates->len; i++) {
 		const struct mt_gate *gate = &g_array_index(gates, struct mt_gate, i);
 		struct mt_change change = change_at(gate, runs);
@@ -176,12 +170,13 @@ int mt_gates__judge(const GArray *gates, const struct mt_runs *runs, struct mt_r
 				       change.high <= gate->limit ? PASS :
 								    UNDECIDED;
 
-		mt_table__text(table, mt_measure__name(gate->measure));
-		mt_table__number(table, gate->is_relative);
-		mt_table__real(table, gate->limit);
-		mt_table__real(table, change.low);
-		mt_table__real(table, change.high);
-		mt_table__text(table, verdicts[verdict].name);
+		mt_table__add_row(table);
+		mt_put_text(table, "measure", NULL, mt_measure__name(gate->measure));
+		mt_put_flag(table, "relative", NULL, gate->is_relative);
+		mt_put_real(table, "limit", NULL, gate->limit);
+		mt_put_real(table, "low", NULL, change.low);
+		mt_put_real(table, "high", NULL, change.high);
+		mt_put_text(table, "verdict", NULL, verdicts[verdict].name);
 		explain(report, gate, runs, change, verdict);
 		worst = MAX(worst, verdict);
 	}

@@ -43,7 +43,7 @@ static const struct mt_tally_spec specs[MT_NR_SCOPES] = {
 };
 
 static const struct mt_tally_spec activities = { "diff-activities", MT_DIM(ACTIVITY),
-						 .sources = 1U << MT_SOURCE_TIMER };
+						 .needs = MT_HAS_ACTIVITY };
 
 void mt_runs__needs(struct mt_needs *needs)
 {
@@ -115,7 +115,7 @@ static void add_row(struct group *group, const struct mt_row *row)
 	group->samples += row->cell.samples;
 	weigh(&group->all, &row->cell);
 	weigh(&group->levels[mt_row__number(row, MT_DIM_LEVEL)], &row->cell);
-	if (mt_row__number(row, MT_DIM_OP) != MT_OP_NONE)
+	if (mt_row__is_access(row))
 		weigh(&group->at_memory, &row->cell);
 	add_latencies(group, &row->cell);
 }
@@ -129,7 +129,8 @@ static const struct group *group_of(const struct run *run, enum mt_scope scope, 
 }
 
 /* The runs keep one copy of each name. */
-static const char *enrol(struct mt_runs *runs, enum mt_scope scope, const char *name, double share)
+static const char *keep_name(struct mt_runs *runs, enum mt_scope scope, const char *name,
+			     double share)
 {
 	double *greatest;
 	char *kept;
@@ -154,7 +155,7 @@ static void group_rows(struct mt_runs *runs, struct run *run, enum mt_scope scop
 		double whole = group_of(run, MT_SCOPE_ALL, "")->all.events;
 		struct group *group;
 
-		if (runs->first->source != MT_SOURCE_TIMER &&
+		if (runs->first->info.unit != MT_UNIT_NS &&
 		    mt_row__number(row, MT_DIM_OP) != runs->op)
 			continue;
 		/* A file and an offset is other code in another build, so it is no name to match
@@ -168,10 +169,10 @@ static void group_rows(struct mt_runs *runs, struct run *run, enum mt_scope scop
 		}
 		group = g_hash_table_lookup(groups, name);
 		if (!group)
-			g_hash_table_insert(groups, (char *)enrol(runs, scope, name, 0),
+			g_hash_table_insert(groups, (char *)keep_name(runs, scope, name, 0),
 					    group = g_new0(struct group, 1));
 		add_row(group, row);
-		enrol(runs, scope, name, mt_share(group->all.events, whole));
+		keep_name(runs, scope, name, mt_share(group->all.events, whole));
 	}
 }
 
@@ -195,7 +196,7 @@ static int too_lossy(const char *name, const char *how, double share, double lim
 
 static double undecoded_share(const struct mt_profile *profile)
 {
-	const struct mt_tally *tally = mt_profile__tally(profile, activities.name);
+	const struct mt_tally *tally = mt_profile__get(profile, &activities);
 	struct mt_cpu_time time = {};
 
 	if (!tally)
@@ -210,7 +211,7 @@ static int check_fitness(const struct mt_runs *runs, const struct run *run, cons
 {
 	const struct group *all = group_of(run, MT_SCOPE_ALL, "");
 	double effective = mt_share(pow(all->all.events, 2), all->all.squares);
-	bool has_op = runs->op < MT_OP_UNKNOWN && profile->source != MT_SOURCE_TIMER;
+	bool has_op = runs->op < MT_OP_UNKNOWN && profile->info.unit != MT_UNIT_NS;
 
 	if (profile->partial)
 		return mt_fail(MT_EXIT_UNDECIDED,
@@ -253,7 +254,7 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 	if (cpu && first_cpu && !json_equal(cpu, first_cpu))
 		note(runs, "The runs are from different CPU models, which can be the cause of any "
 			   "change.");
-	if (mt_profile__has_cgroups(profile) != mt_profile__has_cgroups(runs->first))
+	if (mt_profile__has(profile, MT_HAS_CGROUP) != mt_profile__has(runs->first, MT_HAS_CGROUP))
 		note(runs, "Only some runs have cgroups, so containers are not compared.");
 	if (mt_happened(profile->counts[MT_COUNT_THROTTLED]) ||
 	    mt_happened(profile->counts[MT_COUNT_TRUNCATED]) ||
@@ -276,7 +277,7 @@ static void note_caveats(struct mt_runs *runs, const struct run *run,
 int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 		 const struct mt_profile *profile)
 {
-	const struct mt_tally *all = mt_profile__tally(profile, specs[MT_SCOPE_ALL].name);
+	const struct mt_tally *all = mt_profile__get(profile, &specs[MT_SCOPE_ALL]);
 	g_autofree char *mismatch = runs->first ? mt_profile__mismatch(runs->first, profile) : NULL;
 	struct mt_breakdown breakdown;
 	struct run *run;
@@ -302,11 +303,11 @@ int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 	run->duration_s = profile->duration_s;
 	g_ptr_array_add(runs->sides[side], run);
 	for (int scope = 0; scope < MT_NR_SCOPES; scope++) {
-		const struct mt_tally *tally = mt_profile__tally(profile, specs[scope].name);
+		const struct mt_tally *tally = mt_profile__get(profile, &specs[scope]);
 
-		if (tally &&
-		    (scope != MT_SCOPE_CONTAINER ||
-		     mt_profile__has_cgroups(profile) == mt_profile__has_cgroups(runs->first)))
+		if (tally && (scope != MT_SCOPE_CONTAINER ||
+			      mt_profile__has(profile, MT_HAS_CGROUP) ==
+				      mt_profile__has(runs->first, MT_HAS_CGROUP)))
 			group_rows(runs, run, scope, tally);
 	}
 	for (int level = 0; level < MT_LEVEL_NONE; level++)
@@ -336,23 +337,24 @@ static bool every_run_tells(const struct mt_runs *runs, enum mt_scope scope, boo
 
 bool mt_runs__measure(const struct mt_runs *runs, enum mt_scope scope, enum mt_measure measure)
 {
-	enum mt_source source = runs->first->source;
+	const struct mt_source_info *source = &runs->first->info;
 
 	if (!every_run_tells(runs, scope, measure < MT_MEASURE_LATENCY))
 		return false;
 	switch (measure) {
 	case MT_MEASURE_MEMORY:
-		return source == MT_SOURCE_TIMER;
+		return source->unit == MT_UNIT_NS;
 	case MT_MEASURE_SHARE:
 		return scope != MT_SCOPE_ALL;
 	case MT_MEASURE_RATE:
-		return source == MT_SOURCE_FAULTS && scope != MT_SCOPE_FUNCTION;
+		return source->unit == MT_UNIT_FAULTS && scope != MT_SCOPE_FUNCTION;
 	case MT_MEASURE_LATENCY:
 		return true;
 	default:
 		/* Counters know only some levels, and one with no events may be one without a
 		 * counter. */
-		return source != MT_SOURCE_COUNTERS || runs->levels & 1U << measure;
+		return !mt_source__has(source, MT_HAS_ESTIMATED_LEVELS) ||
+		       runs->levels & 1U << measure;
 	}
 }
 

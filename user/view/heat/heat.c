@@ -54,7 +54,7 @@ struct hot_set {
 
 static bool counts_faults(const struct heat *heat)
 {
-	return heat->report->profile->source == MT_SOURCE_FAULTS;
+	return heat->report->profile->info.unit == MT_UNIT_FAULTS;
 }
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
@@ -71,13 +71,13 @@ static void choose_basis(struct heat *heat)
 	mt_breakdown__of(&whole, heat->gathered[OWNERS]->rows);
 	heat->op = MT_NR_OPS;
 	heat->basis = heat->subject = "accesses";
-	if (profile->source == MT_SOURCE_TIMER) {
+	if (profile->info.unit == MT_UNIT_NS) {
 		heat->basis = "time";
 		heat->subject = "time at loads and stores";
 	} else if (counts_faults(heat)) {
 		heat->basis = "faults";
 		heat->subject = "page faults";
-	} else if (profile->source != MT_SOURCE_IBS && profile->source != MT_SOURCE_SPE) {
+	} else if (!mt_profile__has(profile, MT_HAS_ALL_OPS)) {
 		heat->op = mt_breakdown__lead_op(&whole);
 		heat->subject = mt_measures__subject(heat->report, heat->op);
 	}

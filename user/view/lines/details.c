@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "profile/region.h"
 #include "view/lines/details.h"
 #include "watch.h"
 
@@ -7,17 +8,18 @@
 	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
 	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
 
+const char *mt_line__data(const struct mt_line *line)
+{
+	return mt_rows__text(line->rows, MT_DIM_VAR) ?:
+		       mt_region__short_name(mt_rows__text(line->rows, MT_DIM_REGION));
+}
+
 static const char *name_offset(const struct mt_line *line, struct mt_report *report,
 			       unsigned int offset)
 {
-	g_autoptr(GPtrArray) rows = g_ptr_array_new();
-	const char *name;
+	g_autoptr(GPtrArray) rows = mt_rows__with(line->rows, MT_DIM_BYTE, offset);
+	const char *name = mt_rows__text(rows, MT_DIM_FIELD) ?: mt_rows__text(rows, MT_DIM_VAR);
 
-	mt_for_each(struct mt_row, row, line->rows)
-		if (mt_row__number(row, MT_DIM_BYTE) == offset)
-			g_ptr_array_add(rows, row);
-	name = mt_label__text(MT_DIM_FIELD, mt_rows__commonest(rows, MT_DIM_FIELD)) ?:
-		       mt_label__text(MT_DIM_VAR, mt_rows__commonest(rows, MT_DIM_VAR));
 	return name ? mt_report__printf(report, "%s (offset %u)", name, offset) :
 		      mt_report__printf(report, "offset %u", offset);
 }
@@ -73,10 +75,8 @@ static const char *advise(const struct mt_line *line, struct mt_report *report)
 
 const char *mt_line__advice(const struct mt_line *line, struct mt_report *report)
 {
-	__u64 samples = 0;
+	__u64 samples = mt_rows__sum(line->rows).samples;
 
-	mt_for_each(struct mt_row, row, line->rows)
-		samples += row->cell.samples;
 	return mt_report__printf(
 		report, "%s%s%s", line->kind == MT_EVIDENCE_TIMER ? "Suspected: " : "",
 		advise(line, report),
@@ -123,39 +123,11 @@ void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 			if (mt_label__known(mt_row__label(row, MT_DIM_TID)))
 				mark_byte(&bytes[byte], user, writes);
 	}
-	mt_table__column(table, NULL, "", MT_TYPE_BYTEMAP);
-	mt_table__parts(table, bytes, line->size);
+	mt_table__add_row(table);
+	mt_put_segments(table, NULL, "", MT_TYPE_BYTEMAP, bytes, line->size);
 }
 
-static bool has_several(const GPtrArray *rows, enum mt_dim dim)
-{
-	mt_for_each(struct mt_row, row, rows)
-		if (mt_row__number(row, dim) != mt_row__number(rows->pdata[0], dim))
-			return true;
-	return false;
-}
-
-static void add_offset_columns(const struct mt_line *line, struct mt_table *table)
-{
-	mt_table__column(table, "offset", "offset", MT_TYPE_ID);
-	mt_table__dim_column(table, MT_DIM_VAR, NULL);
-	mt_table__dim_column(table, MT_DIM_FIELD, NULL);
-	mt_table__column(table, NULL, "field", MT_TYPE_TEXT);
-	mt_table__dim_column(table, MT_DIM_OP, "op");
-	mt_table__dim_column(table, MT_DIM_PID, NULL);
-	mt_table__dim_column(table, MT_DIM_COMM,
-			     has_several(line->rows, MT_DIM_PID) ? "command" : NULL);
-	mt_table__dim_column(table, MT_DIM_TID, "thread");
-	mt_table__dim_column(table, MT_DIM_SYM, "function");
-	mt_table__dim_column(table, MT_DIM_SRCLINE, "source");
-	mt_table__column(table, "samples", "samples", MT_TYPE_COUNT);
-	mt_table__column(table, "hitm", line->counts[MT_EVIDENCE_HITM] ? "HITM" : NULL,
-			 MT_TYPE_COUNT);
-	mt_table__column(table, "peer", line->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
-			 MT_TYPE_COUNT);
-}
-
-static void add_counts(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
+static void put_counts(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
 {
 	__u64 samples = 0, hitm = 0, peer = 0;
 
@@ -166,9 +138,11 @@ static void add_counts(const struct mt_line *line, struct mt_table *table, const
 		hitm += evidence == MT_EVIDENCE_HITM ? row->cell.samples : 0;
 		peer += evidence == MT_EVIDENCE_PEER ? row->cell.samples : 0;
 	}
-	mt_table__number(table, samples);
-	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : hitm);
-	mt_table__number(table, line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : peer);
+	mt_put_count(table, "samples", "samples", samples);
+	mt_put_count(table, "hitm", line->counts[MT_EVIDENCE_HITM] ? "HITM" : NULL,
+		     line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : hitm);
+	mt_put_count(table, "peer", line->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
+		     line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : peer);
 }
 
 /* Where @rows differ, it counts their threads and shows the busiest row's other labels. */
@@ -180,29 +154,25 @@ static void add_offset(const struct mt_line *line, struct mt_table *table, const
 
 	mt_tally__sort(uses, NULL, NULL);
 	use = uses->rows->pdata[0];
-	mt_table__label(table, use, MT_DIM_BYTE);
-	mt_table__label(table, use, MT_DIM_VAR);
-	mt_table__label(table, use, MT_DIM_FIELD);
-	mt_table__text(table, mt_row__text(use, MT_DIM_FIELD) ?: mt_row__text(use, MT_DIM_VAR));
-	mt_table__text(table, has_several(rows, MT_DIM_OP) ? "both" : mt_row__text(use, MT_DIM_OP));
-	mt_table__label(table, use, MT_DIM_PID);
-	mt_table__label(table, use, MT_DIM_COMM);
+	mt_table__add_row(table);
+	mt_put_id(table, "offset", "offset", mt_row__number(use, MT_DIM_BYTE));
+	mt_put_label(table, NULL, use, MT_DIM_VAR);
+	mt_put_label(table, NULL, use, MT_DIM_FIELD);
+	mt_put_text(table, NULL, "field",
+		    mt_row__text(use, MT_DIM_FIELD) ?: mt_row__text(use, MT_DIM_VAR));
+	mt_put_text(table, "op", "op",
+		    mt_rows__agree(rows, MT_DIM_OP) ? mt_row__text(use, MT_DIM_OP) : "both");
+	mt_put_label(table, NULL, use, MT_DIM_PID);
+	mt_put_label(table, mt_rows__agree(line->rows, MT_DIM_PID) ? NULL : "command", use,
+		     MT_DIM_COMM);
 	if (threads->rows->len > 1)
-		mt_table__text(table,
+		mt_put_text_as(table, "tid", "thread", MT_TYPE_ID,
 			       mt_report__printf(table->report, "%u threads", threads->rows->len));
 	else
-		mt_table__label(table, use, MT_DIM_TID);
-	mt_table__label(table, use, MT_DIM_SYM);
-	mt_table__label(table, use, MT_DIM_SRCLINE);
-	add_counts(line, table, rows);
-}
-
-static void add_rest(const struct mt_line *line, struct mt_table *table, const GPtrArray *rows)
-{
-	mt_table__text(table, "(other)");
-	for (int column = 1; column < mt_table__find(table, "samples"); column++)
-		mt_table__unknown(table);
-	add_counts(line, table, rows);
+		mt_put_label(table, "thread", use, MT_DIM_TID);
+	mt_put_label(table, "function", use, MT_DIM_SYM);
+	mt_put_label(table, "source", use, MT_DIM_SRCLINE);
+	put_counts(line, table, rows);
 }
 
 /* The offsets that the advice names are always shown. */
@@ -233,9 +203,11 @@ void mt_line__offsets(const struct mt_line *line, struct mt_table *table, unsign
 	mt_rows__sort_by(shown, MT_DIM_OP);
 	mt_rows__sort_by(shown, MT_DIM_TID);
 	mt_rows__sort_by(shown, MT_DIM_BYTE);
-	add_offset_columns(line, table);
 	mt_for_each(struct mt_row, offset, shown)
 		add_offset(line, table, g_hash_table_lookup(members, offset));
-	if (hidden->len)
-		add_rest(line, table, hidden);
+	if (!hidden->len)
+		return;
+	mt_table__add_row(table);
+	mt_put_text_as(table, "offset", "offset", MT_TYPE_ID, "(other)");
+	put_counts(line, table, hidden);
 }

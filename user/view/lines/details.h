@@ -3,21 +3,10 @@
 #ifndef MT_LINE_DETAILS_H
 #define MT_LINE_DETAILS_H
 
-#include "view/lines/verdict.h"
-#include "view/report.h"
-#include "view/rows.h"
+#include "view/lines/contention.h"
 
-struct mt_line {
-	const struct mt_row *found; /* with its spot, and the sums of its evidence */
-	GPtrArray *evidence;	    /* rows by evidence, owner and address */
-	GPtrArray *rows;	    /* of its details; each has a byte within the line */
-	unsigned int size;
-	enum mt_evidence kind;
-	__u64 counts[MT_NR_EVIDENCES];
-	double cost, share;
-	struct mt_verdict verdict;
-};
-
+/* Its variable, or else its mapping; or NULL. */
+const char *mt_line__data(const struct mt_line *line);
 const char *mt_line__advice(const struct mt_line *line, struct mt_report *report);
 /* These two fill an empty table. @limit is 0 for all offsets. */
 void mt_line__byte_map(const struct mt_line *line, struct mt_table *table);

@@ -241,7 +241,7 @@ static void look_for_unwritten(const struct line *line, const struct usage *own,
 }
 
 /* For a line in which each byte that is written has one user. */
-static struct pair pair_of_strangers(const struct line *line)
+static struct pair pair_of_sole_users(const struct line *line)
 {
 	struct pair best = {};
 	int written = busiest(&line->all, true, -1, 1);
@@ -281,7 +281,7 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	/* A HITM proves that someone wrote, but a peer may supply a clean line. */
 	if (verdict.threads > 1 && (verdict.saw_writes || has_hitm)) {
 		verdict.shared = busiest(&line.all, true, -1, 2);
-		pair = verdict.shared < 0 ? pair_of_strangers(&line) : pair_to_part(&line);
+		pair = verdict.shared < 0 ? pair_of_sole_users(&line) : pair_to_part(&line);
 	}
 	g_ptr_array_unref(line.rows);
 

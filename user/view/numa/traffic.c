@@ -1,130 +1,120 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which samples may have reached memory, and how far they went. */
 #include "view/numa/numa.h"
 
-const char *mt_numa__cpus_of(const struct numa *numa, __u64 node)
+#define OF_TRAFFIC (MT_DIM(NODE) | MT_DIM(MEMORY_NODE) | MT_DIM(OP) | MT_DIM(LEVEL))
+#define OF_CPUSET  (MT_DIM(CPUSET_CPUS) | MT_DIM(CPUSET_MEMS))
+
+const struct mt_tally_spec mt_numa_tallies[] = {
+	{ .name = "numa",
+	  .dims = MT_DIMS_CGROUP | OF_CPUSET | OF_TRAFFIC,
+	  .kept = OF_TRAFFIC,
+	  .max_rows = 40000 },
+	{ .name = "numa-mappings",
+	  .dims = MT_DIMS_NUMA_MAPPING | OF_TRAFFIC,
+	  .kept = MT_DIM(OWNER) | OF_TRAFFIC,
+	  .max_rows = 20000 },
+};
+
+const char *mt_numa__cpus_of(const struct mt_numa *numa, __u64 node)
 {
 	return json_string_value(
 		json_object_get(g_hash_table_lookup(numa->nodes, GSIZE_TO_POINTER(node)), "cpus"));
 }
 
-bool mt_numa__is_tier(const struct numa *numa, __u64 node)
+bool mt_numa__is_tier(const struct mt_numa *numa, __u64 node)
 {
 	return !g_strcmp0(mt_numa__cpus_of(numa, node), "");
 }
 
-enum distance mt_numa__distance(const struct numa *numa, const struct mt_row *row)
+enum mt_distance mt_numa__distance(const struct mt_numa *numa, const struct mt_row *row)
 {
 	union mt_label cpu = mt_row__label(row, MT_DIM_NODE);
 	union mt_label memory = mt_row__label(row, MT_DIM_MEMORY_NODE);
 
 	if (mt_numa__is_tier(numa, memory.number))
-		return TIER;
+		return MT_TIER;
 	if (mt_label__known(cpu) && mt_label__known(memory))
-		return cpu.number == memory.number ? LOCAL : REMOTE;
+		return cpu.number == memory.number ? MT_LOCAL : MT_REMOTE;
 	switch (mt_row__number(row, MT_DIM_LEVEL)) {
 	case MT_LEVEL_DRAM:
-		return LOCAL;
+		return MT_LOCAL;
 	case MT_LEVEL_REMOTE_CACHE:
 	case MT_LEVEL_REMOTE_DRAM:
-		return REMOTE;
+		return MT_REMOTE;
 	case MT_LEVEL_PMEM ... MT_LEVEL_REMOTE_CXL:
-		return TIER;
+		return MT_TIER;
 	default:
-		return UNPLACED;
+		return MT_UNPLACED;
 	}
 }
 
 /* A hit in a cache of the CPU's own node costs the same wherever the memory is. */
-static bool is_traffic(const struct numa *numa, const struct mt_row *row)
+bool mt_numa__is_traffic(const struct mt_row *row, const void *context)
 {
-	__u64 level = mt_row__number(row, MT_DIM_LEVEL), op = mt_row__number(row, MT_DIM_OP);
+	const struct mt_numa *numa = context;
+	__u64 level = mt_row__number(row, MT_DIM_LEVEL);
 
-	if (op == MT_OP_NONE ||
-	    (op != numa->lead_op && numa->report->profile->source != MT_SOURCE_TIMER))
+	if (!mt_ranking__counts(numa->all, row))
 		return false;
-	return level == MT_LEVEL_MSC ||
-	       (level >= MT_LEVEL_REMOTE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
-	       (level >= MT_LEVEL_L1_MISS && level <= MT_LEVEL_UNKNOWN);
+	return level == MT_LEVEL_UNKNOWN ?
+		       !numa->tells_levels :
+		       level == MT_LEVEL_MSC ||
+			       (level >= MT_LEVEL_REMOTE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
+			       (level >= MT_LEVEL_L1_MISS && level <= MT_LEVEL_L3_MISS);
 }
 
-bool mt_numa__tells_levels(const struct numa *numa)
+struct mt_numa mt_numa__of(struct mt_report *report, const struct mt_tally *by_owner)
 {
-	mt_for_each_row(row, numa->gathered[MATRIX])
-		if (mt_row__number(row, MT_DIM_OP) == numa->lead_op &&
-		    mt_row__number(row, MT_DIM_LEVEL) < MT_LEVEL_UNKNOWN)
-			return true;
-	return false;
+	struct mt_numa numa = { report, g_hash_table_new(NULL, NULL),
+				mt_ranking__new(report->profile, by_owner->rows, 0, 0) };
+	json_t *node;
+	size_t i;
+
+	json_array_foreach(json_object_get(report->profile->facts, "nodes"), i, node)
+		g_hash_table_insert(
+			numa.nodes,
+			GUINT_TO_POINTER(json_integer_value(json_object_get(node, "node"))), node);
+	mt_for_each_row(row, by_owner)
+		numa.tells_levels |= mt_ranking__counts(numa.all, row) &&
+				     mt_row__number(row, MT_DIM_LEVEL) < MT_LEVEL_UNKNOWN;
+	numa.subject = !numa.tells_levels	       ? mt_measures__counted(report, numa.all) :
+		       numa.all->lead_op == MT_OP_LOAD ? "loads past the node's caches" :
+							 "accesses past the node's caches";
+	numa.traffic = mt_rows__where(by_owner->rows, mt_numa__is_traffic, &numa);
+	return numa;
 }
 
-struct mt_tally *mt_numa__select_traffic(const struct numa *numa, int which)
+void mt_numa__clear(struct mt_numa *numa)
 {
-	struct mt_tally *traffic =
-		mt_tally__new(&(struct mt_tally_spec){ .dims = numa->gathered[which]->spec.dims });
-	bool has_levels = mt_numa__tells_levels(numa);
-	union mt_label labels[MT_NR_DIMS];
-
-	mt_for_each_row(row, numa->gathered[which]) {
-		mt_row__labels(row, labels);
-		if (is_traffic(numa, row) &&
-		    !(has_levels && labels[MT_DIM_LEVEL].number == MT_LEVEL_UNKNOWN))
-			mt_cell__add(mt_tally__cell(traffic, labels), &row->cell);
-	}
-	return traffic;
+	g_hash_table_unref(numa->nodes);
+	mt_ranking__free(numa->all);
+	g_ptr_array_unref(numa->traffic);
 }
 
-struct traffic mt_numa__add_up(const struct numa *numa, const GPtrArray *rows)
+struct mt_traffic mt_numa__add_up(const struct mt_numa *numa, const GPtrArray *rows)
 {
-	struct traffic traffic = {};
+	struct mt_traffic traffic = {};
 
 	mt_for_each(struct mt_row, row, rows) {
-		enum distance distance = mt_numa__distance(numa, row);
+		enum mt_distance distance = mt_numa__distance(numa, row);
 
 		traffic.events[distance] += row->cell.events;
-		traffic.placed += distance == UNPLACED ? 0 : row->cell.events;
+		traffic.placed += distance == MT_UNPLACED ? 0 : row->cell.events;
 		traffic.all += row->cell.events;
 		traffic.samples += row->cell.samples;
 	}
 	return traffic;
 }
 
-const GPtrArray *mt_numa_groups__members(const struct groups *groups, const struct mt_row *group)
+static double far_events(const GPtrArray *rows, const void *numa)
 {
-	return g_hash_table_lookup(groups->members, group);
+	struct mt_traffic traffic = mt_numa__add_up(numa, rows);
+
+	return traffic.events[MT_REMOTE] + traffic.events[MT_TIER];
 }
 
-double mt_numa_groups__far_events(const struct mt_row *group, const void *context)
+struct mt_ranking *mt_numa__rank(const struct mt_numa *numa, const GPtrArray *rows, __u64 dims,
+				 unsigned int top)
 {
-	const struct groups *groups = context;
-	struct traffic traffic =
-		mt_numa__add_up(groups->numa, mt_numa_groups__members(groups, group));
-
-	return traffic.events[REMOTE] + traffic.events[TIER];
-}
-
-struct groups mt_numa__group(const struct numa *numa, const GPtrArray *rows, __u64 dims)
-{
-	struct groups groups = { numa, mt_rows__group(rows, dims) };
-
-	groups.members = mt_rows__members(rows, groups.tally);
-	mt_tally__sort(groups.tally, mt_numa_groups__far_events, &groups);
-	return groups;
-}
-
-void mt_numa_groups__clear(struct groups *groups)
-{
-	mt_tally__free(groups->tally);
-	g_hash_table_unref(groups->members);
-}
-
-GPtrArray *mt_numa_groups__rows_from(const struct groups *groups, unsigned int first)
-{
-	GPtrArray *rows = g_ptr_array_new();
-
-	for (unsigned int i = first; i < groups->tally->rows->len; i++)
-		g_ptr_array_extend(
-			rows,
-			(GPtrArray *)mt_numa_groups__members(groups, groups->tally->rows->pdata[i]),
-			NULL, NULL);
-	return rows;
+	return mt_ranking__new_by(numa->report->profile, rows, dims, top, far_events, numa);
 }
