@@ -105,6 +105,14 @@ def test_a_full_buffer_is_reported_and_sampling_goes_on(guest):
     assert (counts["flood"], counts["later"], report["samples"]["truncated"]) == (fitted, 100, 1)
 
 
+def test_a_slow_cpu_is_sampled_across_flushes(guest):
+    """Each flush comes after less than a period of ops."""
+    guest.pmu("spe")
+    report = guest.trace(["cpu 1", "repeat 10", loads(1, period=100_000), "sleep 270"],
+                         "-c", 262144)
+    assert report["samples"]["counted"] == 3
+
+
 def test_collisions_are_counted(guest):
     guest.pmu("spe")
     books = guest.trace([loads(10), access(spe_collision=1), loads(10)])["samples"]

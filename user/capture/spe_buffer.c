@@ -103,8 +103,12 @@ bool mt_spe_buffer__flush(struct mt_spe_buffer *buffer)
 
 	buffer->period = buffer->next_period;
 	buffer->next_period = buffer->planned->sample_period;
-	/* Setting the period stops and starts the event in one step, so nothing is missed. */
-	ioctl(buffer->fd, PERF_EVENT_IOC_PERIOD, &buffer->next_period);
+	/* The count to the next sample survives a stop, but setting the period starts it afresh. */
+	ioctl(buffer->fd, PERF_EVENT_IOC_DISABLE, 0);
+	if (buffer->next_period != buffer->period)
+		ioctl(buffer->fd, PERF_EVENT_IOC_PERIOD, &buffer->next_period);
+	if (buffer->enabled)
+		ioctl(buffer->fd, PERF_EVENT_IOC_ENABLE, 0);
 	/* Records give the flags. The head also covers any that the ring had no room for. */
 	rest.offset = __atomic_load_n(&control->aux_head, __ATOMIC_ACQUIRE);
 	mt_ring__read(&buffer->ring, keep_stretch, buffer->stretches);

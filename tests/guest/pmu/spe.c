@@ -32,6 +32,7 @@ struct buffer {
 struct window {
 	struct perf_output_handle handle;
 	u8 *start, *next, *end;
+	u64 paused_until; /* in jiffies */
 };
 
 static DEFINE_PER_CPU(struct window, windows);
@@ -86,6 +87,7 @@ static void spe_start(struct perf_event *event)
 	size_t offset, room;
 
 	event->hw.state = PERF_HES_STOPPED;
+	window->paused_until = 0;
 	if (!buffer)
 		return;
 	if (handle->size < 2 * MAX_RECORD) {
@@ -107,6 +109,22 @@ static void spe_stop(struct perf_event *event)
 	struct window *window = this_cpu_ptr(&windows);
 
 	perf_aux_output_end(&window->handle, window->next - window->start);
+	window->paused_until = get_jiffies_64() + HZ;
+}
+
+/* Between a reader's disable and its enable, an emulator may run the other CPU for a long time. */
+static bool spe_is_paused(void)
+{
+	return get_jiffies_64() < this_cpu_ptr(&windows)->paused_until;
+}
+
+/* The count survives a stop. Setting the period clears it, and a whole period then begins. */
+static bool count_down(struct hw_perf_event *hw, u64 ops)
+{
+	s64 left = (local64_read(&hw->period_left) ?: hw->sample_period) - ops;
+
+	local64_set(&hw->period_left, left > 0 ? left : max_t(s64, left + hw->sample_period, 0));
+	return left <= 0;
 }
 
 static bool passes_filters(const struct perf_event_attr *attr, const struct tp_access *access)
@@ -171,7 +189,8 @@ static void spe_access(struct perf_event *event, const struct tp_access *access,
 		perf_aux_output_flag(&window->handle, PERF_AUX_FLAG_COLLISION);
 		return;
 	}
-	if (!passes_filters(&event->attr, access))
+	if (!count_down(&event->hw, access->period ?: event->hw.sample_period) ||
+	    !passes_filters(&event->attr, access))
 		return;
 	while (window->end - window->next < MAX_RECORD) {
 		memset(window->next, 0, window->end - window->next);
@@ -190,5 +209,6 @@ const struct tp_driver tp_spe = {
 	.event_init = spe_event_init,
 	.start = spe_start,
 	.stop = spe_stop,
+	.is_paused = spe_is_paused,
 	.access = spe_access,
 };
