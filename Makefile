@@ -39,8 +39,8 @@ BPF_ARCH ?= $(subst x86_64,x86,$(subst aarch64,arm64,$(subst ppc64le,powerpc,$(M
 
 SOURCES := $(sort $(wildcard arch/*.c arch/*/*.c user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-BPF_SOURCES := $(wildcard bpf/*.bpf.c)
-GENERATED := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/generated/%.skel.h)
+BPF_OBJECTS := $(BUILD)/bpf/memtrace.bpf.o $(BUILD)/bpf/baseline.bpf.o
+GENERATED := $(BUILD)/generated/memtrace.skel.h $(BUILD)/generated/baseline.bytes
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -85,8 +85,9 @@ $(BUILD)/%.o: %.c | $(GENERATED) $(AFTER_DEPS)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CFLAGS) -MD -MP -c $< -o $@
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | $(AFTER_DEPS)
-	$(call say,BPF,$<)
+$(BUILD)/bpf/baseline.bpf.o: BPF_FLAGS += -DMT_BASELINE
+$(BPF_OBJECTS): bpf/memtrace.bpf.c | $(AFTER_DEPS)
+	$(call say,BPF,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c $< -o $@.full
 	$(Q)$(BPFTOOL) gen object $@ $@.full
@@ -96,4 +97,11 @@ $(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(Q)mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
--include $(OBJECTS:.o=.d) $(BPF_SOURCES:%.c=$(BUILD)/%.d)
+# The baseline is loaded through the other's skeleton, so their variables must lie alike.
+variables_of = $(BPFTOOL) gen skeleton $(1) name x | sed -n '/^\tstruct x__/,/^\t}/p'
+$(BUILD)/generated/baseline.bytes: $(BUILD)/bpf/baseline.bpf.o $(BUILD)/bpf/memtrace.bpf.o
+	$(Q)mkdir -p $(@D)
+	$(Q)$(call variables_of,$<) >$@ && $(call variables_of,$(word 2,$^)) | diff $@ -
+	$(Q)od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@
+
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

@@ -3,7 +3,7 @@
 #ifndef MT_BPF_CGROUPS_H
 #define MT_BPF_CGROUPS_H
 
-#include "common.h"
+#include "baseline.h"
 
 #define CONTROLLER(id) bpf_core_enum_value(enum cgroup_subsys_id, id)
 #define V1_CONTROLLER  (settings.v1_is_cpu ? CONTROLLER(cpu_cgrp_id) : CONTROLLER(memory_cgrp_id))
@@ -36,40 +36,6 @@ struct {
 	__type(value, __u8);
 } target_cgroups SEC(".maps");
 
-/* @hierarchy is MT_CGROUP_V1 or 0. */
-MT_INLINE struct cgroup *cgroup_of(struct task_struct *task, __u64 hierarchy)
-{
-	struct cgroup_subsys_state **states = task->cgroups->subsys;
-
-	if (!hierarchy)
-		return task->cgroups->dfl_cgrp;
-	if (settings.v1_is_cpu)
-		return states[CONTROLLER(cpu_cgrp_id)]->cgroup;
-	return states[CONTROLLER(memory_cgrp_id)]->cgroup;
-}
-
-MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
-{
-	struct cgroup_subsys_state *at = &cgroup_of(task, hierarchy)->self;
-
-	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++, at = at->parent)
-		if (bpf_map_lookup_elem(&target_cgroups,
-					&(__u64){ at->cgroup->kn->id | hierarchy }))
-			return true;
-	return false;
-}
-
-/* The functions that are not inlined are global, so that the verifier walks each of them once. */
-__noinline int in_target_cgroup(void)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!settings.filter_cgroups)
-		return true;
-	return (settings.cgroup_v2 && is_below_target(task, 0)) ||
-	       (settings.cgroup_v1 && is_below_target(task, MT_CGROUP_V1));
-}
-
 /* By probe reads, because the verifier takes milliseconds over each direct walk from a task. */
 MT_INLINE struct cgroup *probe_cgroup_of_current(__u64 hierarchy)
 {
@@ -81,6 +47,54 @@ MT_INLINE struct cgroup *probe_cgroup_of_current(__u64 hierarchy)
 		return BPF_CORE_READ(set, dfl_cgrp);
 	bpf_probe_read_kernel(&state, sizeof(void *), set->subsys + V1_CONTROLLER);
 	return BPF_CORE_READ(state, cgroup);
+}
+
+/* @task is the one that is running, and @hierarchy is MT_CGROUP_V1 or 0. */
+MT_INLINE struct cgroup *cgroup_of(struct task_struct *task, __u64 hierarchy)
+{
+#ifdef MT_BASELINE
+	return probe_cgroup_of_current(hierarchy);
+#else
+	struct cgroup_subsys_state **states = task->cgroups->subsys;
+
+	if (!hierarchy)
+		return task->cgroups->dfl_cgrp;
+	if (settings.v1_is_cpu)
+		return states[CONTROLLER(cpu_cgrp_id)]->cgroup;
+	return states[CONTROLLER(memory_cgrp_id)]->cgroup;
+#endif
+}
+
+MT_INLINE __u64 cgroup_id(struct cgroup *cgroup)
+{
+	struct kernfs_node *node = KERNEL_READ(cgroup, kn);
+
+	return KERNEL_READ(node, id);
+}
+
+MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
+{
+	struct cgroup_subsys_state *at = &cgroup_of(task, hierarchy)->self;
+
+	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++) {
+		__u64 id = cgroup_id(KERNEL_READ(at, cgroup)) | hierarchy;
+
+		if (bpf_map_lookup_elem(&target_cgroups, &id))
+			return true;
+		at = KERNEL_READ(at, parent);
+	}
+	return false;
+}
+
+/* The functions that are not inlined are global, so that the verifier walks each of them once. */
+__noinline int in_target_cgroup(void)
+{
+	struct task_struct *task = current_task();
+
+	if (!settings.filter_cgroups)
+		return true;
+	return (settings.cgroup_v2 && is_below_target(task, 0)) ||
+	       (settings.cgroup_v1 && is_below_target(task, MT_CGROUP_V1));
 }
 
 /* Adds the name of the cgroup at @address to the draft. Returns its parent, or 0 at the end. */

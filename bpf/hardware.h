@@ -15,22 +15,26 @@ struct driver_data {
 #define PRESET_FLAGS (SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_DATA_SRC)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define DIRECT_READ(pointer, member) pointer->member
-#define READ_DRIVER_DATA(out, data, read)                                \
-	do {                                                             \
-		out->flags = bpf_core_field_exists(data->sample_flags) ? \
-				     read(data, sample_flags) :          \
-				     PRESET_FLAGS;                       \
-		if (settings.has_data_src) {                             \
-			out->data_src = read(data, data_src.val);        \
-			out->weight = read(data, weight.full);           \
-		}                                                        \
-		if (settings.ip_from_driver)                             \
-			out->ip = read(data, ip);                        \
-		if (settings.fields & MT_FIELD_PHYS)                     \
-			out->phys_addr = read(data, phys_addr);          \
-		if (settings.fields & MT_FIELD_PAGE_SIZE)                \
-			out->page_size = read(data, data_page_size);     \
+#define DIRECT_READ(pointer, member) (pointer)->member
+#define READ_DRIVER_DATA(out, data, read)                                                      \
+	do {                                                                                   \
+		out->flags = bpf_core_field_exists(data->sample_flags) ?                       \
+				     read(data, sample_flags) :                                \
+				     PRESET_FLAGS;                                             \
+		if (settings.has_data_src) {                                                   \
+			out->data_src = read(data, data_src.val);                              \
+			out->weight =                                                          \
+				bpf_core_field_exists(data->weight.full) ?                     \
+					read(data, weight.full) :                              \
+					read((struct perf_sample_data___plain *)data, weight); \
+		}                                                                              \
+		if (settings.ip_from_driver)                                                   \
+			out->ip = read(data, ip);                                              \
+		if (settings.fields & MT_FIELD_PHYS)                                           \
+			out->phys_addr = read(data, phys_addr);                                \
+		if ((settings.fields & MT_FIELD_PAGE_SIZE) &&                                  \
+		    bpf_core_field_exists(data->data_page_size))                               \
+			out->page_size = read(data, data_page_size);                           \
 	} while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

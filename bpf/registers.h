@@ -3,7 +3,7 @@
 #ifndef MT_BPF_REGISTERS_H
 #define MT_BPF_REGISTERS_H
 
-#include "common.h"
+#include "baseline.h"
 #include "access_plan.h"
 
 /* The verifier wants each read of the context at a constant offset from its start. */
@@ -33,14 +33,14 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 		USER_64_BIT_SEGMENT = 0x33
 	};
 	const __u8 places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
-	struct task_struct___x86 *task = (void *)bpf_get_current_task_btf();
+	struct task_struct___x86 *task = (void *)current_task();
 	__u64 flags = CONTEXT_REG(ctx, FLAGS);
 
 #pragma unroll
 	for (unsigned int i = 0; i < sizeof(places); i++)
 		regs->value[i] = CONTEXT_REG(ctx, places[i]);
-	regs->value[MT_REG_FS] = task->thread.fsbase;
-	regs->value[MT_REG_GS] = task->thread.gsbase;
+	regs->value[MT_REG_FS] = KERNEL_READ(task, thread.fsbase);
+	regs->value[MT_REG_GS] = KERNEL_READ(task, thread.gsbase);
 	regs->flags = flag_at(flags, 0, MT_FLAG_CARRY) | flag_at(flags, 6, MT_FLAG_ZERO) |
 		      flag_at(flags, 7, MT_FLAG_SIGN) | flag_at(flags, 11, MT_FLAG_OVERFLOW) |
 		      flag_at(flags, 10, MT_FLAG_DOWNWARD);

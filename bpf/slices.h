@@ -33,7 +33,7 @@ volatile bool records_have_context;
 MT_INLINE __u64 identify(struct task_struct *task, struct mt_identity *identity)
 {
 	const __u64 *words = (const __u64 *)identity;
-	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), task->pid);
+	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), KERNEL_READ(task, pid));
 	struct mt_sample sample = {};
 
 	if (is_target(task)) {
@@ -65,8 +65,8 @@ MT_INLINE bool send_slice(struct mt_slice *slice)
 /* Ends this CPU's slice. @is_unchanged says that the task is still what it was during it. */
 __noinline int end_slice(int is_unchanged)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 slot = (__u32)task->pid % MT_SENT_THREADS;
+	struct task_struct *task = current_task();
+	__u32 slot = (__u32)KERNEL_READ(task, pid) % MT_SENT_THREADS;
 	__u64 *began = bpf_map_lookup_elem(&slice_began, &(__u32){ 0 });
 	__u64 *sent = bpf_map_lookup_elem(&sent_identities, &slot);
 	struct mt_slice slice = {};
@@ -76,7 +76,7 @@ __noinline int end_slice(int is_unchanged)
 		return 0;
 	slice.since_ns = *began;
 	slice.until_ns = *began = bpf_ktime_get_ns();
-	slice.thread = task->pid;
+	slice.thread = KERNEL_READ(task, pid);
 	slice.cpu = bpf_get_smp_processor_id();
 	stamp = identify(task, &slice.identity);
 	if (is_unchanged && stamp != *sent) {

@@ -41,9 +41,9 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 	struct mt_key *key = &sample->key;
 
 	if (settings.cgroup_v2)
-		key->cgroup = cgroup_of(task, 0)->kn->id;
+		key->cgroup = cgroup_id(cgroup_of(task, 0));
 	if (settings.cgroup_v1)
-		key->cgroup_v1 = cgroup_of(task, MT_CGROUP_V1)->kn->id;
+		key->cgroup_v1 = cgroup_id(cgroup_of(task, MT_CGROUP_V1));
 	if (settings.fields & MT_FIELD_CPU)
 		key->cpu = bpf_get_smp_processor_id();
 	if (settings.fields & MT_FIELD_PID)
@@ -56,7 +56,7 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 		key->image = process_image(task);
 		sample->time_ns = bpf_ktime_get_ns();
 	}
-	if (task->flags & PF_VCPU)
+	if (KERNEL_READ(task, flags) & PF_VCPU)
 		key->marks |= MT_MARK_GUEST;
 }
 
@@ -67,8 +67,8 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats *stats,
 			    struct mt_sample *sample)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 event = bpf_get_attach_cookie(ctx) % MT_MAX_EVENTS;
+	struct task_struct *task = current_task();
+	__u32 event = event_index(ctx) % MT_MAX_EVENTS;
 
 	sample->key.event = event;
 	sample->key.data_src = MT_DATA_SRC_NA;
@@ -78,7 +78,7 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats
 	stats->events[event].samples++;
 	stats->events[event].periods += sample->period;
 	stats->events[event].last_period = sample->period;
-	if (settings.skip_idle && !task->pid) {
+	if (settings.skip_idle && !KERNEL_READ(task, pid)) {
 		stats->events[event].idle_samples++;
 		return false;
 	}
@@ -106,10 +106,12 @@ __noinline int send_cgroups(__u64 cgroup, __u64 cgroup_v1)
 
 MT_INLINE void note_new_slot(__u32 buffer)
 {
+	__u32 before = shared.used[buffer];
 	__u64 wakeup = 0;
 
+	mt_atomic_add(shared.used[buffer], 1);
 	/* It wakes again now and then, in case the ring was busy. */
-	if ((__sync_fetch_and_add(&shared.used[buffer], 1) + 1) % settings.wakeup_at == 0)
+	if (shared.used[buffer] / settings.wakeup_at != before / settings.wakeup_at)
 		bpf_ringbuf_output(&cgroup_ring, &wakeup, sizeof(wakeup), BPF_RB_FORCE_WAKEUP);
 }
 
@@ -162,12 +164,25 @@ MT_INLINE __u32 add_to_catch_all(__u32 base, const struct mt_sample *sample)
 	return MT_SLOT_FOUND;
 }
 
+/*
+ * A full barrier: user space either sees us inside, or we see its swap. The baseline has none
+ * outside x86, so there user space waits for an RCU grace period instead.
+ */
+MT_INLINE void enter(struct mt_cpu_stats *stats)
+{
+#if defined(__TARGET_ARCH_x86) || defined(MT_BASELINE)
+	mt_atomic_add(stats->entered, 1);
+	barrier();
+#else
+	__sync_lock_test_and_set(&stats->entered, stats->left + 1);
+#endif
+}
+
 /* Everything written before this is visible to user space once it sees us gone. */
 MT_INLINE void leave(struct mt_cpu_stats *stats)
 {
-#ifdef __TARGET_ARCH_x86
-	/* Stores stay in order there. */
-	asm volatile("" ::: "memory");
+#if defined(__TARGET_ARCH_x86) || defined(MT_BASELINE)
+	barrier();
 	stats->left = stats->entered;
 #else
 	__sync_lock_test_and_set(&stats->left, stats->entered);
@@ -175,7 +190,7 @@ MT_INLINE void leave(struct mt_cpu_stats *stats)
 }
 
 /* Global, so that the verifier walks it once however many ways lead here. */
-__noinline int account_sample(const struct mt_sample *sample)
+TAKES_POINTERS int account_sample(const struct mt_sample *sample)
 {
 	struct mt_cpu_stats *stats = this_cpu_stats();
 	__u32 buffer, base, found;
@@ -184,8 +199,7 @@ __noinline int account_sample(const struct mt_sample *sample)
 	if (!stats || !sample)
 		return 0;
 	tag = mt_sample_tag(sample, settings.fields, settings.seed);
-	/* A full barrier: user space either sees us inside, or we see its swap. */
-	__sync_lock_test_and_set(&stats->entered, stats->left + 1);
+	enter(stats);
 	buffer = shared.buffer & 1;
 	base = buffer * settings.buffer_size;
 	found = add_to_own_slot(base, sample, tag) ?: add_to_tier(0, base, sample, tag);

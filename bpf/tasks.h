@@ -3,7 +3,7 @@
 #ifndef MT_BPF_TASKS_H
 #define MT_BPF_TASKS_H
 
-#include "common.h"
+#include "baseline.h"
 
 #define MAX_PID_NAMESPACE_LEVEL 32
 
@@ -36,19 +36,21 @@ MT_INLINE __u32 process_id(struct task_struct *task)
 {
 	if (settings.pid_namespace)
 		return id_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
-	return task->tgid;
+	return KERNEL_READ(task, tgid);
 }
 
 MT_INLINE __u32 thread_id(struct task_struct *task)
 {
 	if (settings.pid_namespace)
 		return id_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
-	return task->pid;
+	return KERNEL_READ(task, pid);
 }
 
 MT_INLINE __u64 process_image(struct task_struct *task)
 {
-	return task->group_leader->start_time + task->self_exec_id;
+	struct task_struct *leader = KERNEL_READ(task, group_leader);
+
+	return KERNEL_READ(leader, start_time) + KERNEL_READ(task, self_exec_id);
 }
 
 MT_INLINE bool is_target_pid(__u32 pid)
@@ -58,14 +60,13 @@ MT_INLINE bool is_target_pid(__u32 pid)
 	return bits && *bits >> pid % 64 & 1;
 }
 
+/* Nobody else changes this bit meanwhile, so adding to the word is enough. */
 MT_INLINE void set_target_pid(__u32 pid, bool is_target)
 {
 	__u64 *bits = bpf_map_lookup_elem(&target_pids, &(__u32){ pid / 64 });
 
-	if (bits && is_target)
-		__sync_fetch_and_or(bits, 1ULL << pid % 64);
-	else if (bits)
-		__sync_fetch_and_and(bits, ~(1ULL << pid % 64));
+	if (bits)
+		mt_atomic_add(*bits, (is_target - (*bits >> pid % 64 & 1)) << pid % 64);
 }
 
 SEC("?tp_btf/sched_process_fork")

@@ -73,10 +73,10 @@ MT_INLINE bool read_code(struct mt_undecoded_sample *undecoded)
 	return true;
 }
 
-/* A full barrier, which plain loads are not on Arm. */
 MT_INLINE bool still_has_tag(struct mt_plan_slot *slot, __u64 tag)
 {
-	return __sync_val_compare_and_swap(&slot->tag, tag, tag) == tag;
+	order_loads();
+	return *(volatile __u64 *)&slot->tag == tag;
 }
 
 MT_INLINE bool copy_plan(struct tick *tick)
@@ -87,7 +87,8 @@ MT_INLINE bool copy_plan(struct tick *tick)
 		struct mt_plan_slot *slot =
 			bpf_map_lookup_elem(&plans, &(__u32){ mt_plan_slot_index(tag, way) });
 
-		if (slot && slot->tag == tag && still_has_tag(slot, tag)) {
+		if (slot && slot->tag == tag) {
+			order_loads();
 			tick->plan = slot->plan;
 			return still_has_tag(slot, tag);
 		}

@@ -14,11 +14,11 @@
 #define MT_PHYS_MASK (~0x1fffffULL)
 
 /*
- * A slot belongs to the key whose seeded 64-bit hash is its tag. Comparing tags alone lets one
- * compare-and-swap claim a slot, with no moment at which another CPU could misread the key.
+ * A slot belongs to the key whose seeded 64-bit hash is its tag. Only tags are compared, so there
+ * is no moment at which another CPU could misread the key. A key may have more than one slot.
  */
 struct mt_slot {
-	__u64 tag; /* 0 if free */
+	__u64 tag; /* odd, or 0 if free */
 	struct mt_sums sums;
 	struct mt_key key;
 };
@@ -30,20 +30,24 @@ struct mt_tier {
 };
 
 #ifdef __bpf__
+/* The only atomic instruction of Linux 5.10. It returns nothing, and orders nothing. */
+#define mt_atomic_add(sum, amount) ((void)__atomic_fetch_add(&(sum), amount, __ATOMIC_RELAXED))
 #define mt_add(sum, amount, shared) \
-	((shared) ? (void)__sync_fetch_and_add(&(sum), amount) : (void)((sum) += (amount)))
-#define mt_replace(word, old, value, shared) \
-	((shared) ? __sync_val_compare_and_swap(&(word), old, value) : ((word) = (value), (old)))
+	((shared) ? mt_atomic_add(sum, amount) : (void)((sum) += (amount)))
 #define mt_worth_it(amount)	 (amount)
-#define mt_claim(tag, value)	 __sync_val_compare_and_swap(&(tag), 0, value)
 #define mt_slot_at(table, index) ((struct mt_slot *)bpf_map_lookup_elem(table, &(__u32){ index }))
 #else
-#define mt_add(sum, amount, shared)	     ((sum) += (amount))
-#define mt_replace(word, old, value, shared) ((word) = (value), (old))
+#define mt_add(sum, amount, shared) ((sum) += (amount))
 /* On the host, working with a zero costs less than a mispredicted branch around it. */
-#define mt_worth_it(amount)		     true
-#define mt_claim(tag, value)		     ((tag) = (value), 0)
-#define mt_slot_at(table, index)	     ((struct mt_slot *)(table) + (index))
+#define mt_worth_it(amount)	    true
+#define mt_slot_at(table, index)    ((struct mt_slot *)(table) + (index))
+#endif
+
+#if defined(__bpf__) && !defined(MT_BASELINE)
+#define mt_replace(word, old, value, shared) \
+	((shared) ? __sync_val_compare_and_swap(&(word), old, value) : ((word) = (value), (old)))
+#else
+#define mt_replace(word, old, value, shared) ((word) = (value), (old))
 #endif
 
 MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample, __u32 fields)
@@ -175,6 +179,21 @@ MT_INLINE __u32 mt_tier_home(struct mt_tier tier, __u64 tag)
 	return tier.first + ((tag >> 32) * tier.count >> 32);
 }
 
+/*
+ * Each CPU that wants a free slot adds a bid to its tag, and wins if it then sees no other. At most
+ * one can, because a winner's bid stays. A loser takes its bid back, and tries the next slot.
+ */
+MT_INLINE bool mt_claim_slot(struct mt_slot *slot, __u64 tag)
+{
+	const __u64 bid = 2;
+	bool has_won;
+
+	mt_add(slot->tag, bid, true);
+	has_won = *(volatile __u64 *)&slot->tag == bid;
+	mt_add(slot->tag, (has_won ? tag : 0) - bid, true);
+	return has_won;
+}
+
 #define MT_SLOT_FOUND	     (1 << 29)
 #define MT_SLOT_NEW	     (1 << 30)
 #define MT_SLOT_INDEX(found) ((found) & (MT_SLOT_FOUND - 1))
@@ -187,13 +206,13 @@ MT_INLINE __u32 mt_find_slot(void *table, __u32 home, __u64 tag)
 {
 	for (__u32 probe = 0; probe < MT_PROBES; probe++) {
 		struct mt_slot *slot = mt_slot_at(table, home + probe);
-		__u64 owner;
 
 		if (!slot)
 			break;
-		owner = slot->tag ?: mt_claim(slot->tag, tag);
-		if (!owner || owner == tag)
-			return (home + probe) | MT_SLOT_FOUND | (owner ? 0 : MT_SLOT_NEW);
+		if (slot->tag == tag)
+			return (home + probe) | MT_SLOT_FOUND;
+		if (!slot->tag && mt_claim_slot(slot, tag))
+			return (home + probe) | MT_SLOT_FOUND | MT_SLOT_NEW;
 	}
 	return 0;
 }

@@ -21,11 +21,25 @@ struct perf_sample_data {
 	union perf_mem_data_src data_src;
 	__u64 ip;
 	__u64 phys_addr;
-	__u64 data_page_size;
+	__u64 data_page_size; /* since 5.11 */
+};
+
+/* Before 5.12. */
+struct perf_sample_data___plain {
+	__u64 weight;
+};
+
+struct perf_event_attr {
+	__u32 aux_watermark;
+};
+
+struct perf_event {
+	struct perf_event_attr attr;
 };
 
 struct bpf_perf_event_data_kern {
 	struct perf_sample_data *data;
+	struct perf_event *event;
 };
 
 struct kernfs_node {

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What takes the place of newer features on older kernels. bpf/baseline.h is the other half. */
+#ifndef MT_BASELINE_H
+#define MT_BASELINE_H
+
+#include <stdbool.h>
+
+struct memtrace_bpf;
+
+/* Also true without the privilege to ask. */
+bool mt_baseline__is_needed(void);
+/* The usual skeleton around the baseline's programs, or NULL with errno. */
+struct memtrace_bpf *mt_baseline__open(void);
+/* Once it returns, every program that was running has ended, and its stores can be seen. */
+void mt_baseline__wait_for_programs(void);
+
+#endif
