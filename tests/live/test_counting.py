@@ -40,7 +40,7 @@ def test_intervals_lose_nothing_between_them(cgroups, tmp_path):
 
 def test_a_full_table_loses_detail_but_not_the_total(cgroups):
     directories = [cgroups.make(str(number)) for number in range(160)]
-    with Paused(100, *directories) as workload, \
+    with Paused(100, *directories, cpu=0) as workload, \
             faults_tracer("--slots", 16, "-p", workload.pid) as tracer:
         # Stopped, it cannot empty the table.
         tracer.process.send_signal(signal.SIGSTOP)

@@ -6,6 +6,7 @@
 #include <bpf/bpf.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/baseline.h"
 #include "capture/cause.h"
 #include "capture/kernel_table.h"
 #include "capture/program.h"
@@ -62,23 +63,36 @@ static int share_ring(struct cpu_events *events, const struct open_event *event)
 		     0;
 }
 
-static int attach(struct cpu_events *events, struct open_event *event,
-		  const struct mt_event *meaning)
+/* The program must learn the event's index: from a cookie, or in the baseline from the attr. */
+static int number(struct cpu_events *events, struct open_event *event, struct perf_event_attr *attr)
 {
-	const struct mt_capture *capture = events->capture;
-	LIBBPF_OPTS(bpf_link_create_opts, options);
-
-	event->index = mt_profile__add_event(mt_gather__profile(capture->gather), meaning);
+	event->index = mt_profile__add_event(mt_gather__profile(events->capture->gather),
+					     &event->planned->meaning);
 	if (event->index < 0)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "more than %d events are planned; choose one with -t or -e",
 			       MT_MAX_EVENTS);
-	options.perf_event.bpf_cookie = event->index;
-	event->link_fd = bpf_link_create(bpf_program__fd(capture->program->on_sample), event->fd,
-					 BPF_PERF_EVENT, &options);
-	if (event->link_fd < 0)
-		return mt_cause__fail(errno, "cannot attach BPF to %s (that takes Linux 5.15)",
-				      meaning->name);
+	if (mt_baseline__is_needed()) {
+		attr->aux_watermark = event->index;
+		/* Such a kernel does not know it, or works it out only after BPF has run. */
+		attr->sample_type &= ~PERF_SAMPLE_DATA_PAGE_SIZE;
+	}
+	return 0;
+}
+
+static int attach(struct cpu_events *events, struct open_event *event)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = event->index);
+	int program = bpf_program__fd(events->capture->program->on_sample), result;
+
+	if (mt_baseline__is_needed())
+		result = ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, program);
+	else
+		result = event->link_fd =
+			bpf_link_create(program, event->fd, BPF_PERF_EVENT, &options);
+	if (result < 0)
+		return mt_cause__fail(errno, "cannot attach BPF to %s",
+				      event->planned->meaning.name);
 	return 0;
 }
 
@@ -101,6 +115,8 @@ static int open_group(struct cpu_events *events, const struct mt_planned_group *
 		if (events->capture->request.fields & MT_FIELD_CHANGED)
 			attr.sample_period += attr.sample_period * (events->cpu % 61) / 2048;
 		event.fixed_period = attr.freq ? 0 : attr.sample_period;
+		if (planned->sampling && (err = number(events, &event, &attr)))
+			return err;
 		event.fd = mt_perf_open(&attr, events->cpu, leader_fd);
 		if (event.fd == -ENODEV &&
 		    !mt_file__number(1, "/sys/devices/system/cpu/cpu%u/online", events->cpu))
@@ -114,7 +130,7 @@ static int open_group(struct cpu_events *events, const struct mt_planned_group *
 		g_ptr_array_add(events->events, kept);
 		err = share_ring(events, kept);
 		if (!err && planned->sampling)
-			err = attach(events, kept, &planned->meaning);
+			err = attach(events, kept);
 	}
 	return err;
 }

@@ -6,6 +6,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include "base/error.h"
+#include "capture/baseline.h"
 #include "capture/cause.h"
 #include "capture/program.h"
 #include "capture/sampler.h"
@@ -121,7 +122,7 @@ int mt_program__open(const struct mt_capture *capture, struct mt_program **resul
 	if (access(MT_KERNEL_BTF, F_OK))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
 	libbpf_set_print(print_libbpf);
-	program->skel = memtrace_bpf__open();
+	program->skel = mt_baseline__is_needed() ? mt_baseline__open() : memtrace_bpf__open();
 	if (!program->skel)
 		return mt_cause__fail(errno, "cannot open the BPF object");
 	settings = &program->skel->rodata->settings;
