@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sched.h>
 #include "base/error.h"
+#include "capture/baseline.h"
 #include "capture/kernel_table.h"
 #include "capture/program.h"
 #include "memtrace.skel.h"
@@ -82,6 +83,10 @@ static void wait_for_programs(const struct mt_kernel_table *table)
 void mt_kernel_table__swap(struct mt_kernel_table *table)
 {
 	__atomic_fetch_xor(&table->capture->skel->bss->shared.buffer, 1, __ATOMIC_SEQ_CST);
+#ifndef __x86_64__
+	if (mt_baseline__is_needed())
+		mt_baseline__wait_for_programs();
+#endif
 	wait_for_programs(table);
 	/* One that began meanwhile may hold a place in a ring, ahead of a name that these cells
 	 * need. */
