@@ -2,6 +2,7 @@
 /* The programs on the sampling events. Each returns 0, which keeps the sample out of perf's ring.
  */
 #include "hardware.h"
+#include "new_cgroups.h"
 #include "slices.h"
 #include "table.h"
 #include "timer.h"

@@ -11,12 +11,17 @@ struct {
 	__uint(max_entries, 64 << 10);
 } slices SEC(".maps");
 
-/* By thread, a hash of the identity last sent. To forget one only means sending it again. */
+struct thread_notes {
+	__u64 sent;	/* by thread, a hash of the identity last sent */
+	__u64 moved_ns; /* by process */
+};
+
+/* Ids share slots. To forget an identity only means sending it again. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, __u64);
+	__type(value, struct thread_notes);
 } sent_identities SEC(".maps");
 
 struct {
@@ -29,6 +34,11 @@ struct {
 /* Set once records are known to name their thread: then only news of a thread is sent. */
 volatile bool records_have_context;
 
+MT_INLINE struct thread_notes *notes_of(__u32 id)
+{
+	return bpf_map_lookup_elem(&sent_identities, &(__u32){ id % MT_SENT_THREADS });
+}
+
 /* Returns a hash, which also changes with the epoch so that live threads are sent again. */
 MT_INLINE __u64 identify(struct task_struct *task, struct mt_identity *identity)
 {
@@ -36,16 +46,16 @@ MT_INLINE __u64 identify(struct task_struct *task, struct mt_identity *identity)
 	__u64 stamp = mt_mix(mt_mix(shared.epoch, 0), KERNEL_READ(task, pid));
 	struct mt_sample sample = {};
 
+	if (settings.cgroup_v2)
+		identity->cgroup = cgroup_id(cgroup_of(task, 0));
+	if (settings.cgroup_v1)
+		identity->cgroup_v1 = cgroup_id(cgroup_of(task, MT_CGROUP_V1));
 	if (is_target(task)) {
 		read_task(task, &sample);
-		*identity = (struct mt_identity){
-			.cgroup = sample.key.cgroup,
-			.cgroup_v1 = sample.key.cgroup_v1,
-			.image = sample.key.image,
-			.pid = sample.key.pid,
-			.tid = sample.key.tid,
-			.is_target = true,
-		};
+		identity->image = sample.key.image;
+		identity->pid = sample.key.pid;
+		identity->tid = sample.key.tid;
+		identity->is_target = true;
 		__builtin_memcpy(identity->comm, sample.key.comm, MT_COMM_LEN);
 	}
 	for (unsigned int i = 0; i < sizeof(*identity) / sizeof(*words); i++)
@@ -66,24 +76,26 @@ MT_INLINE bool send_slice(struct mt_slice *slice)
 __noinline int end_slice(int is_unchanged)
 {
 	struct task_struct *task = current_task();
-	__u32 slot = (__u32)KERNEL_READ(task, pid) % MT_SENT_THREADS;
 	__u64 *began = bpf_map_lookup_elem(&slice_began, &(__u32){ 0 });
-	__u64 *sent = bpf_map_lookup_elem(&sent_identities, &slot);
+	struct thread_notes *thread = notes_of(KERNEL_READ(task, pid));
+	struct thread_notes *process = notes_of(KERNEL_READ(task, tgid));
 	struct mt_slice slice = {};
 	__u64 stamp;
 
-	if (!began || !sent)
+	if (!began || !thread || !process)
 		return 0;
 	slice.since_ns = *began;
 	slice.until_ns = *began = bpf_ktime_get_ns();
 	slice.thread = KERNEL_READ(task, pid);
 	slice.cpu = bpf_get_smp_processor_id();
 	stamp = identify(task, &slice.identity);
-	if (is_unchanged && stamp != *sent) {
+	if (is_unchanged && stamp != thread->sent) {
 		slice.has_identity = true;
-		send_cgroups(slice.identity.cgroup, slice.identity.cgroup_v1);
+		slice.moved_ns = process->moved_ns;
+		if (slice.identity.is_target)
+			send_cgroups(slice.identity.cgroup, slice.identity.cgroup_v1);
 		if (send_slice(&slice))
-			*sent = stamp;
+			thread->sent = stamp;
 	} else if (!records_have_context) {
 		send_slice(&slice);
 	}
@@ -97,10 +109,15 @@ int on_slice_end(void *ctx)
 	return end_slice(true);
 }
 
-/* This comes after the change, and most often in the task that moved. */
+/* This comes after the change, in the task that made it: most often the one that moved. */
 SEC("?raw_tp")
-int on_cgroup_move(void *ctx)
+int on_cgroup_move(__u64 *args)
 {
+	struct task_struct *moved = (struct task_struct *)args[2];
+	struct thread_notes *process = notes_of(BPF_CORE_READ(moved, tgid));
+
+	if (process)
+		process->moved_ns = bpf_ktime_get_ns();
 	end_slice(false);
 	return end_slice(true);
 }

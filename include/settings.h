@@ -9,6 +9,7 @@
 #define MT_PID_LIMIT	    (4 << 20)
 #define MT_MAX_CGROUP_DEPTH 48
 #define MT_CGROUP_PATH_MAX  4096
+#define MT_TRACED_PATH_MAX  1024 /* the kernel cuts a cgroup's path there for its tracepoints */
 /* Marks an id of the memory controller's v1 hierarchy, since v2's ids are the same numbers. */
 #define MT_CGROUP_V1 (1ULL << 63)
 

@@ -13,13 +13,14 @@ struct mt_identity {
 	__u64 cgroup, cgroup_v1, image;
 	__u32 pid, tid;
 	char comm[MT_COMM_LEN] __attribute__((aligned(8)));
-	__u64 is_target; /* if not, the rest is zero */
+	__u64 is_target; /* if not, all but the cgroups is zero */
 };
 
 /* A stretch of time for which one thread ran on a CPU. */
 struct mt_slice {
 	__u64 since_ns, until_ns;
-	__u32 thread; /* its id in the root PID namespace */
+	__u64 moved_ns; /* with an identity: when its process last changed cgroups, or later */
+	__u32 thread;	/* its id in the root PID namespace */
 	__u16 cpu;
 	__u16 has_identity; /* without, the thread is still what it was last said to be */
 	struct mt_identity identity;

@@ -173,8 +173,9 @@ def test_slow_and_malformed_clients_hold_nothing_up(cgroups):
 def test_a_flood_of_scrapes_gets_few_fresh_answers(cgroups):
     with counting(cgroups) as server:
         fault(cgroups, 1, *(f"c{number}" for number in range(400)))
-        answers = [exporter.get(server.port, "/metrics")[1] for _ in range(200)]
-    assert len(set(answers)) < 150
+        answers = [exporter.get(server.port, "/metrics", **{"Accept-Encoding": encoding})[1]
+                   for encoding in ("identity", "gzip") * 100]
+    assert len({*answers[::2], *map(gzip.decompress, answers[1::2])}) < 150
 
 
 def test_it_sheds_capabilities_and_can_still_change_its_rate(cgroups):

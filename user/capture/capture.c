@@ -90,6 +90,14 @@ void mt_capture__drain_soon(const struct mt_capture *capture)
 	capture->loop->must_drain = true;
 }
 
+void *mt_capture__module(const struct mt_capture *capture, const struct mt_module *module)
+{
+	mt_for_each(struct running, running, capture->loop->modules)
+		if (running->module == module)
+			return running->state;
+	return NULL;
+}
+
 static void free_module(void *data)
 {
 	struct running *running = data;
@@ -175,7 +183,6 @@ static int prepare_module(struct mt_capture *capture, const struct mt_module *mo
 static int load_and_open(struct mt_capture *capture)
 {
 	struct mt_capture_loop *loop = capture->loop;
-	void *last_state = NULL;
 	int err = 0;
 
 	capture->skel = capture->program->skel;
@@ -186,12 +193,10 @@ static int load_and_open(struct mt_capture *capture)
 	err = err ?: prepare_module(capture, &capture->sampler->module);
 	err = err ?: mt_program__load(capture->program);
 	err = err ?: mt_kernel_table__map(capture->table);
-	mt_for_each(struct running, running, loop->modules) {
+	mt_for_each(struct running, running, loop->modules)
 		if (!err && running->module->open)
 			err = running->module->open(running->state);
-		last_state = running->state;
-	}
-	return err ?: mt_sampling__open(capture, last_state, &loop->sampling);
+	return err ?: mt_sampling__open(capture, &loop->sampling);
 }
 
 static int set_up(struct mt_capture *capture, const struct mt_needs *needs)

@@ -38,6 +38,8 @@ void mt_capture__work(struct mt_capture *capture);
 
 /* Whether it is one of the targets' pids, or COMMAND, or a descendant of that. */
 bool mt_capture__has_process(const struct mt_capture *capture, __u32 pid);
+/* The names of the targets' cgroups and containers that do not exist now. Unref the array. */
+GPtrArray *mt_capture__absent_targets(const struct mt_capture *capture);
 const struct mt_plan *mt_capture__plan(const struct mt_capture *capture);
 /* The profile in the making, for its source and its counts so far. */
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture);

@@ -83,21 +83,39 @@ static const char *below(const char *prefix, const char *path)
 		       NULL;
 }
 
-/* A cgroup's id is the inode number of its directory. */
-static bool add_directory(const struct mount *mount, const char *directory, GArray *ids)
+GHashTable *mt_hierarchy__new_set(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+/* A cgroup's id is the inode number of its directory. @set may be NULL. */
+static bool add_directory(const struct mount *mount, const char *directory, GHashTable *set)
 {
 	struct stat status;
-	__u64 id;
 
 	if (!mount->usable || stat(directory, &status) || !S_ISDIR(status.st_mode) ||
 	    status.st_dev != mount->device)
 		return false;
-	id = status.st_ino | mount->mark;
-	g_array_append_val(ids, id);
+	if (set)
+		g_hash_table_insert(
+			set, g_strdup(directory),
+			g_memdup2(&(__u64){ status.st_ino | mount->mark }, sizeof(__u64)));
 	return true;
 }
 
-static bool add_path(const GPtrArray *mounts, const char *path, GArray *ids)
+static gboolean is_gone(void *directory, void *id, void *unused)
+{
+	struct stat status;
+
+	return stat(directory, &status) || status.st_ino != (*(__u64 *)id & ~MT_CGROUP_V1);
+}
+
+unsigned int mt_hierarchy__drop_gone(GHashTable *set)
+{
+	return g_hash_table_foreach_remove(set, is_gone, NULL);
+}
+
+static bool add_path(const GPtrArray *mounts, const char *path, GHashTable *set)
 {
 	bool found = false;
 
@@ -105,51 +123,57 @@ static bool add_path(const GPtrArray *mounts, const char *path, GArray *ids)
 		const char *rest = below(mount->root, path);
 		g_autofree char *directory = g_strconcat(mount->directory, rest, NULL);
 
-		found |= rest && add_directory(mount, directory, ids);
+		found |= rest && add_directory(mount, directory, set);
 	}
 	return found;
 }
 
-bool mt_hierarchy__has(const GPtrArray *mounts, const char *path)
+/* @path is the host's. */
+static bool add_host_path(const GPtrArray *mounts, const char *path, GHashTable *set)
 {
-	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(__u64));
+	bool found = false;
 
 	/* From inside a cgroup namespace, the root of the host's mount reads as /../.. */
 	mt_for_each(struct mount, mount, mounts) {
 		g_autofree char *directory = g_strconcat(mount->directory, path, NULL);
 
-		if (g_str_has_suffix(mount->root, "/..") && add_directory(mount, directory, ids))
-			return true;
+		found |= g_str_has_suffix(mount->root, "/..") &&
+			 add_directory(mount, directory, set);
 	}
-	return add_path(mounts, path, ids);
+	return found || add_path(mounts, path, set);
 }
 
-static bool add_as_given(const GPtrArray *mounts, const char *given, GArray *ids)
+bool mt_hierarchy__has(const GPtrArray *mounts, const char *path)
+{
+	return add_host_path(mounts, path, NULL);
+}
+
+static bool add_as_given(const GPtrArray *mounts, const char *given, GHashTable *set)
 {
 	/* People paste the whole line of /proc/PID/cgroup, too. */
 	const char *colon = g_ascii_isdigit(*given) ? strstr(given, ":/") : NULL;
 	g_autofree char *path = g_canonicalize_filename(colon ? colon + 1 : given, "/");
 
-	if (add_path(mounts, path, ids))
+	if (add_path(mounts, path, set))
 		return true;
 	mt_for_each(struct mount, mount, mounts)
-		if (add_directory(mount, given, ids))
+		if (add_directory(mount, given, set))
 			return true;
 	/* Runtimes give a container the same path under each v1 controller. */
 	mt_for_each(struct mount, mount, mounts)
 		if (!mount->usable && below(mount->directory, path) &&
 		    *below(mount->directory, path))
-			return add_path(mounts, below(mount->directory, path), ids);
+			return add_path(mounts, below(mount->directory, path), set);
 	return false;
 }
 
-int mt_hierarchy__find_cgroup(const char *path_or_directory, GArray *ids)
+int mt_hierarchy__find_cgroup(const GPtrArray *mounts, const char *path_or_directory,
+			      GHashTable *set)
 {
 	g_autofree char *trimmed = g_strstrip(g_strdup(path_or_directory));
-	g_autoptr(GPtrArray) mounts = mt_hierarchy__mounts();
 
 	if (*trimmed &&
-	    (add_as_given(mounts, path_or_directory, ids) || add_as_given(mounts, trimmed, ids)))
+	    (add_as_given(mounts, path_or_directory, set) || add_as_given(mounts, trimmed, set)))
 		return 0;
 	return mt_fail(MT_EXIT_FAILURE,
 		       "there is no cgroup '%s' in cgroup v2 or under the memory controller; give "
@@ -170,7 +194,7 @@ static bool is_container(const struct mount *mount, const char *directory, const
 	return matches;
 }
 
-static void search_mount(const struct mount *mount, const char *name, GArray *ids)
+static void search_mount(const struct mount *mount, const char *name, GHashTable *set)
 {
 	char *roots[] = { mount->directory, NULL };
 	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -180,20 +204,46 @@ static void search_mount(const struct mount *mount, const char *name, GArray *id
 		return;
 	while ((entry = fts_read(tree)))
 		if (entry->fts_info == FTS_D && is_container(mount, entry->fts_path, name) &&
-		    add_directory(mount, entry->fts_path, ids))
+		    add_directory(mount, entry->fts_path, set))
 			fts_set(tree, entry, FTS_SKIP);
 	fts_close(tree);
 }
 
-int mt_hierarchy__find_container(const char *name, GArray *ids)
+static gboolean is_above(void *directory, void *id, void *other)
 {
-	g_autoptr(GPtrArray) mounts = mt_hierarchy__mounts();
-	unsigned int before = ids->len;
+	return below(directory, other) != NULL;
+}
 
+bool mt_hierarchy__try_container(const GPtrArray *mounts, const char *path, const char *name,
+				 GHashTable *set)
+{
+	g_autoptr(GHashTable) at_path = mt_hierarchy__new_set();
+	struct mt_container container = {};
+	bool matches, is_settled;
+	GHashTableIter iter;
+	void *directory, *id;
+
+	if (!add_host_path(mounts, path, at_path))
+		return false;
+	mt_container__identify(&container, path, "/");
+	matches = mt_container__matches(&container, name);
+	is_settled = container.name && !container.is_unit && !container.incomplete;
+	mt_container__clear(&container);
+	if (matches)
+		mt_hierarchy__drop_gone(set);
+	g_hash_table_iter_init(&iter, at_path);
+	while (matches && g_hash_table_iter_next(&iter, &directory, &id))
+		if (!g_hash_table_find(set, is_above, directory))
+			g_hash_table_insert(set, g_strdup(directory), g_memdup2(id, sizeof(__u64)));
+	return !matches && !is_settled;
+}
+
+int mt_hierarchy__find_container(const GPtrArray *mounts, const char *name, GHashTable *set)
+{
 	mt_for_each(struct mount, mount, mounts)
 		if (mount->usable)
-			search_mount(mount, name, ids);
-	if (ids->len > before)
+			search_mount(mount, name, set);
+	if (g_hash_table_size(set))
 		return 0;
 	return mt_fail(MT_EXIT_FAILURE,
 		       "no running container, pod or unit is named '%s'; memtrace -d 1 --by "

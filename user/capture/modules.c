@@ -6,6 +6,7 @@
 /* clang-format off */
 #define MODULES(X) \
 	X(mt_module_targets) \
+	X(mt_module_cgroup_targets) \
 	X(mt_module_cgroup_ring) \
 	X(mt_module_mappings) \
 	X(mt_module_stacks) \

@@ -67,12 +67,13 @@ static int replace(struct mt_sampling *sampling, unsigned int cpu, bool by_new_e
 	return 0;
 }
 
-int mt_sampling__open(const struct mt_capture *capture, void *state, struct mt_sampling **result)
+int mt_sampling__open(const struct mt_capture *capture, struct mt_sampling **result)
 {
 	struct mt_sampling *sampling = *result = g_new0(struct mt_sampling, 1);
 	int err = 0;
 
-	*sampling = (struct mt_sampling){ capture, capture->sampler->cpu_ops, state,
+	*sampling = (struct mt_sampling){ capture, capture->sampler->cpu_ops,
+					  mt_capture__module(capture, &capture->sampler->module),
 					  g_ptr_array_new_with_free_func(g_free),
 					  mt_rate__new(capture) };
 	for (unsigned int i = 0; i < capture->cpus->len && !err; i++)

@@ -7,8 +7,8 @@
 
 struct mt_sampling;
 
-/* @state is the sampler's module's. Free *@result even after a failure. */
-int mt_sampling__open(const struct mt_capture *capture, void *state, struct mt_sampling **result);
+/* Free *@result even after a failure. */
+int mt_sampling__open(const struct mt_capture *capture, struct mt_sampling **result);
 void mt_sampling__free(struct mt_sampling *sampling);
 void mt_sampling__enable(struct mt_sampling *sampling, bool enable);
 

@@ -214,6 +214,7 @@ static void on_record(const struct mt_spe_record *record, void *context)
 		.time_ns = spe->flushed_ns,
 	};
 	const struct mt_identity *identity;
+	bool knows_cgroups;
 	__u32 thread;
 
 	stream->records++;
@@ -225,13 +226,16 @@ static void on_record(const struct mt_spe_record *record, void *context)
 		spe->capture->skel->bss->records_have_context = true;
 	if (thread == MT_NO_TASK && record->timestamp)
 		thread = mt_thread_history__thread(spe->history, sample.key.cpu, sample.time_ns);
-	identity = mt_thread_history__identity(spe->history, thread, sample.time_ns);
-	if (!identity) {
+	identity =
+		mt_thread_history__identity(spe->history, thread, sample.time_ns, &knows_cgroups);
+	if (!identity || (!knows_cgroups && spe->capture->settings->filter_cgroups)) {
 		spe->nameless++;
 	} else if (!identity->is_target) {
 		spe->filtered++;
 	} else {
 		set_task(&sample.key, identity);
+		if (!knows_cgroups)
+			sample.key.cgroup = sample.key.cgroup_v1 = 0;
 		mt_gather__sample(spe->capture->gather, &sample);
 	}
 }

@@ -12,7 +12,6 @@
 struct targets {
 	const struct mt_capture *capture;
 	const struct mt_targets *wanted;
-	GArray *cgroup_ids;
 };
 
 static int check_cpus(const struct mt_capture *capture)
@@ -35,32 +34,6 @@ static int check_cpus(const struct mt_capture *capture)
 	return 0;
 }
 
-static int find_all(const GPtrArray *names, int (*find)(const char *, GArray *), GArray *ids)
-{
-	int err = 0;
-
-	for (unsigned int i = 0; names && i < names->len && !err; i++)
-		err = find(names->pdata[i], ids);
-	return err;
-}
-
-/* With targets, only the hierarchies that they are in name the samples. */
-static void choose_hierarchies(struct mt_settings *settings, const GArray *ids)
-{
-	const char *v1_controller = mt_hierarchy__v1_controller();
-
-	settings->filter_cgroups = ids->len;
-	settings->cgroup_v2 = !ids->len;
-	settings->cgroup_v1 = !ids->len && v1_controller;
-	settings->v1_is_cpu = !g_strcmp0(v1_controller, "cpu");
-	for (unsigned int i = 0; i < ids->len; i++) {
-		if (g_array_index(ids, __u64, i) & MT_CGROUP_V1)
-			settings->cgroup_v1 = true;
-		else
-			settings->cgroup_v2 = true;
-	}
-}
-
 static void prepare_pids(const struct mt_capture *capture, const struct mt_targets *wanted)
 {
 	struct mt_settings *settings = capture->settings;
@@ -80,16 +53,14 @@ static void prepare_pids(const struct mt_capture *capture, const struct mt_targe
 static int prepare(const struct mt_capture *capture, void **state)
 {
 	const struct mt_targets *wanted = &capture->options->targets;
-	GArray *ids = g_array_new(FALSE, FALSE, sizeof(__u64));
-	int err;
+	const char *v1_controller = mt_hierarchy__v1_controller();
 
-	*state = g_memdup2(&(struct targets){ capture, wanted, ids }, sizeof(struct targets));
-	err = check_cpus(capture) ?: find_all(wanted->cgroups, mt_hierarchy__find_cgroup, ids);
-	err = err ?: find_all(wanted->containers, mt_hierarchy__find_container, ids);
-	choose_hierarchies(capture->settings, ids);
-	bpf_map__set_max_entries(capture->skel->maps.target_cgroups, MAX(ids->len, 1));
+	*state = g_memdup2(&(struct targets){ capture, wanted }, sizeof(struct targets));
+	capture->settings->cgroup_v2 = true;
+	capture->settings->cgroup_v1 = v1_controller;
+	capture->settings->v1_is_cpu = !g_strcmp0(v1_controller, "cpu");
 	prepare_pids(capture, wanted);
-	return err;
+	return check_cpus(capture);
 }
 
 bool mt_capture__has_process(const struct mt_capture *capture, __u32 pid)
@@ -129,10 +100,6 @@ static int open_targets(void *state)
 	const GArray *pids = targets->wanted->pids;
 	int err = 0;
 
-	for (unsigned int i = 0; i < targets->cgroup_ids->len && !err; i++)
-		err = bpf_map__update_elem(skel->maps.target_cgroups,
-					   &g_array_index(targets->cgroup_ids, __u64, i),
-					   sizeof(__u64), &(__u8){ 1 }, 1, 0);
 	for (unsigned int i = 0; pids && i < pids->len && !err; i++)
 		err = add_pid(skel->maps.target_pids, g_array_index(pids, __u32, i));
 	err = err ?: attach(skel->progs.on_fork, &skel->links.on_fork);
@@ -140,14 +107,8 @@ static int open_targets(void *state)
 	return err ? mt_cause__fail(-err, "cannot follow the target") : 0;
 }
 
-static void free_targets(void *state)
-{
-	g_array_unref(((struct targets *)state)->cgroup_ids);
-	g_free(state);
-}
-
 const struct mt_module mt_module_targets = {
 	.prepare = prepare,
 	.open = open_targets,
-	.free = free_targets,
+	.free = g_free,
 };

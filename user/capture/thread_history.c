@@ -10,6 +10,7 @@ struct run {
 struct description {
 	__u64 since_ns, until_ns;
 	struct mt_identity identity;
+	__u64 in_cgroups_ns; /* before that, it may have been in others */
 };
 
 struct mt_thread_history {
@@ -33,11 +34,24 @@ void mt_thread_history__free(struct mt_thread_history *history)
 	g_free(history);
 }
 
+/* A thread is described as a slice ends, and another task may have moved it during that. */
+static __u64 in_cgroups_since(const struct description *last, const struct mt_slice *slice)
+{
+	if (!last)
+		return slice->moved_ns;
+	if (last->identity.cgroup == slice->identity.cgroup &&
+	    last->identity.cgroup_v1 == slice->identity.cgroup_v1)
+		return 0;
+	/* Without a time, the move was still under way. */
+	return slice->moved_ns > last->until_ns ? slice->moved_ns : slice->until_ns;
+}
+
 void mt_thread_history__add(struct mt_thread_history *history, const struct mt_slice *slice)
 {
 	const struct description *last = mt_timelines__at(history->threads, slice->thread, ~0ULL);
 	/* The first also stands for all that came before. */
-	struct description next = { last ? slice->since_ns : 0, slice->until_ns, slice->identity };
+	struct description next = { last ? slice->since_ns : 0, slice->until_ns, slice->identity,
+				    in_cgroups_since(last, slice) };
 	struct run run = { slice->since_ns, slice->until_ns, slice->thread };
 
 	mt_timelines__add(history->cpus, slice->cpu, &run, sizeof(run));
@@ -54,10 +68,12 @@ __u32 mt_thread_history__thread(const struct mt_thread_history *history, unsigne
 }
 
 const struct mt_identity *mt_thread_history__identity(const struct mt_thread_history *history,
-						      __u32 thread, __u64 time_ns)
+						      __u32 thread, __u64 time_ns,
+						      bool *knows_cgroups)
 {
 	const struct description *then = mt_timelines__at(history->threads, thread, time_ns);
 
+	*knows_cgroups = then && time_ns >= then->in_cgroups_ns;
 	return then ? &then->identity : NULL;
 }
 

@@ -3,6 +3,7 @@
 #ifndef MT_THREAD_HISTORY_H
 #define MT_THREAD_HISTORY_H
 
+#include <stdbool.h>
 #include "slice.h"
 
 struct mt_thread_history;
@@ -15,9 +16,10 @@ void mt_thread_history__add(struct mt_thread_history *history, const struct mt_s
 /* MT_NO_TASK if no slice covers that time. */
 __u32 mt_thread_history__thread(const struct mt_thread_history *history, unsigned int cpu,
 				__u64 time_ns);
-/* NULL for a thread that was never described. */
+/* NULL for a thread that was never described. Its cgroups may be those of a later time. */
 const struct mt_identity *mt_thread_history__identity(const struct mt_thread_history *history,
-						      __u32 thread, __u64 time_ns);
+						      __u32 thread, __u64 time_ns,
+						      bool *knows_cgroups);
 
 /* No look-up will be for a time before @ns. */
 void mt_thread_history__trim(struct mt_thread_history *history, __u64 ns);
