@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include "access_plan.h"
+#include "frame_rule.h"
 #include "terms.h"
 
 struct mt_isa;
@@ -24,5 +25,9 @@ char *mt_isa__disassemble(const struct mt_isa *isa, const __u8 *bytes, size_t si
  */
 void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t size, size_t at,
 			 struct mt_access_plan *plan);
+
+/* How to find the caller from the instruction at @bytes + @at, which has yet to run. */
+struct mt_frame_rule mt_isa__frame_rule(const struct mt_isa *isa, const __u8 *bytes, size_t size,
+					size_t at);
 
 #endif

@@ -77,6 +77,14 @@ struct mt_access_plan {
 	 */
 	__u8 check_reg, check_size;
 	struct mt_addr_expr address;
+	bool may_be_unused; /* the address is a loaded pointer that the program may never follow */
+
+	__u8 width, used_bytes, traits; /* as in struct mt_site */
+	struct mt_step stride;		/* its operand, of either sign */
+	__u16 address_regs;		/* the same for the accesses of one loop to one array */
+	/* Each round of the loop adds that step to that register, unless the step is 0. */
+	__u8 counter_reg;
+	__s16 counter_step;
 };
 
 /*
@@ -93,6 +101,12 @@ static inline __attribute__((always_inline)) __u64 mt_regs__get(const struct mt_
 	return reg < MT_NR_REGS ? regs->value[reg] : 0;
 }
 
+static inline __attribute__((always_inline)) __u64 mt_step__operand(const struct mt_step *step,
+								    const struct mt_regs *regs)
+{
+	return (mt_regs__get(regs, step->reg) << (step->shift & 63)) + step->number;
+}
+
 static inline __attribute__((always_inline)) bool mt_read_value(mt_read_fn read, __u64 address,
 								__u64 size, __u64 *value)
 {
@@ -107,8 +121,7 @@ mt_addr_expr__value(const struct mt_addr_expr *expr, const struct mt_regs *regs,
 
 	for (__u32 i = 0; i < MT_MAX_STEPS && i < expr->nr_steps; i++) {
 		const struct mt_step *step = &expr->steps[i];
-		__u64 operand =
-			(mt_regs__get(regs, step->reg) << (step->shift & 63)) + step->number;
+		__u64 operand = mt_step__operand(step, regs);
 		__u64 bits = operand & 63, loaded;
 
 		switch (step->op) {
@@ -151,9 +164,23 @@ mt_addr_expr__value(const struct mt_addr_expr *expr, const struct mt_regs *regs,
 	return value;
 }
 
+static inline __attribute__((always_inline)) void
+mt_access_plan__describe(const struct mt_access_plan *plan, const struct mt_regs *regs,
+			 struct mt_site *site)
+{
+	__s64 stride = (__s64)mt_step__operand(&plan->stride, regs);
+
+	if (stride < 0)
+		stride = -stride;
+	site->stride = stride >> 31 ? 0 : stride;
+	site->width = plan->width;
+	site->used_bytes = plan->used_bytes;
+	site->traits = plan->traits;
+}
+
 /*
- * Sets data_src, ip and addr of @key, and adds to its marks. Without @read, an address that has
- * to be checked against memory is left out.
+ * Sets data_src, ip, addr and the site's shape in @key, and adds to its marks. Without @read, an
+ * address that has to be checked against memory is left out.
  */
 static inline __attribute__((always_inline)) void
 mt_access_plan__apply(const struct mt_access_plan *plan, const struct mt_regs *regs,
@@ -175,7 +202,11 @@ mt_access_plan__apply(const struct mt_access_plan *plan, const struct mt_regs *r
 	if (plan->data_src == MT_DATA_SRC_NA)
 		return;
 
+	mt_access_plan__describe(plan, regs, &key->site);
 	key->marks |= MT_MARK_NO_ADDRESS;
+	/* The kernel's addresses are its secret, and some are those of devices. */
+	if (key->marks & MT_MARK_KERNEL)
+		return;
 	address = mt_addr_expr__value(&plan->address, regs, read);
 	if (!address)
 		return;
@@ -193,6 +224,9 @@ mt_access_plan__apply(const struct mt_access_plan *plan, const struct mt_regs *r
 	}
 	key->marks &= ~MT_MARK_NO_ADDRESS;
 	key->addr = address;
+	if (address % MT_PROBE_LINE + plan->width > MT_PROBE_LINE &&
+	    !(key->marks & MT_MARK_INFERRED))
+		key->site.traits |= MT_SITE_SPLIT;
 }
 
 #endif

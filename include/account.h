@@ -89,6 +89,8 @@ MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample,
 		key->stack = all->stack;
 	if (fields & MT_FIELD_CHANGED)
 		key->changed = all->changed;
+	if (fields & MT_FIELD_SITE)
+		key->site = all->site;
 }
 
 MT_INLINE __u64 mt_mix(__u64 hash, __u64 word)
@@ -138,6 +140,8 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 		hash = mt_mix(hash, all->stack);
 	if (fields & MT_FIELD_CHANGED)
 		hash = mt_mix(hash, all->changed);
+	if (fields & MT_FIELD_SITE)
+		hash = mt_mix(mt_mix(hash, all->site.caller), all->site.word);
 	return mt_mix(hash, 0) | 1;
 }
 

@@ -27,6 +27,7 @@ enum mt_field {
 	MT_FIELD_PAGE_SIZE = 1 << 11,
 	MT_FIELD_STACK = 1 << 12,
 	MT_FIELD_CHANGED = 1 << 13,
+	MT_FIELD_SITE = 1 << 15,
 };
 
 #define MT_FIELDS_SUMMARY (MT_FIELD_DATA_SRC | MT_FIELD_CGROUP)
@@ -42,6 +43,34 @@ enum mt_mark {
 	MT_MARK_NO_ADDRESS = 1 << 5,
 	MT_MARK_WATCHED = 1 << 6,
 	MT_MARK_DISTURBED = 1 << 7, /* the watch found that others were writing its line */
+};
+
+/* The line of every CPU that the timer decodes for, but for a few with longer ones. */
+#define MT_PROBE_LINE 64
+
+enum mt_site_trait {
+	MT_SITE_DEPENDENT = 1 << 0, /* its address waits for a load of its loop's round before */
+	MT_SITE_SPLIT = 1 << 1,	    /* this access lay across two lines */
+	MT_SITE_COPIES = 1 << 2,    /* one instruction copies a whole block */
+	MT_SITE_FILLS = 1 << 3,	    /* or fills one */
+};
+
+/* The C library's frames could not be followed, or there is no program behind the sample. */
+#define MT_NO_CALLER (~0ULL)
+
+/* What the timer knows of a sample's code. */
+struct mt_site {
+	__u64 caller; /* the place in the program that led to the kernel or the C library */
+	union {
+		struct {
+			__u32 stride; /* how far each round of its loop moves the address */
+			__u8 width;
+			__u8 used_bytes;    /* what the loop accesses of each stride */
+			__u8 traits;	    /* enum mt_site_trait */
+			__u8 kernel_frames; /* enum mt_kernel_frame */
+		};
+		__u64 word;
+	};
 };
 
 /* Zero means "not known" in every member but cpu, pid and tid. */
@@ -63,6 +92,7 @@ struct mt_key {
 	__u64 phys_addr;
 	__u64 stack;   /* an id that the feeder can turn into frames */
 	__u64 changed; /* the bytes of its line that others wrote meanwhile; see watch.h */
+	struct mt_site site;
 };
 
 /* The feeder fills all of the key but fields and latency_bucket; accounting drops the excess. */

@@ -14,13 +14,6 @@
 #define MAX_EDGES  16
 #define MAX_SWEEPS 256
 
-struct code {
-	const struct mt_isa *isa;
-	const __u8 *bytes;
-	size_t size, at;
-	unsigned int *sweeps;
-};
-
 /* The last instructions before some place, nearest first. */
 struct preceding {
 	unsigned int count;
@@ -35,24 +28,13 @@ struct edge {
 	size_t start; /* of the accessing instruction */
 };
 
-/* The IP in its expressions is the sample's. */
-static bool decode(const struct code *code, size_t start, struct mt_insn *insn)
-{
-	if (start >= code->size ||
-	    !code->isa->decode(code->bytes + start, code->size - start, insn))
-		return false;
-	mt_addr_expr__move_ip(&insn->address, (__s64)code->at - (__s64)start);
-	mt_addr_expr__move_ip(&insn->result, (__s64)code->at - (__s64)start);
-	return true;
-}
-
 static size_t resync_start(size_t end)
 {
 	return end > RESYNC_BYTES ? end - RESYNC_BYTES : 0;
 }
 
 /* Decodes from @start on. False if no instruction begins at @end. */
-static bool sweep(const struct code *code, size_t start, size_t end, struct preceding *preceding)
+static bool sweep(const struct mt_code *code, size_t start, size_t end, struct preceding *preceding)
 {
 	preceding->count = 0;
 	if (++*code->sweeps > MAX_SWEEPS)
@@ -70,7 +52,7 @@ static bool sweep(const struct code *code, size_t start, size_t end, struct prec
 }
 
 /* For an @end at which an instruction is known to begin. */
-static bool find_preceding(const struct code *code, size_t end, struct preceding *preceding)
+static bool find_preceding(const struct mt_code *code, size_t end, struct preceding *preceding)
 {
 	size_t first = resync_start(end);
 
@@ -82,7 +64,7 @@ static bool find_preceding(const struct code *code, size_t end, struct preceding
 }
 
 /* The target of the next real branch into @targets, from *@start on; or -1. */
-static __s64 next_branch(const struct code *code, size_t *start, struct mt_range targets)
+static __s64 next_branch(const struct mt_code *code, size_t *start, struct mt_range targets)
 {
 	struct preceding preceding;
 	__s64 target;
@@ -94,7 +76,7 @@ static __s64 next_branch(const struct code *code, size_t *start, struct mt_range
 }
 
 /* The last place above @low and up to @high that is jumped to, or else @low. */
-static size_t last_label(const struct code *code, size_t low, size_t high)
+static size_t last_label(const struct mt_code *code, size_t low, size_t high)
 {
 	struct mt_range rest = { low, high };
 	__s64 target;
@@ -106,31 +88,32 @@ static size_t last_label(const struct code *code, size_t low, size_t high)
 }
 
 /* Compilers put rare paths after the return, and those jump back without being loops. */
-static bool closes_loop(const struct code *code, size_t branch)
+static bool closes_loop(const struct mt_code *code, size_t branch)
 {
 	struct mt_insn insn;
 	size_t start = code->at;
 
 	for (int i = 0; i < 256 && start < branch; i++, start += insn.length)
-		if (!decode(code, start, &insn) || insn.flow == MT_FLOW_RETURN)
+		if (!mt_code__decode(code, start, &insn) || insn.flow == MT_FLOW_RETURN)
 			return false;
 	return branch >= code->at;
 }
 
 /* A comparison with memory and the branch on it retire as one. */
-static void look_behind_branch(const struct code *code, size_t branch, struct edge *edge)
+static void look_behind_branch(const struct mt_code *code, size_t branch, struct edge *edge)
 {
 	struct mt_insn insn;
 	struct preceding preceding;
 
-	if (!find_preceding(code, branch, &preceding) || !decode(code, preceding.starts[0], &insn))
+	if (!find_preceding(code, branch, &preceding) ||
+	    !mt_code__decode(code, preceding.starts[0], &insn))
 		return;
 	edge->start = preceding.starts[0];
 	edge->accesses = insn.fuses && insn.operand.op != MT_OP_NONE &&
 			 last_label(code, edge->start, branch) == edge->start;
 }
 
-static bool find_fallthrough_edge(const struct code *code, struct edge *edge)
+static bool find_fallthrough_edge(const struct mt_code *code, struct edge *edge)
 {
 	struct mt_insn insn;
 	struct preceding preceding;
@@ -139,7 +122,7 @@ static bool find_fallthrough_edge(const struct code *code, struct edge *edge)
 	if (!code->at)
 		return true;
 	if (!find_preceding(code, code->at, &preceding) ||
-	    !decode(code, preceding.starts[0], &insn))
+	    !mt_code__decode(code, preceding.starts[0], &insn))
 		return false;
 
 	if (insn.flow == MT_FLOW_NEXT) {
@@ -155,7 +138,7 @@ static bool find_fallthrough_edge(const struct code *code, struct edge *edge)
 	return true;
 }
 
-static unsigned int find_branch_edges(const struct code *code, struct edge *edges,
+static unsigned int find_branch_edges(const struct mt_code *code, struct edge *edges,
 				      unsigned int room)
 {
 	unsigned int count = 0;
@@ -164,7 +147,7 @@ static unsigned int find_branch_edges(const struct code *code, struct edge *edge
 
 	for (size_t start = 0; count < room && next_branch(code, &start, here) >= 0;
 	     start += code->isa->alignment) {
-		if (!decode(code, start, &insn))
+		if (!mt_code__decode(code, start, &insn))
 			continue;
 		edges[count] = (struct edge){
 			.when = insn.flow == MT_FLOW_BRANCH ? insn.taken : MT_ALWAYS,
@@ -178,7 +161,7 @@ static unsigned int find_branch_edges(const struct code *code, struct edge *edge
 }
 
 /* The access overwrote a register of its own address: works it out from what came before. */
-static bool rebuild_address(const struct code *code, size_t start, const struct mt_insn *access,
+static bool rebuild_address(const struct mt_code *code, size_t start, const struct mt_insn *access,
 			    struct mt_addr_expr *address)
 {
 	__u64 changed = access->writes;
@@ -193,8 +176,8 @@ static bool rebuild_address(const struct code *code, size_t start, const struct 
 	block = last_label(code, preceding.starts[preceding.count - 1], start);
 
 	for (unsigned int i = 0; i < preceding.count && preceding.starts[i] >= block; i++) {
-		if (!decode(code, preceding.starts[i], &insn) || insn.flow > MT_FLOW_BRANCH ||
-		    !mt_addr_expr__undo(address, &insn))
+		if (!mt_code__decode(code, preceding.starts[i], &insn) ||
+		    insn.flow > MT_FLOW_BRANCH || !mt_addr_expr__undo(address, &insn))
 			return false;
 		changed |= insn.writes;
 		mt_addr_expr__resolve(address, changed);
@@ -211,7 +194,7 @@ static bool same_operand(const struct mt_operand *one, const struct mt_operand *
 }
 
 /* In a walk, each load yields the address of the next, which is as good for sizing the set. */
-static bool predict_address(const struct code *code, const struct mt_insn *access,
+static bool predict_address(const struct mt_code *code, const struct mt_insn *access,
 			    struct mt_addr_expr *address)
 {
 	struct mt_insn path[2 * MAX_PRECEDING];
@@ -220,7 +203,7 @@ static bool predict_address(const struct code *code, const struct mt_insn *acces
 	for (int count = 0; count < (int)G_N_ELEMENTS(path); count++) {
 		const struct mt_insn *insn = &path[count];
 
-		if (!decode(code, start, &path[count]) || insn->flow > MT_FLOW_JUMP)
+		if (!mt_code__decode(code, start, &path[count]) || insn->flow > MT_FLOW_JUMP)
 			return false;
 		if (same_operand(&insn->operand, &access->operand)) {
 			*address = insn->address;
@@ -246,7 +229,7 @@ static bool loads_memory(const struct mt_addr_expr *expr)
 	return false;
 }
 
-static void find_address(const struct code *code, size_t start, const struct mt_insn *access,
+static void find_address(const struct mt_code *code, size_t start, const struct mt_insn *access,
 			 struct mt_access_plan *plan)
 {
 	struct mt_addr_expr *address = &plan->address;
@@ -269,12 +252,13 @@ static void find_address(const struct code *code, size_t start, const struct mt_
 	if (predict_address(code, access, address))
 		return;
 	*address = (struct mt_addr_expr){};
+	plan->may_be_unused = !(plan->traits & MT_SITE_DEPENDENT);
 	if (access->is_plain_load && access->operand.size == sizeof(__u64) &&
 	    access->result_reg == access->operand.base && access->operand.index == MT_REG_NONE)
 		mt_addr_expr__add(address, MT_STEP_ADD, access->result_reg, 0, 0);
 }
 
-static void describe_access(const struct code *code, size_t start, struct mt_access_plan *plan)
+static void describe_access(const struct mt_code *code, size_t start, struct mt_access_plan *plan)
 {
 	static const __u8 mem_ops[MT_NR_OPS] = {
 		[MT_OP_LOAD] = PERF_MEM_OP_LOAD,
@@ -283,7 +267,7 @@ static void describe_access(const struct code *code, size_t start, struct mt_acc
 	};
 	struct mt_insn insn;
 
-	decode(code, start, &insn);
+	mt_code__decode(code, start, &insn);
 	plan->ip_offset = (__s64)start - (__s64)code->at;
 	if (insn.divides) {
 		plan->marks = MT_MARK_DIVISION;
@@ -293,6 +277,13 @@ static void describe_access(const struct code *code, size_t start, struct mt_acc
 	if (insn.locked)
 		plan->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
 	plan->when_sure &= ~insn.address_wrong_when;
+	plan->width = MIN(insn.operand.size, G_MAXUINT8);
+	plan->traits = insn.traits;
+	plan->address_regs = insn.operand.base << 8 | insn.operand.index;
+	if (insn.repeats)
+		plan->stride.number = plan->used_bytes = plan->width;
+	else
+		mt_loop__describe(code, start, plan);
 	find_address(code, start, &insn, plan);
 }
 
@@ -300,14 +291,15 @@ void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t siz
 			 struct mt_access_plan *plan)
 {
 	unsigned int count, sweeps = 0;
-	const struct code code = { isa, bytes, size, at, &sweeps };
+	const struct mt_code code = { isa, bytes, size, at, &sweeps };
 	struct edge edges[MAX_EDGES], *chosen = NULL;
 	struct mt_insn insn;
 
 	*plan = (struct mt_access_plan){ .when = MT_ALWAYS,
 					 .when_sure = MT_ALWAYS,
-					 .data_src = MT_DATA_SRC_NA };
-	if (decode(&code, at, &insn) && insn.repeats) {
+					 .data_src = MT_DATA_SRC_NA,
+					 .stride.reg = MT_REG_NONE };
+	if (mt_code__decode(&code, at, &insn) && insn.repeats) {
 		describe_access(&code, at, plan);
 		/* Its registers point at the element that it is working on. */
 		plan->address.steps[0].number = 0;

@@ -40,10 +40,25 @@ static void leave(const struct decoded *out, __u32 word)
 	out->insn->flow = word >> 16 == 0xd65f ? MT_FLOW_RETURN : MT_FLOW_AWAY;
 }
 
+static void call(const struct decoded *out, __u32 word)
+{
+	out->insn->flow = MT_FLOW_AWAY;
+	out->insn->comes_back = true;
+	out->insn->writes = (MT_REG_BIT(19) - 1) | MT_REG_BIT(LR) | MT_MEMORY_BIT | MT_FLAGS_BIT;
+}
+
+static void system_call(const struct decoded *out, __u32 word)
+{
+	call(out, word);
+	out->insn->writes = MT_REG_BIT(0) | MT_MEMORY_BIT;
+}
+
 /* @reg receives the result, whose upper half a 32-bit instruction clears. */
 static void yields(const struct decoded *out, __u32 word, enum mt_reg reg)
 {
 	out->insn->result_reg = reg;
+	if (reg == MT_REG_NONE) /* a comparison */
+		out->insn->writes |= MT_FLAGS_BIT;
 	out->insn->writes |= MT_REG_BIT(reg) & MT_ALL_WRITTEN;
 	if (!BIT(31))
 		mt_addr_expr__add(&out->insn->result, MT_STEP_KEEP, MT_REG_NONE, 0, 32);
@@ -98,9 +113,33 @@ static void no_effect(const struct decoded *out, __u32 word)
 }
 
 /* To assume that it writes a register that it leaves alone costs an address at worst. */
+static void from_nothing(const struct decoded *out, __u32 word)
+{
+	out->insn->writes = MT_REG_BIT(or_zero(BITS(4, 0))) & MT_ALL_WRITTEN;
+}
+
 static void other_arithmetic(const struct decoded *out, __u32 word)
 {
-	out->insn->writes = MT_REG_BIT(BITS(4, 0));
+	from_nothing(out, word);
+	/* Of these only a logical operation with a number can write the stack pointer. */
+	if ((word & 0x1f800000) == 0x12000000 && BITS(30, 29) != 3)
+		out->insn->writes = MT_REG_BIT(BITS(4, 0));
+	if (!BIT(26) || !BIT(25))
+		out->insn->reads = MT_REG_BIT(or_zero(BITS(9, 5)));
+}
+
+static void of_two_registers(const struct decoded *out, __u32 word)
+{
+	other_arithmetic(out, word);
+	out->insn->reads |= MT_REG_BIT(or_zero(BITS(20, 16)));
+	if ((word & 0x1f000000) == 0x1b000000) /* madd and its kin */
+		out->insn->reads |= MT_REG_BIT(or_zero(BITS(14, 10)));
+}
+
+static void select_by_flags(const struct decoded *out, __u32 word)
+{
+	of_two_registers(out, word);
+	out->insn->reads |= MT_FLAGS_BIT;
 }
 
 static void anything(const struct decoded *out, __u32 word)
@@ -112,18 +151,24 @@ static const struct class classes[] = {
 	{ 0xfc000000, 0x14000000, jump },
 	{ 0xff000000, 0x54000000, branch_on_flags },
 	{ 0x7c000000, 0x34000000, branch_on_register },
-	{ 0xfc000000, 0x94000000, leave }, /* bl */
-	{ 0xfe000000, 0xd6000000, leave }, /* br, blr, ret */
-	{ 0xff000000, 0xd4000000, leave }, /* svc, brk */
+	{ 0xfc000000, 0x94000000, call },  /* bl */
+	{ 0xfeff0000, 0xd63f0000, call },  /* blr */
+	{ 0xfe000000, 0xd6000000, leave }, /* br, ret */
+	{ 0xffe0001f, 0xd4000001, system_call },
+	{ 0xff000000, 0xd4000000, leave }, /* brk */
 	{ 0xffff0000, 0x00000000, leave }, /* udf, and padding */
 	{ 0x1f800000, 0x11000000, add_immediate },
 	{ 0x5fe00000, 0x0b200000, add_extended_register },
 	{ 0x1ee00000, 0x0a000000, combine_registers },
 	{ 0x7f800000, 0x53000000, unsigned_bitfield },
-	{ 0xffffffff, 0xd503201f, no_effect },
+	{ 0xffffe01f, 0xd503201f, no_effect },	  /* hints and barriers */
+	{ 0xfff00000, 0xd5300000, from_nothing }, /* mrs */
+	{ 0x1f000000, 0x10000000, from_nothing }, /* adr */
+	{ 0x1f800000, 0x12800000, from_nothing }, /* mov of a number */
+	{ 0x1fe00000, 0x1a800000, select_by_flags },
 	{ 0x1c000000, 0x10000000, other_arithmetic },
 	{ 0x06000000, 0x06000000, other_arithmetic }, /* floating point and vectors */
-	{ 0x0e000000, 0x0a000000, other_arithmetic },
+	{ 0x0e000000, 0x0a000000, of_two_registers },
 	{ 0x00000000, 0x00000000, anything },
 };
 
@@ -160,6 +205,8 @@ static bool describe(const __u8 *bytes, size_t size, const struct decoded *out)
 	word = read_word(bytes);
 	if (!describe_by(mt_arm64_accesses, out, word))
 		describe_by(classes, out, word);
+	out->insn->reads |=
+		mt_addr_expr__reads(&out->insn->address) | mt_addr_expr__reads(&out->insn->result);
 	if (out->insn->operand.op == MT_OP_NONE)
 		print(out, ".inst 0x%08x", word);
 	return true;
@@ -196,6 +243,9 @@ const struct mt_isa mt_isa_arm64 = {
 	.arch = "aarch64",
 	.machine = EM_AARCH64,
 	.alignment = sizeof(__u32),
+	.sp_reg = SP,
+	.fp_reg = FP,
+	.link_reg = LR,
 	.decode = arm64_decode,
 	.length = arm64_length,
 	.seek_branch = arm64_seek_branch,

@@ -6,6 +6,8 @@
 #include "arch/insn/isa.h"
 
 #define SP		  31 /* as a base; elsewhere that number is the zero register */
+#define FP		  29
+#define LR		  30
 #define BITS(high, low)	  (word >> (low) & ((1U << ((high) - (low) + 1)) - 1))
 #define BIT(n)		  BITS(n, n)
 #define SIGNED(high, low) ((__s32)(word << (31 - (high))) >> (31 - (high) + (low)))

@@ -27,6 +27,9 @@ static void transfer(const struct decoded *out, char kind, unsigned int reg)
 	print_register(out, kind, reg);
 	if (out->insn->operand.op == MT_OP_LOAD && (kind == 'w' || kind == 'x'))
 		writes(out, reg);
+	if (out->insn->operand.op == MT_OP_LOAD && kind == 'x' &&
+	    out->insn->operand.size >= 8 * (out->insn->nr_loaded + 1))
+		out->insn->loaded[out->insn->nr_loaded++] = or_zero(reg);
 }
 
 static void accesses(const struct decoded *out, enum mt_op op, unsigned int size)
@@ -62,6 +65,7 @@ static void at_offset(const struct decoded *out, __u32 word, __s32 offset, enum 
 	if (indexing != OFFSET) {
 		insn->writes |= MT_REG_BIT(BITS(9, 5));
 		insn->address_is_after = true;
+		insn->step = offset;
 		offset = indexing == POST_INDEX ? -offset : 0;
 	}
 	mt_addr_expr__add(&insn->address, MT_STEP_ADD, BITS(9, 5), 0, offset);
@@ -307,6 +311,7 @@ static void copy_or_set(const struct decoded *out, __u32 word)
 	accesses(out, MT_OP_STORE, 0);
 	out->insn->writes = MT_ALL_WRITTEN;
 	out->insn->repeats = true;
+	out->insn->traits = BITS(23, 22) == 3 ? MT_SITE_FILLS : MT_SITE_COPIES;
 	print(out, "%s [x%u]!", BITS(23, 22) == 3 ? "set" : "cpy", BITS(4, 0));
 }
 
@@ -321,6 +326,7 @@ static void zero_block(const struct decoded *out, __u32 word)
 {
 	accesses(out, MT_OP_STORE, 0);
 	out->insn->operand.base = or_zero(BITS(4, 0));
+	out->insn->traits = MT_SITE_FILLS;
 	mt_addr_expr__add(&out->insn->address, MT_STEP_ADD, or_zero(BITS(4, 0)), 0, 0);
 	print(out, "dc zva, x%u", BITS(4, 0));
 }

@@ -10,7 +10,8 @@
 #define MT_REG_BIT(reg) (1ULL << (reg))
 /* Beside the registers in a set of what is written. */
 #define MT_MEMORY_BIT  MT_REG_BIT(MT_NR_REGS)
-#define MT_ALL_WRITTEN (0xffffffffULL | MT_MEMORY_BIT)
+#define MT_FLAGS_BIT   MT_REG_BIT(MT_NR_REGS + 1)
+#define MT_ALL_WRITTEN (0xffffffffULL | MT_MEMORY_BIT | MT_FLAGS_BIT)
 
 enum mt_flow {
 	MT_FLOW_NEXT,
@@ -35,19 +36,25 @@ struct mt_insn {
 	enum mt_flow flow;
 	__s64 target;		/* from the start of the instruction */
 	__u32 taken, not_taken; /* the conditions under which a branch may go either way */
-	__u64 writes;
+	bool comes_back;	/* a call or a system call; writes has all that it may change */
+	__u64 reads, writes;
 
 	struct mt_operand operand;
 	struct mt_addr_expr address; /* MT_REG_IP stands for the start of the instruction */
 	bool address_is_after; /* it is in terms of the registers as the instruction leaves them */
 	__u32 address_wrong_when;
+	__s32 step; /* what it adds to the base register of its operand */
 	bool locked, divides;
+	__u8 traits;  /* enum mt_site_trait */
 	bool repeats; /* an interrupt finds it half done */
 	bool fuses;   /* it retires together with a branch that follows */
 
 	enum mt_reg result_reg;
 	struct mt_addr_expr result; /* the new value of that register, if it is that simple */
 	bool is_plain_load;	    /* the low bytes of that register are the operand */
+	unsigned int
+		nr_loaded; /* registers that get a whole word each, which no result describes */
+	enum mt_reg loaded[2];
 };
 
 /* The offsets above low, up to high. */
@@ -64,6 +71,7 @@ struct mt_isa {
 	const char *arch;
 	unsigned int machine; /* in ELF */
 	unsigned int alignment;
+	enum mt_reg sp_reg, fp_reg, link_reg; /* the last is MT_REG_NONE if a call pushes */
 	bool (*decode)(const __u8 *bytes, size_t size, struct mt_insn *insn);
 	/* The length alone, which is quicker; 0 if it is no instruction. */
 	unsigned int (*length)(const __u8 *bytes, size_t size);
@@ -77,6 +85,19 @@ struct mt_isa {
 };
 
 extern const struct mt_isa mt_isa_x86_64, mt_isa_arm64;
+
+/* The bytes around a sample, whose IP is at bytes + at. */
+struct mt_code {
+	const struct mt_isa *isa;
+	const __u8 *bytes;
+	size_t size, at;
+	unsigned int *sweeps; /* counts the passes over it, to bound the work */
+};
+
+/* The IP in the expressions of @insn is the sample's. */
+bool mt_code__decode(const struct mt_code *code, size_t start, struct mt_insn *insn);
+/* Adds to @plan what the loop around the instruction at @access shows, if it is in one. */
+void mt_loop__describe(const struct mt_code *code, size_t access, struct mt_access_plan *plan);
 
 /* Appends a step, which must fit. */
 void mt_addr_expr__add(struct mt_addr_expr *expr, enum mt_step_op op, enum mt_reg reg,

@@ -5,7 +5,11 @@
 
 #define RSI 4
 #define RDI 5
+#define RBP 6
 #define RSP 7
+
+/* rax, rdx, rcx, rsi, rdi and r8 to r11 */
+#define CALLER_SAVED 0xf37
 
 struct decoded {
 	ZydisDecodedInstruction is;
@@ -104,6 +108,21 @@ static const ZydisDecodedOperand *memory_operand(const struct decoded *decoded)
 	return NULL;
 }
 
+static void describe_stack_effect(const struct decoded *decoded, struct mt_insn *insn)
+{
+	__s32 size = insn->operand.size;
+
+	if (decoded->is.mnemonic == ZYDIS_MNEMONIC_LEAVE) {
+		insn->result_reg = RSP;
+		mt_addr_expr__add(&insn->result, MT_STEP_ADD, RBP, 0, size);
+		insn->loaded[insn->nr_loaded++] = RBP;
+		return;
+	}
+	insn->step = insn->operand.op == MT_OP_STORE ? -size : size;
+	if (insn->operand.op == MT_OP_LOAD && size == sizeof(__u64))
+		insn->loaded[insn->nr_loaded++] = register_of(&decoded->operands[0]);
+}
+
 /* Stack and string instructions have moved their pointer by the time of the sample. */
 static void follow_pointer(const struct decoded *decoded, const ZydisDecodedOperand *memory,
 			   struct mt_insn *insn)
@@ -116,6 +135,9 @@ static void follow_pointer(const struct decoded *decoded, const ZydisDecodedOper
 		insn->address.steps[0].number = -size;
 		insn->address_is_after = true;
 		insn->address_wrong_when = MT_WHEN_DOWNWARD;
+		insn->traits = is->opcode >> 1 == 0xa4 >> 1 ? MT_SITE_COPIES :
+			       is->opcode >> 1 == 0xaa >> 1 ? MT_SITE_FILLS :
+							      0;
 		insn->repeats = is->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
 						  ZYDIS_ATTRIB_HAS_REPNE);
 	} else if (hidden && (is->meta.category == ZYDIS_CATEGORY_PUSH ||
@@ -126,6 +148,7 @@ static void follow_pointer(const struct decoded *decoded, const ZydisDecodedOper
 				  insn->operand.op == MT_OP_STORE ? 0 : -size);
 		insn->address_is_after = true;
 		insn->operand.displacement = insn->operand.op == MT_OP_STORE ? -size : 0;
+		describe_stack_effect(decoded, insn);
 	} else if (is->meta.category == ZYDIS_CATEGORY_POP && insn->operand.base == RSP) {
 		insn->address_is_after = true;
 	}
@@ -284,6 +307,32 @@ static bool add_result(const struct decoded *decoded, struct mt_insn *insn)
 	}
 }
 
+static __u64 register_bit(ZydisRegister reg)
+{
+	if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_FLAGS)
+		return MT_FLAGS_BIT;
+	return MT_REG_BIT(general(reg)) & MT_ALL_WRITTEN;
+}
+
+static void describe_reads(const struct decoded *decoded, struct mt_insn *insn)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+
+	/* The usual way to zero a register waits for nothing. */
+	if (decoded->is.mnemonic == ZYDIS_MNEMONIC_XOR && register_of(operands) != MT_REG_NONE &&
+	    register_of(operands) == register_of(operands + 1))
+		return;
+	for (unsigned int i = 0; i < decoded->is.operand_count; i++) {
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+			insn->reads |= register_bit(operands[i].mem.base) |
+				       register_bit(operands[i].mem.index);
+		else if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			 (operands[i].actions &
+			  (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE)))
+			insn->reads |= register_bit(operands[i].reg.value);
+	}
+}
+
 static void describe_writes(const struct decoded *decoded, struct mt_insn *insn)
 {
 	const ZydisDecodedOperand *first = &decoded->operands[0];
@@ -296,7 +345,7 @@ static void describe_writes(const struct decoded *decoded, struct mt_insn *insn)
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			insn->writes |= MT_MEMORY_BIT;
 		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-			insn->writes |= MT_REG_BIT(general(operand->reg.value)) & MT_ALL_WRITTEN;
+			insn->writes |= register_bit(operand->reg.value);
 	}
 	/* Zydis does not list the pointers of every string instruction as written. */
 	if (decoded->is.meta.category == ZYDIS_CATEGORY_STRINGOP)
@@ -353,6 +402,9 @@ static void describe_flow(const struct decoded *decoded, struct mt_insn *insn)
 		break;
 	case ZYDIS_CATEGORY_CALL:
 	case ZYDIS_CATEGORY_SYSCALL:
+		insn->flow = MT_FLOW_AWAY;
+		insn->comes_back = true;
+		break;
 	case ZYDIS_CATEGORY_INTERRUPT:
 		insn->flow = MT_FLOW_AWAY;
 		break;
@@ -379,7 +431,10 @@ static bool x86_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
 	}
 	describe_flow(&decoded, insn);
 	describe_access(&decoded, insn);
+	describe_reads(&decoded, insn);
 	describe_writes(&decoded, insn);
+	if (insn->comes_back)
+		insn->writes = CALLER_SAVED | MT_MEMORY_BIT | MT_FLAGS_BIT;
 	return true;
 }
 
@@ -458,6 +513,9 @@ const struct mt_isa mt_isa_x86_64 = {
 	.arch = "x86_64",
 	.machine = EM_X86_64,
 	.alignment = 1,
+	.sp_reg = RSP,
+	.fp_reg = RBP,
+	.link_reg = MT_REG_NONE,
 	.decode = x86_decode,
 	.length = x86_length,
 	.seek_branch = x86_seek_branch,

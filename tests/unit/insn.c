@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Code is written in hex, with a bar at the sample's IP if that is not at the end. */
 #include <criterion/criterion.h>
 #include <glib.h>
 #include "arch/data_src.h"
-#include "arch/insn/isa.h"
-
-#define X86   mt_isa__find("x86_64")
-#define ARM64 mt_isa__find("aarch64")
+#include "hex_code.h"
 
 enum {
 	RAX,
@@ -32,21 +28,6 @@ static long read_memory(void *value, __u32 size, __u64 address)
 
 	memcpy(value, &word, size);
 	return address >= READABLE;
-}
-
-static GByteArray *parse(const char *hex, size_t *at)
-{
-	GByteArray *code = g_byte_array_new();
-
-	*at = strcspn(hex, "|") / 2;
-	for (; *hex; hex += 2) {
-		__u8 byte;
-
-		hex += *hex == '|';
-		byte = g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]);
-		g_byte_array_append(code, &byte, 1);
-	}
-	return code;
 }
 
 static struct mt_key sample(const struct mt_isa *isa, const char *hex, mt_read_fn read_fn)
