@@ -70,11 +70,11 @@ def test_memory_that_moved_without_a_record(tmp_path):
 def test_timer_names_fields_of_globals_and_of_heap_data():
     report = support.report("data", "--source", "timer", "-F", 2000, "--", RECORDS, "--spin")
     shares = support.sums(report["rows"], "field", of="share")
-    assert shares["many[].y"] > 0.05 and shares["node.next"] > 0.1
+    assert shares["many[].y"] > 0.1 and shares["node.next"] > 0.1
     assert shares["many[].y"] + shares["node.next"] > 0.85
     walk = support.sums([row for row in report["rows"] if row["field"] == "node.next"],
                         "region", "inferred-region")
-    assert walk[None, "[anon]"] > walk.total() / 4
+    assert walk[None, "[anon]"] > walk.total() / 2
     assert all(row["levels"] is None and row["latency_mean"] is None for row in report["rows"])
     assert any("levels, latency, TLB misses, page size" in note for note in report["notes"])
 

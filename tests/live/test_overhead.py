@@ -71,5 +71,9 @@ def test_only_views_of_data_follow_every_mmap(view, rings):
 
 
 def test_ticks_that_an_idle_cpu_misses_are_no_loss():
-    report = support.report("--source", "timer", "--by", "cgroup", "-F", 10000, "-d", 0.5)
-    assert report["samples"]["skipped"] <= report["samples"]["seen"]
+    """One CPU is kept busy, so that there is much to compare with. The others may be idle."""
+    work = f"{support.workload('access')} arithmetic 16 1 </dev/null >/dev/null"
+    report = support.report("--source", "timer", "--by", "cgroup", "-F", 10000, "--",
+                            "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", work)
+    assert report["samples"]["counted"] > 5000
+    assert report["samples"]["skipped"] <= 0.1 * report["samples"]["seen"]

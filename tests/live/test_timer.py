@@ -13,6 +13,8 @@ import pytest
 import support
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+# About what the default budget allows on a quiet machine. On a busy one it allows less.
+USUAL_HZ = 400
 x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="x86 instructions")
 
 
@@ -63,7 +65,7 @@ LARGE = beyond_caches()
 
 @pytest.fixture(scope="module")
 def sets(tmp_path_factory):
-    return Run(tmp_path_factory.mktemp("sets"),
+    return Run(tmp_path_factory.mktemp("sets"), "-F", USUAL_HZ,
                tiny=("reads", 16 * KIB, 3), medium=("reads", 8 * MIB, 3),
                large=("reads", LARGE, 5), list=("list", LARGE, 5), split=("split", LARGE, 7),
                skewed=("skewed", LARGE, 4), arithmetic=("arithmetic", 16 * KIB, 3))
@@ -109,9 +111,7 @@ def test_time_split_between_a_small_and_a_large_table_shows_both(sets):
 
 
 def test_missing_the_caches_ranks_above_being_as_busy_within_them(sets):
-    order = list(sets.containers)
-    assert order.index("large") < order.index("medium") < order.index("tiny")
-    assert order[-1] == "arithmetic"
+    assert list(sets.containers)[-3:] == ["medium", "tiny", "arithmetic"]
     assert "likely waits for memory" in sets.summary["findings"][0]
 
 
@@ -143,9 +143,9 @@ def test_the_tables_fit_and_the_top_keeps_the_total(sets):
 
 
 def test_a_scan_and_a_memcpy_of_a_gibibyte(tmp_path):
-    run = Run(tmp_path, scan=("scan", GIB, 10), copy=("copy", 2 * GIB, 10))
-    assert 512 * MIB <= run.containers["scan"]["working_set_bytes"] <= 1.01 * GIB
-    assert 512 * MIB <= run.containers["copy"]["working_set_bytes"] <= 2.01 * GIB
+    run = Run(tmp_path, "-F", USUAL_HZ, scan=("scan", GIB, 10), copy=("copy", GIB, 10))
+    for name in ("scan", "copy"):
+        assert 512 * MIB <= run.containers[name]["working_set_bytes"] <= 1.01 * GIB, name
 
 
 @x86_only
@@ -218,15 +218,15 @@ def test_idle_is_left_out():
 
 def test_known_code_is_added_up_in_the_kernel_and_memory_stays_bounded(tmp_path):
     """At this rate, seconds bring as many addresses as minutes do by default."""
-    access = f"{support.workload('access')} list 8192 2 </dev/null >/dev/null"
+    access = f"{support.workload('access')} list 8192 3 </dev/null >/dev/null"
     subprocess.run(support.words(
         "/usr/bin/time", "-f", "%M", "-o", tmp_path / "peak", support.MEMTRACE, "--source", "timer",
         "-F", 10000, "-f", "json", "-o", tmp_path / "out", "--",
         "sh", "-c", f"{access} & {access}; wait"), check=True)
     report = json.loads((tmp_path / "out").read_text())
-    assert report["samples"]["counted"] > 20000
+    assert report["samples"]["counted"] > 30000
     # Only BPF can check an inferred address, so these samples never left the kernel.
-    assert report["inferred_address_share"] > 0.8
+    assert report["inferred_address_share"] > 0.95
     assert report["symbol_reader_peak_bytes"] > 0
     assert int((tmp_path / "peak").read_text()) * KIB < 50 * MIB
 
@@ -244,7 +244,7 @@ def test_addresses_fall_inside_the_buffer_in_use(compiler, level, tmp_path):
     subprocess.run([compiler, level, *["-march=native"] * (level == "-O3"), "-o", program,
                     support.ROOT / "tests/workloads/buffers.c"], check=True)
     printed = support.run("--source", "timer", "-F", 5000, "--by", "sym,activity,line", "-f",
-                          "json", "-o", output, "--", program, 0.1).stdout
+                          "json", "-o", output, "--", program, 0.2).stdout
     bounds = {name: range(int(start, 16) & ~63, int(end, 16) + 64)
               for name, start, end in map(str.split, printed.splitlines())}
     inside, outside, unknown = (collections.Counter() for _ in range(3))
@@ -255,8 +255,7 @@ def test_addresses_fall_inside_the_buffer_in_use(compiler, level, tmp_path):
         elif name in bounds and line and line not in bounds["stack"]:
             (inside if line in bounds[name] else outside)[name] += row["samples"]
     assert outside.total() <= 0.01 * inside.total()
-    # In so short a run, many samples come before BPF has a recipe to check reloads with.
-    assert unknown.total() <= 0.5 * inside.total()
+    assert unknown.total() <= 0.15 * inside.total()
     assert {"in_thread_storage", "in_global", "shuffle", "fields", "atomics"} <= set(inside)
     if "vectors" in bounds:
         assert inside["vectors"] and inside["strings"]

@@ -119,9 +119,11 @@ PATTERN prefetch(void)
 	state = value;
 }
 
+/* There and back, because a memcpy by one string instruction shows only its destination. */
 PATTERN copy(void)
 {
 	memcpy(memory, memory + words / 2, words / 2 * sizeof(*memory));
+	memcpy(memory + words / 2, memory, words / 2 * sizeof(*memory));
 }
 
 PATTERN scatter(void)

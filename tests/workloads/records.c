@@ -163,7 +163,7 @@ static long spin(void)
 		nodes[i].next = &nodes[(i * 1664525 + 1013904223) % NODES];
 	for (size_t i = 0; i < sizeof(many) / sizeof(*many); i++)
 		many[i].y = (i * 1664525 + 1013904223) % (sizeof(many) / sizeof(*many));
-	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 4;)
+	for (began = clock(); clock() - began < CLOCKS_PER_SEC / 2;)
 		for (int i = 0; i < 100000; i++)
 			at += many[(at + i) % (sizeof(many) / sizeof(*many))].y;
 	for (began = clock(); clock() - began < CLOCKS_PER_SEC;)
