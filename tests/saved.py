@@ -3,12 +3,13 @@ import struct
 
 import zstandard
 
-START = b"MEMTRACE" + struct.pack("<I", 1)
+MAGIC = b"MEMTRACE"
+START = MAGIC + struct.pack("<I", 2)
 
 
 def blocks(file):
     """Pairs of a kind, such as "P", and the contents."""
-    assert file.startswith(START)
+    assert file.startswith(MAGIC)
     at = len(START)
     while at < len(file):
         kind, size = struct.unpack_from("<II", file, at)
@@ -25,7 +26,9 @@ def packed(pairs):
 
 
 def unpacked(file):
-    return b"".join(framed(kind, plain) for kind, plain in blocks(file))
+    """The version, and the blocks without compression."""
+    version = file[len(MAGIC):len(START)]
+    return version + b"".join(framed(kind, plain) for kind, plain in blocks(file))
 
 
 def text(value):

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Checksums would hide the parser from a fuzzer. So an input without the magic is taken as blocks
- * that are not yet compressed.
+ * Checksums would hide the parser from a fuzzer. So an input without the magic is taken as a
+ * version, and blocks that are not yet compressed.
  */
 #include <zstd.h>
 #include "base/cursor.h"
@@ -11,7 +11,7 @@
 
 static void pack(GByteArray *file, struct mt_cursor blocks)
 {
-	const __u32 version = MT_SAVED_VERSION;
+	const __u32 version = mt_cursor__u32(&blocks);
 
 	g_byte_array_append(file, (const __u8 *)MT_SAVED_MAGIC, strlen(MT_SAVED_MAGIC));
 	g_byte_array_append(file, (const __u8 *)&version, sizeof(version));

@@ -142,4 +142,4 @@ def test_a_level_that_may_hide_among_misses_does_not_pass(tmp_path):
 
 def test_a_run_counts_once(make):
     old, new = make("old", 0.1), make("new", 0.3)
-    assert "same file" in run("diff", f"{old},{old.parent}/./old", new, status=2).stderr
+    assert "same run" in run("diff", f"{old},{old.parent}/./old", new, status=2).stderr

@@ -281,8 +281,8 @@ def test_options_that_do_not_apply_are_refused_by_name(file):
     before = file.read_bytes()
     assert "no cgroup /sho;" in run("-i", file, "-G", "/sho", status=1).stderr
     assert "--duration" in run("-i", file, "-d", "1", status=2).stderr
-    for option in ("-o", "--save"):
-        assert "overwrite" in run("-i", file, option, file, status=2).stderr
+    assert "overwrite" in run("-i", file, "-o", file, status=2).stderr
+    assert "other than a profile" in run("-i", file, "--save", file, status=1).stderr
     assert file.read_bytes() == before
 
 

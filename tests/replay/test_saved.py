@@ -1,5 +1,6 @@
 """--save, and -i of what it wrote."""
 import json
+import math
 import os
 import re
 import resource
@@ -21,9 +22,22 @@ def views():
     return ["summary", *re.findall(r"^  (\w+) ", listed, re.MULTILINE)]
 
 
+class Real(float):
+    """A sketch keeps the mean period of samples that were added up, as a float."""
+
+    def __eq__(self, other):
+        return other is not None and math.isclose(self, other, rel_tol=1e-4)
+
+
 def answer(*args):
-    """A saved profile has the notes and facts of all views, and was made by another process."""
-    return {**report(*args), "notes": None, "machine": None, "symbol_reader_peak_bytes": None}
+    """Only a run that needed names can say which are missing, and what reading them took."""
+    whole = json.loads(json.dumps(report(*args)), parse_float=Real)
+    notes = [note for note in whole["notes"] if not note.startswith("Names are missing")]
+    return {**whole, "notes": notes, "symbol_reader_peak_bytes": None}
+
+
+def text(*args):
+    return re.sub(r"(?m)^Note: Names are missing.*\n(  .*\n)*", "", run(*args).stdout).split()
 
 
 @pytest.fixture
@@ -37,18 +51,22 @@ def profile(data):
     return data.with_name("profile")
 
 
-def test_every_view_is_the_same_from_the_saved_profile(data, profile):
+@pytest.mark.parametrize("seed", [1, 2])
+def test_every_view_is_the_same_from_the_saved_profile(tmp_path, seed):
+    data, profile = seeded(seed)[0].write(tmp_path / "perf.data"), tmp_path / "profile"
+    run("-i", data, "--save", profile)
     for view in views():
-        assert report(view, "-i", profile)["rows"] == report(view, "-i", data)["rows"], view
-        assert run(view, "-i", profile).stdout == \
-            run(view, "-i", data, "--save", profile).stdout, view
+        assert answer(view, "-i", profile) == answer(view, "-i", data), view
+        assert text(view, "-i", profile) == text(view, "-i", data), view
 
 
 @pytest.mark.parametrize("keys", [
     "cgroup,container,pod,namespace,op,level,snoop,tlb,lock", "pid,comm,tid,level",
-    "cgroup,cpu,core-type,node,event", "comm,dso,sym,srcline", "region,var,level", "page", "line"])
+    "cgroup,cpu,core-type,node,event", "comm,dso,sym,srcline", "region,var,level", "page", "line",
+    "comm", "sym", "cpu"])
 def test_the_usual_keys_are_kept(data, profile, keys):
     assert answer("-i", profile, "--by", keys) == answer("-i", data, "--by", keys)
+    assert text("-i", data, "--by", keys, "--save", profile) == text("-i", data, "--by", keys)
 
 
 def test_other_keys_are_refused_by_name_unless_they_were_saved(data, profile):
@@ -98,7 +116,81 @@ def test_saved_and_recorded_runs_merge(data, profile, tmp_path):
         assert sums(both["rows"], "cgroup", "op", "level", of=field) == \
             sums(one["rows"] + two["rows"], "cgroup", "op", "level", of=field)
     assert report("-i", profile) == both
-    assert sums(report("-i", profile, "-i", data, "--by", "tid")["rows"], "tid").total() == 9000
+    third = seeded(3)[0].write(tmp_path / "third.data")
+    assert sums(report("-i", profile, "-i", third, "--by", "tid")["rows"], "tid").total() == 9000
+
+
+def test_a_run_never_counts_twice(data, profile, tmp_path):
+    copy, other = tmp_path / "copy", seeded(2)[0].write(tmp_path / "other.data")
+    copy.write_bytes(profile.read_bytes())
+    run("-i", other, "-i", data, "--save", tmp_path / "sum")
+    old = FIXTURES / "version1-pebs.memtrace"
+    run("-i", old, "--save", tmp_path / "migrated")
+    for one, again in [(profile, profile), (profile, copy), (data, data), (data, profile),
+                       (tmp_path / "sum", profile)]:
+        assert "count twice" in run("-i", one, "-i", again, status=1).stderr
+        assert "same run" in run("diff", f"{one},{again}", other, status=2).stderr
+    for again in (old, tmp_path / "migrated"):
+        assert "count twice" in run("-i", old, "-i", again, status=1).stderr
+
+
+@pytest.mark.parametrize("fault, cause", [("cut", "is cut off"), ("--stacks", "no callers"),
+                                          ("--by=cpu,line", "--by"), ("narrowed", "the target")])
+def test_a_save_never_leaves_less_than_the_file_held(data, tmp_path, fault, cause):
+    total, today = tmp_path / "total", tmp_path / "today"
+    run("-i", data, "--save", total, *[fault] * fault.startswith("--"))
+    run("-i", seeded(2)[0].write(tmp_path / "other.data"), "--save", today)
+    if fault == "cut":
+        today.write_bytes(today.read_bytes()[:today.stat().st_size // 2])
+    target = ["-G", "/shop"] * (fault == "narrowed")
+    before = total.read_bytes()
+    for one, other in ((total, today), (today, total)):
+        said = run("-i", one, "-i", other, "--save", total, *target, status=1).stderr
+        assert cause in said.splitlines()[-1] and total.read_bytes() == before
+    said = run("-i", total, "-i", today, "--save", tmp_path / "new", *target).stderr
+    assert target or cause in said.splitlines()[-1]
+
+
+def test_a_running_sum_of_version_1_goes_on(tmp_path):
+    total, old = tmp_path / "total", FIXTURES / "version1-pebs.memtrace"
+    total.write_bytes(old.read_bytes())
+    today = seeded(2)[0].write(tmp_path / "today")
+    run("-i", total, "-i", today, "--save", total)
+    for view in ("summary", "code", "data", "heat"):
+        assert report(view, "-i", total)["samples"]["counted"] == 3160
+    assert report("heat", "-i", total)["rows"][0]["sized_samples"] > 133
+
+
+def test_runs_of_other_ops_do_not_compare(data, tmp_path):
+    for op in ("load", "store"):
+        run("-i", seeded(op)[0].write(data), "-t", op, "--save", tmp_path / op)
+    sides = tmp_path / "load", tmp_path / "store"
+    assert "--type" in run("-i", sides[0], "-i", sides[1], status=1).stderr
+    assert "--type" in run("diff", *sides, "--fail-on", "DRAM:+5", status=5).stderr
+
+
+@pytest.mark.parametrize("target", [["-G", "/shop/web"], ["-G", " /sys/fs/cgroup/shop/ "]])
+def test_a_profile_is_narrowed_as_its_recording_would_be(data, profile, target):
+    whole = report("-i", profile)["samples"]["counted"]
+    for view in [*views(), "--by=comm,sym"]:
+        narrowed = answer(view, "-i", profile, *target)
+        assert 0 < narrowed["samples"]["counted"] < whole == narrowed["samples"]["seen"]
+        assert narrowed == answer(view, "-i", data, *target), view
+    assert text("diff", profile, profile, *target) == text("diff", data, data, *target)
+
+
+def test_a_profile_is_narrowed_by_container(tmp_path):
+    made = Recording(Event(sample_type=rec.MEMORY | rec.CGROUP))
+    for id, path in enumerate(["/system.slice/db.service", "/docker/" + "ab" * 32, "/x"], 1):
+        made.cgroup(id, path)
+        for _ in range(id):
+            made.sample(cgroup=id)
+    run("-i", made.write(tmp_path / "data"), "--save", tmp_path / "profile")
+    for name, samples in (("db", 1), ("ABabababababab", 2)):
+        assert report("code", "-i", tmp_path / "profile", "--container", name)["samples"][
+            "counted"] == samples
+    assert "no container web" in \
+        run("-i", tmp_path / "profile", "--container", "web", status=1).stderr
 
 
 @pytest.mark.parametrize("one, other, why", [
@@ -149,7 +241,7 @@ def test_a_cut_off_profile_gives_its_whole_tables(profile):
 def test_newer_and_damaged_profiles(profile):
     whole = profile.read_bytes()
     blocks = list(saved.blocks(whole))
-    assert "version 2" in refusal(profile, whole[:8] + struct.pack("<I", 2) + whole[12:])
+    assert "version 3" in refusal(profile, whole[:8] + struct.pack("<I", 3) + whole[12:])
     assert "checksum" in refusal(profile, whole[:60] + bytes([whole[60] ^ 1]) + whole[61:])
     assert "impossible" in refusal(profile, whole[:16] + b"\xff" * 4 + whole[20:])
     assert "out of order" in refusal(profile, saved.packed(blocks[1:]))
@@ -163,12 +255,13 @@ def test_what_a_later_release_adds_is_passed_over(profile):
               for kind, plain in saved.blocks(profile.read_bytes())]
     profile.write_bytes(saved.packed([blocks[0], ("X", b"news"), *blocks[1:]]))
     assert sums(report("-i", profile)["rows"], "level") == sums(before["rows"], "level")
+    assert "newer memtrace" in run("-i", profile, "--save", profile, status=1).stderr
 
 
 def test_a_profile_that_unpacks_without_end(profile):
     head = next(saved.blocks(profile.read_bytes()))
     spec = saved.text(b"lines") + struct.pack("<III", 0, 1 << 31, 1) + saved.text(b"line") + \
-        struct.pack("<II", 0, 1)
+        struct.pack("<IIIII", 0, 1, 0, 0, 0)
     cell = struct.pack("<QQdQQII", 1, 1, 1, 0, 0, 0, 128) + bytes(16 * 128)
     rows = (("R", b"".join(struct.pack("<Q", block << 20 | i) + cell for i in range(1900)))
             for block in range(100))

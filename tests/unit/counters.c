@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <criterion/criterion.h>
 #include "arch/counters.h"
-#include "gather/estimate.h"
 #include "gather/gather.h"
 
 /* A list of these ends with a NULL name. */
@@ -42,14 +41,13 @@ static void expect_mix(const struct counted *counters, const char *expected)
 	struct mt_gather *gather;
 	__u64 samples = 0;
 
-	profile->source = MT_SOURCE_COUNTERS;
 	profile->info = mt_source__info(MT_SOURCE_COUNTERS);
 	gather = mt_gather__new(profile, &needs, false);
 	for (; counters->name; counters++)
 		add_counter(gather, counters);
 	profile = mt_gather__take(gather);
 	mt_gather__free(gather);
-	mt_for_each_row(row, mt_profile__tally(profile, "levels")) {
+	mt_for_each_row(row, mt_profile__get(profile, &spec)) {
 		g_string_append_printf(mix, "%s%s=%llu", mix->len ? " " : "",
 				       mt_row__text(row, MT_DIM_LEVEL), row->cell.events);
 		samples += row->cell.samples;
@@ -139,10 +137,9 @@ Test(counters, a_function_is_estimated_whole_whichever_instructions_its_samples_
 		mt_cell__add(mt_tally__cell(tally, labels), &(struct mt_cell){ 1, i ? 100 : 1000 });
 		mt_label__unref(labels[MT_DIM_EVENT]);
 	}
-	profile->tallies->pdata[0] = mt_estimate__levels(profile, tally, &tally->spec);
-	tally = mt_profile__tally(profile, "code");
-	rows = (struct mt_row **)tally->rows->pdata;
-	cr_assert_eq(tally->rows->len, 2);
+	profile->info = mt_source__info(MT_SOURCE_COUNTERS);
+	rows = (struct mt_row **)mt_profile__get(profile, &tally->spec)->rows->pdata;
+	cr_assert_eq(mt_profile__get(profile, &tally->spec)->rows->len, 2);
 	cr_expect(rows[0]->cell.events == 900 &&
 		  mt_row__number(rows[0], MT_DIM_LEVEL) == MT_LEVEL_L1);
 	cr_expect_eq(mt_row__number(rows[1], MT_DIM_LEVEL), MT_LEVEL_L1_MISS);

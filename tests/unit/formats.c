@@ -164,7 +164,6 @@ Test(table, the_line_of_trust)
 	g_autoptr(MtProfile) profile = mt_profile__new();
 
 	expect_text(mt_words__status(profile), "Source unknown: no samples, none lost");
-	profile->source = MT_SOURCE_PEBS;
 	profile->info = mt_source__info(MT_SOURCE_PEBS);
 	profile->duration_s = 10;
 	profile->cpus_covered = 8;

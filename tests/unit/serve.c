@@ -21,7 +21,6 @@ static void add(struct mt_totals *totals, __u64 now, const struct load *loads)
 	mt_totals__needs(&(struct mt_needs){ specs });
 	tally = mt_tally__new((struct mt_tally_spec *)specs->data);
 	g_ptr_array_add(profile->tallies, tally);
-	profile->source = MT_SOURCE_IBS;
 	profile->info = mt_source__info(MT_SOURCE_IBS);
 	memset(labels, 0xff, sizeof(labels));
 	labels[MT_DIM_OP].number = MT_OP_LOAD;

@@ -27,7 +27,6 @@ static char *verdict_on(unsigned int threads, unsigned int slow)
 	while (g_strcmp0((*view)->name, "lines"))
 		view++;
 	(*view)->needs(&request, &needs);
-	profile->source = MT_SOURCE_TIMER;
 	profile->info = mt_source__info(MT_SOURCE_TIMER);
 	mt_profile__add_event(profile, &event);
 	gather = mt_gather__new(g_steal_pointer(&profile), &needs, false);

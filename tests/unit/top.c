@@ -40,7 +40,6 @@ static void add(struct mt_top *top, const struct access *accesses)
 	for (unsigned int i = 0; i < MT_NR_DEPTHS; i++)
 		g_ptr_array_add(period->tallies,
 				mt_tally__new(&g_array_index(specs, struct mt_tally_spec, i)));
-	period->source = MT_SOURCE_PEBS;
 	period->info = mt_source__info(MT_SOURCE_PEBS);
 	period->duration_s = 1;
 	for (; accesses->events; accesses++)

@@ -20,18 +20,18 @@ static __u64 evenly(GRand *random, __u64 size)
 static struct mt_working_set estimate(pattern_fn pattern, __u64 size, __u64 samples, int seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	struct mt_reservoir reservoir = {};
+	struct mt_sketch *sketch = NULL;
 	struct mt_working_set set;
 
-	do {
-		struct mt_touch touch = { .address = pattern(random, size), .cost = 1 };
-
-		mt_reservoir__add(&reservoir, &touch, 1, 8192, random);
-		cr_assert_leq(reservoir.touches->len, 8192);
-	} while (--samples);
-	mt_working_set__estimate(&set, (struct mt_touch *)reservoir.touches->data,
-				 reservoir.touches->len, 64);
-	mt_reservoir__clear(&reservoir);
+	do
+		mt_sketch__offer(
+			&sketch,
+			(struct mt_addr_sample){ .address = pattern(random, size), .cost = 1 }, 1,
+			0, 8192, random);
+	while (--samples);
+	mt_sketch__limit(sketch, 8192);
+	mt_working_set__estimate(&set, mt_sketch__at(sketch, 0), mt_sketch__count(sketch), 64);
+	mt_sketch__free(sketch);
 	return set;
 }
 
@@ -173,14 +173,14 @@ Test(working_set, one_pass_never_repeats_and_is_still_no_larger_than_it_is)
 Test(working_set, cost_decides_and_not_the_number_of_samples)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	struct mt_touch touches[SAMPLES];
+	struct mt_addr_sample samples[SAMPLES];
 	struct mt_working_set set;
 
 	for (int i = 0; i < SAMPLES; i++)
-		touches[i] =
-			i % 16 ? (struct mt_touch){ 64, 4 } :
-				 (struct mt_touch){ evenly(random, 16 * MIB), 400, .inferred = 1 };
-	mt_working_set__estimate(&set, touches, SAMPLES, 64);
+		samples[i] = i % 16 ? (struct mt_addr_sample){ 64, .cost = 4 } :
+				      (struct mt_addr_sample){ evenly(random, 16 * MIB),
+							       .cost = 400, .inferred = 1 };
+	mt_working_set__estimate(&set, samples, SAMPLES, 64);
 	expect_about(set.size, 16 * MIB);
 	cr_expect(set.size.sizing & MT_SIZING_INFERRED);
 }

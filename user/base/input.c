@@ -7,7 +7,8 @@
 #include "base/error.h"
 #include "base/input.h"
 
-#define RELEASE_STEP (8 << 20)
+#define RELEASE_STEP   (8 << 20)
+#define CHECKSUM_BYTES (256 << 10)
 
 static int begin_copy(struct mt_input *input)
 {
@@ -103,6 +104,20 @@ ssize_t mt_input__read(struct mt_input *input, __u64 offset, void *bytes, size_t
 		return 0;
 	got = pread(input->fd, bytes, MIN(size, input->size - offset), offset);
 	return got < 0 ? mt_fail(MT_EXIT_FAILURE, "cannot read %s: %m", input->name) : got;
+}
+
+int mt_input__checksum(struct mt_input *input, __u64 *checksum)
+{
+	g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
+	g_autofree __u8 *start = g_malloc(CHECKSUM_BYTES);
+	ssize_t got = mt_input__read(input, 0, start, CHECKSUM_BYTES);
+
+	if (got < 0)
+		return got;
+	g_checksum_update(md5, start, got);
+	g_checksum_get_digest(md5, start, &(gsize){ CHECKSUM_BYTES });
+	memcpy(checksum, start, sizeof(*checksum));
+	return 0;
 }
 
 void mt_input__release(struct mt_input *input, __u64 offset)

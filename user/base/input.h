@@ -25,6 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtInput, mt_input__free)
 
 /* Returns how many bytes it read, fewer than @size only at the end, or a failure. */
 ssize_t mt_input__read(struct mt_input *input, __u64 offset, void *bytes, size_t size);
+/* Of its start, which tells one recording from another. Call it before any release. */
+int mt_input__checksum(struct mt_input *input, __u64 *checksum);
 /* Nothing before @offset will be read again. */
 void mt_input__release(struct mt_input *input, __u64 offset);
 

@@ -157,8 +157,7 @@ static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *ne
 	if (capture->plan->source == MT_SOURCE_COUNTERS)
 		mt_counter_check__run(capture->plan, &capture->request);
 	profile = mt_profile__new();
-	profile->source = capture->plan->source;
-	profile->info = mt_source__info(profile->source);
+	profile->info = mt_source__info(capture->plan->source);
 	mt_facts__read(profile->facts, capture->machine);
 	capture->gather = mt_gather__new(profile, needs, true);
 	capture->request.fields = mt_gather__fields(capture->gather);
@@ -274,7 +273,9 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 void mt_capture__start(struct mt_capture *capture)
 {
 	struct itimerspec ticks = { { 0, TICK_NS }, { 0, TICK_NS } };
+	struct mt_profile *profile = mt_gather__profile(capture->gather);
 
+	profile->nr_run_notes = profile->notes->len;
 	timerfd_settime(capture->loop->timer_fd, 0, &ticks, NULL);
 	capture->running = true;
 	call_modules(capture, start);

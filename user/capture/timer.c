@@ -7,6 +7,7 @@
 #include "capture/program.h"
 #include "capture/sampler.h"
 #include "names/symbols.h"
+#include "profile/host.h"
 #include "ticks.h"
 #include "memtrace.skel.h"
 
@@ -150,7 +151,6 @@ static void note_only_op(struct mt_profile *profile, unsigned int ops)
 
 	if (ops != 1U << MT_OP_LOAD && ops != 1U << MT_OP_STORE)
 		return;
-	json_object_set_new(profile->facts, "only_op", json_string(op));
 	mt_profile__note(profile,
 			 "Only %ss count as time at memory, as -t asks. Other accesses "
 			 "are among the other instructions.",
@@ -163,7 +163,7 @@ static int prepare(const struct mt_capture *capture, void **state)
 	struct timer *timer = *state = g_new0(struct timer, 1);
 
 	timer->capture = capture;
-	timer->isa = mt_isa__find(json_string_value(json_object_get(profile->facts, "arch")));
+	timer->isa = mt_isa__find(mt_host__arch(profile));
 	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
 	timer->rough = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
 	note_only_op(profile, capture->request.ops);

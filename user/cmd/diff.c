@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memtrace diff OLD NEW. */
 #include <string.h>
-#include <sys/stat.h>
 #include "base/error.h"
 #include "cmd/command.h"
 #include "cmd/inputs.h"
@@ -46,23 +45,20 @@ static int list_runs(const char *operand, GPtrArray *paths)
 }
 
 /* A run that is given twice agrees with itself, and would pass for a benchmark without noise. */
-static int refuse_repeats(const GPtrArray *paths)
+static int refuse_repeat(GArray *origins, const struct mt_profile *profile, const char *path)
 {
-	struct stat one, other;
-
-	for (unsigned int i = 0; i < paths->len; i++)
-		for (unsigned int j = 0; j < i; j++)
-			if (!stat(paths->pdata[i], &one) && !stat(paths->pdata[j], &other) &&
-			    one.st_dev == other.st_dev && one.st_ino == other.st_ino)
-				return mt_fail(MT_EXIT_USAGE,
-					       "%s and %s are the same file; give each run once",
-					       (char *)paths->pdata[j], (char *)paths->pdata[i]);
+	if (mt_origins__repeat(origins, profile->origins))
+		return mt_fail(MT_EXIT_USAGE,
+			       "%s is the same run as another file of its side; give each run once",
+			       path);
+	mt_origins__add(origins, profile->origins);
 	return 0;
 }
 
 static int read_side(const struct mt_options *options, enum mt_side side, struct mt_runs *runs)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) origins = g_array_new(FALSE, FALSE, sizeof(struct mt_origin));
 	const char *operand = options->operands->pdata[side];
 	struct mt_needs needs = mt_options__needs(options);
 	int err = list_runs(operand, paths);
@@ -70,13 +66,13 @@ static int read_side(const struct mt_options *options, enum mt_side side, struct
 	if (!err && paths->len > MT_MAX_RUNS)
 		err = mt_fail(MT_EXIT_USAGE, "a side has %u runs, and the limit is %d; give fewer",
 			      paths->len, MT_MAX_RUNS);
-	err = err ?: refuse_repeats(paths);
 	mt_runs__needs(&needs);
 	for (unsigned int i = 0; i < paths->len && !err; i++) {
 		g_autoptr(MtProfile) profile = NULL;
 
 		err = mt_inputs__read_one(options, paths->pdata[i], &needs, &profile) ?:
-			      mt_runs__add(runs, side, paths->pdata[i], profile);
+			      refuse_repeat(origins, profile, paths->pdata[i]);
+		err = err ?: mt_runs__add(runs, side, paths->pdata[i], profile);
 	}
 	g_array_unref(needs.tallies);
 	return err;

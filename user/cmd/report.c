@@ -56,7 +56,8 @@ static void show_progress(const struct mt_options *options, const struct mt_run 
 			g_strdup_printf(" of %g", (double)options->duration_ns / MT_NS_PER_S) :
 			NULL;
 
-	mt_progress("%s, %llu%s s, %s samples; Ctrl-C reports now", mt_source_names[so_far->source],
+	mt_progress("%s, %llu%s s, %s samples; Ctrl-C reports now",
+		    mt_source_names[so_far->info.id],
 		    (mt_now_ns() - mt_run__began_ns(run)) / MT_NS_PER_S, of ?: "", samples);
 }
 
@@ -88,9 +89,8 @@ static void sample_and_print(struct live *live)
 	const struct mt_options *options = live->options;
 	__u64 interval_ns = options->interval_ns, began_ns = mt_run__began_ns(live->run);
 	g_autoptr(MtProfile) whole = NULL;
-	bool goes_on = true;
 
-	while (goes_on) {
+	for (bool goes_on = true, is_first = true; goes_on; is_first = false) {
 		__u64 report_ns = G_MAXUINT64;
 		g_autoptr(MtProfile) profile = NULL;
 
@@ -101,6 +101,9 @@ static void sample_and_print(struct live *live)
 		profile = mt_capture__take(mt_run__capture(live->run));
 		if (!goes_on)
 			mt_run__drop_capture(live->run);
+		/* The first report has told those of the whole run. */
+		if (!is_first)
+			g_ptr_array_remove_range(profile->notes, 0, profile->nr_run_notes);
 		if (!live->err)
 			keep_failure(live, print_view(options, profile, live->sink));
 		if (options->save && whole)

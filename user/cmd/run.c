@@ -132,7 +132,7 @@ static int set_up(struct mt_run *run, const struct mt_options *options,
 	mt_capture__start(run->capture);
 	run->began_ns = mt_now_ns();
 	run->end_ns = options->duration_ns ? run->began_ns + options->duration_ns : G_MAXUINT64;
-	mt_debug("sampling with %s", mt_source_names[mt_capture__peek(run->capture)->source]);
+	mt_debug("sampling with %s", mt_source_names[mt_capture__peek(run->capture)->info.id]);
 	return run->workload.pid ? mt_workload__release(&run->workload) : 0;
 }
 
@@ -236,7 +236,7 @@ bool mt_run__was_interrupted(void)
 
 int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *options)
 {
-	if (mt_capture__peek(run->capture)->source != MT_SOURCE_TIMER)
+	if (mt_capture__peek(run->capture)->info.unit != MT_UNIT_NS)
 		return 0;
 	return mt_options__refuse(options, MT_TAKES_TYPE, "the timer, which sees every op");
 }

@@ -21,7 +21,6 @@ struct exporter {
 	struct mt_totals *totals;
 	GPtrArray *mounts; /* of cgroups; only during an update, and once it is needed */
 	__u64 updated_ns;
-	unsigned int notes_told;
 	double started_s;
 };
 
@@ -34,23 +33,22 @@ static bool cgroup_exists(void *context, const char *path)
 	return mt_hierarchy__has(exporter->mounts, path);
 }
 
-static void tell_new_notes(struct exporter *exporter)
+static bool has_note(const struct mt_profile *profile, const char *note)
 {
-	const GPtrArray *notes = exporter->totals->latest->notes;
-
-	for (; exporter->notes_told < notes->len; exporter->notes_told++)
-		mt_warn("%s", (char *)notes->pdata[exporter->notes_told]);
+	return profile && g_ptr_array_find_with_equal_func(profile->notes, note, g_str_equal, NULL);
 }
 
 static void update(struct exporter *exporter)
 {
 	struct mt_profile *profile = mt_capture__take(mt_run__capture(exporter->run));
 
+	mt_for_each(char, note, profile->notes)
+		if (!has_note(exporter->totals->latest, note))
+			mt_warn("%s", note);
 	exporter->updated_ns = mt_now_ns();
 	mt_totals__add(exporter->totals, profile, exporter->updated_ns);
 	mt_totals__expire(exporter->totals, exporter->updated_ns, cgroup_exists, exporter);
 	g_clear_pointer(&exporter->mounts, g_ptr_array_unref);
-	tell_new_notes(exporter);
 }
 
 static unsigned int write_metrics(void *context, GString *body)
@@ -88,7 +86,7 @@ static const struct mt_page pages[] = {
 
 static int serve(struct exporter *exporter, const struct mt_options *options)
 {
-	enum mt_source source = mt_capture__peek(mt_run__capture(exporter->run))->source;
+	enum mt_source source = mt_capture__peek(mt_run__capture(exporter->run))->info.id;
 	struct mt_http *http = exporter->http;
 	int err = mt_run__refuse_type(exporter->run, options) ?: mt_privilege__shed(source);
 

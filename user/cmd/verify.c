@@ -9,6 +9,7 @@
 #include "cmd/known_work.h"
 #include "cmd/run.h"
 #include "cmd/verify.h"
+#include "profile/host.h"
 #include "view/known_answers.h"
 
 #define KIB	       1024ULL
@@ -24,17 +25,13 @@ static __u64 round_down_to_power(__u64 bytes)
 	return 1ULL << (g_bit_storage(bytes) - 1);
 }
 
-/* @level 0 is the last. */
-static __u64 cache_bytes(const json_t *facts, int level, __u64 otherwise)
+static __u64 last_cache_bytes(const struct mt_profile *host)
 {
-	json_t *cache;
-	size_t i;
+	__u64 bytes = 0;
 
-	json_array_foreach(json_object_get(facts, "caches"), i, cache)
-		if (!level || json_integer_value(json_object_get(cache, "level")) == level)
-			otherwise = json_integer_value(json_object_get(cache, "bytes")) ?:
-					    (json_int_t)otherwise;
-	return otherwise;
+	for (int level = 1; level <= MT_CACHE_LEVELS; level++)
+		bytes = mt_host__cache_bytes(host, level) ?: bytes;
+	return bytes;
 }
 
 static __u64 available_bytes(void)
@@ -45,11 +42,12 @@ static __u64 available_bytes(void)
 	return line ? g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10) * KIB : 0;
 }
 
-static __u64 size_of(enum mt_known workload, const json_t *facts)
+static __u64 size_of(enum mt_known workload, const struct mt_profile *host)
 {
-	__u64 l1 = cache_bytes(facts, 1, 32 * KIB), l2 = cache_bytes(facts, 2, 512 * KIB);
+	__u64 l1 = mt_host__cache_bytes(host, 1) ?: 32 * KIB,
+	      l2 = mt_host__cache_bytes(host, 2) ?: 512 * KIB;
 	/* An Arm system cache is often not listed, so the last cache is only a lower bound. */
-	__u64 far = CLAMP(16 * cache_bytes(facts, 0, 0), 512 * MIB, 4096 * MIB);
+	__u64 far = CLAMP(16 * last_cache_bytes(host), 512 * MIB, 4096 * MIB);
 
 	switch (workload) {
 	case MT_KNOWN_FITS_L1:
@@ -63,7 +61,7 @@ static __u64 size_of(enum mt_known workload, const json_t *facts)
 	}
 }
 
-static bool can_run(const struct mt_known_run *known, const json_t *facts,
+static bool can_run(const struct mt_known_run *known, const struct mt_profile *host,
 		    const struct mt_known_answers *answers)
 {
 	cpu_set_t allowed[MT_MAX_CPUS / CPU_SETSIZE] = { 0 };
@@ -76,7 +74,7 @@ static bool can_run(const struct mt_known_run *known, const json_t *facts,
 	if (known->workload == MT_KNOWN_SHARED_LINE &&
 	    CPU_COUNT_S(sizeof(allowed), allowed) < least_cpus)
 		lacking = "a shared line takes two cores";
-	if (known->workload == MT_KNOWN_BEYOND_L3 && known->size < 4 * cache_bytes(facts, 0, 0))
+	if (known->workload == MT_KNOWN_BEYOND_L3 && known->size < 4 * last_cache_bytes(host))
 		lacking = "too little memory is free to go far beyond L3";
 	if (lacking)
 		mt_report__note(answers->table->report, "A workload was skipped: %s.", lacking);
@@ -86,7 +84,7 @@ static bool can_run(const struct mt_known_run *known, const json_t *facts,
 static bool has_enough(const struct mt_profile *so_far)
 {
 	return so_far->counts[MT_COUNT_COUNTED] >=
-	       (so_far->source == MT_SOURCE_IBS ? ENOUGH_IBS_SAMPLES : ENOUGH_SAMPLES);
+	       (so_far->info.id == MT_SOURCE_IBS ? ENOUGH_IBS_SAMPLES : ENOUGH_SAMPLES);
 }
 
 static int sample_process(struct mt_options options, pid_t pid, const struct mt_tally_spec *spec,
@@ -151,7 +149,7 @@ int mt_verify(const struct mt_options *options, const struct mt_machine *machine
 {
 	struct mt_options own = *options;
 	struct mt_plan_request *request = &own.capture.request;
-	json_auto_t *facts = json_object();
+	g_autoptr(MtProfile) host = mt_profile__new();
 	struct mt_known_answers answers;
 	int err = 0;
 
@@ -161,12 +159,12 @@ int mt_verify(const struct mt_options *options, const struct mt_machine *machine
 	if (!request->freq && !request->period)
 		choose_rate(request, source);
 	own.capture.method = method;
-	mt_facts__read(facts, machine);
+	mt_facts__read(host->facts, machine);
 	mt_known_answers__begin(&answers, report, source);
 	for (enum mt_known workload = 0; workload < MT_NR_KNOWN && !err; workload++) {
-		struct mt_known_run known = { workload, .size = size_of(workload, facts) };
+		struct mt_known_run known = { workload, .size = size_of(workload, host) };
 
-		if (can_run(&known, facts, &answers))
+		if (can_run(&known, host, &answers))
 			err = try_workload(&own, &answers, &known);
 		else
 			mt_known_answers__check(&answers, &known);

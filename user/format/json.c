@@ -123,12 +123,19 @@ static json_t *events_of(const struct mt_profile *profile)
 
 static void describe_profile(json_t *head, const struct mt_profile *profile)
 {
+	struct mt_origin origin = mt_origins__whole(profile->origins);
+	g_autofree char *start = mt_origin__time(origin.start_ns),
+			*end = mt_origin__time(origin.end_ns);
 	json_t *samples = json_object();
 
 	for (int count = 0; count < MT_NR_COUNTS; count++)
 		json_object_set_new(samples, mt_count_names[count],
 				    number_or_null(profile->counts[count]));
 	json_object_set_new(head, "source", json_string(mt_source_names[profile->info.id]));
+	json_object_set_new(head, "host", text_or_null(origin.host));
+	json_object_set_new(head, "command", text_or_null(origin.command));
+	json_object_set_new(head, "start", text_or_null(start));
+	json_object_set_new(head, "end", text_or_null(end));
 	json_object_set_new(head, "duration_s", real_or_null(profile->duration_s));
 	json_object_set_new(head, "samples", samples);
 	json_object_set_new(head, "cpus_covered", number_or_null(profile->cpus_covered));

@@ -2,9 +2,9 @@
 /* Names what the CPU was doing at a timer's tick. */
 #include "gather/labeler.h"
 
-static bool is_timer(const struct mt_labeling *labeling)
+static bool has_activity(const struct mt_labeling *labeling)
 {
-	return labeling->profile->source == MT_SOURCE_TIMER;
+	return mt_profile__has(labeling->profile, MT_HAS_ACTIVITY);
 }
 
 static enum mt_activity activity_of(unsigned int marks, enum mt_op op)
@@ -31,6 +31,6 @@ static void name_activity(void *state, const struct mt_key *key, const struct mt
 const struct mt_labeler mt_labeler_activity = {
 	.gives = MT_DIM(ACTIVITY),
 	.fields = MT_FIELD_DATA_SRC,
-	.applies = is_timer,
+	.applies = has_activity,
 	.label = name_activity,
 };

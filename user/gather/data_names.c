@@ -2,12 +2,11 @@
 /* Labelers for the address of a sample: its page, line, mapping, variable and field. */
 #include "gather/label_cache.h"
 #include "names/data.h"
+#include "profile/host.h"
 
 static void *start_page(struct mt_labeling *labeling)
 {
-	__u64 size = json_integer_value(json_object_get(labeling->profile->facts, "page_size"));
-
-	return GSIZE_TO_POINTER(size ?: 4096);
+	return GSIZE_TO_POINTER(mt_host__page_size(labeling->profile));
 }
 
 static void name_page(void *size, const struct mt_key *key, const struct mt_sums *sums,
@@ -137,7 +136,8 @@ static bool is_at_access(const struct mt_profile *profile, const struct mt_key *
 	if (op == MT_OP_NONE || op == MT_OP_EXEC || key->marks & (MT_MARK_KERNEL | MT_MARK_GUEST))
 		return false;
 	/* A fault in fetching an instruction has an address within that instruction. */
-	return profile->source == MT_SOURCE_TIMER || (key->addr && key->addr - key->ip >= 16);
+	return mt_profile__has(profile, MT_HAS_ACTIVITY) ||
+	       (key->addr && key->addr - key->ip >= 16);
 }
 
 static void name_field(void *state, const struct mt_key *key, const struct mt_sums *sums,

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
 #include <string.h>
 #include "account.h"
 #include "arch/data_src.h"
-#include "gather/estimate.h"
+#include "gather/draft.h"
 #include "gather/labeler.h"
 #include "names/cgroups.h"
 #include "names/stacks.h"
 #include "names/symbols.h"
+#include "profile/counter_levels.h"
+#include "profile/host.h"
 
+#define MAX_QUEUED    32768
 #define PENDING_SLOTS 8192
 #define PENDING_LIMIT (PENDING_SLOTS / 2)
 /* Keeps the 64-bit sums of latency times period from overflowing. */
@@ -18,15 +22,20 @@ struct running_labeler {
 	void *state;
 };
 
+struct queued_cell {
+	struct mt_key key;
+	struct mt_sums sums;
+};
+
 struct mt_gather {
 	struct mt_labeling labeling;
 	struct mt_needs needs;
-	unsigned int fields;
+	unsigned int fields, report_fields;
 	__u64 deferred;
 	bool names_data;
-	__u64 max_span_ns;
+	bool keeps_time;
 	GPtrArray *labelers;
-	GPtrArray *specs, *tallies; /* as they were asked for, and in the making */
+	GPtrArray *drafts;
 
 	/* Samples that are added up here as BPF would, so that each key is named once. */
 	struct mt_slot *slots;
@@ -34,6 +43,9 @@ struct mt_gather {
 	unsigned int nr_pending;
 	__u64 pending_ns; /* the time of the first */
 	__u64 seed;
+
+	GArray *queue; /* struct queued_cell: labels may take a wait, which a live feeder cannot
+			  afford */
 };
 
 static void stop_labeler(void *data)
@@ -45,9 +57,10 @@ static void stop_labeler(void *data)
 	g_free(running);
 }
 
-static void start_labelers(struct mt_gather *gather)
+/* Those that give @dims, in the order in which they run. Adds the dimensions that they use. */
+static GPtrArray *labelers_for(const struct mt_labeling *labeling, __u64 *dims)
 {
-	struct mt_labeling *labeling = &gather->labeling;
+	GPtrArray *labelers = g_ptr_array_new();
 	unsigned int count = 0;
 
 	while (mt_labelers[count])
@@ -55,47 +68,68 @@ static void start_labelers(struct mt_gather *gather)
 	/* Backwards, because a labeler uses only those before it. */
 	while (count--) {
 		const struct mt_labeler *labeler = mt_labelers[count];
-		struct running_labeler running = { labeler, labeling };
 
-		if (!(labeler->gives & labeling->dims) ||
-		    (labeler->applies && !labeler->applies(labeling)))
+		if (!(labeler->gives & *dims) || (labeler->applies && !labeler->applies(labeling)))
 			continue;
-		labeling->dims |= labeler->uses;
-		gather->fields |= labeler->fields | labeler->extra_fields;
+		*dims |= labeler->uses;
+		g_ptr_array_insert(labelers, 0, (void *)labeler);
+	}
+	return labelers;
+}
+
+static unsigned int fields_for(const struct mt_labeling *labeling, __u64 dims)
+{
+	g_autoptr(GPtrArray) labelers = labelers_for(labeling, &dims);
+	unsigned int fields = MT_FIELD_DATA_SRC;
+
+	mt_for_each(const struct mt_labeler, labeler, labelers)
+		fields |= labeler->fields | labeler->extra_fields;
+	return fields;
+}
+
+static void start_labelers(struct mt_gather *gather)
+{
+	struct mt_labeling *labeling = &gather->labeling;
+	g_autoptr(GPtrArray) labelers = labelers_for(labeling, &labeling->dims);
+
+	mt_for_each(const struct mt_labeler, labeler, labelers) {
+		struct running_labeler running = { labeler, labeler->start ?
+								    labeler->start(labeling) :
+								    labeling };
+
 		gather->deferred |= labeler->deferred;
 		gather->names_data |= (labeler->fields & MT_FIELD_IMAGE) &&
 				      (labeler->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
-		gather->max_span_ns = MIN(gather->max_span_ns, labeler->max_span_ns ?: G_MAXUINT64);
-		g_ptr_array_insert(gather->labelers, 0, g_memdup2(&running, sizeof(running)));
+		gather->keeps_time |= labeler->keeps_time;
+		g_ptr_array_add(gather->labelers, g_memdup2(&running, sizeof(running)));
 	}
-	mt_for_each(struct running_labeler, running, gather->labelers)
-		if (running->labeler->start)
-			running->state = running->labeler->start(labeling);
 }
 
-/* Counters tell a level only by which of their events fired. */
-static __u64 source_dims(const struct mt_gather *gather)
+/* What is to be gathered for the need at @index; false if the source cannot give it. */
+static bool spec_at(const struct mt_gather *gather, unsigned int index, struct mt_tally_spec *spec)
 {
-	return mt_profile__has(gather->labeling.profile, MT_HAS_ESTIMATED_LEVELS) ? MT_DIM(EVENT) :
-										    0;
+	const struct mt_profile *profile = gather->labeling.profile;
+	const struct mt_tally_spec *asked =
+		&g_array_index(gather->needs.tallies, struct mt_tally_spec, index);
+
+	*spec = mt_profile__observed_spec(profile, asked);
+	/* So that a saved profile can be narrowed later. */
+	if (index < gather->needs.nr_extra && mt_profile__has(profile, MT_HAS_CGROUP)) {
+		spec->dims |= MT_DIM(CGROUP);
+		spec->kept |= MT_DIM(CGROUP);
+	}
+	return mt_profile__has(profile, spec->needs);
 }
 
-static struct mt_tally *new_tally(const struct mt_gather *gather, const struct mt_tally_spec *spec)
+static __u64 dims_from(const struct mt_gather *gather, unsigned int first)
 {
-	struct mt_tally_spec full = *spec;
-	struct mt_tally *tally;
+	struct mt_tally_spec spec;
+	__u64 dims = 0;
 
-	full.dims |= source_dims(gather);
-	full.kept |= source_dims(gather);
-	tally = mt_tally__new(&full);
-	tally->text_dims &= ~gather->deferred;
-	return tally;
-}
-
-static bool suits(const struct mt_tally_spec *spec, const struct mt_profile *profile)
-{
-	return (!spec->sources || (spec->sources & 1U << profile->source)) &&
-	       mt_profile__has(profile, spec->needs);
+	for (unsigned int i = first; i < gather->needs.tallies->len; i++)
+		if (spec_at(gather, i, &spec))
+			dims |= spec.dims | spec.required;
+	return dims;
 }
 
 bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
@@ -106,8 +140,8 @@ bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
 		const struct mt_tally_spec *spec =
 			&g_array_index(needs->tallies, struct mt_tally_spec, i);
 
-		if (spec->sources != 1U << MT_SOURCE_TIMER && !spec->needs)
-			dims |= spec->dims;
+		if (!spec->needs)
+			dims |= (spec->from ?: spec)->dims;
 	}
 	for (const struct mt_labeler *const *labeler = mt_labelers; *labeler; labeler++)
 		if ((*labeler)->gives & dims &&
@@ -116,51 +150,49 @@ bool mt_needs__rest_on_addresses(const struct mt_needs *needs)
 	return false;
 }
 
-static bool has_tally(const struct mt_gather *gather, const struct mt_tally_spec *spec)
+static void add_draft(struct mt_gather *gather, const struct mt_tally_spec *spec)
 {
-	mt_for_each(struct mt_tally_spec, other, gather->specs)
-		if (mt_tally_spec__equal(other, spec))
-			return true;
-	return false;
+	mt_for_each(struct mt_draft, draft, gather->drafts)
+		if (mt_tally_spec__equal(mt_draft__spec(draft), spec))
+			return;
+	g_ptr_array_add(gather->drafts,
+			mt_draft__new(spec, gather->deferred, gather->labeling.live));
 }
 
 struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_needs *needs,
 				 bool live)
 {
 	struct mt_gather *gather = g_new0(struct mt_gather, 1);
-	const struct mt_tally_spec *specs = (const struct mt_tally_spec *)needs->tallies->data;
+	struct mt_tally_spec spec;
 
 	gather->needs = *needs;
 	profile->info.ops = needs->ops;
+	profile->line_size = needs->line_size ?: mt_host__line_size(profile);
 	g_array_ref(needs->tallies);
 	gather->labeling = (struct mt_labeling){
 		.profile = profile,
 		.needs = &gather->needs,
 		.live = live,
-		.line_size = needs->line_size ?: mt_profile__line_size(profile),
+		.origin = live ? mt_origin__here() : mt_origins__whole(profile->origins),
+		.line_size = profile->line_size,
 		.tasks = mt_tasks__new(live),
 		.cgroups = mt_cgroups__new(live),
 		.stacks = mt_stacks__new(),
 	};
 	gather->labeling.symbols = mt_symbols__new(gather->labeling.tasks);
-	gather->fields = MT_FIELD_DATA_SRC;
-	gather->max_span_ns = G_MAXUINT64;
 	gather->labelers = g_ptr_array_new_with_free_func(stop_labeler);
-	gather->specs = g_ptr_array_new();
-	gather->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
+	gather->drafts = g_ptr_array_new_with_free_func((GDestroyNotify)mt_draft__free);
 	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
+	gather->queue = g_array_new(FALSE, FALSE, sizeof(struct queued_cell));
 	gather->seed = (__u64)g_random_int() << 32 | g_random_int();
 
-	for (unsigned int i = 0; i < needs->tallies->len; i++)
-		if (suits(&specs[i], profile))
-			gather->labeling.dims |= specs[i].dims | specs[i].required;
-	gather->labeling.dims |= source_dims(gather);
+	gather->labeling.dims = dims_from(gather, 0);
+	gather->fields = fields_for(&gather->labeling, gather->labeling.dims);
+	gather->report_fields = fields_for(&gather->labeling, dims_from(gather, needs->nr_extra));
 	start_labelers(gather);
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
-		if (suits(&specs[i], profile) && !has_tally(gather, &specs[i])) {
-			g_ptr_array_add(gather->specs, (void *)&specs[i]);
-			g_ptr_array_add(gather->tallies, new_tally(gather, &specs[i]));
-		}
+		if (spec_at(gather, i, &spec))
+			add_draft(gather, &spec);
 	return gather;
 }
 
@@ -168,8 +200,7 @@ void mt_gather__free(struct mt_gather *gather)
 {
 	if (!gather)
 		return;
-	g_ptr_array_unref(gather->specs);
-	g_ptr_array_unref(gather->tallies);
+	g_ptr_array_unref(gather->drafts);
 	g_ptr_array_unref(gather->labelers);
 	mt_symbols__free(gather->labeling.symbols);
 	mt_tasks__free(gather->labeling.tasks);
@@ -177,6 +208,7 @@ void mt_gather__free(struct mt_gather *gather)
 	mt_stacks__free(gather->labeling.stacks);
 	mt_profile__free(gather->labeling.profile);
 	g_array_unref(gather->needs.tallies);
+	g_array_unref(gather->queue);
 	g_free(gather->slots);
 	g_free(gather);
 }
@@ -184,6 +216,11 @@ void mt_gather__free(struct mt_gather *gather)
 unsigned int mt_gather__fields(const struct mt_gather *gather)
 {
 	return gather->fields;
+}
+
+unsigned int mt_gather__report_fields(const struct mt_gather *gather)
+{
+	return gather->report_fields;
 }
 
 unsigned int mt_gather__line_size(const struct mt_gather *gather)
@@ -278,14 +315,6 @@ static void run_labelers(struct mt_gather *gather, const struct mt_key *key,
 	}
 }
 
-static bool has_labels(const union mt_label *labels, __u64 dims)
-{
-	mt_for_each_dim(dim, dims)
-		if (labels[dim].number == MT_UNKNOWN)
-			return false;
-	return true;
-}
-
 /* The timer's shares are of all CPU time, so a tick at an unwanted access stays, as one at none. */
 static const struct mt_key *without_access(const struct mt_key *key, struct mt_key *copy)
 {
@@ -295,7 +324,8 @@ static const struct mt_key *without_access(const struct mt_key *key, struct mt_k
 	return copy;
 }
 
-void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
+static void label_cell(struct mt_gather *gather, const struct mt_key *key,
+		       const struct mt_sums *sums)
 {
 	struct mt_profile *profile = gather->labeling.profile;
 	struct mt_access access = access_of(profile, key);
@@ -322,12 +352,24 @@ void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const s
 	labels[MT_DIM_TLB].number = access.tlb;
 	labels[MT_DIM_LOCK].number = access.lock;
 	run_labelers(gather, key, sums, labels);
-	mt_for_each(struct mt_tally, tally, gather->tallies)
-		if (has_labels(labels, tally->spec.required))
-			mt_cell__add_sums(mt_tally__cell(tally, labels), sums, key->latency_bucket);
+	mt_for_each(struct mt_draft, draft, gather->drafts)
+		mt_draft__add(draft, key, sums, labels);
 }
 
-void mt_gather__flush(struct mt_gather *gather)
+void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
+{
+	if (gather->labeling.live)
+		g_array_append_vals(gather->queue, &(struct queued_cell){ *key, *sums }, 1);
+	else
+		label_cell(gather, key, sums);
+}
+
+bool mt_gather__is_full(const struct mt_gather *gather)
+{
+	return gather->queue->len >= MAX_QUEUED;
+}
+
+static void flush_slots(struct mt_gather *gather)
 {
 	for (unsigned int i = 0; i < gather->nr_pending; i++) {
 		struct mt_slot *slot = gather->pending[i];
@@ -338,6 +380,18 @@ void mt_gather__flush(struct mt_gather *gather)
 	gather->nr_pending = 0;
 }
 
+void mt_gather__flush(struct mt_gather *gather)
+{
+	g_autofree struct queued_cell *cells = NULL;
+	gsize count;
+
+	flush_slots(gather);
+	cells = g_array_steal(gather->queue, &count);
+	mt_tasks__catch_up(gather->labeling.tasks);
+	for (gsize i = 0; i < count; i++)
+		label_cell(gather, &cells[i].key, &cells[i].sums);
+}
+
 MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *sample, __u32 fields)
 {
 	struct mt_tier tier = { .count = PENDING_SLOTS, .fields = fields };
@@ -345,11 +399,11 @@ MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *samp
 	struct mt_slot *slot;
 	__u32 found;
 
-	if (MAX(sample->time_ns, gather->pending_ns) - MIN(sample->time_ns, gather->pending_ns) >
-	    gather->max_span_ns)
-		mt_gather__flush(gather);
+	if (gather->keeps_time &&
+	    sample->time_ns / MT_NS_PER_MS != gather->pending_ns / MT_NS_PER_MS)
+		flush_slots(gather);
 	while (!(found = mt_find_slot(gather->slots, mt_tier_home(tier, tag), tag)))
-		mt_gather__flush(gather);
+		flush_slots(gather);
 	slot = gather->slots + MT_SLOT_INDEX(found);
 	mt_account(slot, found & MT_SLOT_NEW, sample, tier.fields, false);
 	if (!gather->nr_pending)
@@ -357,7 +411,7 @@ MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *samp
 	if (found & MT_SLOT_NEW)
 		gather->pending[gather->nr_pending++] = slot;
 	if (gather->nr_pending == PENDING_LIMIT || slot->sums.samples == MAX_SAMPLES_A_SLOT)
-		mt_gather__flush(gather);
+		flush_slots(gather);
 }
 
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
@@ -404,19 +458,31 @@ static struct mt_tally *resolve(struct mt_gather *gather, struct mt_tally *draft
 	return resolved;
 }
 
+static void end_period(struct mt_labeling *labeling, struct mt_profile *profile)
+{
+	struct mt_origin *origin = &labeling->origin;
+
+	if (!labeling->live)
+		return;
+	origin->end_ns = g_get_real_time() * 1000;
+	origin->start_ns = origin->end_ns - (__u64)(fmax(profile->duration_s, 0) * MT_NS_PER_S);
+	g_array_append_vals(profile->origins, origin, 1);
+	origin->first_period = ++origin->last_period;
+}
+
 struct mt_profile *mt_gather__take(struct mt_gather *gather)
 {
 	struct mt_profile *profile = gather->labeling.profile, *next;
 
+	end_period(&gather->labeling, profile);
 	mt_gather__flush(gather);
 	next = mt_profile__new_like(profile);
-	for (unsigned int i = 0; i < gather->tallies->len; i++) {
-		const struct mt_tally_spec *spec = gather->specs->pdata[i];
-		struct mt_tally *tally = resolve(gather, gather->tallies->pdata[i]);
+	mt_for_each(struct mt_draft, draft, gather->drafts) {
+		struct mt_tally *tally = resolve(gather, mt_draft__take(draft));
 
-		gather->tallies->pdata[i] = new_tally(gather, spec);
-		if (source_dims(gather))
-			tally = mt_estimate__levels(profile, tally, spec);
+		mt_tally__limit_addresses(tally);
+		if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
+			mt_counter_levels__scale(profile, tally);
 		g_ptr_array_add(profile->tallies, tally);
 	}
 	mt_for_each(struct running_labeler, running, gather->labelers)

@@ -16,6 +16,7 @@ struct mt_watch;
 /* What the report will need. */
 struct mt_needs {
 	GArray *tallies;	/* struct mt_tally_spec */
+	unsigned int nr_extra;	/* the first so many only serve --save, and give way to the rest */
 	unsigned int line_size; /* 0 for the machine's own */
 	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
 	bool addresses;		/* there is no report without the addresses of accesses */
@@ -28,13 +29,18 @@ struct mt_needs {
 /* Whether a label of its tallies can only be worked out from an address. */
 bool mt_needs__rest_on_addresses(const struct mt_needs *needs);
 
-/* Takes @profile, whose source and facts are set. @live says that the tasks run on this machine. */
+/*
+ * Takes @profile, whose source and facts are set. @live says that the tasks run on this machine;
+ * else the profile has its one origin already.
+ */
 struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_needs *needs,
 				 bool live);
 void mt_gather__free(struct mt_gather *gather);
 
 /* The enum mt_field bits that a feeder should fill. */
 unsigned int mt_gather__fields(const struct mt_gather *gather);
+/* Those of them that the report itself needs. */
+unsigned int mt_gather__report_fields(const struct mt_gather *gather);
 /* A power of two from 16 to 256. */
 unsigned int mt_gather__line_size(const struct mt_gather *gather);
 /* Where to list the lines that the timer should watch; NULL takes the list back. */
@@ -59,7 +65,12 @@ struct mt_stacks *mt_gather__stacks(struct mt_gather *gather);
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key,
 		     const struct mt_sums *sums);
-/* Names the samples that mt_gather__sample() has only added up so far. */
+/* Whether so many cells await their labels that the feeder should keep its own for now. */
+bool mt_gather__is_full(const struct mt_gather *gather);
+/*
+ * Labels what has only been added up or queued so far. This and mt_gather__take() may wait for a
+ * helper. What is fed meanwhile stays for the next call.
+ */
 void mt_gather__flush(struct mt_gather *gather);
 
 /* Hands over the profile so far, with all names resolved, and begins the next. */

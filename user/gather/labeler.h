@@ -11,6 +11,7 @@ struct mt_labeling {
 	const struct mt_needs *needs;
 	__u64 dims; /* all that are wanted */
 	bool live;
+	struct mt_origin origin; /* of the period that is being gathered */
 	struct mt_tasks *tasks;
 	struct mt_symbols *symbols;
 	struct mt_cgroups *cgroups;
@@ -27,7 +28,7 @@ struct mt_labeler {
 		fields; /* if a key lacks one, its labels are MT_OTHER and label() is not called */
 	unsigned int extra_fields; /* asked for too, but it can do without */
 	bool takes_inferred;	   /* else an address that is marked so is hidden from it */
-	__u64 max_span_ns; /* if set, samples further apart are not added up before it sees them */
+	bool keeps_time; /* in a recording, only samples of one millisecond are added up for it */
 
 	/* Optional. Whether it has anything to say about this source or input. */
 	bool (*applies)(const struct mt_labeling *labeling);

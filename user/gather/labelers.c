@@ -13,7 +13,6 @@
 	X(mt_labeler_event) \
 	X(mt_labeler_activity) \
 	X(mt_labeler_instruction) \
-	X(mt_labeler_working_sets) \
 	X(mt_labeler_program) \
 	X(mt_labeler_code_names) \
 	X(mt_labeler_stack) \
@@ -30,8 +29,8 @@
 	X(mt_labeler_memory_node) \
 	X(mt_labeler_only_node) \
 	X(mt_labeler_cpuset) \
-	X(mt_labeler_sightings) \
-	X(mt_labeler_resident)
+	X(mt_labeler_address_space) \
+	X(mt_labeler_page_id)
 /* clang-format on */
 
 MT_REGISTRY(struct mt_labeler, mt_labelers, LABELERS);

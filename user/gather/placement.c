@@ -9,6 +9,7 @@
 #include "gather/memory_id.h"
 #include "names/data.h"
 #include "names/tasks.h"
+#include "profile/host.h"
 
 #define MAX_CPUSETS 8192
 
@@ -77,11 +78,6 @@ static void cut_overlaps(GArray *ranges)
 	}
 }
 
-static const json_t *nodes_of(const struct mt_labeling *labeling)
-{
-	return json_object_get(labeling->profile->facts, "nodes");
-}
-
 static void *start_nodes(struct mt_labeling *labeling)
 {
 	struct nodes *nodes = g_new(struct nodes, 1);
@@ -89,7 +85,7 @@ static void *start_nodes(struct mt_labeling *labeling)
 	size_t i, j;
 
 	*nodes = (struct nodes){ labeling, g_array_new(FALSE, FALSE, sizeof(struct range)) };
-	json_array_foreach(nodes_of(labeling), i, node)
+	json_array_foreach(json_object_get(labeling->profile->facts, "nodes"), i, node)
 		json_array_foreach(json_object_get(node, "ranges"), j, pair) {
 			struct range range = {
 				json_integer_value(json_array_get(pair, 0)),
@@ -150,7 +146,7 @@ static void stop_nodes(void *state)
 
 static bool has_several_nodes(const struct mt_labeling *labeling)
 {
-	return json_array_size(nodes_of(labeling)) > 1;
+	return mt_host__nr_nodes(labeling->profile) > 1;
 }
 
 const struct mt_labeler mt_labeler_memory_node = {
@@ -165,14 +161,12 @@ const struct mt_labeler mt_labeler_memory_node = {
 
 static bool has_one_node(const struct mt_labeling *labeling)
 {
-	return json_array_size(nodes_of(labeling)) == 1;
+	return mt_host__nr_nodes(labeling->profile) == 1;
 }
 
 static void *start_only_node(struct mt_labeling *labeling)
 {
-	const json_t *node = json_object_get(json_array_get(nodes_of(labeling), 0), "node");
-
-	return GSIZE_TO_POINTER(json_integer_value(node));
+	return GSIZE_TO_POINTER(mt_host__node(labeling->profile, 0).number);
 }
 
 static void name_only_node(void *node, const struct mt_key *key, const struct mt_sums *sums,

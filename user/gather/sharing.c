@@ -121,7 +121,7 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 	memory_id = mt_memory_id__of(labeling->tasks, key, sums);
 	line = memory_id & -(__u64)labeling->line_size;
 	events = keep(sharing, line, sums, mt_label__known(labels[MT_DIM_EVIDENCE]));
-	labels[MT_DIM_LINE_SPOT].number = line;
+	labels[MT_DIM_LINE_ID].number = line;
 	labels[MT_DIM_LINE_KEPT].number = !!events;
 	if (!events)
 		return;
@@ -130,8 +130,10 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 		consider_watching(sharing, key, sums, events);
 }
 
-static void forget(struct sharing *sharing)
+static void forget(void *state, struct mt_profile *profile)
 {
+	struct sharing *sharing = state;
+
 	memset(sharing->heavy, 0, sizeof(sharing->heavy));
 	g_hash_table_remove_all(sharing->kept);
 	sharing->began_ns = mt_now_ns();
@@ -147,15 +149,6 @@ static void *start(struct mt_labeling *labeling)
 	return sharing;
 }
 
-static void finish(void *state, struct mt_profile *profile)
-{
-	struct sharing *sharing = state;
-
-	json_object_set_new(profile->facts, "gathered_line_size",
-			    json_integer(sharing->labeling->line_size));
-	forget(sharing);
-}
-
 static void stop(void *state)
 {
 	g_hash_table_unref(((struct sharing *)state)->kept);
@@ -163,17 +156,17 @@ static void stop(void *state)
 }
 
 const struct mt_labeler mt_labeler_sharing = {
-	.gives = MT_DIM(LINE_SPOT) | MT_DIM(LINE_KEPT) | MT_DIM(BYTE) | MT_DIM(EVIDENCE),
+	.gives = MT_DIM(LINE_ID) | MT_DIM(LINE_KEPT) | MT_DIM(BYTE) | MT_DIM(EVIDENCE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
 	.start = start,
 	.label = name_line,
-	.finish = finish,
+	.finish = forget,
 	.stop = stop,
 };
 
-static bool is_timer(const struct mt_labeling *labeling)
+static bool has_activity(const struct mt_labeling *labeling)
 {
-	return labeling->profile->source == MT_SOURCE_TIMER;
+	return mt_profile__has(labeling->profile, MT_HAS_ACTIVITY);
 }
 
 static void name_changed(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -188,6 +181,6 @@ static void name_changed(void *state, const struct mt_key *key, const struct mt_
 const struct mt_labeler mt_labeler_changed = {
 	.gives = MT_DIM(CHANGED),
 	.fields = MT_FIELD_CHANGED,
-	.applies = is_timer,
+	.applies = has_activity,
 	.label = name_changed,
 };

@@ -6,7 +6,7 @@
 
 static bool has_cgroups(const struct mt_labeling *labeling)
 {
-	return mt_profile__has_cgroups(labeling->profile);
+	return mt_profile__has(labeling->profile, MT_HAS_CGROUP);
 }
 
 static void name_cgroup(void *state, const struct mt_key *key, const struct mt_sums *sums,

@@ -36,6 +36,26 @@ static void read_build_ids(struct mt_header *header, struct mt_cursor *data)
 			g_byte_array_append(g_byte_array_new(), data->at, mt_cursor__left(data));
 }
 
+static void read_host(struct mt_header *header, struct mt_cursor *data)
+{
+	g_autofree char *name = mt_cursor__string(data);
+
+	header->origin.host = mt_origin__text(name);
+}
+
+static void read_command(struct mt_header *header, struct mt_cursor *data)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	for (__u32 left = mt_cursor__u32(data);
+	     left && !data->overrun && line->len < MT_MAX_ORIGIN_BYTES; left--) {
+		g_autofree char *word = mt_cursor__string(data);
+
+		g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+	}
+	header->origin.command = mt_origin__text(line->str);
+}
+
 static void read_arch(struct mt_header *header, struct mt_cursor *data)
 {
 	set_fact(header, data, "arch", take_json_string(data));
@@ -198,10 +218,11 @@ static void read_core_types(struct mt_header *header, struct mt_cursor *data)
 
 /* By perf's numbers for them. */
 static void (*const readers[])(struct mt_header *header, struct mt_cursor *data) = {
-	[2] = read_build_ids,	   [6] = read_arch,	   [7] = read_cpu_counts,
-	[8] = read_cpu_name,	   [9] = read_cpuid,	   [12] = read_event_names,
-	[14] = read_nodes,	   [16] = read_pmu_names,  [20] = read_caches,
-	[22] = read_memory_ranges, [30] = read_core_types,
+	[2] = read_build_ids,	[3] = read_host,	 [11] = read_command,
+	[6] = read_arch,	[7] = read_cpu_counts,	 [8] = read_cpu_name,
+	[9] = read_cpuid,	[12] = read_event_names, [14] = read_nodes,
+	[16] = read_pmu_names,	[20] = read_caches,	 [22] = read_memory_ranges,
+	[30] = read_core_types,
 };
 
 bool mt_header__wants_feature(__u64 feature)

@@ -54,6 +54,7 @@ struct mt_header {
 	GByteArray *build_ids; /* records, as in the feature */
 	__u64 cpus_online;
 	json_t *facts;
+	struct mt_origin origin;
 	GArray *auxtrace_info; /* __u64: the private words for Arm SPE, or NULL */
 };
 

@@ -208,16 +208,15 @@ static void note_caveats(const struct perf_event_attr *perf, const struct mt_eve
 
 int mt_header__interpret(struct mt_header *header, struct mt_profile *profile)
 {
-	profile->source = best_source(header);
-	profile->info = mt_source__info(profile->source);
+	profile->info = mt_source__info(best_source(header));
 	mt_for_each(struct mt_attr, attr, header->attrs) {
 		struct mt_event meaning = meaning_of(header, attr);
 
 		attr->event = -1;
-		if (meaning.source != profile->source || is_dummy(&attr->perf))
+		if (meaning.source != profile->info.id || is_dummy(&attr->perf))
 			continue;
 		attr->event = mt_profile__add_event(profile, &meaning);
-		if (attr->event < 0 && profile->source != MT_SOURCE_UNKNOWN)
+		if (attr->event < 0 && profile->info.id != MT_SOURCE_UNKNOWN)
 			return mt_fail(MT_EXIT_FAILURE,
 				       "%s has more than %d memory events, which is the limit; "
 				       "record fewer",

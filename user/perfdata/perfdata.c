@@ -135,10 +135,8 @@ static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
 		replay->timed &= attr->perf.sample_id_all && attr->offsets[MT_WORD_TIME] >= 0;
 		has_cgroups |= attr->event >= 0 && attr->offsets[MT_WORD_CGROUP] >= 0;
 	}
-	if (!has_cgroups || profile->source == MT_SOURCE_SPE) {
-		json_object_set_new(profile->facts, "cgroups", json_false());
+	if (!has_cgroups || profile->info.id == MT_SOURCE_SPE)
 		profile->info.has &= ~MT_HAS_CGROUP;
-	}
 }
 
 static int begin(struct mt_replay *replay, const struct mt_needs *needs,
@@ -152,11 +150,13 @@ static int begin(struct mt_replay *replay, const struct mt_needs *needs,
 		return err;
 	profile->cpus_online = replay->header.cpus_online;
 	json_object_update(profile->facts, replay->header.facts);
+	g_array_append_val(profile->origins, replay->header.origin);
 	survey_events(replay, profile);
-	err = mt_sieve__new(selection, &replay->header, mt_profile__has_cgroups(profile), &sieve);
+	err = mt_sieve__new(selection, &replay->header, mt_profile__has(profile, MT_HAS_CGROUP),
+			    &sieve);
 	if (err)
 		return err;
-	if (profile->source == MT_SOURCE_SPE)
+	if (profile->info.id == MT_SOURCE_SPE)
 		replay->spe = mt_spe_replay__new(replay);
 	replay->gather = mt_gather__new(g_steal_pointer(&profile), needs, false);
 	replay->fields =
@@ -172,8 +172,10 @@ int mt_perfdata__read(struct mt_input *input, const struct mt_needs *needs,
 		      const struct mt_selection *selection, struct mt_profile **profile)
 {
 	g_autofree struct mt_replay *replay = g_new0(struct mt_replay, 1);
-	int err = mt_header__read(&replay->header, input) ?: begin(replay, needs, selection);
+	int err = mt_header__read(&replay->header, input) ?:
+			  mt_input__checksum(input, &replay->header.origin.run);
 
+	err = err ?: begin(replay, needs, selection);
 	if (!err) {
 		err = play(replay, input)	     ?:
 			      replay->sideband.sieve ? mt_sieve__check(replay->sideband.sieve) :

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
-#include "names/container.h"
+#include "names/selection.h"
 #include "perfdata/sieve.h"
 
 struct mt_sieve {
-	const struct mt_selection *selection;
+	struct mt_cgroup_selection selection;
 	const char *name;
 	GHashTable *pids, *cpus, *cgroups; /* those that pass; NULL for all */
-	GHashTable *found;		   /* the selection's paths and names that came up */
 };
 
 static GHashTable *set_of(const GArray *numbers)
@@ -40,12 +39,11 @@ int mt_sieve__new(const struct mt_selection *selection, const struct mt_header *
 		return 0;
 	*sieve = g_new(struct mt_sieve, 1);
 	**sieve = (struct mt_sieve){
-		.selection = selection,
+		.selection = { selection->cgroups, selection->containers },
 		.name = header->name,
 		.pids = set_of(selection->pids),
 		.cpus = set_of(selection->cpus),
 		.cgroups = by_cgroup ? g_hash_table_new(NULL, NULL) : NULL,
-		.found = g_hash_table_new(NULL, NULL),
 	};
 	return 0;
 }
@@ -57,43 +55,17 @@ void mt_sieve__free(struct mt_sieve *sieve)
 	g_clear_pointer(&sieve->pids, g_hash_table_unref);
 	g_clear_pointer(&sieve->cpus, g_hash_table_unref);
 	g_clear_pointer(&sieve->cgroups, g_hash_table_unref);
-	g_hash_table_unref(sieve->found);
+	mt_cgroup_selection__clear(&sieve->selection);
 	g_free(sieve);
-}
-
-static bool is_within(const char *path, const char *as_typed)
-{
-	g_autofree char *whole = g_canonicalize_filename(as_typed, "/");
-	const char *ancestor = whole;
-	size_t length;
-
-	if (g_str_has_prefix(ancestor, "/sys/fs/cgroup"))
-		ancestor += strlen("/sys/fs/cgroup");
-	length = strcmp(ancestor, "/") ? strlen(ancestor) : 0;
-	return !strncmp(path, ancestor, length) && (!path[length] || path[length] == '/');
-}
-
-static void admit(struct mt_sieve *sieve, __u64 id, char *wanted)
-{
-	g_hash_table_add(sieve->cgroups, GSIZE_TO_POINTER(id));
-	g_hash_table_add(sieve->found, wanted);
 }
 
 void mt_sieve__cgroup(struct mt_sieve *sieve, __u64 id, const char *path)
 {
-	const struct mt_selection *selection = sieve->selection;
 	struct mt_container container = {};
 
-	if (selection->cgroups)
-		mt_for_each(char, ancestor, selection->cgroups)
-			if (is_within(path, ancestor))
-				admit(sieve, id, ancestor);
-	if (!selection->containers)
-		return;
 	mt_container__identify(&container, path, NULL);
-	mt_for_each(char, name, selection->containers)
-		if (mt_container__matches(&container, name))
-			admit(sieve, id, name);
+	if (mt_cgroup_selection__has(&sieve->selection, path, &container))
+		g_hash_table_add(sieve->cgroups, GSIZE_TO_POINTER(id));
 	mt_container__clear(&container);
 }
 
@@ -108,20 +80,7 @@ bool mt_sieve__passes(const struct mt_sieve *sieve, const struct mt_key *key)
 	       is_in(sieve->cgroups, key->cgroup);
 }
 
-static int check_found(const struct mt_sieve *sieve, const GPtrArray *names, const char *key)
-{
-	if (!names)
-		return 0;
-	mt_for_each(char, name, names)
-		if (!g_hash_table_contains(sieve->found, name))
-			return mt_fail(MT_EXIT_FAILURE,
-				       "%s has no %s %s; --by %s lists those that it has",
-				       sieve->name, key, name, key);
-	return 0;
-}
-
 int mt_sieve__check(const struct mt_sieve *sieve)
 {
-	return check_found(sieve, sieve->selection->cgroups, "cgroup") ?:
-		       check_found(sieve, sieve->selection->containers, "container");
+	return mt_cgroup_selection__check(&sieve->selection, sieve->name);
 }

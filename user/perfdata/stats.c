@@ -81,7 +81,7 @@ static void note_lack_of_memory_data(const struct mt_replay *replay, struct mt_p
 {
 	bool has_data_src = replay->data_src_bits & ~MT_DATA_SRC_NA;
 
-	if (has_data_src || profile->source == MT_SOURCE_SPE)
+	if (has_data_src || profile->info.id == MT_SOURCE_SPE)
 		return;
 	mt_profile__note(
 		profile,

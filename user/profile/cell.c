@@ -52,11 +52,21 @@ void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
 	cell->latency_sum += more->latency_sum;
 	for (unsigned int i = 0; more->latency && i < more->latency->count; i++)
 		add_bucket(cell, more->latency->first + i, more->latency->buckets[i]);
+	mt_sketch__add(&cell->addresses, more->addresses);
+	if (!more->readings)
+		return;
+	if (!cell->readings)
+		cell->readings = g_new0(struct mt_gauge_sums, 1);
+	cell->readings->sum += more->readings->sum;
+	cell->readings->seconds += more->readings->seconds;
+	cell->readings->peak = fmax(cell->readings->peak, more->readings->peak);
 }
 
 void mt_cell__clear(struct mt_cell *cell)
 {
 	g_free(cell->latency);
+	g_free(cell->readings);
+	mt_sketch__free(cell->addresses);
 	*cell = (struct mt_cell){};
 }
 

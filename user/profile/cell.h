@@ -3,6 +3,7 @@
 #ifndef MT_CELL_H
 #define MT_CELL_H
 
+#include "profile/sketch.h"
 #include "sample.h"
 
 struct mt_bucket {
@@ -16,6 +17,11 @@ struct mt_histogram {
 	struct mt_bucket buckets[];
 };
 
+/* Of a gauge. */
+struct mt_gauge_sums {
+	double sum, seconds, peak;
+};
+
 /* All zeros is an empty cell. mt_cell__clear() frees what it holds. */
 struct mt_cell {
 	__u64 samples;
@@ -24,6 +30,9 @@ struct mt_cell {
 	__u64 latency_samples;
 	__u64 latency_sum;
 	struct mt_histogram *latency; /* NULL if no sample had one */
+	/* Only in a tally whose spec asks for them. */
+	struct mt_sketch *addresses;
+	struct mt_gauge_sums *readings;
 };
 
 void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket);

@@ -46,8 +46,8 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_PAGE] = { "page", MT_KIND_ADDRESS, true },
 	[MT_DIM_PAGE_SIZE] = { "page-size", MT_KIND_NUMBER, true },
 	[MT_DIM_LINE] = { "line", MT_KIND_ADDRESS, true },
-	[MT_DIM_LINE_SPOT] = { "line-spot", MT_KIND_ADDRESS },
-	[MT_DIM_PAGE_SPOT] = { "page-spot", MT_KIND_ADDRESS },
+	[MT_DIM_LINE_ID] = { "line-id", MT_KIND_ADDRESS },
+	[MT_DIM_PAGE_ID] = { "page-id", MT_KIND_ADDRESS },
 	[MT_DIM_LINE_KEPT] = { "line-kept", MT_KIND_NUMBER },
 	[MT_DIM_BYTE] = { "byte", MT_KIND_NUMBER },
 	[MT_DIM_EVIDENCE] = { "evidence", MT_KIND_TERM, false, mt_evidence_names },
@@ -58,7 +58,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_CPUSET_CPUS] = { "cpuset-cpus", MT_KIND_TEXT },
 	[MT_DIM_CPUSET_MEMS] = { "cpuset-mems", MT_KIND_TEXT },
 	[MT_DIM_MOMENT] = { "moment", MT_KIND_NUMBER },
-	[MT_DIM_RESIDENT] = { "resident", MT_KIND_NUMBER },
+	[MT_DIM_ADDRESS_SPACE] = { "address-space", MT_KIND_NUMBER },
 };
 
 int mt_dim__find(const char *name)

@@ -34,7 +34,7 @@ enum mt_dim {
 	MT_DIM_STACK,	    /* see frame.h */
 	MT_DIM_OFFSET,	    /* of the instruction in its file */
 	MT_DIM_INSN,	    /* its disassembly; only for a sample at a memory access */
-	MT_DIM_WORKING_SET, /* in bytes; see working_set.h */
+	MT_DIM_WORKING_SET, /* in bytes; see function_sets.h */
 	MT_DIM_SIZING,
 	MT_DIM_REGION,
 	MT_DIM_REGION_KIND,
@@ -45,8 +45,8 @@ enum mt_dim {
 	MT_DIM_PAGE,
 	MT_DIM_PAGE_SIZE,
 	MT_DIM_LINE,
-	MT_DIM_LINE_SPOT, /* the same wherever the memory is mapped; see gather/memory_id.h */
-	MT_DIM_PAGE_SPOT,
+	MT_DIM_LINE_ID, /* the same wherever the memory is mapped; see gather/memory_id.h */
+	MT_DIM_PAGE_ID,
 	MT_DIM_LINE_KEPT, /* 0 if the line was sampled too rarely for its details to be kept */
 	MT_DIM_BYTE,	  /* the offset in a line that is kept */
 	MT_DIM_EVIDENCE,
@@ -56,8 +56,8 @@ enum mt_dim {
 	MT_DIM_MEMORY_NODE,
 	MT_DIM_CPUSET_CPUS,
 	MT_DIM_CPUSET_MEMS,
-	MT_DIM_MOMENT,	 /* in milliseconds */
-	MT_DIM_RESIDENT, /* the bytes of the process at the time */
+	MT_DIM_MOMENT,	      /* in milliseconds */
+	MT_DIM_ADDRESS_SPACE, /* of a sample that has an address; the same in every run */
 	MT_NR_DIMS
 };
 

@@ -3,13 +3,15 @@
 #include <zstd.h>
 #include "base/cursor.h"
 #include "base/error.h"
+#include "profile/host.h"
 #include "profile/saved.h"
 
-#define MAX_TALLIES 256
-#define MAX_DIMS    256 /* in one tally, with those of later releases */
-#define MAX_NOTES   1024
-#define MAX_MEMORY  (384 << 20)
-#define ROW_BYTES   128 /* a row without its labels, and its place in the indexes */
+#define MAX_TALLIES	    256
+#define MAX_DIMS	    256 /* in one tally, with those of later releases */
+#define MAX_NOTES	    1024
+#define MAX_MEMORY	    (384 << 20)
+#define MAX_ADDRESSES_A_ROW 65536
+#define ROW_BYTES	    128 /* a row without its labels, and its place in the indexes */
 
 struct column {
 	int dim; /* -1 for one that this release does not know: its labels are dropped */
@@ -18,6 +20,7 @@ struct column {
 
 struct loader {
 	struct mt_input *input;
+	__u32 version;
 	__u64 offset;
 	ZSTD_DCtx *zstd;
 	GByteArray *frame, *block;
@@ -26,7 +29,7 @@ struct loader {
 
 	/* The tally whose rows are being read. It joins the profile when they are all there. */
 	struct mt_tally *tally;
-	unsigned int rows_left, max_rows, nr_columns;
+	unsigned int rows_left, max_rows, nr_columns, contents;
 	struct column columns[MAX_DIMS];
 };
 
@@ -139,6 +142,55 @@ static void take_counts(struct mt_profile *profile, struct mt_cursor *data)
 							  counts[MT_COUNT_LOST];
 }
 
+/* The bits whose names are listed. */
+static unsigned int take_set(struct loader *loader, struct mt_cursor *data,
+			     const char *const *names)
+{
+	unsigned int set = 0;
+
+	for (unsigned int left = take_length(data, MAX_DIMS); left; left--) {
+		g_autofree char *name = mt_cursor__string(data);
+		int bit = mt_term_index(names, name);
+
+		if (bit < 0)
+			loader->profile->abridged = true;
+		else
+			set |= 1U << bit;
+	}
+	return set;
+}
+
+static void take_origin(struct mt_profile *profile, struct mt_cursor *data)
+{
+	g_autofree char *host = NULL, *command = NULL;
+	struct mt_origin origin;
+
+	origin.run = mt_cursor__u64(data);
+	origin.first_period = mt_cursor__u64(data);
+	origin.last_period = mt_cursor__u64(data);
+	origin.start_ns = mt_cursor__u64(data);
+	origin.end_ns = mt_cursor__u64(data);
+	origin.host = mt_origin__text(host = mt_cursor__string(data));
+	origin.command = mt_origin__text(command = mt_cursor__string(data));
+	data->overrun |= origin.start_ns > origin.end_ns || !origin.start_ns != !origin.end_ns;
+	g_array_append_val(profile->origins, origin);
+}
+
+static int take_version2(struct loader *loader, struct mt_cursor *data)
+{
+	struct mt_profile *profile = loader->profile;
+	int unit = take_term(loader, data, mt_unit_names);
+
+	profile->info.unit = MAX(unit, 0);
+	profile->info.has = take_set(loader, data, mt_ability_names);
+	profile->info.ops = take_set(loader, data, mt_op_names);
+	profile->line_size = mt_cursor__u32(data);
+	data->overrun |= profile->line_size && !mt_is_line_size(profile->line_size);
+	for (unsigned int left = take_length(data, MT_MAX_ORIGINS); left; left--)
+		take_origin(profile, data);
+	return MIN(unit, 0);
+}
+
 static int take_profile(struct loader *loader, struct mt_cursor *data)
 {
 	struct mt_profile *profile = loader->profile = mt_profile__new();
@@ -148,7 +200,6 @@ static int take_profile(struct loader *loader, struct mt_cursor *data)
 
 	if (source < 0)
 		return source;
-	profile->source = source;
 	profile->info = mt_source__info(source);
 	profile->duration_s = take_real(data, 0x1p64);
 	profile->overhead = take_real(data, G_MAXDOUBLE);
@@ -163,23 +214,21 @@ static int take_profile(struct loader *loader, struct mt_cursor *data)
 	text = mt_cursor__string(data);
 	facts = json_loads(text, 0, NULL);
 	data->overrun |= json_object_update_new(profile->facts, facts) != 0;
-	if (!mt_profile__has_cgroups(profile))
-		profile->info.has &= ~MT_HAS_CGROUP;
-	if (json_is_string(json_object_get(profile->facts, "only_op")))
-		profile->info.ops = 1U << (*json_string_value(json_object_get(profile->facts,
-									      "only_op")) == 's');
-	return err;
+	return err ?: loader->version > 1 ? take_version2(loader, data) : 0;
 }
 
 static void take_column(struct loader *loader, struct mt_cursor *data, struct mt_tally_spec *spec)
 {
 	g_autofree char *name = mt_cursor__string(data);
-	struct column column = { mt_dim__find(name), mt_cursor__u32(data) };
+	struct column column = { mt_dim__find(loader->version > 1 ? name :
+								    mt_version1__dim_name(name)),
+				 mt_cursor__u32(data) };
 	__u32 roles = mt_cursor__u32(data);
 
 	if (roles & MT_SAVED_LABEL)
 		loader->columns[loader->nr_columns++] = column;
 	if (column.dim < 0) {
+		loader->profile->abridged = true;
 		/* Its tally lacks some samples, so it must not serve for other groupings. */
 		spec->required |= roles & MT_SAVED_REQUIRED ? MT_DIM(OP) : 0;
 		return;
@@ -203,7 +252,7 @@ static void keep_tally_if_whole(struct loader *loader)
 static int take_spec(struct loader *loader, struct mt_cursor *data)
 {
 	g_autofree char *name = mt_cursor__string(data);
-	struct mt_tally_spec spec = { .name = name };
+	struct mt_tally_spec spec = { .name = *name ? name : NULL };
 
 	if (loader->profile->tallies->len == MAX_TALLIES)
 		return damaged(loader, "it has over " G_STRINGIFY(MAX_TALLIES) " tallies");
@@ -212,7 +261,13 @@ static int take_spec(struct loader *loader, struct mt_cursor *data)
 	loader->nr_columns = 0;
 	for (unsigned int left = take_length(data, MAX_DIMS); left; left--)
 		take_column(loader, data, &spec);
+	if (loader->version > 1) {
+		loader->contents = mt_cursor__u32(data);
+		spec.addresses.max = take_length(data, MAX_MEMORY);
+		spec.addresses.max_a_row = take_length(data, MAX_ADDRESSES_A_ROW);
+	}
 	loader->tally = mt_tally__new(&spec);
+	loader->tally->holds_estimates = loader->contents & MT_SAVED_ESTIMATES;
 	keep_tally_if_whole(loader);
 	return 0;
 }
@@ -269,6 +324,38 @@ static void take_cell(struct mt_cursor *data, struct mt_cell *cell)
 	}
 }
 
+static struct mt_sketch *take_sketch(struct mt_cursor *data)
+{
+	struct mt_sketch *sketch = mt_sketch__new(mt_cursor__u64(data));
+
+	data->overrun |= sketch->threshold > MT_PRIORITIES;
+	for (unsigned int left = take_length(data, MAX_ADDRESSES_A_ROW); left && !data->overrun;
+	     left--) {
+		struct mt_addr_sample sample = { mt_cursor__u64(data) };
+		__u64 time;
+
+		sample.label = mt_cursor__u64(data);
+		time = mt_cursor__u64(data);
+		sample.time_ms = time >> 1;
+		sample.inferred = time & 1;
+		sample.cost = fmin(take_amount(data), 0x1p127);
+		sample.priority = mt_cursor__u32(data);
+		data->overrun |= !(sample.cost > 0) || sample.priority >= sketch->threshold;
+		g_array_append_val(sketch->samples, sample);
+	}
+	return sketch;
+}
+
+static struct mt_gauge_sums *take_readings(struct mt_cursor *data)
+{
+	struct mt_gauge_sums *readings = g_new(struct mt_gauge_sums, 1);
+
+	readings->sum = take_amount(data);
+	readings->seconds = take_amount(data);
+	readings->peak = take_amount(data);
+	return readings;
+}
+
 static int take_row(struct loader *loader, struct mt_cursor *data)
 {
 	union mt_label labels[MT_NR_DIMS], dropped;
@@ -283,21 +370,27 @@ static int take_row(struct loader *loader, struct mt_cursor *data)
 				 column.dim < 0 ? &dropped : &labels[column.dim]);
 	}
 	take_cell(data, &cell);
+	if (loader->contents & MT_SAVED_ADDRESSES)
+		cell.addresses = take_sketch(data);
+	if (loader->contents & MT_SAVED_READINGS)
+		cell.readings = take_readings(data);
 	if (!err && !data->overrun) {
 		sum = mt_tally__cell(loader->tally, labels);
-		if (sum->samples || sum->latency) {
+		if (sum->samples || sum->latency || sum->addresses || sum->readings) {
 			mt_cell__add(sum, &cell);
 			loader->memory +=
 				cell.latency ? MT_LATENCY_BUCKETS * sizeof(struct mt_bucket) : 0;
 		} else {
 			*sum = cell;
-			cell.latency = NULL;
+			cell = (struct mt_cell){};
 		}
 	}
 	mt_cell__clear(&cell);
 	mt_for_each_dim(dim, loader->tally->text_dims)
 		mt_label__unref(labels[dim]);
-	return err ?: spend(loader, ROW_BYTES + loader->nr_columns * 2 * sizeof(union mt_label));
+	return err   ?:
+		       spend(loader, (loader->contents ? 2 : 1) * ROW_BYTES +
+					     loader->nr_columns * 2 * sizeof(union mt_label));
 }
 
 static int take_rows(struct loader *loader, struct mt_cursor *data)
@@ -356,6 +449,8 @@ static int take_block(struct loader *loader, int kind)
 		err = take_spec(loader, &data);
 	else if (kind == MT_BLOCK_ROWS)
 		err = take_rows(loader, &data);
+	else if (kind != MT_BLOCK_END)
+		loader->profile->abridged = true;
 	return err ?: data.overrun ? damaged(loader, "a block has impossible contents") : 0;
 }
 
@@ -376,7 +471,7 @@ static int accept_cut(struct loader *loader)
 
 static int read_blocks(struct loader *loader)
 {
-	__u32 version;
+	__u32 version = 0;
 	ssize_t got =
 		mt_input__read(loader->input, strlen(MT_SAVED_MAGIC), &version, sizeof(version));
 	int kind, err;
@@ -390,6 +485,7 @@ static int read_blocks(struct loader *loader)
 			       loader->input->name, version, MT_SAVED_VERSION);
 	if (!version)
 		return damaged(loader, "there is no version 0");
+	loader->version = version;
 	loader->offset = strlen(MT_SAVED_MAGIC) + sizeof(version);
 	do {
 		kind = read_block(loader);
@@ -406,6 +502,8 @@ int mt_profile__load(struct mt_input *input, struct mt_profile **profile)
 	struct loader loader = { input, .zstd = ZSTD_createDCtx(), .frame = frame, .block = block };
 	int err = read_blocks(&loader);
 
+	if (!err && loader.version == 1)
+		err = mt_version1__migrate(loader.profile, input);
 	if (!err)
 		*profile = g_steal_pointer(&loader.profile);
 	mt_profile__free(loader.profile);

@@ -7,11 +7,16 @@
 
 /* Why the samples of the two mean different things, or NULL. The caller frees it. */
 char *mt_profile__mismatch(const struct mt_profile *one, const struct mt_profile *other);
-
-/* For two without a mismatch. Tallies and facts that they do not share are dropped. */
+/* A tally of @other that @profile cannot give, so that their sum would lack it; or NULL. */
+const struct mt_tally *mt_profile__lacks(const struct mt_profile *profile,
+					 const struct mt_profile *other);
+/* For two without a mismatch. Totals add up exactly, in any order. */
 void mt_profile__merge(struct mt_profile *profile, const struct mt_profile *more);
 
-/* Leaves under the name of @spec a tally that has its dimensions, or none. */
+/* Drops from the namesake of @spec the dimensions that an earlier release had, and no view reads.
+ */
+void mt_profile__conform(struct mt_profile *profile, const struct mt_tally_spec *spec);
+/* After loading: lets mt_profile__get() find @spec, if it can be made from the saved tallies. */
 void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec *spec);
 
 #endif

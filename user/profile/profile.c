@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
-#include "profile/profile.h"
+#include "profile/counter_levels.h"
 
 const char *const mt_count_names[MT_NR_COUNTS] = {
 	[MT_COUNT_SEEN] = "seen",	    [MT_COUNT_COUNTED] = "counted",
@@ -23,6 +23,8 @@ struct mt_profile *mt_profile__new(void)
 	profile->events = g_array_new(FALSE, FALSE, sizeof(struct mt_profile_event));
 	profile->notes = g_ptr_array_new_with_free_func(g_free);
 	profile->tallies = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
+	profile->estimates = g_ptr_array_new_with_free_func((GDestroyNotify)mt_tally__free);
+	profile->origins = g_array_new(FALSE, FALSE, sizeof(struct mt_origin));
 	profile->facts = json_object();
 	return profile;
 }
@@ -31,11 +33,11 @@ struct mt_profile *mt_profile__new_like(const struct mt_profile *profile)
 {
 	struct mt_profile *empty = mt_profile__new();
 
-	empty->source = profile->source;
 	empty->info = profile->info;
 	g_array_append_vals(empty->events, profile->events->data, profile->events->len);
-	mt_for_each(char, note, profile->notes)
-		g_ptr_array_add(empty->notes, g_strdup(note));
+	empty->line_size = profile->line_size;
+	for (; empty->nr_run_notes < profile->nr_run_notes; empty->nr_run_notes++)
+		g_ptr_array_add(empty->notes, g_strdup(profile->notes->pdata[empty->nr_run_notes]));
 	json_object_update(empty->facts, profile->facts);
 	return empty;
 }
@@ -47,6 +49,8 @@ void mt_profile__free(struct mt_profile *profile)
 	g_array_unref(profile->events);
 	g_ptr_array_unref(profile->notes);
 	g_ptr_array_unref(profile->tallies);
+	g_ptr_array_unref(profile->estimates);
+	g_array_unref(profile->origins);
 	json_decref(profile->facts);
 	g_free(profile);
 }
@@ -79,11 +83,6 @@ const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsig
 	return &g_array_index(profile->events, struct mt_profile_event, index).meaning;
 }
 
-bool mt_profile__has_cgroups(const struct mt_profile *profile)
-{
-	return !json_is_false(json_object_get(profile->facts, "cgroups"));
-}
-
 void mt_profile__note(struct mt_profile *profile, const char *format, ...)
 {
 	va_list args;
@@ -105,52 +104,52 @@ void mt_profile__count(struct mt_profile *profile, enum mt_count count, __u64 am
 	profile->counts[count] += amount;
 }
 
-const struct mt_tally *mt_profile__get(const struct mt_profile *profile,
-				       const struct mt_tally_spec *spec)
+static struct mt_tally *find(const GPtrArray *tallies, const struct mt_tally_spec *spec)
 {
-	mt_for_each(struct mt_tally, tally, profile->tallies)
+	mt_for_each(struct mt_tally, tally, tallies)
 		if (mt_tally_spec__equal(&tally->spec, spec))
 			return tally;
 	return NULL;
 }
 
-struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name)
+struct mt_tally_spec mt_profile__observed_spec(const struct mt_profile *profile,
+					       const struct mt_tally_spec *spec)
 {
-	mt_for_each(struct mt_tally, tally, profile->tallies)
-		if (!g_strcmp0(tally->spec.name, name))
-			return tally;
-	return NULL;
+	struct mt_tally_spec observed = *(spec->from ?: spec);
+
+	observed.needs |= spec->needs;
+	/* Counters tell a level only by which of their events fired. */
+	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS) && !spec->gauge)
+		observed.dims |= MT_DIM(EVENT);
+	return observed;
 }
 
-struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims)
+struct mt_tally *mt_profile__observed(const struct mt_profile *profile,
+				      const struct mt_tally_spec *spec)
 {
-	struct mt_tally *best = NULL;
-	__u64 least_folded = 0;
+	struct mt_tally_spec observed = mt_profile__observed_spec(profile, spec);
 
-	mt_for_each(struct mt_tally, tally, profile->tallies) {
-		__u64 folded;
-
-		if ((dims & ~tally->spec.dims) || tally->spec.required)
-			continue;
-		folded = mt_tally__folded(tally, dims);
-		if (!best || folded < least_folded) {
-			best = tally;
-			least_folded = folded;
-		}
-	}
-	return best;
+	return mt_profile__has(profile, observed.needs) ? find(profile->tallies, &observed) : NULL;
 }
 
-bool mt_is_line_size(__u64 bytes)
+const struct mt_tally *mt_profile__get(const struct mt_profile *profile,
+				       const struct mt_tally_spec *spec)
 {
-	return bytes >= 16 && bytes <= 256 && !(bytes & (bytes - 1));
-}
+	const struct mt_tally *observed = mt_profile__observed(profile, spec);
+	struct mt_tally *result = find(profile->estimates, spec);
+	bool by_event = mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS) && !spec->gauge;
 
-unsigned int mt_profile__line_size(const struct mt_profile *profile)
-{
-	__u64 bytes = json_integer_value(json_object_get(profile->facts, "line_size"));
-
-	return mt_is_line_size(bytes) ? bytes : 64;
+	if (!observed || !(spec->estimate || by_event))
+		return observed;
+	if (result)
+		return result;
+	result = mt_tally__new(spec);
+	(spec->estimate ?: mt_counter_levels__estimate)(profile, observed, result);
+	mt_for_each(struct mt_tally, saved, profile->tallies)
+		if (saved->holds_estimates && !g_strcmp0(saved->spec.name, spec->name))
+			mt_tally__add(result, saved);
+	g_ptr_array_add(profile->estimates, result);
+	return result;
 }
 
 unsigned int mt_profile__ldlat(const struct mt_profile *profile)

@@ -4,6 +4,7 @@
 #define MT_PROFILE_H
 
 #include <jansson.h>
+#include "profile/origin.h"
 #include "profile/source.h"
 #include "profile/tally.h"
 
@@ -37,26 +38,28 @@ struct mt_profile_event {
 };
 
 struct mt_profile {
-	enum mt_source source;
 	struct mt_source_info info;
 	double duration_s; /* NAN if unknown */
 	double overhead;   /* the estimated share of CPU time that sampling took, or NAN */
 	__u64 counts[MT_NR_COUNTS];
 	__u64 cpus_covered, cpus_online; /* or MT_UNKNOWN */
 	bool partial;			 /* the input was cut short */
-	__u64 reader_peak_bytes; /* of the child that read symbols in this run; 0 if none did */
-	GArray *events;		 /* struct mt_profile_event */
-	GPtrArray *notes;	 /* sentences that every report repeats */
-	GPtrArray *tallies;
+	__u64 reader_peak_bytes;   /* of the child that read symbols in this run; 0 if none did */
+	unsigned int line_size;	   /* of the lines that its tallies tell apart; 0 if they differ */
+	GArray *origins;	   /* struct mt_origin */
+	GArray *events;		   /* struct mt_profile_event */
+	GPtrArray *notes;	   /* sentences that every view repeats */
+	unsigned int nr_run_notes; /* the first notes, which hold for every period of the run */
+	GPtrArray *tallies;	   /* what was observed */
+	GPtrArray *estimates; /* the tallies that mt_profile__get() has worked out from those */
+	bool migrated;	      /* its file was of version 1 */
+	bool abridged;	      /* its file held more, which only a later release can read */
 	/*
-	 * About the sampled machine, saved as it is. Any member may be absent:
+	 * About the sampled machine, as reports show it; read it with host.h. Any may be absent:
 	 *   "arch": "x86_64", "cpu": its model name, "page_size": bytes, "line_size": bytes,
 	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
 	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
-	 *   "only_op": "load" or "store", if the timer took the other for no access,
-	 *   "core_types": {"cpu_core": "0-7"},
-	 *   "gathered_line_size": bytes, of the lines that its tallies tell apart,
-	 *   "cgroups": false, for a recording without them
+	 *   "core_types": {"cpu_core": "0-7"}
 	 */
 	json_t *facts;
 };
@@ -68,7 +71,7 @@ void mt_profile__free(struct mt_profile *profile);
 typedef struct mt_profile MtProfile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtProfile, mt_profile__free)
 
-/* A profile like @profile before any sample: the same source, events, notes and facts. */
+/* A profile like @profile before any sample: the same source, events, run notes and facts. */
 struct mt_profile *mt_profile__new_like(const struct mt_profile *profile);
 
 /* Returns the event's index, which is the same for equal meanings, or -1 past MT_MAX_EVENTS. */
@@ -95,13 +98,12 @@ static inline bool mt_profile__has(const struct mt_profile *profile, unsigned in
 /* The tally with just the dimensions of @spec. NULL if the source or the saved file has none. */
 const struct mt_tally *mt_profile__get(const struct mt_profile *profile,
 				       const struct mt_tally_spec *spec);
-struct mt_tally *mt_profile__tally(const struct mt_profile *profile, const char *name);
-/* The least folded tally that has all of @dims and every sample, or NULL. */
-struct mt_tally *mt_profile__tally_with(const struct mt_profile *profile, __u64 dims);
-/* Without them, the owner of a sample is its command. */
-bool mt_profile__has_cgroups(const struct mt_profile *profile);
-/* That of the sampled machine, or 64 if it did not tell. */
-unsigned int mt_profile__line_size(const struct mt_profile *profile);
+/* What must be gathered or loaded for @spec, and that tally. */
+struct mt_tally_spec mt_profile__observed_spec(const struct mt_profile *profile,
+					       const struct mt_tally_spec *spec);
+struct mt_tally *mt_profile__observed(const struct mt_profile *profile,
+				      const struct mt_tally_spec *spec);
+
 bool mt_is_line_size(__u64 bytes);
 /* The threshold of its load events, or 0. */
 unsigned int mt_profile__ldlat(const struct mt_profile *profile);

@@ -61,11 +61,30 @@ static void put_event(GByteArray *bytes, const struct mt_profile_event *event)
 	put_real(bytes, event->running_share);
 }
 
+/* The names of the bits that are set. */
+static void put_set(GByteArray *bytes, const char *const *names, unsigned int set)
+{
+	put_u32(bytes, __builtin_popcount(set));
+	mt_for_each_dim(bit, set)
+		put_text(bytes, names[bit]);
+}
+
+static void put_origin(GByteArray *bytes, const struct mt_origin *origin)
+{
+	put_u64(bytes, origin->run);
+	put_u64(bytes, origin->first_period);
+	put_u64(bytes, origin->last_period);
+	put_u64(bytes, origin->start_ns);
+	put_u64(bytes, origin->end_ns);
+	put_text(bytes, origin->host ?: "");
+	put_text(bytes, origin->command ?: "");
+}
+
 static void put_profile(GByteArray *bytes, const struct mt_profile *profile)
 {
 	char *facts = json_dumps(profile->facts, JSON_COMPACT | JSON_SORT_KEYS);
 
-	put_text(bytes, mt_source_names[profile->source]);
+	put_text(bytes, mt_source_names[profile->info.id]);
 	put_real(bytes, profile->duration_s);
 	put_real(bytes, profile->overhead);
 	put_u64(bytes, profile->cpus_covered);
@@ -84,6 +103,13 @@ static void put_profile(GByteArray *bytes, const struct mt_profile *profile)
 		put_text(bytes, note);
 	put_text(bytes, facts ?: "{}");
 	free(facts);
+	put_text(bytes, mt_unit_names[profile->info.unit]);
+	put_set(bytes, mt_ability_names, profile->info.has);
+	put_set(bytes, mt_op_names, profile->info.ops);
+	put_u32(bytes, profile->line_size);
+	put_u32(bytes, profile->origins->len);
+	for (unsigned int i = 0; i < profile->origins->len; i++)
+		put_origin(bytes, &g_array_index(profile->origins, struct mt_origin, i));
 }
 
 static bool is_written_as_text(enum mt_dim dim)
@@ -91,7 +117,17 @@ static bool is_written_as_text(enum mt_dim dim)
 	return mt_dims[dim].kind == MT_KIND_TEXT || mt_dims[dim].kind == MT_KIND_TERM;
 }
 
-static void put_spec(GByteArray *bytes, const struct mt_tally *tally)
+static __u32 contents_of(const struct mt_tally *tally)
+{
+	__u32 contents = tally->holds_estimates ? MT_SAVED_ESTIMATES : 0;
+
+	mt_for_each_row(row, tally)
+		contents |= (row->cell.addresses ? MT_SAVED_ADDRESSES : 0) |
+			    (row->cell.readings ? MT_SAVED_READINGS : 0);
+	return contents;
+}
+
+static void put_spec(GByteArray *bytes, const struct mt_tally *tally, __u32 contents)
 {
 	const struct mt_tally_spec *spec = &tally->spec;
 
@@ -106,6 +142,9 @@ static void put_spec(GByteArray *bytes, const struct mt_tally *tally)
 				       (spec->kept & MT_DIM_BIT(dim) ? MT_SAVED_KEPT : 0) |
 				       (spec->required & MT_DIM_BIT(dim) ? MT_SAVED_REQUIRED : 0));
 	}
+	put_u32(bytes, contents);
+	put_u32(bytes, spec->addresses.max);
+	put_u32(bytes, spec->addresses.max_a_row);
 }
 
 static void put_label(GByteArray *bytes, enum mt_dim dim, union mt_label label)
@@ -135,14 +174,42 @@ static void put_cell(GByteArray *bytes, const struct mt_cell *cell)
 	}
 }
 
+static void put_sketch(GByteArray *bytes, const struct mt_sketch *sketch)
+{
+	put_u64(bytes, sketch ? sketch->threshold : MT_PRIORITIES);
+	put_u32(bytes, mt_sketch__count(sketch));
+	for (unsigned int i = 0; i < mt_sketch__count(sketch); i++) {
+		const struct mt_addr_sample *sample = mt_sketch__at(sketch, i);
+
+		put_u64(bytes, sample->address);
+		put_u64(bytes, sample->label);
+		put_u64(bytes, (__u64)sample->time_ms << 1 | sample->inferred);
+		put_real(bytes, sample->cost);
+		put_u32(bytes, sample->priority);
+	}
+}
+
+static void put_readings(GByteArray *bytes, const struct mt_gauge_sums *readings)
+{
+	put_real(bytes, readings ? readings->sum : 0);
+	put_real(bytes, readings ? readings->seconds : 0);
+	put_real(bytes, readings ? readings->peak : 0);
+}
+
 static void write_tally(struct writer *writer, const struct mt_tally *tally)
 {
-	put_spec(writer->block, tally);
+	__u32 contents = contents_of(tally);
+
+	put_spec(writer->block, tally, contents);
 	end_block(writer, MT_BLOCK_TALLY);
 	mt_for_each_row(row, tally) {
 		mt_for_each_dim(dim, row->dims)
 			put_label(writer->block, dim, mt_row__label(row, dim));
 		put_cell(writer->block, &row->cell);
+		if (contents & MT_SAVED_ADDRESSES)
+			put_sketch(writer->block, row->cell.addresses);
+		if (contents & MT_SAVED_READINGS)
+			put_readings(writer->block, row->cell.readings);
 		if (writer->block->len >= ROWS_BLOCK_SIZE)
 			end_block(writer, MT_BLOCK_ROWS);
 	}

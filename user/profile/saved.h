@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 #define MT_SAVED_MAGIC	   "MEMTRACE"
-#define MT_SAVED_VERSION   1
+#define MT_SAVED_VERSION   2
 #define MT_SAVED_BLOCK_MAX (4 << 20)
 
 enum mt_block {
@@ -26,6 +26,11 @@ enum mt_block {
 #define MT_SAVED_KEPT	  2
 #define MT_SAVED_REQUIRED 4
 
+/* What a tally's cells hold besides their sums, and what its rows are. */
+#define MT_SAVED_ADDRESSES 1
+#define MT_SAVED_READINGS  2
+#define MT_SAVED_ESTIMATES 4
+
 /* Fails now if mt_profile__save() could not write there, or would replace what is no profile. */
 int mt_profile__check_path(const char *path);
 /* Checks the path, and replaces the file whole or not at all, with one that is private. */
@@ -33,5 +38,9 @@ int mt_profile__write_file(const char *path, const void *bytes, size_t size);
 int mt_profile__save(const struct mt_profile *profile, const char *path);
 /* A file that is cut off gives a partial profile, of the tallies that are whole. */
 int mt_profile__load(struct mt_input *input, struct mt_profile **profile);
+
+/* For loading version 1: the name that a dimension has now, and what remains to do at the end. */
+const char *mt_version1__dim_name(const char *name);
+int mt_version1__migrate(struct mt_profile *profile, struct mt_input *input);
 
 #endif

@@ -187,6 +187,34 @@ void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more)
 {
 	mt_for_each_row(row, more)
 		add_row(tally, row);
+	mt_tally__limit_addresses(tally);
+}
+
+/* It goes by all samples and not those at hand, so that parts and their whole get the same. */
+static unsigned int addresses_a_row(const struct mt_tally *tally)
+{
+	unsigned int fits = 0, too_many = tally->spec.addresses.max_a_row + 1;
+
+	while (too_many - fits > 1) {
+		unsigned int limit = fits + (too_many - fits) / 2;
+		__u64 total = 0;
+
+		mt_for_each_row(row, tally)
+			total += MIN(row->cell.samples, limit);
+		*(total <= tally->spec.addresses.max ? &fits : &too_many) = limit;
+	}
+	return fits;
+}
+
+void mt_tally__limit_addresses(struct mt_tally *tally)
+{
+	unsigned int limit;
+
+	if (!tally->spec.addresses.max)
+		return;
+	limit = addresses_a_row(tally);
+	mt_for_each_row(row, tally)
+		mt_sketch__limit(row->cell.addresses, limit);
 }
 
 struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims)

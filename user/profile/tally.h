@@ -15,6 +15,10 @@ struct mt_row {
 	union mt_label labels[]; /* one for each of dims; use mt_row__label() */
 };
 
+struct mt_gauge;
+struct mt_profile;
+struct mt_tally;
+
 /* What a view asks to have gathered. */
 struct mt_tally_spec {
 	const char *name; /* in saved profiles; NULL if any tally with these dims will do */
@@ -23,8 +27,19 @@ struct mt_tally_spec {
 	__u64 required;	       /* samples for which one of these is unknown are left out */
 	unsigned int max_rows; /* 0 for no limit */
 	unsigned int needs;    /* enum mt_ability: a source without these gets no such tally */
-	unsigned int sources;  /* a mask of 1 << MT_SOURCE_*: gather it only for these; 0 for all */
-	bool exact; /* a saved tally that lacks one of dims is no use, rather than unknown in it */
+
+	/* With these limits, cells have sketches, whose samples each have a label for @dim. */
+	struct {
+		unsigned int max, max_a_row;
+		enum mt_dim dim;
+		bool by_wait; /* a sample costs its latency, if it has one, and not just its period
+			       */
+	} addresses;
+	const struct mt_gauge *gauge; /* cells have its readings */
+	/* An estimate is never stored: it is worked out from such observations, when it is read. */
+	const struct mt_tally_spec *from;
+	void (*estimate)(const struct mt_profile *profile, const struct mt_tally *observed,
+			 struct mt_tally *result);
 };
 
 static inline bool mt_tally_spec__equal(const struct mt_tally_spec *a,
@@ -38,6 +53,7 @@ struct mt_tally {
 	GPtrArray *rows;	   /* struct mt_row, in no order until sorted */
 	__u64 text_dims;	   /* the labels to which rows hold references */
 	GHashTable *index;
+	bool holds_estimates; /* as version 1 saved them; a profile without it just has none */
 };
 
 #define mt_for_each_row(row, tally) mt_for_each(struct mt_row, row, (tally)->rows)
@@ -57,6 +73,9 @@ struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *lab
 struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like);
 /* Adds every row of @more. A dimension that @more lacks is unknown. */
 void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more);
+
+/* Thins the largest sketches until they are within the limits of the spec. */
+void mt_tally__limit_addresses(struct mt_tally *tally);
 
 /* A new tally by fewer dimensions. */
 struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims);

@@ -10,22 +10,22 @@
 #define PAGE  4096ULL
 #define BLOCK (2ULL << 20)
 /* Fewer samples than this give a lower bound, whatever they show. */
-#define MIN_TOUCHES 5
+#define MIN_SAMPLES 5
 
-/* Touches in order of address. */
+/* Samples in order of address. */
 struct run {
-	struct mt_touch *touches;
+	struct mt_addr_sample *samples;
 	size_t count;
 };
 
 /* How many units of some size were seen at all, just once and just twice. */
 struct census {
-	double touches, distinct, once, twice;
+	double samples, distinct, once, twice;
 };
 
 static int by_address(const void *a, const void *b)
 {
-	const struct mt_touch *one = a, *other = b;
+	const struct mt_addr_sample *one = a, *other = b;
 
 	return (one->address > other->address) - (one->address < other->address);
 }
@@ -38,10 +38,10 @@ static int by_value(const void *a, const void *b)
 
 static size_t in_same_unit(struct run run, size_t first, __u64 unit)
 {
-	__u64 start = run.touches[first].address & -unit;
+	__u64 start = run.samples[first].address & -unit;
 	size_t end = first + 1;
 
-	while (end < run.count && run.touches[end].address - start < unit)
+	while (end < run.count && run.samples[end].address - start < unit)
 		end++;
 	return end - first;
 }
@@ -63,7 +63,7 @@ static struct census take_census(struct run run, __u64 unit)
  */
 static bool has_seen_most(const struct census *census)
 {
-	return census->touches >= MIN_TOUCHES && census->once * 10 <= census->touches;
+	return census->samples >= MIN_SAMPLES && census->once * 10 <= census->samples;
 }
 
 /*
@@ -96,7 +96,7 @@ static bool narrow(double *bytes, const struct census *census, __u64 unit, int m
 		return true;
 	}
 	if (census->twice <= expected + 2 * sqrt(expected) + 1)
-		return census->touches >= MIN_TOUCHES &&
+		return census->samples >= MIN_SAMPLES &&
 		       (expected >= min_repeats / 2.0 || unseen < census->distinct);
 	if (census->twice < min_repeats)
 		return false;
@@ -113,7 +113,7 @@ static bool has_long_tail(const struct census *census)
 {
 	double often = census->distinct - census->once - census->twice, rate, expected;
 
-	if (census->once * 3 <= census->touches)
+	if (census->once * 3 <= census->samples)
 		return false;
 	rate = 2 * (census->twice + 1) / census->once;
 	expected = census->once * (expm1(rate) - rate - rate * rate / 2) / rate;
@@ -135,19 +135,19 @@ static struct census take_line_census(struct run run, unsigned int line_size)
 {
 	size_t lines = PAGE / line_size, threshold;
 	g_autofree size_t *counts = g_new0(size_t, lines), *sorted = NULL;
-	g_autofree struct mt_touch *touches = g_new(struct mt_touch, run.count);
+	g_autofree struct mt_addr_sample *samples = g_new(struct mt_addr_sample, run.count);
 	struct census all = take_census(run, line_size);
-	struct run rest = { touches };
+	struct run rest = { samples };
 
 	if (has_seen_most(&all))
 		return all;
 	for (size_t i = 0; i < run.count; i++)
-		counts[run.touches[i].address % PAGE / line_size]++;
+		counts[run.samples[i].address % PAGE / line_size]++;
 	sorted = g_memdup2(counts, lines * sizeof(*counts));
 	threshold = hot_threshold(sorted, lines);
 	for (size_t i = 0; i < run.count; i++)
-		if (counts[run.touches[i].address % PAGE / line_size] <= threshold)
-			touches[rest.count++] = run.touches[i];
+		if (counts[run.samples[i].address % PAGE / line_size] <= threshold)
+			samples[rest.count++] = run.samples[i];
 	return rest.count * 10 < run.count ? all : take_census(rest, line_size);
 }
 
@@ -155,8 +155,8 @@ static struct mt_size size_of(struct run run, unsigned int line_size)
 {
 	struct census blocks = take_census(run, BLOCK), pages = take_census(run, PAGE);
 	struct census lines = take_line_census(run, line_size);
-	double bytes = (double)((run.touches[run.count - 1].address & -(__u64)line_size) -
-				(run.touches[0].address & -(__u64)line_size)) +
+	double bytes = (double)((run.samples[run.count - 1].address & -(__u64)line_size) -
+				(run.samples[0].address & -(__u64)line_size)) +
 		       line_size;
 	unsigned int sizing = MT_SIZING_BY_PAGE;
 	size_t inferred = 0;
@@ -177,16 +177,16 @@ static struct mt_size size_of(struct run run, unsigned int line_size)
 	}
 
 	for (size_t i = 0; i < run.count; i++)
-		inferred += run.touches[i].inferred;
+		inferred += run.samples[i].inferred;
 	if (2 * inferred > run.count)
 		sizing |= MT_SIZING_INFERRED;
 	return (struct mt_size){ bytes, sizing };
 }
 
-/* Moves the touches of hot units to the front, keeping both parts in order. Returns how many. */
+/* Moves the samples of hot units to the front, keeping both parts in order. Returns how many. */
 static size_t peel(struct run run, __u64 unit)
 {
-	g_autofree struct mt_touch *cold = g_new(struct mt_touch, run.count);
+	g_autofree struct mt_addr_sample *cold = g_new(struct mt_addr_sample, run.count);
 	g_autofree size_t *counts = g_new(size_t, run.count);
 	size_t nr_units = 0, nr_hot = 0, nr_cold = 0, threshold;
 
@@ -196,11 +196,11 @@ static size_t peel(struct run run, __u64 unit)
 
 	for (size_t i = 0, seen; i < run.count; i += seen) {
 		seen = in_same_unit(run, i, unit);
-		memmove(seen > threshold ? run.touches + nr_hot : cold + nr_cold, run.touches + i,
+		memmove(seen > threshold ? run.samples + nr_hot : cold + nr_cold, run.samples + i,
 			seen * sizeof(*cold));
 		*(seen > threshold ? &nr_hot : &nr_cold) += seen;
 	}
-	memcpy(run.touches + nr_hot, cold, nr_cold * sizeof(*cold));
+	memcpy(run.samples + nr_hot, cold, nr_cold * sizeof(*cold));
 	return nr_hot;
 }
 
@@ -209,7 +209,7 @@ static double cost_of(struct run run)
 	double cost = 0;
 
 	for (size_t i = 0; i < run.count; i++)
-		cost += run.touches[i].cost;
+		cost += run.samples[i].cost;
 	return cost;
 }
 
@@ -222,11 +222,11 @@ static struct run split_off_coldest(struct run *run, unsigned int line_size)
 	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
 		size_t nr_hot = peel(cold, units[i]);
 
-		cold.touches += nr_hot;
+		cold.samples += nr_hot;
 		cold.count -= nr_hot;
 	}
 	run->count -= cold.count;
-	qsort(run->touches, run->count, sizeof(*run->touches), by_address);
+	qsort(run->samples, run->count, sizeof(*run->samples), by_address);
 	return cold;
 }
 
@@ -254,15 +254,15 @@ static void add_up(struct mt_working_set *set, const struct mt_layer *alone)
 	}
 }
 
-void mt_working_set__estimate(struct mt_working_set *set, struct mt_touch *touches, size_t count,
-			      unsigned int line_size)
+void mt_working_set__estimate(struct mt_working_set *set, struct mt_addr_sample *samples,
+			      size_t count, unsigned int line_size)
 {
 	struct mt_layer layers[MT_MAX_LAYERS];
-	struct run rest = { touches, count };
+	struct run rest = { samples, count };
 	double cost = cost_of(rest);
 
 	line_size = MIN(line_size, PAGE);
-	qsort(touches, count, sizeof(*touches), by_address);
+	qsort(samples, count, sizeof(*samples), by_address);
 	for (set->nr_layers = 0; rest.count; set->nr_layers++) {
 		struct run layer = rest;
 
@@ -275,43 +275,4 @@ void mt_working_set__estimate(struct mt_working_set *set, struct mt_touch *touch
 	}
 	add_up(set, layers);
 	set->size.bytes = (set->size.bytes + line_size - 1) / line_size * line_size;
-}
-
-static void halve(struct mt_reservoir *reservoir, GRand *random)
-{
-	GArray *kept = g_array_new(FALSE, FALSE, sizeof(struct mt_touch));
-
-	for (unsigned int i = 0; i < reservoir->touches->len; i++)
-		if (g_rand_boolean(random))
-			g_array_append_val(kept,
-					   g_array_index(reservoir->touches, struct mt_touch, i));
-	g_array_unref(reservoir->touches);
-	reservoir->touches = kept;
-	reservoir->halvings++;
-}
-
-void mt_reservoir__shrink(struct mt_reservoir *reservoir, unsigned int limit, GRand *random)
-{
-	while (mt_reservoir__count(reservoir) > limit)
-		halve(reservoir, random);
-}
-
-void mt_reservoir__add(struct mt_reservoir *reservoir, const struct mt_touch *touch, __u64 times,
-		       unsigned int limit, GRand *random)
-{
-	double chance = g_rand_double(random);
-
-	if (!reservoir->touches)
-		reservoir->touches = g_array_new(FALSE, FALSE, sizeof(*touch));
-	while (reservoir->touches->len + floor(ldexp(times, -(int)reservoir->halvings) + chance) >
-	       limit)
-		halve(reservoir, random);
-	for (__u64 kept = ldexp(times, -(int)reservoir->halvings) + chance; kept; kept--)
-		g_array_append_val(reservoir->touches, *touch);
-}
-
-void mt_reservoir__clear(struct mt_reservoir *reservoir)
-{
-	g_clear_pointer(&reservoir->touches, g_array_unref);
-	reservoir->halvings = 0;
 }

@@ -239,7 +239,7 @@ static void append_state(GString *text, const struct mt_totals *totals)
 	struct metric info = { text, "memtrace_info", "gauge",
 			       "The source in use, and the version." };
 	g_autofree char *labels = g_strdup_printf("source=\"%s\",version=\"" MT_VERSION "\"",
-						  mt_source_names[latest->source]);
+						  mt_source_names[latest->info.id]);
 
 	add_count(&info, "", labels, "", 1);
 	add_single(text, "memtrace_overhead_seconds_total",

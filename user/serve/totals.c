@@ -138,9 +138,9 @@ static void add_row(struct mt_totals *totals, struct mt_cgroup_totals *account,
 {
 	__u64 op = mt_row__number(row, MT_DIM_OP), level = mt_row__number(row, MT_DIM_LEVEL);
 
-	if (totals->latest->source == MT_SOURCE_TIMER) {
+	if (totals->latest->info.unit == MT_UNIT_NS) {
 		add_time(account, row);
-	} else if (totals->latest->source == MT_SOURCE_FAULTS) {
+	} else if (totals->latest->info.unit == MT_UNIT_FAULTS) {
 		bool major = g_str_has_prefix(mt_row__text(row, MT_DIM_EVENT) ?: "", "major");
 
 		account->faults[major ? MT_FAULT_MAJOR : MT_FAULT_MINOR] += row->cell.events;
@@ -220,7 +220,8 @@ void mt_totals__add(struct mt_totals *totals, struct mt_profile *profile, __u64 
 
 	mt_profile__free(totals->latest);
 	totals->latest = profile;
-	add_cgroups(totals, mt_profile__tally(profile, period_tally.name), now_ns);
+	add_cgroups(totals, mt_profile__get(profile, &period_tally), now_ns);
+	g_ptr_array_set_size(profile->estimates, 0);
 	g_ptr_array_set_size(profile->tallies, 0);
 
 	for (enum mt_count count = 0; count < MT_NR_COUNTS; count++)

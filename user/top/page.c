@@ -24,13 +24,7 @@ static const struct {
 	{ "top-lines", "source line", "Source lines", FUNCTION | MT_DIM(SRCLINE) },
 };
 
-static const struct mt_tally_spec sets_tally = {
-	.name = MT_TALLY_FUNCTION_SETS,
-	.dims = SIZED_BY | MT_DIMS_SIZE,
-	.required = MT_DIMS_SIZE,
-	.max_rows = MAX_ROWS,
-	.needs = MT_HAS_ACTIVITY,
-};
+static const struct mt_tally_spec sets_tally = { MT_FUNCTION_SETS, .needs = MT_HAS_ACTIVITY };
 
 static struct mt_tally_spec spec_of(enum mt_depth depth)
 {
@@ -63,8 +57,10 @@ static bool wants_row(const struct mt_row *row, const void *context)
 
 void mt_top_page__drop_lines(GPtrArray *periods)
 {
+	struct mt_tally_spec spec = spec_of(MT_DEPTH_LINES);
+
 	mt_for_each(struct mt_profile, period, periods)
-		g_ptr_array_remove(period->tallies, (void *)tally_of(period, MT_DEPTH_LINES));
+		g_ptr_array_remove(period->tallies, mt_profile__observed(period, &spec));
 }
 
 void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
@@ -156,14 +152,14 @@ static unsigned int first_recent(const GPtrArray *periods)
 }
 
 /* Gives page->recent that tally, of the rows on the trail; NULL if the source has none. */
-static struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *periods,
-				   const struct mt_trail *trail, struct mt_tally_spec spec)
+static const struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *periods,
+					 const struct mt_trail *trail, struct mt_tally_spec spec)
 {
 	struct mt_tally *sum = NULL;
 	union mt_label labels[MT_NR_DIMS];
 
 	for (unsigned int i = first_recent(periods); i < periods->len; i++) {
-		const struct mt_tally *tally = mt_profile__get(periods->pdata[i], &spec);
+		const struct mt_tally *tally = mt_profile__observed(periods->pdata[i], &spec);
 
 		if (!tally)
 			continue;
@@ -178,7 +174,7 @@ static struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArray *pe
 			mt_cell__add(mt_tally__cell(sum, labels), &row->cell);
 		}
 	}
-	return sum;
+	return mt_profile__get(page->recent, &spec);
 }
 
 /* The counts of the recent periods, without any tally. */

@@ -1,40 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "profile/host.h"
 #include "view/sizes.h"
 
 const struct mt_tally_spec mt_function_sets = { MT_FUNCTION_SETS };
 
 const struct mt_tally_spec mt_site_sets = {
-	.name = MT_TALLY_SITE_SETS,
+	.name = "site-sets",
 	.dims = MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(OFFSET) | MT_DIMS_SIZE,
-	.required = MT_DIMS_SIZE,
-	.max_rows = 8192,
+	MT_FROM_ADDRESSES(mt_site_sets__estimate),
 };
 
 const struct mt_tally_spec mt_set_layers = {
-	.name = MT_TALLY_SET_LAYERS,
+	.name = "set-layers",
 	.dims = MT_DIMS_CGROUP | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE,
-	.required = MT_DIMS_SIZE,
-	.max_rows = 16384,
 	.needs = MT_HAS_ACTIVITY,
+	MT_FROM_ADDRESSES(mt_set_layers__estimate),
 };
 
 struct mt_caches mt_caches__of(const struct mt_profile *profile)
 {
-	struct mt_caches caches = { .assumed = true };
-	const json_t *cache;
-	size_t i;
+	struct mt_caches caches = {};
 
-	json_array_foreach(json_object_get(profile->facts, "caches"), i, cache) {
-		json_int_t level = json_integer_value(json_object_get(cache, "level"));
-		json_int_t bytes = json_integer_value(json_object_get(cache, "bytes"));
-
-		if (level < 1 || level > MT_FITS_NO_CACHE || bytes <= 0)
-			continue;
-		caches.bytes[level - 1] = bytes;
-		caches.last = MAX(caches.last, level - 1);
-		caches.assumed = false;
+	for (enum mt_fit fit = MT_FITS_L1; fit < MT_FITS_NO_CACHE; fit++) {
+		caches.bytes[fit] = mt_host__cache_bytes(profile, (int)fit + 1);
+		if (caches.bytes[fit])
+			caches.last = fit;
 	}
-	if (caches.assumed)
+	if (!caches.bytes[caches.last])
 		return (struct mt_caches){ { 32 << 10, 1 << 20, 32 << 20 }, MT_FITS_L3, true };
 	return caches;
 }

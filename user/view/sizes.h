@@ -4,13 +4,13 @@
 #ifndef MT_SIZES_H
 #define MT_SIZES_H
 
-#include "profile/working_set.h"
+#include "profile/function_sets.h"
 #include "view/report.h"
 
-#define MT_FUNCTION_SETS                                                  \
-	.name = MT_TALLY_FUNCTION_SETS,                                   \
-	.dims = MT_DIM(OWNER) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE, \
-	.required = MT_DIMS_SIZE, .max_rows = 16384
+#define MT_FUNCTION_SETS                                                                \
+	.name = "function-sets",                                                        \
+	.dims = MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIMS_SIZE, \
+	MT_FROM_ADDRESSES(mt_function_sets__estimate)
 
 extern const struct mt_tally_spec mt_function_sets, mt_site_sets, mt_set_layers;
 

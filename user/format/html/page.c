@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/format.h"
 #include "format/html/html.h"
+#include "profile/host.h"
 
 #define EMBED(name, path)                                                                       \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
@@ -53,19 +54,16 @@ static void put_head(FILE *file)
 		hash, mt_page_style);
 }
 
-static void put_machine(FILE *file, const json_t *facts)
+static void put_machine(FILE *file, const struct mt_profile *profile)
 {
-	const char *cpu = json_string_value(json_object_get(facts, "cpu"));
-	const json_t *caches = json_object_get(facts, "caches");
-	g_autoptr(GString) line = g_string_new(cpu);
+	g_autoptr(GString) line = g_string_new(mt_host__cpu(profile));
 
-	for (size_t i = 0; i < json_array_size(caches); i++) {
-		const json_t *cache = json_array_get(caches, i);
-		g_autofree char *size =
-			mt_text__bytes(json_integer_value(json_object_get(cache, "bytes")));
+	for (int level = 1; level <= MT_CACHE_LEVELS; level++) {
+		g_autofree char *size = mt_text__bytes(mt_host__cache_bytes(profile, level));
 
-		g_string_append_printf(line, "%sL%lld %s", line->len ? " · " : "",
-				       json_integer_value(json_object_get(cache, "level")), size);
+		if (mt_host__cache_bytes(profile, level))
+			g_string_append_printf(line, "%sL%d %s", line->len ? " · " : "", level,
+					       size);
 	}
 	if (line->len)
 		mt_html__element(file, "p", "machine", line->str);
@@ -83,7 +81,7 @@ static void put_banner(FILE *file, const struct mt_report *report)
 		mt_html__element(file, "p",
 				 mt_words__has_losses(report->profile) ? "trust losses" : "trust",
 				 status);
-		put_machine(file, report->profile->facts);
+		put_machine(file, report->profile);
 	}
 	fputs("</header>\n", file);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 #include "base/error.h"
+#include "profile/host.h"
 #include "profile/merge.h"
 #include "view/cpu_time.h"
 #include "view/diff/runs.h"
@@ -246,12 +247,11 @@ static void note(struct mt_runs *runs, const char *text)
 static void note_caveats(struct mt_runs *runs, const struct run *run,
 			 const struct mt_profile *profile)
 {
-	const json_t *cpu = json_object_get(profile->facts, "cpu");
-	const json_t *first_cpu = json_object_get(runs->first->facts, "cpu");
+	const char *cpu = mt_host__cpu(profile), *first_cpu = mt_host__cpu(runs->first);
 
 	mt_for_each(char, text, profile->notes)
 		note(runs, text);
-	if (cpu && first_cpu && !json_equal(cpu, first_cpu))
+	if (cpu && first_cpu && !g_str_equal(cpu, first_cpu))
 		note(runs, "The runs are from different CPU models, which can be the cause of any "
 			   "change.");
 	if (mt_profile__has(profile, MT_HAS_CGROUP) != mt_profile__has(runs->first, MT_HAS_CGROUP))

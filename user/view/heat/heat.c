@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* heat: how much memory is hot, and where it is over time. */
 #include <math.h>
-#include "profile/sightings.h"
+#include "base/error.h"
+#include "profile/gauge.h"
+#include "profile/pages.h"
 #include "view/heat/map.h"
 #include "view/measures.h"
 #include "view/rows.h"
@@ -10,27 +12,10 @@
 
 #define MAPS 3
 
-enum {
-	OWNERS,
-	SIGHTINGS,
-	RESIDENT,
-	NR_TALLIES
-};
-
-static const struct mt_tally_spec specs[NR_TALLIES] = {
-	[OWNERS] = { .name = "heat-owners",
-		     .dims = MT_DIM(OWNER) | MT_DIM(OP) | MT_DIM(LEVEL),
-		     .max_rows = 20000 },
-	[SIGHTINGS] = { .name = MT_TALLY_SIGHTINGS,
-			.dims = MT_DIMS_SIGHTING,
-			.kept = MT_DIM(OWNER),
-			.required = MT_DIM(PAGE_SPOT),
-			.max_rows = 2 * MT_MAX_SIGHTINGS },
-	[RESIDENT] = { .name = "heat-resident",
-		       .dims = MT_DIM(OWNER) | MT_DIM(PID) | MT_DIM(RESIDENT),
-		       .kept = MT_DIM(OWNER),
-		       .required = MT_DIM(RESIDENT),
-		       .max_rows = 20000 },
+static const struct mt_tally_spec owners_tally = {
+	.name = "heat-owners",
+	.dims = MT_DIM(OWNER) | MT_DIM(OP) | MT_DIM(LEVEL),
+	.max_rows = 20000,
 };
 
 static const unsigned int percents[] = { 50, 90, 99 };
@@ -38,7 +23,7 @@ static const unsigned int percents[] = { 50, 90, 99 };
 struct heat {
 	struct mt_report *report;
 	const struct mt_request *request;
-	const struct mt_tally *gathered[NR_TALLIES];
+	const struct mt_tally *owners, *pages, *resident;
 	enum mt_op op; /* of the samples that count; MT_NR_OPS for all */
 	const char *basis, *subject;
 	bool folded;
@@ -59,16 +44,17 @@ static bool counts_faults(const struct heat *heat)
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	g_array_append_vals(wanted->tallies, specs, NR_TALLIES);
+	g_array_append_vals(wanted->tallies, &owners_tally, 1);
+	g_array_append_vals(wanted->tallies, &mt_page_samples, 1);
+	g_array_append_vals(wanted->tallies, &mt_gauge_resident.spec, 1);
 }
 
-/* PEBS and POWER sample each op with an event of its own, so their periods do not add up. */
 static void choose_basis(struct heat *heat)
 {
 	const struct mt_profile *profile = heat->report->profile;
 	struct mt_breakdown whole;
 
-	mt_breakdown__of(&whole, heat->gathered[OWNERS]->rows);
+	mt_breakdown__of(&whole, heat->owners->rows);
 	heat->op = MT_NR_OPS;
 	heat->basis = heat->subject = "accesses";
 	if (profile->info.unit == MT_UNIT_NS) {
@@ -88,14 +74,14 @@ static void choose_basis(struct heat *heat)
 	}
 }
 
-static GPtrArray *select_sightings(struct heat *heat)
+static GPtrArray *select_samples(struct heat *heat)
 {
 	GPtrArray *rows = g_ptr_array_new();
 
-	mt_for_each_row(row, heat->gathered[SIGHTINGS]) {
+	mt_for_each_row(row, heat->pages) {
 		if (heat->op != MT_NR_OPS && mt_row__number(row, MT_DIM_OP) != heat->op)
 			continue;
-		if (mt_label__known(mt_row__label(row, MT_DIM_PAGE_SPOT)) &&
+		if (mt_label__known(mt_row__label(row, MT_DIM_PAGE_ID)) &&
 		    mt_label__known(mt_row__label(row, MT_DIM_MOMENT)) && row->cell.samples)
 			g_ptr_array_add(rows, row);
 		else
@@ -105,41 +91,32 @@ static GPtrArray *select_sightings(struct heat *heat)
 }
 
 /* The sum of each process's peak. */
-static __u64 resident_bytes(const GPtrArray *readings)
+static __u64 resident_bytes(const GPtrArray *processes)
 {
-	g_autoptr(GHashTable) peaks = g_hash_table_new(NULL, NULL);
-	__u64 sum = 0;
+	double sum = 0;
 
-	mt_for_each(struct mt_row, row, readings) {
-		void *pid = GSIZE_TO_POINTER(mt_row__number(row, MT_DIM_PID));
-		__u64 peak = GPOINTER_TO_SIZE(g_hash_table_lookup(peaks, pid));
-		__u64 bytes = mt_row__number(row, MT_DIM_RESIDENT);
-
-		if (bytes <= peak || bytes >= MT_OTHER)
-			continue;
-		sum += bytes - peak;
-		g_hash_table_insert(peaks, pid, GSIZE_TO_POINTER(bytes));
-	}
-	return sum ?: MT_UNKNOWN;
+	mt_for_each(struct mt_row, process, processes)
+		sum += fmax(mt_gauge__value(&mt_gauge_resident, &process->cell), 0);
+	return sum >= 1 && sum < 0x1p63 ? (__u64)sum : MT_UNKNOWN;
 }
 
-static struct hot_set estimate(const struct heat *heat, const GPtrArray *sightings,
+static struct hot_set estimate(const struct heat *heat, const GPtrArray *samples,
 			       const GPtrArray *readings)
 {
-	g_autoptr(MtTally) spots = mt_rows__group(sightings, MT_DIM(PAGE_SPOT));
+	g_autoptr(MtTally) ids = mt_rows__group(samples, MT_DIM(PAGE_ID));
 	g_autoptr(GArray) pages = g_array_new(FALSE, FALSE, sizeof(struct mt_hot_page));
 	struct hot_set hot = { .resident = resident_bytes(readings) };
 
-	mt_for_each(struct mt_row, row, sightings) {
+	mt_for_each(struct mt_row, row, samples) {
 		hot.samples += row->cell.samples;
 		hot.events += row->cell.events;
 		if (mt_row__number(row, MT_DIM_ACTIVITY) == MT_ACTIVITY_MEMORY_INFERRED)
 			hot.inferred += row->cell.samples;
 	}
-	mt_rows__sort_by(spots->rows, MT_DIM_PAGE_SPOT);
-	mt_for_each_row(spot, spots) {
-		struct mt_hot_page page = { mt_row__number(spot, MT_DIM_PAGE_SPOT),
-					    MAX(spot->cell.samples, 1), MAX(spot->cell.events, 1) };
+	mt_rows__sort_by(ids->rows, MT_DIM_PAGE_ID);
+	mt_for_each_row(id, ids) {
+		struct mt_hot_page page = { mt_row__number(id, MT_DIM_PAGE_ID),
+					    MAX(id->cell.samples, 1), MAX(id->cell.events, 1) };
 
 		g_array_append_val(pages, page);
 	}
@@ -246,38 +223,37 @@ static void tell(const struct heat *heat, const struct mt_row *owner, const stru
 			"");
 }
 
-static double sized_events(const struct mt_row *owner, const void *sightings_of)
+static double sized_events(const struct mt_row *owner, const void *samples_of)
 {
 	double events = 0;
 
-	mt_for_each(struct mt_row, row,
-		    (GPtrArray *)g_hash_table_lookup((void *)sightings_of, owner))
+	mt_for_each(struct mt_row, row, (GPtrArray *)g_hash_table_lookup((void *)samples_of, owner))
 		events += row->cell.events;
 	return events;
 }
 
-static void add_owners(const struct heat *heat, GPtrArray *sightings)
+static void add_owners(const struct heat *heat, GPtrArray *samples)
 {
-	g_autoptr(MtTally) owners = mt_tally__group(heat->gathered[OWNERS], MT_DIM(OWNER));
-	g_autoptr(GHashTable) sightings_of = mt_rows__members(sightings, owners);
-	g_autoptr(GHashTable) readings_of = mt_tally__members(heat->gathered[RESIDENT], owners);
+	g_autoptr(MtTally) owners = mt_tally__group(heat->owners, MT_DIM(OWNER));
+	g_autoptr(GHashTable) samples_of = mt_rows__members(samples, owners);
+	g_autoptr(GHashTable) readings_of = mt_tally__members(heat->resident, owners);
 	const char *title = mt_report__printf(
 		heat->report, "Hot sets, estimated: the pages that take this much of the %s",
 		heat->subject);
 	struct mt_table *table = mt_report__table(heat->report, "rows", title);
 	__u64 rest = 0;
 
-	mt_tally__sort(owners, sized_events, sightings_of);
+	mt_tally__sort(owners, sized_events, samples_of);
 	mt_for_each_row(owner, owners) {
 		struct hot_set hot;
 
 		if (mt_table__rows(table) &&
 		    (mt_table__rows(table) == heat->request->top ||
-		     (heat->request->for_people && !sized_events(owner, sightings_of)))) {
+		     (heat->request->for_people && !sized_events(owner, samples_of)))) {
 			rest += owner->cell.samples;
 			continue;
 		}
-		hot = estimate(heat, g_hash_table_lookup(sightings_of, owner),
+		hot = estimate(heat, g_hash_table_lookup(samples_of, owner),
 			       g_hash_table_lookup(readings_of, owner));
 		if (!mt_table__rows(table)) {
 			add_curve(heat, owner, &hot);
@@ -291,16 +267,18 @@ static void add_owners(const struct heat *heat, GPtrArray *sightings)
 		add_owner(heat, table, "(other)", rest, NULL);
 	if (!owners->rows->len)
 		mt_table__drop_rows(table);
-	if (!sightings->len)
+	if (!samples->len)
 		table->title = NULL;
 }
 
 static void add_notes(const struct heat *heat)
 {
 	struct mt_report *report = heat->report;
-	__u64 kept = 0;
+	__u64 kept = 0, offered = 0;
 
-	mt_for_each_row(row, heat->gathered[SIGHTINGS])
+	mt_for_each_row(row, mt_profile__get(report->profile, &mt_page_addresses))
+		offered += row->cell.samples;
+	mt_for_each_row(row, heat->pages)
 		kept += row->cell.samples;
 	if (counts_faults(heat))
 		mt_report__note(report, "A fault shows the first touch of a page, not its later "
@@ -309,10 +287,10 @@ static void add_notes(const struct heat *heat)
 		mt_report__note(report,
 				"Sizes include pages that no sample hit, judged by how often pages "
 				"repeat. Memory that is not seen may still be in use.");
-	if (!heat->gathered[RESIDENT]->rows->len)
+	if (!heat->resident->rows->len)
 		mt_report__note(report, "The resident size is left out: it is read while sampling, "
 					"from processes that are still there.");
-	if (json_is_true(json_object_get(report->profile->facts, "sightings_thinned")))
+	if (kept < offered)
 		mt_report__note(
 			report,
 			"To bound memory, the samples were folded into an even choice of %s.",
@@ -325,18 +303,20 @@ static void add_notes(const struct heat *heat)
 
 static int build(struct mt_report *report, const struct mt_request *request)
 {
-	struct heat heat = { report, request };
-	g_autoptr(GPtrArray) sightings = NULL;
-	int err = mt_view__find_tallies(report, specs, NR_TALLIES, heat.gathered);
+	struct heat heat = { report, request, mt_profile__get(report->profile, &owners_tally),
+			     mt_profile__get(report->profile, &mt_page_samples),
+			     mt_profile__get(report->profile, &mt_gauge_resident.spec) };
+	g_autoptr(GPtrArray) samples = NULL;
 
-	if (err)
-		return err;
+	if (!heat.owners || !heat.pages || !heat.resident)
+		return mt_fail(MT_EXIT_FAILURE,
+			       "this profile holds no table for the heat view; save it again");
 	choose_basis(&heat);
 	json_object_set_new(report->fields, "basis", json_string(heat.basis));
-	sightings = select_sightings(&heat);
-	add_owners(&heat, sightings);
-	mt_heat_map__add(report, sightings, MAPS);
-	if (sightings->len)
+	samples = select_samples(&heat);
+	add_owners(&heat, samples);
+	mt_heat_map__add(report, samples, MAPS);
+	if (samples->len)
 		add_notes(&heat);
 	return 0;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include "profile/region.h"
-#include "profile/sightings.h"
+#include "profile/pages.h"
 #include "view/heat/map.h"
 #include "view/rank.h"
 #include "view/rows.h"
@@ -189,13 +189,13 @@ static double events_of(const struct mt_row *row, const void *context)
 	return row->cell.events;
 }
 
-void mt_heat_map__add(struct mt_report *report, const GPtrArray *sightings, unsigned int processes)
+void mt_heat_map__add(struct mt_report *report, const GPtrArray *samples, unsigned int processes)
 {
-	g_autoptr(MtTally) pids = mt_rows__group(sightings, MT_DIM(PID));
-	g_autoptr(GHashTable) members = mt_rows__members(sightings, pids);
+	g_autoptr(MtTally) pids = mt_rows__group(samples, MT_DIM(PID));
+	g_autoptr(GHashTable) members = mt_rows__members(samples, pids);
 	g_autoptr(GArray) bands = g_array_new(FALSE, FALSE, sizeof(struct band));
 	struct mt_table *index = mt_report__table(report, "maps", NULL);
-	struct map map = { report, clock_of(sightings), .bands = bands };
+	struct map map = { report, clock_of(samples), .bands = bands };
 	double events = 0;
 
 	mt_tally__sort(pids, events_of, NULL);

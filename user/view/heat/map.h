@@ -5,7 +5,7 @@
 
 #include "view/report.h"
 
-/* Adds the maps of the busiest processes among @sightings, rows of that tally. */
-void mt_heat_map__add(struct mt_report *report, const GPtrArray *sightings, unsigned int processes);
+/* Adds the maps of the busiest processes among @samples, rows of that tally. */
+void mt_heat_map__add(struct mt_report *report, const GPtrArray *samples, unsigned int processes);
 
 #endif

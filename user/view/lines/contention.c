@@ -6,7 +6,7 @@
 #define LEAST_SLOW_SHARE 0.33
 
 #define OF_LINE \
-	(MT_DIM(LINE_SPOT) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
+	(MT_DIM(LINE_ID) | MT_DIM(LINE) | MT_DIM(OWNER) | MT_DIM(EVIDENCE) | MT_DIM(CHANGED))
 #define OF_USE                                                                            \
 	(OF_LINE | MT_DIM(BYTE) | MT_DIM(PID) | MT_DIM(COMM) | MT_DIM(TID) | MT_DIM(OP) | \
 	 MT_DIM(LOCK) | MT_DIM(DSO) | MT_DIM(REGION) | MT_DIM(VAR) | MT_DIM(FIELD))
@@ -20,7 +20,7 @@ const struct mt_tally_spec mt_line_tallies[MT_NR_LINE_TALLIES] = {
 	[MT_LINE_EVIDENCE] = { .name = "line-evidence",
 			       .dims = OF_LINE,
 			       .kept = OF_LINE & ~MT_DIM(CHANGED),
-			       .required = MT_DIM(LINE_SPOT) | MT_DIM(EVIDENCE),
+			       .required = MT_DIM(LINE_ID) | MT_DIM(EVIDENCE),
 			       .max_rows = 20000 },
 	[MT_LINE_DETAILS] = { .name = "line-details",
 			      .dims = OF_USE | MT_DIM(SYM) | MT_DIM(SRCLINE),
@@ -55,13 +55,13 @@ static struct mt_tally *by_whole_lines(const struct mt_contention *contention,
 
 	mt_for_each_row(row, tally) {
 		mt_row__labels(row, labels);
-		if (!mt_label__known(labels[MT_DIM_LINE_SPOT]) ||
+		if (!mt_label__known(labels[MT_DIM_LINE_ID]) ||
 		    ((row->dims & MT_DIM(BYTE)) && labels[MT_DIM_BYTE].number >= contention->size))
 			continue;
 		labels[MT_DIM_BYTE].number =
-			(labels[MT_DIM_BYTE].number + labels[MT_DIM_LINE_SPOT].number) %
+			(labels[MT_DIM_BYTE].number + labels[MT_DIM_LINE_ID].number) %
 			contention->size;
-		labels[MT_DIM_LINE_SPOT].number &= -(__u64)contention->size;
+		labels[MT_DIM_LINE_ID].number &= -(__u64)contention->size;
 		if (mt_label__known(labels[MT_DIM_LINE]))
 			labels[MT_DIM_LINE].number &= -(__u64)contention->size;
 		mt_cell__add(mt_tally__cell(whole, labels), &row->cell);
@@ -151,7 +151,7 @@ static int worst_first(const void *a, const void *b)
 int mt_contention__find(struct mt_contention *contention, const struct mt_profile *profile,
 			const struct mt_tally **tallies, unsigned int size)
 {
-	__u64 gathered = json_integer_value(json_object_get(profile->facts, "gathered_line_size"));
+	__u64 gathered = profile->line_size;
 
 	contention->by_watches = mt_profile__has(profile, MT_HAS_ACTIVITY);
 	contention->size = size ?: gathered;
@@ -167,9 +167,9 @@ int mt_contention__find(struct mt_contention *contention, const struct mt_profil
 	contention->evidence = by_whole_lines(contention, tallies[MT_LINE_EVIDENCE]);
 	contention->details = by_whole_lines(contention, tallies[MT_LINE_DETAILS]);
 	contention->evidence_of =
-		mt_ranking__new(profile, contention->evidence->rows, MT_DIM(LINE_SPOT), 0);
+		mt_ranking__new(profile, contention->evidence->rows, MT_DIM(LINE_ID), 0);
 	contention->details_of =
-		mt_ranking__new(profile, contention->details->rows, MT_DIM(LINE_SPOT), 0);
+		mt_ranking__new(profile, contention->details->rows, MT_DIM(LINE_ID), 0);
 	contention->lines = g_ptr_array_new_with_free_func(g_free);
 	mt_tally__sort(contention->evidence_of->groups, NULL, NULL);
 	mt_for_each_row(found, contention->evidence_of->groups) {

@@ -209,7 +209,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 		account_for_watches(&contention, report);
 	add_notes(&contention, report, request->top,
 		  contention.passed_over +
-			  mt_tally__folded(tallies[MT_LINE_DETAILS], MT_DIM(LINE_SPOT)));
+			  mt_tally__folded(tallies[MT_LINE_DETAILS], MT_DIM(LINE_ID)));
 	return 0;
 }
 

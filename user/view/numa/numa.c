@@ -173,19 +173,15 @@ static void add_rows(const struct mt_numa *numa, const struct mt_tally *tally, u
 static void add_nodes(const struct mt_numa *numa)
 {
 	struct mt_table *table = mt_report__table(numa->report, "nodes", NULL);
-	json_t *node;
-	size_t i;
 
-	json_array_foreach(json_object_get(numa->report->profile->facts, "nodes"), i, node) {
-		__u32 number = json_integer_value(json_object_get(node, "node"));
-		const json_t *bytes = json_object_get(node, "bytes");
+	for (unsigned int i = 0; i < mt_host__nr_nodes(numa->report->profile); i++) {
+		struct mt_node node = mt_host__node(numa->report->profile, i);
 
 		mt_table__add_row(table);
-		mt_put_id(table, "node", NULL, number);
-		mt_put_text(table, "cpus", NULL, mt_numa__cpus_of(numa, number));
-		mt_put_bytes(table, "bytes", NULL,
-			     bytes ? (__u64)json_integer_value(bytes) : MT_UNKNOWN);
-		mt_put_flag(table, "is_tier", NULL, mt_numa__is_tier(numa, number));
+		mt_put_id(table, "node", NULL, node.number);
+		mt_put_text(table, "cpus", NULL, node.cpus);
+		mt_put_bytes(table, "bytes", NULL, node.bytes);
+		mt_put_flag(table, "is_tier", NULL, mt_numa__is_tier(numa, node.number));
 	}
 }
 

@@ -3,6 +3,7 @@
 #ifndef MT_NUMA_H
 #define MT_NUMA_H
 
+#include "profile/host.h"
 #include "view/measures.h"
 
 #define MT_MATRIX_COLUMNS 8
@@ -28,7 +29,7 @@ struct mt_traffic {
 
 struct mt_numa {
 	struct mt_report *report;
-	GHashTable *nodes; /* from a node's number to its facts */
+	GHashTable *nodes; /* from a node's number to its index, plus 1 */
 	struct mt_ranking *all;
 	bool tells_levels; /* then a sample that tells none is most likely a cache hit */
 	const char *subject;

@@ -17,8 +17,9 @@ const struct mt_tally_spec mt_numa_tallies[] = {
 
 const char *mt_numa__cpus_of(const struct mt_numa *numa, __u64 node)
 {
-	return json_string_value(
-		json_object_get(g_hash_table_lookup(numa->nodes, GSIZE_TO_POINTER(node)), "cpus"));
+	size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(numa->nodes, GSIZE_TO_POINTER(node)));
+
+	return place ? mt_host__node(numa->report->profile, place - 1).cpus : NULL;
 }
 
 bool mt_numa__is_tier(const struct mt_numa *numa, __u64 node)
@@ -67,13 +68,11 @@ struct mt_numa mt_numa__of(struct mt_report *report, const struct mt_tally *by_o
 {
 	struct mt_numa numa = { report, g_hash_table_new(NULL, NULL),
 				mt_ranking__new(report->profile, by_owner->rows, 0, 0) };
-	json_t *node;
-	size_t i;
 
-	json_array_foreach(json_object_get(report->profile->facts, "nodes"), i, node)
-		g_hash_table_insert(
-			numa.nodes,
-			GUINT_TO_POINTER(json_integer_value(json_object_get(node, "node"))), node);
+	for (size_t i = 0; i < mt_host__nr_nodes(report->profile); i++)
+		g_hash_table_insert(numa.nodes,
+				    GUINT_TO_POINTER(mt_host__node(report->profile, i).number),
+				    GSIZE_TO_POINTER(i + 1));
 	mt_for_each_row(row, by_owner)
 		numa.tells_levels |= mt_ranking__counts(numa.all, row) &&
 				     mt_row__number(row, MT_DIM_LEVEL) < MT_LEVEL_UNKNOWN;

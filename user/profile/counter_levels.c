@@ -2,7 +2,22 @@
 #include <math.h>
 #include <string.h>
 #include "arch/counters.h"
-#include "gather/estimate.h"
+#include "profile/counter_levels.h"
+
+void mt_counter_levels__scale(const struct mt_profile *profile, struct mt_tally *by_event)
+{
+	for (unsigned int i = 0; i < profile->events->len; i++) {
+		const struct mt_profile_event *event = mt_profile__event_at(profile, i);
+
+		mt_for_each_row(row, by_event) {
+			if (!(event->running_share > 0) ||
+			    g_strcmp0(mt_row__text(row, MT_DIM_EVENT), event->meaning.name) != 0)
+				continue;
+			row->cell.events = llround((double)row->cell.events / event->running_share);
+			row->cell.period_squares /= pow(event->running_share, 2);
+		}
+	}
+}
 
 /* Returns the levels that had a counter running on that type of core. */
 static __u32 add_up(const struct mt_profile *profile, const char *core_type,
@@ -20,8 +35,8 @@ static __u32 add_up(const struct mt_profile *profile, const char *core_type,
 		mt_for_each(struct mt_row, row, members) {
 			if (g_strcmp0(mt_row__text(row, MT_DIM_EVENT), event->meaning.name) != 0)
 				continue;
-			sum->events += row->cell.events / event->running_share;
-			sum->variance += row->cell.period_squares / pow(event->running_share, 2);
+			sum->events += row->cell.events;
+			sum->variance += row->cell.period_squares;
 		}
 	}
 	return counted;
@@ -59,7 +74,15 @@ static void estimate_group(const struct mt_profile *profile, const struct mt_row
 	struct mt_estimate served[MT_NR_LEVELS] = { 0 };
 	enum mt_level busiest = MT_LEVEL_UNKNOWN;
 	union mt_label labels[MT_NR_DIMS];
+	__u64 samples = 0;
 
+	mt_row__labels(group, labels);
+	/* Version 1 saved the estimates themselves. */
+	mt_for_each(struct mt_row, row, members)
+		if (mt_row__number(row, MT_DIM_EVENT) == MT_UNKNOWN)
+			mt_cell__add(mt_tally__cell(result, labels), &row->cell);
+		else
+			samples += row->cell.samples;
 	for (unsigned int i = 0; i < profile->events->len; i++)
 		if (is_first_of_its_core_type(profile, i))
 			add_core_type(profile, mt_profile__event_at(profile, i)->meaning.core_type,
@@ -67,10 +90,9 @@ static void estimate_group(const struct mt_profile *profile, const struct mt_row
 	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++)
 		if (served[level].events > served[busiest].events)
 			busiest = level;
-	mt_row__labels(group, labels);
 	for (enum mt_level level = 0; level < MT_NR_LEVELS; level++) {
 		struct mt_cell cell = {
-			.samples = level == busiest ? group->cell.samples : 0,
+			.samples = level == busiest ? samples : 0,
 			.events = llround(served[level].events),
 			.period_squares = served[level].variance,
 		};
@@ -92,18 +114,15 @@ static __u64 blurred_dims(__u64 dims)
 	return MT_DIM(INLINED) | MT_DIM(SRCLINE) | MT_DIM(OFFSET) | MT_DIM(INSN);
 }
 
-struct mt_tally *mt_estimate__levels(const struct mt_profile *profile, struct mt_tally *tally,
-				     const struct mt_tally_spec *spec)
+void mt_counter_levels__estimate(const struct mt_profile *profile, const struct mt_tally *by_event,
+				 struct mt_tally *result)
 {
-	g_autoptr(MtTally) by_event = tally;
 	__u64 dims = by_event->spec.dims, blurred = blurred_dims(dims);
 	g_autoptr(MtTally) groups = mt_tally__group(by_event, dims & ~(MT_DIM(EVENT) | blurred));
 	g_autoptr(GHashTable) members = mt_tally__members(by_event, groups);
-	struct mt_tally *result = mt_tally__new(spec);
 
 	if (by_event->spec.required & blurred)
-		return result;
+		return;
 	mt_for_each_row(group, groups)
 		estimate_group(profile, group, g_hash_table_lookup(members, group), result);
-	return result;
 }

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "account.h"
+#include "gather/draft.h"
+#include "profile/gauge.h"
+
+#define READING_SLOTS 4096
+
+struct last_reading {
+	__u64 subject, time_ns;
+	double value;
+};
+
+struct mt_draft {
+	struct mt_tally_spec spec;
+	__u64 deferred;
+	struct mt_tally *tally;
+	GRand *random;
+	unsigned int new_addresses;
+	struct last_reading *last; /* READING_SLOTS of them, if there is a gauge to read */
+};
+
+static struct mt_tally *new_tally(const struct mt_draft *draft)
+{
+	struct mt_tally *tally = mt_tally__new(&draft->spec);
+
+	tally->text_dims &= ~draft->deferred;
+	return tally;
+}
+
+struct mt_draft *mt_draft__new(const struct mt_tally_spec *spec, __u64 deferred, bool live)
+{
+	struct mt_draft *draft = g_new0(struct mt_draft, 1);
+
+	draft->spec = *spec;
+	draft->deferred = deferred;
+	draft->tally = new_tally(draft);
+	/* The same recording gives the same report. */
+	if (spec->addresses.max)
+		draft->random = g_rand_new_with_seed(live ? g_random_int() : 1);
+	if (spec->gauge && live)
+		draft->last = g_new0(struct last_reading, READING_SLOTS);
+	return draft;
+}
+
+void mt_draft__free(struct mt_draft *draft)
+{
+	g_clear_pointer(&draft->random, g_rand_free);
+	mt_tally__free(draft->tally);
+	g_free(draft->last);
+	g_free(draft);
+}
+
+const struct mt_tally_spec *mt_draft__spec(const struct mt_draft *draft)
+{
+	return &draft->spec;
+}
+
+static void add_addresses(struct mt_draft *draft, struct mt_cell *cell, const struct mt_key *key,
+			  const struct mt_sums *sums, const union mt_label *labels)
+{
+	__u64 wait = draft->spec.addresses.by_wait ? sums->latency_by_period : 0;
+	struct mt_addr_sample sample = {
+		.address = key->addr,
+		.label = labels[draft->spec.addresses.dim].number,
+		.time_ms = sums->first_ns / MT_NS_PER_MS,
+		.inferred = !!(key->marks & MT_MARK_INFERRED),
+		.cost = (double)MAX(wait ?: sums->events, 1) / (double)MAX(sums->samples, 1),
+	};
+
+	draft->new_addresses +=
+		mt_sketch__offer(&cell->addresses, sample, sums->samples,
+				 MAX(sums->last_ns, sums->first_ns) / MT_NS_PER_MS - sample.time_ms,
+				 draft->spec.addresses.max_a_row, draft->random);
+	if (draft->new_addresses < draft->spec.addresses.max / 4)
+		return;
+	mt_tally__limit_addresses(draft->tally);
+	draft->new_addresses = 0;
+}
+
+static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
+		       const union mt_label *labels)
+{
+	const struct mt_gauge *gauge = draft->spec.gauge;
+	__u64 subject = draft->spec.dims & MT_DIM(PID) ? mt_mix(key->image, key->pid) :
+							 mt_mix(key->cgroup, key->cgroup_v1);
+	struct last_reading *last = &draft->last[subject % READING_SLOTS], before = *last;
+	bool follows = before.subject == subject;
+	struct mt_gauge_sums readings = {};
+	__u64 now_ns = mt_now_ns();
+
+	if (follows && now_ns - before.time_ns < gauge->interval_ns)
+		return;
+	*last = (struct last_reading){ subject, now_ns,
+				       gauge->read(mt_label__known(labels[MT_DIM_CGROUP]) ?
+							   labels[MT_DIM_CGROUP].text :
+							   NULL,
+						   key->pid) };
+	readings.peak = last->value;
+	readings.seconds =
+		(double)(follows ? now_ns - before.time_ns : gauge->interval_ns) / MT_NS_PER_S;
+	if (gauge->kind == MT_GAUGE_RISE)
+		readings.sum = follows ? last->value - before.value : NAN;
+	else
+		readings.sum = last->value * readings.seconds;
+	if (readings.sum >= 0)
+		mt_cell__add(mt_tally__cell(draft->tally, labels),
+			     &(struct mt_cell){ .readings = &readings });
+}
+
+void mt_draft__add(struct mt_draft *draft, const struct mt_key *key, const struct mt_sums *sums,
+		   const union mt_label *labels)
+{
+	struct mt_cell *cell;
+
+	mt_for_each_dim(dim, draft->spec.required)
+		if (labels[dim].number == MT_UNKNOWN)
+			return;
+	if (draft->spec.gauge) {
+		if (draft->last && mt_label__known(labels[__builtin_ctzll(draft->spec.required)]))
+			read_gauge(draft, key, labels);
+		return;
+	}
+	cell = mt_tally__cell(draft->tally, labels);
+	/* A sketch's row needs no histogram, which would take more room than its few samples. */
+	mt_cell__add_sums(cell, sums, draft->random ? 0 : key->latency_bucket);
+	if (draft->random)
+		add_addresses(draft, cell, key, sums, labels);
+}
+
+struct mt_tally *mt_draft__take(struct mt_draft *draft)
+{
+	struct mt_tally *tally = draft->tally;
+
+	draft->tally = new_tally(draft);
+	draft->new_addresses = 0;
+	return tally;
+}

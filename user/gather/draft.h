@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A tally in the making, and the addresses or readings that it takes besides sums. */
+#ifndef MT_DRAFT_H
+#define MT_DRAFT_H
+
+#include "profile/profile.h"
+
+struct mt_draft;
+
+/* Labels of the dimensions @deferred are numbers for now. Gauges are read only if @live. */
+struct mt_draft *mt_draft__new(const struct mt_tally_spec *spec, __u64 deferred, bool live);
+void mt_draft__free(struct mt_draft *draft);
+
+const struct mt_tally_spec *mt_draft__spec(const struct mt_draft *draft);
+void mt_draft__add(struct mt_draft *draft, const struct mt_key *key, const struct mt_sums *sums,
+		   const union mt_label *labels);
+/* Hands over the tally so far, and begins the next. */
+struct mt_tally *mt_draft__take(struct mt_draft *draft);
+
+#endif

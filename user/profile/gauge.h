@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A quantity that is read while sampling, such as a resident size, and not counted from samples. */
+#ifndef MT_GAUGE_H
+#define MT_GAUGE_H
+
+#include "profile/tally.h"
+
+/* What one figure for a stretch of time is. */
+enum mt_gauge_kind {
+	MT_GAUGE_PEAK,
+	MT_GAUGE_MEAN, /* over time */
+	MT_GAUGE_RISE, /* of a counter */
+};
+
+struct mt_gauge {
+	/* Its spec points back here. It requires pid or cgroup: what has a value. */
+	struct mt_tally_spec spec;
+	const char *unit, *help;
+	enum mt_gauge_kind kind;
+	__u64 interval_ns; /* it is read when a sample comes, but no more often than this */
+	/* NAN if it cannot be read. @cgroup may be NULL. */
+	double (*read)(const char *cgroup, __u32 pid);
+};
+
+/* Ends with NULL. */
+extern const struct mt_gauge *const mt_gauges[];
+extern const struct mt_gauge mt_gauge_resident;
+
+/* Of one row of its tally, or NAN. */
+double mt_gauge__value(const struct mt_gauge *gauge, const struct mt_cell *cell);
+
+#endif

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "profile/sketch.h"
+
+struct mt_sketch *mt_sketch__new(__u64 threshold)
+{
+	struct mt_sketch sketch = { threshold,
+				    g_array_new(FALSE, FALSE, sizeof(struct mt_addr_sample)) };
+
+	return g_memdup2(&sketch, sizeof(sketch));
+}
+
+void mt_sketch__free(struct mt_sketch *sketch)
+{
+	if (sketch)
+		g_array_unref(sketch->samples);
+	g_free(sketch);
+}
+
+/* Copies them, because an array never gives memory back. */
+static void lower_threshold(struct mt_sketch *sketch, __u64 threshold)
+{
+	g_autoptr(GArray) old = NULL;
+
+	if (threshold >= sketch->threshold)
+		return;
+	old = sketch->samples;
+	*sketch = (struct mt_sketch){ threshold,
+				      g_array_new(FALSE, FALSE, sizeof(struct mt_addr_sample)) };
+	mt_sketch__add(&sketch, &(struct mt_sketch){ threshold, old });
+}
+
+/* Draws their priorities in rising order, so that the work goes by the samples that are kept. */
+unsigned int mt_sketch__offer(struct mt_sketch **sketch, struct mt_addr_sample sample, __u64 count,
+			      __u64 span_ms, unsigned int limit, GRand *random)
+{
+	__u64 first_ms = sample.time_ms;
+	unsigned int kept = 0;
+	double above = 1;
+
+	if (!*sketch)
+		*sketch = mt_sketch__new(MT_PRIORITIES);
+	for (; kept < count; kept++) {
+		double draw = (g_rand_int(random) + 0.5) / MT_PRIORITIES;
+
+		above *= count - kept == 1 ? draw : pow(draw, 1.0 / (double)(count - kept));
+		sample.priority = (1 - above) * (MT_PRIORITIES - 1);
+		if (kept == limit)
+			lower_threshold(*sketch, sample.priority);
+		if (sample.priority >= (*sketch)->threshold)
+			break;
+		if (span_ms)
+			sample.time_ms =
+				first_ms + (__u64)(g_rand_double(random) * (double)(span_ms + 1));
+		g_array_append_val((*sketch)->samples, sample);
+	}
+	return kept;
+}
+
+void mt_sketch__add(struct mt_sketch **sketch, const struct mt_sketch *more)
+{
+	if (!more)
+		return;
+	if (!*sketch)
+		*sketch = mt_sketch__new(more->threshold);
+	lower_threshold(*sketch, more->threshold);
+	for (unsigned int i = 0; i < more->samples->len; i++)
+		if (mt_sketch__at(more, i)->priority < (*sketch)->threshold)
+			g_array_append_vals((*sketch)->samples, mt_sketch__at(more, i), 1);
+}
+
+static int by_priority(const void *a, const void *b)
+{
+	const struct mt_addr_sample *one = a, *other = b;
+
+	return (one->priority > other->priority) - (one->priority < other->priority);
+}
+
+void mt_sketch__limit(struct mt_sketch *sketch, unsigned int limit)
+{
+	if (mt_sketch__count(sketch) <= limit)
+		return;
+	g_array_sort(sketch->samples, by_priority);
+	lower_threshold(sketch, mt_sketch__at(sketch, limit)->priority);
+}
