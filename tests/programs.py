@@ -1,5 +1,7 @@
 """Programs that tests of names compile in many ways, and control step by step."""
+import contextlib
 import os
+import pathlib
 import subprocess
 
 import support
@@ -71,3 +73,17 @@ def open_files(pid):
         except FileNotFoundError:
             pass
     return files
+
+
+def helper_of(pid, name):
+    """The running helper of that name, or None."""
+    for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            status = pathlib.Path(f"/proc/{child}/status").read_text()
+            if f"Name:\t{name}\n" in status and "State:\tZ" not in status:
+                return int(child)
+    return None
+
+
+def opener_of(pid):
+    return support.wait_until(lambda: helper_of(pid, "memtrace-files"), "the opener to start")

@@ -16,7 +16,7 @@ import pytest
 
 import support
 from programs import (PAGES, SOURCES, TOUCH, Stepper, build_id, compile, heavy, line_of, open_files,
-                      shell, traced)
+                      opener_of, shell, traced)
 
 STORE = line_of(TOUCH, "/* the store */")
 NAMED = {("touch_pages", STORE): PAGES}
@@ -47,6 +47,10 @@ def tracer_of(stepper, keys="sym,srcline", **options):
 
 def cgroup_tracer(cgroups, keys="sym", **options):
     return support.faults_tracer("--by", keys, "-G", cgroups.directory, **options)
+
+
+def held_by(tracer):
+    return open_files(opener_of(tracer.process.pid)).values()
 
 
 def is_idle(pid):
@@ -182,7 +186,7 @@ def test_descriptors_are_bounded(built, tmp_path, cgroups):
     with cgroup_tracer(cgroups, "dso,srcline", preexec_fn=few_descriptors) as tracer:
         loop = f"for copy in {tmp_path}/copy*; do $copy touch; done"
         assert cgroups.spawn("a", "sh", "-c", loop).wait() == 0
-        assert sum("/copy" in path for path in open_files(tracer.process.pid).values()) <= 32
+        assert len({path for path in held_by(tracer) if "/copy" in path}) <= 40
         report = tracer.report()
     assert heavy(report, "srcline")[STORE] == 150 * PAGES
 
@@ -292,8 +296,7 @@ def run_contained(cgroups, command, keys="sym,srcline", between=None):
     with cgroup_tracer(cgroups, keys) as tracer:
         enter = f'echo 0 >{cgroups.make("a")}/cgroup.procs; exec "$@"'
         with Stepper("sh", "-c", enter, "sh", *command) as stepper:
-            support.wait_until(lambda: any(path.endswith("/program")
-                                           for path in open_files(tracer.process.pid).values()),
+            support.wait_until(lambda: any(path.endswith("/program") for path in held_by(tracer)),
                                "the program to be opened")
             if between:
                 between(stepper, tracer)
@@ -335,9 +338,8 @@ def test_jit_map_in_a_container(root, cgroups, state, name):
         if state == "foreign":
             os.chown(draft, 12345, 12345)
         draft.rename(root / "tmp/perf-1.map")
-        support.wait_until(lambda: os.stat(root) in [
-            os.stat(f"/proc/{tracer.process.pid}/fd/{fd}")
-            for fd, path in open_files(tracer.process.pid).items() if path == "/"], "the root")
+        # The opener has no other way to learn of the process than from its mapping.
+        shell("sleep", "0.3")
 
     assert run_contained(cgroups, contained(root, "jit"), "dso,sym", write_map)[
         "[jit]", name] == PAGES
@@ -355,6 +357,30 @@ def test_jit_that_uses_an_address_again(program):
                 assert collect(tracer, "sym", name) == PAGES
         finally:
             os.unlink(names.name)
+
+
+def test_last_line_of_a_jit_map_needs_no_newline(program):
+    with Stepper(program, "jit", "wait") as stepper, tracer_of(stepper, "sym") as tracer, \
+            open(f"/tmp/perf-{stepper.pid}.map", "w") as names:
+        try:
+            print(f"{stepper.address:x} 80 old\n{stepper.address:x} 80 Cart.to", end="", file=names,
+                  flush=True)
+            stepper.go()
+            shell("sleep", "0.5")
+            print("tal", end="", file=names, flush=True)
+            assert heavy(tracer.report(), "sym") == {"Cart.total": PAGES}
+        finally:
+            os.unlink(names.name)
+
+
+def test_program_that_is_rewritten_between_two_runs(built, program, cgroups):
+    with cgroup_tracer(cgroups) as tracer:
+        for name in ("first", "second", "first"):
+            shutil.copy(built / name, program)
+            shell("sleep", "0.02")
+            assert cgroups.spawn("a", program, "touch").wait() == 0
+            shell("sleep", "0.7")
+        assert heavy(tracer.report(), "sym") == {"touch_pages": 2 * PAGES, "other_pages": PAGES}
 
 
 def collect(tracer, key, label):

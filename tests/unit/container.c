@@ -199,8 +199,11 @@ Test(container, docker_files)
 	expect(DOCKER, SHORT " incomplete");
 	expect_from("var/lib/docker" DOCKER_CONFIG, config, DOCKER, "web");
 	expect_from("var/snap/docker/common/var-lib-docker" DOCKER_CONFIG, config, DOCKER, "web");
-	put("etc/docker/daemon.json", "{'debug':true,'data-root': '/srv/docker'}");
+	put("etc/docker/daemon.json", "{'data-root':\n'/srv/docker'}");
 	expect_from("srv/docker" DOCKER_CONFIG, config, DOCKER, "web");
+	put("etc/docker/daemon.json",
+	    "{'labels':['a#b'],'old':{'data-root':'/x'},'data-root':'\\/mnt\\/d'}");
+	expect_from("mnt/d" DOCKER_CONFIG, config, DOCKER, "web");
 	expect_from("var/lib/docker" DOCKER_CONFIG,
 		    "{'Name':'/k8s_web','Config':{'Labels':" KUBELET_LABELS "}}",
 		    BURSTABLE "/docker-" ID ".scope", "shop/cart-0/web");

@@ -56,6 +56,11 @@ static void read_ring(void *state)
 	ring_buffer__consume(((struct receiver *)state)->ring);
 }
 
+static void name_containers(void *state)
+{
+	mt_cgroups__read_files(mt_gather__cgroups(((struct receiver *)state)->capture->gather));
+}
+
 static void tick(void *state)
 {
 	struct receiver *receiver = state;
@@ -70,6 +75,7 @@ const struct mt_module mt_module_cgroup_ring = {
 	.prepare = prepare,
 	.open = open_ring,
 	.read = read_ring,
+	.refine = name_containers,
 	.tick = tick,
 	.free = g_free,
 };

@@ -8,7 +8,7 @@
 #include "base/parse.h"
 #include "base/util.h"
 #include "capture/cost.h"
-#include "names/reader.h"
+#include "names/helper.h"
 #include "capture/ring.h"
 
 #define TICK_NS	    250000
@@ -168,5 +168,5 @@ void mt_cost__charge(double ns)
 
 __u64 mt_cost__own_ns(void)
 {
-	return mt_cpu_time_ns() + mt_readers_cpu_ns + charged_ns;
+	return mt_cpu_time_ns() + mt_helpers_cpu_ns + charged_ns;
 }

@@ -28,6 +28,10 @@ static void name_code(void *state, const struct mt_key *key, const struct mt_sum
 	/* One label for a whole function, or the tally would need a row for each instruction. */
 	if (dims & MT_DIM(SYM))
 		labels[MT_DIM_SYM].number = mt_symbols__function_place(symbols, place);
+	if (dims & MT_DIM(SRCLINE))
+		mt_symbols__reserve(symbols, place, MT_REQUEST_LINE);
+	if (dims & MT_DIM(INLINED))
+		mt_symbols__reserve(symbols, place, MT_REQUEST_FRAMES);
 	labels[MT_DIM_INLINED].number = place;
 	if (object->kind == MT_OBJECT_FILE || object->kind == MT_OBJECT_VDSO)
 		labels[MT_DIM_SRCLINE].number = place;

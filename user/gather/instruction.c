@@ -11,9 +11,10 @@ static void name_place(void *state, const struct mt_key *key, const struct mt_su
 {
 	struct mt_symbols *symbols = ((struct mt_label_cache *)state)->labeling->symbols;
 
-	if (labels[MT_DIM_OP].number != MT_OP_NONE)
-		labels[MT_DIM_INSN].number =
-			mt_symbols__place(symbols, MT_WHEN(key, sums), key->ip);
+	if (labels[MT_DIM_OP].number == MT_OP_NONE)
+		return;
+	labels[MT_DIM_INSN].number = mt_symbols__place(symbols, MT_WHEN(key, sums), key->ip);
+	mt_symbols__reserve(symbols, labels[MT_DIM_INSN].number, MT_REQUEST_BYTES);
 }
 
 static char *disassemble(struct mt_symbols *symbols, __u64 place)

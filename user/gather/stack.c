@@ -23,6 +23,14 @@ static bool is_code(struct mt_tasks *tasks, const struct mt_when *when, __u64 ad
 	       (mt_tasks__find(tasks, when, address, &mapping) && (mapping.prot & PROT_EXEC));
 }
 
+static __u64 place_of(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
+{
+	__u64 place = mt_symbols__place(symbols, when, address);
+
+	mt_symbols__reserve(symbols, place, MT_REQUEST_FRAMES);
+	return place;
+}
+
 static char *list_places(struct mt_labeling *labeling, const struct mt_key *key,
 			 const struct mt_when *when)
 {
@@ -31,10 +39,9 @@ static char *list_places(struct mt_labeling *labeling, const struct mt_key *key,
 	GString *places = g_string_new(NULL);
 	unsigned int i = 0;
 
-	g_string_printf(places, "%llx", mt_symbols__place(symbols, when, key->ip));
+	g_string_printf(places, "%llx", place_of(symbols, when, key->ip));
 	for (; stack && i < stack->count && is_code(labeling->tasks, when, stack->callers[i]); i++)
-		g_string_append_printf(places, ";%llx",
-				       mt_symbols__place(symbols, when, stack->callers[i]));
+		g_string_append_printf(places, ";%llx", place_of(symbols, when, stack->callers[i]));
 	if (!stack && key->stack)
 		g_string_append(places, ";" MT_FRAME_LOST);
 	if (stack && stack->cut && i == stack->count)

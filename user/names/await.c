@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waiting for a helper without holding up sampling, and telling a slow one from one that hangs. */
 #include <poll.h>
-#include <string.h>
-#include "base/file.h"
 #include "base/util.h"
 #include "names/helper.h"
 
@@ -34,24 +32,6 @@ bool mt_helper__is_awaited(void)
 	return meanwhile.is_running;
 }
 
-/* R if any thread could run, else T if any is stopped, else S. */
-static char state_of(int pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-	const char *tid;
-	char state = 'S';
-
-	while (threads && state != 'R' && (tid = g_dir_read_name(threads))) {
-		g_autofree char *status = mt_file__text("%s/%s/status", path, tid);
-		const char *line = status ? strstr(status, "\nState:\t") : NULL;
-
-		if (line && strchr("RT", line[strlen("\nState:\t")]))
-			state = line[strlen("\nState:\t")];
-	}
-	return state;
-}
-
 static __u64 cpu_ns_of(int pid)
 {
 	struct timespec used = {};
@@ -62,16 +42,21 @@ static __u64 cpu_ns_of(int pid)
 	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
 }
 
+static bool may_work(void)
+{
+	return meanwhile.work && !meanwhile.is_running;
+}
+
 static bool poll_for_a_slice(int socket, short events)
 {
 	__u64 until_ns = mt_now_ns() + SLICE_MS * MT_NS_PER_MS;
 
 	for (__u64 now_ns; (now_ns = mt_now_ns()) < until_ns;) {
 		struct pollfd fds[] = { { socket, events },
-					{ meanwhile.work ? meanwhile.fd : -1, POLLIN } };
+					{ may_work() ? meanwhile.fd : -1, POLLIN } };
 
 		poll(fds, G_N_ELEMENTS(fds), (until_ns - now_ns) / MT_NS_PER_MS + 1);
-		if (meanwhile.work && (fds[1].revents || !fds[0].revents)) {
+		if (may_work() && (fds[1].revents || !fds[0].revents)) {
 			meanwhile.is_running = true;
 			if (!meanwhile.work(meanwhile.context))
 				meanwhile.work = NULL;
@@ -100,7 +85,7 @@ enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
 
 		if (poll_for_a_slice(helper->socket, events))
 			return MT_WAIT_READY;
-		state = state_of(helper->pid);
+		state = mt_helper__state(helper);
 		if (state == 'T')
 			return MT_WAIT_STOPPED;
 		cpu_ns = cpu_ns_of(helper->pid);

@@ -2,12 +2,13 @@
 #include <string.h>
 #include "base/util.h"
 #include "names/cgroups.h"
-#include "names/container.h"
+#include "names/opener.h"
 #include "settings.h"
 
-/* A runtime may write its files just after the container's first instruction. */
-#define RETRY_NS    (200 * MT_NS_PER_MS)
-#define MAX_RETRIES 5
+/* A runtime may write its files just after the container's first instruction. The pause doubles
+ * each time. */
+#define RETRY_NS  (200 * MT_NS_PER_MS)
+#define MAX_TRIES 10
 
 enum rank {
 	RANK_ROOT,
@@ -20,12 +21,13 @@ struct entry {
 	struct mt_cgroup names;
 	enum rank rank;
 	unsigned int sweeps_missed;
-	unsigned int retries_left;
+	unsigned int tries, tries_left;
 	__u64 retry_at_ns;
 };
 
 struct mt_cgroups {
 	GHashTable *entries;
+	GArray *added; /* ids, named by their paths alone so far */
 	bool live;
 };
 
@@ -51,6 +53,7 @@ struct mt_cgroups *mt_cgroups__new(bool live)
 	struct mt_cgroups *cgroups = g_new0(struct mt_cgroups, 1);
 
 	cgroups->entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_entry);
+	cgroups->added = g_array_new(FALSE, FALSE, sizeof(__u64));
 	cgroups->live = live;
 	return cgroups;
 }
@@ -60,17 +63,16 @@ void mt_cgroups__free(struct mt_cgroups *cgroups)
 	if (!cgroups)
 		return;
 	g_hash_table_unref(cgroups->entries);
+	g_array_unref(cgroups->added);
 	g_free(cgroups);
 }
 
-static void identify(const struct mt_cgroups *cgroups, struct entry *entry)
+/* Takes @container. */
+static void name(struct entry *entry, struct mt_container container)
 {
 	const char *path = entry->names.path.text;
-	struct mt_container container = {};
-	g_autofree char *title = NULL;
+	g_autofree char *title = mt_container__title(&container);
 
-	mt_container__identify(&container, path, cgroups->live ? "/" : NULL);
-	title = mt_container__title(&container);
 	clear_container(&entry->names);
 	entry->names.container = mt_label__new(container.name);
 	entry->names.pod = mt_label__new(container.pod);
@@ -80,14 +82,12 @@ static void identify(const struct mt_cgroups *cgroups, struct entry *entry)
 		entry->rank = RANK_CONTAINER;
 	else
 		entry->rank = strcmp(path, "/") ? RANK_GROUP : RANK_ROOT;
-	if (!container.incomplete || !cgroups->live)
-		entry->retries_left = 0;
-	entry->retry_at_ns = mt_now_ns() + RETRY_NS;
 	mt_container__clear(&container);
 }
 
 void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *path)
 {
+	struct mt_container container;
 	struct entry *entry;
 
 	id |= v1 ? MT_CGROUP_V1 : 0;
@@ -100,20 +100,40 @@ void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *
 	memset(&entry->names, 0xff, sizeof(entry->names));
 	entry->id = id;
 	entry->names.path = mt_label__new(path);
-	entry->retries_left = MAX_RETRIES;
-	identify(cgroups, entry);
+	mt_container__identify(&container, path, NULL);
+	name(entry, container);
+	if (cgroups->live) {
+		entry->tries_left = MAX_TRIES;
+		g_array_append_val(cgroups->added, id);
+	}
 	g_hash_table_replace(cgroups->entries, &entry->id, entry);
 }
 
 static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 {
 	struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
+	struct mt_container container;
 
-	if (entry && entry->retries_left && mt_now_ns() >= entry->retry_at_ns) {
-		entry->retries_left--;
-		identify(cgroups, entry);
+	if (!entry || !entry->tries_left || mt_now_ns() < entry->retry_at_ns)
+		return entry;
+	mt_opener__container(&container, entry->names.path.text);
+	/* During that wait it may have been swept or replaced. */
+	entry = g_hash_table_lookup(cgroups->entries, &id);
+	if (!entry) {
+		mt_container__clear(&container);
+		return NULL;
 	}
+	entry->tries_left = container.incomplete ? entry->tries_left - 1 : 0;
+	entry->retry_at_ns = mt_now_ns() + (RETRY_NS << MIN(entry->tries++, MAX_TRIES));
+	name(entry, container);
 	return entry;
+}
+
+void mt_cgroups__read_files(struct mt_cgroups *cgroups)
+{
+	for (unsigned int i = 0; i < cgroups->added->len; i++)
+		find_entry(cgroups, g_array_index(cgroups->added, __u64, i));
+	g_array_set_size(cgroups->added, 0);
 }
 
 const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, __u64 id_v1)
@@ -121,6 +141,9 @@ const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, _
 	struct entry *v2 = id ? find_entry(cgroups, id) : NULL;
 	struct entry *v1 = id_v1 ? find_entry(cgroups, id_v1 | MT_CGROUP_V1) : NULL;
 
+	/* The second may have waited. */
+	if (v2 && id_v1)
+		v2 = g_hash_table_lookup(cgroups->entries, &id);
 	/* The one without a name may be the one that matters. */
 	if ((id && !v2) || (id_v1 && !v1))
 		return NULL;

@@ -46,10 +46,12 @@ static bool limit_resources(void)
 static bool filter_system_calls(void)
 {
 	static const int allowed[] = {
-		SCMP_SYS(recvmsg),	 SCMP_SYS(write),     SCMP_SYS(pread64),    SCMP_SYS(fstat),
-		SCMP_SYS(newfstatat),	 SCMP_SYS(close),     SCMP_SYS(brk),	    SCMP_SYS(mmap),
-		SCMP_SYS(mremap),	 SCMP_SYS(munmap),    SCMP_SYS(madvise),    SCMP_SYS(futex),
-		SCMP_SYS(clock_gettime), SCMP_SYS(setitimer), SCMP_SYS(exit_group),
+		SCMP_SYS(recvmsg),    SCMP_SYS(write),	       SCMP_SYS(pread64),
+		SCMP_SYS(fstat),      SCMP_SYS(newfstatat),    SCMP_SYS(statx),
+		SCMP_SYS(close),      SCMP_SYS(brk),	       SCMP_SYS(mmap),
+		SCMP_SYS(mremap),     SCMP_SYS(munmap),	       SCMP_SYS(madvise),
+		SCMP_SYS(futex),      SCMP_SYS(clock_gettime), SCMP_SYS(setitimer),
+		SCMP_SYS(exit_group),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int err = !filter;

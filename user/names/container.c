@@ -63,10 +63,10 @@ static const GRegex *regex_of(const struct shape *shape)
 	static GRegex *compiled[G_N_ELEMENTS(shapes)];
 	GRegex **regex = &compiled[shape - shapes];
 
-	if (!*regex) {
+	if (g_once_init_enter(regex)) {
 		g_autofree char *pattern = g_strconcat(shape->pattern, "\\z", NULL);
 
-		*regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+		g_once_init_leave(regex, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
 	}
 	return *regex;
 }

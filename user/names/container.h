@@ -5,7 +5,7 @@
 
 #include "names/container_files.h"
 
-/* Reads files under @root, which is "/" for this machine, or none if it is NULL. */
+/* Reads files under @root, or none if it is NULL. For this machine, see mt_opener__container(). */
 void mt_container__identify(struct mt_container *container, const char *cgroup_path,
 			    const char *root);
 void mt_container__clear(struct mt_container *container);

@@ -37,15 +37,27 @@ static char *first_match(const char *pattern, const char *text)
 	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
-static void index_settings(GHashTable *index, const char *path, uid_t user)
+static void index_json(GHashTable *index, const char *path, uid_t user)
 {
-	static const char *const keys[] = { "data-root", "state", "graphroot", "runroot" };
+	json_auto_t *settings = mt_plain_file__json(path, user);
+	const char *key;
+	json_t *value;
+
+	/* Go matches keys in any case. */
+	json_object_foreach(settings, key, value)
+		if (json_is_string(value) && *json_string_value(value) == '/')
+			g_hash_table_insert(index, g_ascii_strdown(key, -1),
+					    g_strdup(json_string_value(value)));
+}
+
+static void index_toml(GHashTable *index, const char *path, uid_t user)
+{
+	static const char *const keys[] = { "state", "graphroot", "runroot" };
 	g_autofree char *text = mt_plain_file__text(path, user);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-		/* As JSON and TOML both write a path, outside comments. */
 		g_autofree char *pattern = g_strdup_printf(
-			"^(?:[^#\\n]*[\\s\"])?%s\"?\\s*[:=]\\s*[\"'](/[^\"']*)", keys[i]);
+			"^[ \\t]*(?:\\w+\\.)?[\"']?%s[\"']?\\s*=\\s*[\"'](/[^\"']*)", keys[i]);
 
 		g_hash_table_insert(index, g_strdup(keys[i]), first_match(pattern, text));
 	}
@@ -61,15 +73,19 @@ struct place {
 static char *locate(const struct place *place, const struct mt_host *host)
 {
 	bool in_home = place->path[0] != '/';
-	const struct passwd *user = in_home && host->user ? getpwuid(host->user) : NULL;
+	struct passwd entry, *user = NULL;
+	char strings[4096];
 	g_autofree char *path = NULL, *moved = NULL;
 
-	if (in_home && !user)
+	if (in_home && (!host->user ||
+			getpwuid_r(host->user, &entry, strings, sizeof(strings), &user) || !user))
 		return NULL;
 	path = g_build_filename(host->root, user ? user->pw_dir : "", place->path, NULL);
 	if (!place->setting)
 		return g_steal_pointer(&path);
-	moved = mt_plain_file__look_up(path, user ? host->user : 0, index_settings, place->setting);
+	moved = mt_plain_file__look_up(path, user ? host->user : 0,
+				       g_str_has_suffix(path, ".json") ? index_json : index_toml,
+				       place->setting);
 	return moved ? g_build_filename(host->root, moved, NULL) : NULL;
 }
 

@@ -78,8 +78,10 @@ static struct mt_symbol *find_variable(struct mt_symbols *symbols, const struct 
 	return mt_image__symbol(global->image, MT_REQUEST_VARIABLE, global->address);
 }
 
-static __u64 global_place(struct mt_symbols *symbols, const struct global *global, __u64 address)
+static __u64 global_place(struct mt_symbols *symbols, const struct global *global,
+			  enum mt_request_type type, __u64 address)
 {
+	mt_image__reserve(global->image, type, address);
 	return mt_symbols__place_in(symbols, global->object, address) | GLOBAL;
 }
 
@@ -88,7 +90,8 @@ __u64 mt_data__variable(struct mt_symbols *symbols, const struct mt_when *when, 
 	struct global global;
 	const struct mt_symbol *variable = find_variable(symbols, when, address, &global);
 
-	return variable ? global_place(symbols, &global, variable->start) : MT_UNKNOWN;
+	return variable ? global_place(symbols, &global, MT_REQUEST_VARIABLE, variable->start) :
+			  MT_UNKNOWN;
 }
 
 /* Moves an address in a long array to the first element, so that a table is not a row a byte. */
@@ -118,7 +121,8 @@ __u64 mt_data__global_field(struct mt_symbols *symbols, const struct mt_when *wh
 
 	if (!variable || !mt_image__has_dwarf(global.image))
 		return MT_UNKNOWN;
-	return global_place(symbols, &global, fold(global.image, variable, global.address));
+	return global_place(symbols, &global, MT_REQUEST_GLOBAL,
+			    fold(global.image, variable, global.address));
 }
 
 __u64 mt_data__accessed_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 ip)
@@ -127,7 +131,10 @@ __u64 mt_data__accessed_field(struct mt_symbols *symbols, const struct mt_when *
 	struct mt_image *image =
 		mt_symbols__image(symbols, mt_symbols__object(symbols, place, &offset));
 
-	return image && mt_image__has_dwarf(image) ? place : MT_UNKNOWN;
+	if (!image || !mt_image__has_dwarf(image))
+		return MT_UNKNOWN;
+	mt_symbols__reserve(symbols, place, MT_REQUEST_ACCESS);
+	return place;
 }
 
 static struct mt_image *image_at(struct mt_symbols *symbols, __u64 place, __u64 *address)

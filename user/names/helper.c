@@ -12,6 +12,8 @@
 #include "base/util.h"
 #include "names/helper.h"
 
+__u64 mt_helpers_cpu_ns;
+
 union control {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(MT_MAX_FDS * sizeof(int))];
@@ -61,8 +63,26 @@ __u64 mt_helper__measure(struct mt_helper *helper)
 	return bytes;
 }
 
+char mt_helper__state(const struct mt_helper *helper)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", helper->pid);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	const char *tid;
+	char state = 'S';
+
+	while (threads && state != 'R' && (tid = g_dir_read_name(threads))) {
+		g_autofree char *status = mt_file__text("%s/%s/status", path, tid);
+		const char *line = status ? strstr(status, "\nState:\t") : NULL;
+
+		if (line && strchr("RT", line[strlen("\nState:\t")]))
+			state = line[strlen("\nState:\t")];
+	}
+	return state;
+}
+
 void mt_helper__stop(struct mt_helper *helper)
 {
+	static GQueue unreaped;
 	struct rusage usage = {};
 	bool has_died;
 
@@ -71,9 +91,19 @@ void mt_helper__stop(struct mt_helper *helper)
 	has_died = !mt_helper__measure(helper);
 	close(helper->socket);
 	kill(helper->pid, SIGKILL);
-	/* One that hangs in a dead file system cannot even be killed. */
-	for (int tries = 0; tries < 5000 && !wait4(helper->pid, NULL, WNOHANG, &usage); tries++)
-		g_usleep(200);
+	/* One that hangs in a dead file system cannot even be killed, and is reaped later. */
+	for (int tries = 0, asleep = 0;
+	     tries < 1000 && asleep < 20 && !wait4(helper->pid, NULL, WNOHANG, &usage); tries++) {
+		asleep = mt_helper__state(helper) == 'R' ? 0 : asleep + 1;
+		g_usleep(1000);
+	}
+	g_queue_push_tail(&unreaped, GINT_TO_POINTER(helper->pid));
+	for (unsigned int left = unreaped.length; left; left--) {
+		void *pid = g_queue_pop_head(&unreaped);
+
+		if (!waitpid(GPOINTER_TO_INT(pid), NULL, WNOHANG))
+			g_queue_push_tail(&unreaped, pid);
+	}
 	/* ru_maxrss also covers our own size at the exec, so it is the second choice. */
 	if (has_died)
 		helper->peak_bytes = MAX(helper->peak_bytes, (__u64)usage.ru_maxrss << 10);
@@ -111,7 +141,9 @@ ssize_t mt_receive_fds(int socket, void *message, size_t size, int *fds, unsigne
 	};
 	ssize_t got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
 
-	*count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+	*count = got <= 0 || !header.msg_controllen ?
+			 0 :
+			 (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 	memcpy(fds, CMSG_DATA(&control.header), *count * sizeof(int));
 	return got;
 }

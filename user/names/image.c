@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
-#include <sys/stat.h>
 #include "base/error.h"
 #include "base/util.h"
 #include "names/build_id.h"
 #include "names/image.h"
+#include "names/opener.h"
 #include "names/search.h"
 
 /*
- * CPU time in the child. Sampling waits for symbols, so a file may take little for them each
+ * CPU time in the child. Labels wait for symbols, so a file may take little for them each
  * minute. DWARF has a limit for each file and one for all, for each report.
  */
 #define SYMBOLS_LIMIT_NS (2 * MT_NS_PER_S)
@@ -18,10 +18,14 @@
 #define DWARF_LIMIT_NS	 (10 * MT_NS_PER_S)
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
 #define MAX_CACHED_BYTES (2 << 20)
+#define MAX_RESERVED	 32768
+/* After the reader has hung on a file. It doubles each time. */
+#define PAUSE_NS (5 * MT_NS_PER_S)
 
 enum failure {
 	FAILURE_MISSING,
 	FAILURE_DAMAGED,
+	FAILURE_STALLED,
 	NR_FAILURES
 };
 
@@ -30,6 +34,7 @@ struct mt_images {
 	struct mt_reader reader;
 	GQueue all; /* struct mt_image */
 	size_t cached_bytes;
+	unsigned int nr_reserved;
 	__u64 period;
 	__u64 spent_ns; /* in this period, on DWARF and on requests that failed */
 	unsigned int failures[NR_FAILURES];
@@ -64,7 +69,16 @@ struct mt_image {
 	bool reported;
 
 	__u64 symbols_ns, minute_began_ns;
-	off_t jit_size; /* of the map that the cached replies came from */
+	__u64 paused_until_ns;
+	unsigned int stalls;
+	GHashTable *reserved; /* struct reserved */
+};
+
+/* A request that the report will make. */
+struct reserved {
+	__u64 address;
+	enum mt_request_type type;
+	GVariant *reply; /* once it was read ahead */
 };
 
 struct cached {
@@ -72,14 +86,6 @@ struct cached {
 	struct mt_symbol symbol;
 	size_t *bytes;
 };
-
-struct mt_images *mt_images__new(struct mt_objects *objects)
-{
-	struct mt_images *images = g_new0(struct mt_images, 1);
-
-	images->objects = objects;
-	return images;
-}
 
 static void clear_headers(struct headers *headers)
 {
@@ -99,12 +105,28 @@ static void clear_symbols(void *data, void *unused)
 		g_clear_pointer(&image->symbols[i], g_tree_unref);
 }
 
-static void free_image(void *data)
+static void close_image(struct mt_image *image)
+{
+	if (image->files[MT_FILE_MAIN])
+		mt_reader__close(&image->images->reader, image->files[MT_FILE_MAIN]);
+	for (int role = 0; role < MT_NR_FILES; role++)
+		if (image->files[role] && image->files[role] != image->object)
+			mt_object__release(image->files[role]);
+}
+
+static void clear_reserved(void *data, void *unused)
 {
 	struct mt_image *image = data;
 
+	g_clear_pointer(&image->reserved, g_hash_table_unref);
+}
+
+static void free_image(struct mt_image *image)
+{
+	close_image(image);
+	clear_reserved(image, NULL);
 	g_queue_unlink(&image->images->all, &image->link);
-	image->object->symbols = NULL;
+	image->object->image = NULL;
 	clear_headers(&image->headers);
 	clear_symbols(image, NULL);
 	for (int role = 0; role < MT_NR_FILES; role++)
@@ -115,9 +137,9 @@ static void free_image(void *data)
 
 void mt_images__free(struct mt_images *images)
 {
+	mt_helper__stop(&images->reader.child);
 	while (images->all.head)
 		free_image(images->all.head->data);
-	mt_helper__stop(&images->reader.child);
 	for (int failure = 0; failure < NR_FAILURES; failure++)
 		g_free(images->first_failure[failure]);
 	g_free(images);
@@ -136,16 +158,28 @@ static void renew(struct mt_image *image)
 	image->reported = false;
 }
 
-static void *report(struct mt_image *image, enum failure failure)
+static const char *cause_of(const struct mt_images *images, enum failure failure)
 {
+	if (failure == FAILURE_DAMAGED)
+		return "damaged, or too large for the limits on time and memory";
+	if (failure == FAILURE_STALLED)
+		return "the file system does not answer, or memtrace's helper was stopped";
+	return mt_objects__live(images->objects) ? "gone or rewritten before it could be read" :
+						   "no file here matches the recorded one";
+}
+
+static void *report(struct mt_image *image, int err)
+{
+	enum failure failure = err == ENOENT ? FAILURE_MISSING :
+			       err == EIO    ? FAILURE_DAMAGED :
+					       FAILURE_STALLED;
 	struct mt_images *images = image->images;
 
 	renew(image);
-	if (image->reported)
+	if (image->reported || images->reader.spawn_error)
 		return NULL;
 	image->reported = true;
-	mt_debug("cannot read %s: %s", image->object->name,
-		 failure == FAILURE_MISSING ? "it is gone or has changed" : "damaged or too large");
+	mt_debug("cannot read %s: %s", image->object->name, cause_of(images, failure));
 	if (!images->failures[failure]++)
 		images->first_failure[failure] = g_path_get_basename(image->object->name);
 	return NULL;
@@ -153,13 +187,10 @@ static void *report(struct mt_image *image, enum failure failure)
 
 void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 {
-	const char *const causes[NR_FAILURES] = {
-		[FAILURE_MISSING] = mt_objects__live(images->objects) ?
-					    "gone or rewritten before it could be read" :
-					    "no file here matches the recorded one",
-		[FAILURE_DAMAGED] = "damaged, or too large for the limits on time and memory",
-	};
+	g_autofree char *note = mt_opener__take_note();
 
+	if (note)
+		mt_profile__note(profile, "%s", note);
 	mt_reader__end_period(&images->reader);
 	if (images->reader.child.peak_bytes)
 		profile->reader_peak_bytes = images->reader.child.peak_bytes;
@@ -172,55 +203,59 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 
 		if (count == 1)
 			mt_profile__note(profile, "Names are missing for %s: %s.", first,
-					 causes[failure]);
+					 cause_of(images, failure));
 		else if (count)
 			mt_profile__note(profile, "Names are missing for %u files, such as %s: %s.",
-					 count, first, causes[failure]);
+					 count, first, cause_of(images, failure));
 		images->failures[failure] = 0;
 	}
-	images->spent_ns = 0;
+	g_queue_foreach(&images->all, clear_reserved, NULL);
+	images->spent_ns = images->nr_reserved = 0;
 	images->period++;
 }
 
-/* Asks about @files, which end at the first NULL, on the account of @image. */
+/* Asks about @files on the account of @image. */
 static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
-		     enum mt_request_type type, __u64 address)
+		     struct mt_request request)
 {
-	struct mt_request request = { files[0]->serial, address, .type = type };
 	struct mt_reader *reader = &image->images->reader;
-	bool is_dwarf = type >= MT_REQUEST_LINE, is_own = files[0] == image->files[MT_FILE_MAIN];
+	bool is_dwarf = request.type >= MT_REQUEST_LINE,
+	     is_own = files[0] == image->files[MT_FILE_MAIN];
 	__u64 *used_ns = is_dwarf ? &image->dwarf_ns : &image->symbols_ns;
 	__u64 limit_ns = is_dwarf ? DWARF_LIMIT_NS : SYMBOLS_LIMIT_NS, before_ns = reader->cpu_ns;
-	int fds[MT_NR_FILES];
-	GVariant *reply;
+	GVariant *reply = NULL;
+	int err;
 
 	renew(image);
 	if (image->broken || (is_dwarf && image->dwarf_broken) || *used_ns >= limit_ns ||
 	    image->images->spent_ns >= TOTAL_LIMIT_NS)
-		return report(image, FAILURE_DAMAGED);
-	while (request.files < MT_NR_FILES && files[request.files] &&
-	       (fds[request.files] = mt_object__fd(files[request.files])) >= 0)
-		request.files++;
-	if (!request.files)
-		return report(image, FAILURE_MISSING);
+		return report(image, EIO);
+	if (files[0]->file.is_unreadable || (is_own && mt_now_ns() < image->paused_until_ns))
+		return report(image, files[0]->file.error ?: ETIMEDOUT);
 	request.cpu_limit_ns = limit_ns - *used_ns;
-	reply = mt_reader__ask(reader, &request, fds);
-	/* A candidate for a debug file costs only itself. */
-	if (is_own)
-		*used_ns += reader->cpu_ns - before_ns;
-	if (is_dwarf || !reply)
+	err = mt_reader__ask(reader, &request, files, &reply);
+	if (is_dwarf || err)
 		image->images->spent_ns += reader->cpu_ns - before_ns;
-	if (reply || reader->spawn_error)
-		return reply;
-	if (is_own)
+	/* A candidate for a debug file costs only itself. */
+	if (!is_own) {
+		mt_reader__close(reader, files[0]);
+		return err ? report(image, err) : reply;
+	}
+	*used_ns += reader->cpu_ns - before_ns;
+	if (err == EIO)
 		*(is_dwarf ? &image->dwarf_broken : &image->broken) = true;
-	return report(image, FAILURE_DAMAGED);
+	else if (err)
+		image->paused_until_ns =
+			mt_now_ns() +
+			(files[0]->file.error ? MT_NS_PER_S : PAUSE_NS << MIN(image->stalls, 16));
+	image->stalls += err == ETIMEDOUT && !files[0]->file.error;
+	return err ? report(image, err) : reply;
 }
 
 static bool read_headers(struct mt_image *image, struct mt_object *file, struct headers *headers)
 {
-	g_autoptr(GVariant) reply =
-		ask(image, (struct mt_object *[MT_NR_FILES]){ file }, MT_REQUEST_HEADERS, 0);
+	g_autoptr(GVariant) reply = ask(image, (struct mt_object *[MT_NR_FILES]){ file },
+					(struct mt_request){ .type = MT_REQUEST_HEADERS });
 	g_autoptr(GVariantIter) segments = NULL;
 	struct segment segment;
 
@@ -253,7 +288,8 @@ static bool is_debug_file(struct mt_object *candidate, void *context)
 		return false;
 	if (*check->build_id)
 		return mt_build_id__equal(check->build_id, check->headers.build_id);
-	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate }, MT_REQUEST_CRC, 0);
+	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate },
+		  (struct mt_request){ .type = MT_REQUEST_CRC });
 	return crc && g_variant_get_uint32(crc) == check->image->headers.crc;
 }
 
@@ -266,7 +302,7 @@ static void find_debug_files(struct mt_image *image)
 
 	image->sought_debug_files = true;
 	if (!dwarf->has_dwarf) {
-		debug = mt_search__by_build_id(&search, object->root, check.build_id) ?:
+		debug = mt_search__by_build_id(&search, object, check.build_id) ?:
 				mt_search__by_debuglink(&search, object, image->headers.debuglink);
 		dwarf = debug ? &check.headers : dwarf;
 	}
@@ -275,7 +311,7 @@ static void find_debug_files(struct mt_image *image)
 		dwz_check.build_id = dwarf->dwz_build_id;
 		search.context = &dwz_check;
 		image->files[MT_FILE_SHARED_DEBUG] =
-			mt_search__by_build_id(&search, object->root, dwz_check.build_id) ?:
+			mt_search__by_build_id(&search, object, dwz_check.build_id) ?:
 				mt_search__beside(&search, debug ?: object, dwarf->dwz_path);
 	}
 	image->files[MT_FILE_DEBUG] = debug;
@@ -290,16 +326,122 @@ bool mt_image__has_dwarf(struct mt_image *image)
 	return image->has_dwarf;
 }
 
+static guint hash_reserved(const void *reserved)
+{
+	return g_int64_hash(&((const struct reserved *)reserved)->address);
+}
+
+static gboolean reserved_equal(const void *a, const void *b)
+{
+	const struct reserved *one = a, *other = b;
+
+	return one->address == other->address && one->type == other->type;
+}
+
+static void free_reserved(void *reserved)
+{
+	g_clear_pointer(&((struct reserved *)reserved)->reply, g_variant_unref);
+	g_free(reserved);
+}
+
+void mt_image__reserve(struct mt_image *image, enum mt_request_type type, __u64 address)
+{
+	struct reserved like = { address, type };
+
+	if (!image->object->file.mapper.space || image->object->file.pins_no_mount ||
+	    image->images->nr_reserved == MAX_RESERVED)
+		return;
+	image->reserved =
+		image->reserved ?:
+			g_hash_table_new_full(hash_reserved, reserved_equal, free_reserved, NULL);
+	if (!g_hash_table_contains(image->reserved, &like))
+		image->images->nr_reserved +=
+			g_hash_table_add(image->reserved, g_memdup2(&like, sizeof(like)));
+}
+
 GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	struct mt_object *files[MT_NR_FILES];
+	const struct reserved *reserved =
+		image->reserved ?
+			g_hash_table_lookup(image->reserved, &(struct reserved){ address, type }) :
+			NULL;
 
+	if (reserved && reserved->reply)
+		return g_variant_ref(reserved->reply);
 	if (!mt_image__has_dwarf(image) && type >= MT_REQUEST_LINE)
 		return NULL;
-	memcpy(files, image->files, sizeof(files));
-	if (files[MT_FILE_SHARED_DEBUG] && !files[MT_FILE_DEBUG])
-		files[MT_FILE_DEBUG] = files[MT_FILE_MAIN];
-	return ask(image, files, type, address);
+	return ask(image, image->files,
+		   (struct mt_request){ .type = type, .address = address, .size = MT_FEW_BYTES });
+}
+
+GBytes *mt_image__bytes(struct mt_image *image, __u64 offset, __u64 size)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	while (bytes->len < size) {
+		struct mt_request request = { .type = MT_REQUEST_BYTES,
+					      .address = offset + bytes->len,
+					      .size = size - bytes->len };
+		g_autoptr(GVariant) reply =
+			size <= MT_FEW_BYTES ? mt_image__ask(image, request.type, request.address) :
+					       ask(image, image->files, request);
+
+		if (!reply || !g_variant_get_size(reply))
+			return NULL;
+		g_byte_array_append(bytes, g_variant_get_data(reply),
+				    MIN(g_variant_get_size(reply), request.size));
+	}
+	return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));
+}
+
+/* Whether a JIT has a map. Looks again unless the last look was after @time_ns. */
+static bool check_map(struct mt_image *image, __u64 time_ns)
+{
+	struct mt_file *file = &image->object->file;
+	const struct mt_opener_reply *reply;
+
+	/* Once it is released, it would be out of reach. */
+	if (file->checked_ns > time_ns || (file->releases && !file->mapper.space))
+		return file->stamp.inode;
+	file->checked_ns = mt_now_ns();
+	reply = mt_object__stat(image->object);
+	if (reply->error == ETIMEDOUT)
+		report(image, reply->error);
+	if (reply->error)
+		return file->stamp.inode;
+	if (reply->stamp.inode != file->stamp.inode)
+		mt_reader__close(&image->images->reader, image->object);
+	if (!mt_stamp__equal(reply->stamp, file->stamp))
+		clear_symbols(image, NULL);
+	file->stamp = reply->stamp;
+	return true;
+}
+
+static void read_ahead(struct mt_image *image)
+{
+	GHashTableIter iter;
+	void *key;
+
+	if (!image->reserved ||
+	    (image->object->kind == MT_OBJECT_JIT && !check_map(image, G_MAXUINT64)))
+		return;
+	g_hash_table_iter_init(&iter, image->reserved);
+	while (g_hash_table_iter_next(&iter, &key, NULL)) {
+		struct reserved *reserved = key;
+
+		reserved->reply =
+			reserved->reply ?: mt_image__ask(image, reserved->type, reserved->address);
+	}
+}
+
+struct mt_images *mt_images__new(struct mt_objects *objects)
+{
+	static const struct mt_image_ops ops = { read_ahead, close_image, free_image };
+	struct mt_images *images = g_new0(struct mt_images, 1);
+
+	images->objects = objects;
+	mt_objects__set_image_ops(objects, &ops);
+	return images;
 }
 
 static bool is_recorded_file(struct mt_object *candidate, void *context)
@@ -313,25 +455,17 @@ static bool is_recorded_file(struct mt_object *candidate, void *context)
 	       (!build_id || mt_build_id__equal(build_id, image->headers.build_id));
 }
 
-static void find_main_file(struct mt_image *image)
+static void find_recorded_file(struct mt_image *image)
 {
 	struct mt_objects *objects = image->images->objects;
 	struct mt_search search = { objects, is_recorded_file, image };
-	struct mt_object *object = image->object, **file = &image->files[MT_FILE_MAIN];
+	struct mt_object *file =
+		image->object->kind == MT_OBJECT_VDSO ? mt_objects__own_vdso(objects) : NULL;
 
-	if (object->kind == MT_OBJECT_VDSO)
-		*file = mt_objects__own_vdso(objects);
-	else if (mt_objects__live(objects))
-		*file = object;
-	if (mt_objects__live(objects)) {
-		if (*file)
-			read_headers(image, *file, &image->headers);
-		return;
-	}
-	if (*file && !is_recorded_file(*file, image))
-		g_clear_pointer(file, mt_object__unref);
-	*file = *file ?: mt_search__recorded(&search, object);
-	if (!*file)
+	if (file && !is_recorded_file(file, image))
+		g_clear_pointer(&file, mt_object__unref);
+	image->files[MT_FILE_MAIN] = file ?: mt_search__recorded(&search, image->object);
+	if (!image->files[MT_FILE_MAIN])
 		clear_headers(&image->headers);
 }
 
@@ -343,54 +477,53 @@ static struct mt_image *new_image(struct mt_images *images, struct mt_object *ob
 	image->object = object;
 	image->link.data = image;
 	g_queue_push_tail_link(&images->all, &image->link);
-	object->symbols = image;
-	object->free_symbols = free_image;
+	object->image = image;
 	return image;
 }
 
 struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object)
 {
-	struct mt_image *image = object->symbols;
+	struct mt_image *image = object->image;
+	bool live = mt_objects__live(images->objects);
 
 	if (object->kind != MT_OBJECT_FILE && object->kind != MT_OBJECT_VDSO)
 		return NULL;
 	if (!image) {
 		image = new_image(images, object);
-		find_main_file(image);
+		if (live)
+			image->files[MT_FILE_MAIN] = object->kind == MT_OBJECT_FILE ?
+							     object :
+							     mt_objects__own_vdso(images->objects);
+		else
+			find_recorded_file(image);
 	}
+	if (live && !image->headers.segments)
+		read_headers(image, image->files[MT_FILE_MAIN], &image->headers);
 	if (image->headers.machine != EM_NONE)
 		return image;
 	/* Code in a file that is not ELF, such as a JIT's memfd, is nobody's fault. */
-	if (image->headers.segments || images->reader.spawn_error)
-		return NULL;
-	return report(image, image->broken ? FAILURE_DAMAGED : FAILURE_MISSING);
+	return live ? NULL : report(image, ENOENT);
 }
 
-const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address)
+const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address,
+				__u64 time_ns)
 {
-	struct mt_image *image = map->symbols ?: new_image(images, map);
+	struct mt_image *image = map->image ?: new_image(images, map);
 	const struct mt_symbol *symbol;
-	struct stat about;
 
 	image->files[MT_FILE_MAIN] = map;
 	image->sought_debug_files = true;
-	if (fstat(mt_object__fd(map), &about))
-		return NULL;
-	if (about.st_size != image->jit_size)
-		clear_symbols(image, NULL);
-	image->jit_size = about.st_size;
-	symbol = mt_image__symbol(image, MT_REQUEST_JIT, address);
+	map->file.used_ns = mt_now_ns();
+	symbol =
+		check_map(image, time_ns) ? mt_image__symbol(image, MT_REQUEST_JIT, address) : NULL;
+	if (!symbol || !symbol->name || g_str_has_suffix(symbol->name, "\n"))
+		mt_image__reserve(image, MT_REQUEST_JIT, address);
 	return symbol ? symbol->name : NULL;
 }
 
 unsigned int mt_image__machine(const struct mt_image *image)
 {
 	return image->headers.machine;
-}
-
-int mt_image__fd(struct mt_image *image)
-{
-	return mt_object__fd(image->files[MT_FILE_MAIN]);
 }
 
 #define for_each_segment(segment, image)                                                 \

@@ -7,6 +7,8 @@
 #include "names/reader.h"
 #include "profile/profile.h"
 
+#define MT_FEW_BYTES 16
+
 struct mt_images;
 struct mt_image;
 
@@ -19,8 +21,8 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object);
 unsigned int mt_image__machine(const struct mt_image *image);
 bool mt_image__has_dwarf(struct mt_image *image);
-/* The contents, valid until the next call; or -1. */
-int mt_image__fd(struct mt_image *image);
+/* Exactly that many, or NULL. */
+GBytes *mt_image__bytes(struct mt_image *image, __u64 offset, __u64 size);
 /* Turns the offset of some code in the file into its address there. */
 bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *address);
 /* What to subtract from run-time addresses, given that code at @offset is mapped at @start. */
@@ -40,7 +42,13 @@ struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type 
 				   __u64 address);
 /* NULL if there is no reply. */
 GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address);
-/* The name that a JIT's map has for @address, valid until the next call; or NULL. */
-const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address);
+/* Says that the report will ask that, so that it can be read ahead if the file is released. */
+void mt_image__reserve(struct mt_image *image, enum mt_request_type type, __u64 address);
+/*
+ * The name for @address in a JIT's map, as it was at @time_ns or later; or NULL. It is valid until
+ * the next call, and ends with a newline if it may be cut short.
+ */
+const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address,
+				__u64 time_ns);
 
 #endif

@@ -69,16 +69,19 @@ static bool read_thread(struct mt_maps *maps, __u32 tid, bool with_data)
 	return end;
 }
 
+void mt_maps__init(struct mt_maps *maps, __u32 tid)
+{
+	*maps = (struct mt_maps){ g_array_new(FALSE, FALSE, sizeof(struct mt_mmap)),
+				  g_string_chunk_new(4096), .tid = tid };
+}
+
 void mt_maps__read(struct mt_maps *maps, __u32 pid, bool with_data)
 {
 	g_autofree char *path = NULL;
 	g_autoptr(GDir) threads = NULL;
 	const char *name;
 
-	maps->entries = g_array_new(FALSE, FALSE, sizeof(struct mt_mmap));
-	maps->names = g_string_chunk_new(4096);
-	maps->tid = pid;
-	maps->program = NULL;
+	mt_maps__init(maps, pid);
 	if (read_thread(maps, pid, with_data))
 		return;
 	path = g_strdup_printf("/proc/%u/task", pid);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What /proc says about the memory of a process. */
+/* What /proc says about the memory of a process. Reading it may hang, so that is for the opener. */
 #ifndef MT_MAPS_H
 #define MT_MAPS_H
 
@@ -27,6 +27,7 @@ struct mt_maps {
 	__u32 tid;     /* the thread that they were read from: the first may have ended */
 };
 
+void mt_maps__init(struct mt_maps *maps, __u32 tid);
 /* Only executable mappings, unless @with_data. There are no entries if the process is gone. */
 void mt_maps__read(struct mt_maps *maps, __u32 pid, bool with_data);
 void mt_maps__clear(struct mt_maps *maps);

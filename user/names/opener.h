@@ -1,11 +1,41 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Our end of the opener, the helper that does whatever a target could make hang: every call on its
+ * file systems, and on the parts of /proc that take its locks. It starts with the first request.
+ */
 #ifndef MT_OPENER_H
 #define MT_OPENER_H
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <linux/types.h>
+#include "names/container.h"
+#include "names/maps.h"
+#include "names/opener/protocol.h"
 
+/*
+ * A request with that op and with @text, if any, as its data. There is only one, so it must be
+ * sent before the next call here.
+ */
+struct mt_opener_request *mt_opener__begin(enum mt_opener_op op, const char *text);
+void mt_opener__add(struct mt_opener_request *request, const void *data, size_t size);
+/* Sends it without waiting for the work. */
+void mt_opener__post(struct mt_opener_request *request);
+/* Sends it with @socket, unless that is -1. The reply is valid until the next call. */
+const struct mt_opener_reply *mt_opener__call(struct mt_opener_request *request, int socket);
+/* The handle of an MT_OPENER_HOLD that has failed, or 0. */
+__u64 mt_opener__next_failure(void);
+/* Ends it, which releases all files. */
+void mt_opener__stop(void);
+/* What could not be read since the last call, as a sentence; or NULL. The caller frees it. */
+char *mt_opener__take_note(void);
+
+/* As mt_maps__read(), but the program is only a file name. False if the process is blocked. */
+bool mt_opener__maps(struct mt_maps *maps, __u32 pid, bool with_data, __u64 *cpu_ns);
+/* 0 if it is unknown. */
+__u64 mt_opener__heap_start(__u32 pid);
+/* The NUMA nodes of up to MT_MAX_PAGES addresses; negative where unknown. */
+void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes);
+/* As mt_container__identify(), on this machine. */
+void mt_opener__container(struct mt_container *container, const char *cgroup_path);
 /* Sends @message to a helper, with /proc/PID/mem, pagemap and maps, all read-only. */
 bool mt_opener__send_memory(__u32 pid, int socket, const void *message, size_t size);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include "names/plain_file.h"
 
+#define BOM	       "\xef\xbb\xbf"
 #define MAX_BYTES      (16 << 20)
 #define MAX_USER_BYTES (1 << 20)
 #define MAX_ENTRIES    65536
@@ -48,7 +49,9 @@ json_t *mt_plain_file__json(const char *path, uid_t user)
 	g_autofree char *text = mt_plain_file__text(path, user);
 
 	/* Limits of 2^64 - 1 are common, and too large for Jansson's integers. */
-	return text ? json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
+	return text ? json_loads(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0),
+				 JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) :
+		      NULL;
 }
 
 char **mt_plain_file__list(const char *path)
@@ -84,7 +87,9 @@ static bool is_current(const struct index *index, const struct index *now)
 
 char *mt_plain_file__look_up(const char *path, uid_t user, mt_index_fn *build, const char *key)
 {
+	G_LOCK_DEFINE_STATIC(indexes);
 	static GHashTable *indexes;
+	char *value;
 	struct index *index, now;
 	struct stat about;
 
@@ -95,16 +100,21 @@ char *mt_plain_file__look_up(const char *path, uid_t user, mt_index_fn *build, c
 		.changed_us = about.st_ctim.tv_sec * G_USEC_PER_SEC + about.st_ctim.tv_nsec / 1000,
 		.built_us = g_get_real_time(),
 	};
-	if (!indexes)
-		indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_index);
+	G_LOCK(indexes);
+	indexes = indexes ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_index);
 	index = g_hash_table_lookup(indexes, path);
 	if (!index || !is_current(index, &now)) {
-		if (g_hash_table_size(indexes) >= MAX_INDEXES)
-			g_hash_table_remove_all(indexes);
+		/* Reading may hang, and must not hold up the opener's other threads. */
+		G_UNLOCK(indexes);
 		now.values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 		build(now.values, path, user);
 		index = g_memdup2(&now, sizeof(now));
+		G_LOCK(indexes);
+		if (g_hash_table_size(indexes) >= MAX_INDEXES)
+			g_hash_table_remove_all(indexes);
 		g_hash_table_insert(indexes, g_strdup(path), index);
 	}
-	return g_strdup(g_hash_table_lookup(index->values, key));
+	value = g_strdup(g_hash_table_lookup(index->values, key));
+	G_UNLOCK(indexes);
+	return value;
 }

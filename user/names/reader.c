@@ -1,20 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include "base/util.h"
 #include "names/reader.h"
 
+#define MAX_TRIES      6
 #define MAX_KEPT_BYTES (256 << 20)
 #define MAX_KEPT_NS    (120 * MT_NS_PER_S)
 
-__u64 mt_readers_cpu_ns;
-
 static const char *const reply_types[MT_NR_REQUESTS] = {
-	[MT_REQUEST_HEADERS] = MT_HEADERS_TYPE, [MT_REQUEST_CRC] = "u",
-	[MT_REQUEST_FUNCTION] = MT_SYMBOL_TYPE, [MT_REQUEST_VARIABLE] = MT_SYMBOL_TYPE,
-	[MT_REQUEST_JIT] = MT_SYMBOL_TYPE,	[MT_REQUEST_LINE] = MT_FRAMES_TYPE,
-	[MT_REQUEST_FRAMES] = MT_FRAMES_TYPE,	[MT_REQUEST_ARRAYS] = MT_ARRAYS_TYPE,
-	[MT_REQUEST_GLOBAL] = MT_FIELD_TYPE,	[MT_REQUEST_ACCESS] = MT_FIELD_TYPE,
+	[MT_REQUEST_BYTES] = "ay",
+	[MT_REQUEST_HEADERS] = MT_HEADERS_TYPE,
+	[MT_REQUEST_CRC] = "u",
+	[MT_REQUEST_FUNCTION] = MT_SYMBOL_TYPE,
+	[MT_REQUEST_VARIABLE] = MT_SYMBOL_TYPE,
+	[MT_REQUEST_JIT] = MT_SYMBOL_TYPE,
+	[MT_REQUEST_LINE] = MT_FRAMES_TYPE,
+	[MT_REQUEST_FRAMES] = MT_FRAMES_TYPE,
+	[MT_REQUEST_ARRAYS] = MT_ARRAYS_TYPE,
+	[MT_REQUEST_GLOBAL] = MT_FIELD_TYPE,
+	[MT_REQUEST_ACCESS] = MT_FIELD_TYPE,
 };
 
 void mt_reader__end_period(struct mt_reader *reader)
@@ -26,33 +32,92 @@ void mt_reader__end_period(struct mt_reader *reader)
 	reader->was_asked = false;
 }
 
-GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_request *request, const int *fds)
+void mt_reader__close(struct mt_reader *reader, const struct mt_object *file)
 {
-	g_autofree struct mt_reply *reply = g_new(struct mt_reply, 1);
+	struct mt_request request = { file->serial, .type = MT_REQUEST_CLOSE };
+
+	if (reader->child.pid &&
+	    !mt_send_fds(reader->child.socket, &request, sizeof(request), NULL, 0))
+		mt_helper__stop(&reader->child);
+}
+
+/* The request does without a debug file that cannot be opened. */
+static int supply(struct mt_reader *reader, struct mt_request *request,
+		  struct mt_object *const *files, __u64 lacking)
+{
+	for (int role = 0; role < MT_NR_FILES; role++) {
+		struct mt_request open = { request->serial, .type = MT_REQUEST_OPEN,
+					   .roles = 1U << role };
+
+		if (!(lacking & request->roles & open.roles) ||
+		    mt_object__send(files[role], reader->child.socket, &open, sizeof(open)))
+			continue;
+		if (role == MT_FILE_MAIN)
+			return files[role]->file.error ?: ENOENT;
+		request->roles &= ~open.roles;
+	}
+	return 0;
+}
+
+/* Returns the size of the variant, or an error below 0. EAGAIN says nothing about the file. */
+static ssize_t exchange(struct mt_reader *reader, const struct mt_request *request,
+			struct mt_reply *reply)
+{
 	const ssize_t header = offsetof(struct mt_reply, variant);
 	__u64 start_ns = mt_now_ns();
+	enum mt_wait wait;
+	ssize_t size;
+
+	if (!mt_send_fds(reader->child.socket, request, sizeof(*request), NULL, 0))
+		return -EAGAIN;
+	wait = mt_helper__await(&reader->child, POLLIN);
+	if (wait != MT_WAIT_READY)
+		return wait == MT_WAIT_STOPPED ? -EAGAIN : -ETIMEDOUT;
+	size = recv(reader->child.socket, reply, sizeof(*reply), MSG_DONTWAIT);
+	reply->cpu_ns =
+		MIN(size < header ? mt_now_ns() - start_ns : reply->cpu_ns, request->cpu_limit_ns);
+	reader->cpu_ns += reply->cpu_ns;
+	if (size < header)
+		return size < 0 && errno == ECONNRESET ? -EAGAIN : -EIO;
+	mt_helpers_cpu_ns += reply->cpu_ns;
+	return size - header;
+}
+
+int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
+		   struct mt_object *const files[MT_NR_FILES], GVariant **variant)
+{
+	g_autofree struct mt_reply *reply = g_new(struct mt_reply, 1);
 	g_autoptr(GBytes) bytes = NULL;
-	ssize_t size = -1;
+	bool is_new = false;
 
 	reader->was_asked = true;
-	/* A child that someone ended between two requests says nothing about this file. */
-	if (reader->child.pid &&
-	    !mt_send_fds(reader->child.socket, request, sizeof(*request), fds, request->files))
-		mt_helper__stop(&reader->child);
-	if (!reader->child.pid &&
-	    !(reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name)) &&
-	    !mt_send_fds(reader->child.socket, request, sizeof(*request), fds, request->files))
-		mt_helper__stop(&reader->child);
-	if (reader->child.pid && mt_helper__await(&reader->child, POLLIN) == MT_WAIT_READY)
-		size = recv(reader->child.socket, reply, sizeof(*reply), MSG_DONTWAIT);
-	if (size < header) {
-		mt_helper__stop(&reader->child);
-		reader->cpu_ns += MIN(mt_now_ns() - start_ns, request->cpu_limit_ns);
-		return NULL;
+	request->serial = files[MT_FILE_MAIN]->serial;
+	for (int role = 0; role < MT_NR_FILES; role++)
+		request->roles |= !!files[role] << role;
+	for (int tries = 0; !bytes; tries++) {
+		ssize_t size;
+		int err = 0;
+
+		if (tries == MAX_TRIES)
+			return ETIMEDOUT;
+		is_new |= !reader->child.pid;
+		if (!reader->child.pid &&
+		    (reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name)))
+			return ENOENT;
+		size = exchange(reader, request, reply);
+		if (size < 0) {
+			mt_helper__stop(&reader->child);
+			/* An old child may hang in closing another file. */
+			err = size == -EAGAIN || (size == -ETIMEDOUT && !is_new) ? 0 : -size;
+		} else if (reply->lacking) {
+			err = supply(reader, request, files, reply->lacking);
+		} else {
+			bytes = g_bytes_new(reply->variant, size);
+		}
+		if (err)
+			return err;
 	}
-	reader->cpu_ns += MIN(reply->cpu_ns, request->cpu_limit_ns);
-	mt_readers_cpu_ns += MIN(reply->cpu_ns, request->cpu_limit_ns);
-	bytes = g_bytes_new(reply->variant, size - header);
-	return g_variant_ref_sink(
+	*variant = g_variant_ref_sink(
 		g_variant_new_from_bytes(G_VARIANT_TYPE(reply_types[request->type]), bytes, FALSE));
+	return 0;
 }

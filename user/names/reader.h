@@ -3,9 +3,8 @@
 #ifndef MT_READER_H
 #define MT_READER_H
 
-#include <stdbool.h>
-#include <glib.h>
 #include "names/helper.h"
+#include "names/object.h"
 #include "names/request.h"
 
 struct mt_reader {
@@ -15,14 +14,16 @@ struct mt_reader {
 	int spawn_error;
 };
 
-/* NULL if the child crashed or met a limit. The next request starts another. */
-GVariant *mt_reader__ask(struct mt_reader *reader, const struct mt_request *request,
-			 const int *fds);
+/*
+ * About @files, by role. Returns 0, or ENOENT if the main one cannot be opened, or ETIMEDOUT if
+ * something hangs, or EIO if the child crashed or met a limit. The next request starts another.
+ */
+int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
+		   struct mt_object *const files[MT_NR_FILES], GVariant **reply);
+/* Makes the child let go of the file and its debug files. */
+void mt_reader__close(struct mt_reader *reader, const struct mt_object *file);
 /* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */
 void mt_reader__end_period(struct mt_reader *reader);
-
-/* What all children have spent on replies, which is part of memtrace's overhead. */
-extern __u64 mt_readers_cpu_ns;
 
 /* The child's argv[0]. It is defined there, so that whatever links this links the child too. */
 extern const char mt_reader_name[];

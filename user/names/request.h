@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What memtrace asks the child that parses files. Every request brings its descriptors, so the
- * child can be replaced at any time. Replies are GVariants, which are safe to read whatever
+ * What memtrace asks the child that parses files. It says which descriptors it lacks, so it
+ * can be replaced at any time. Replies are GVariants, which are safe to read whatever
  * their bytes. Addresses are the file's own, as in its symbol table; an empty string is unknown.
  */
 #ifndef MT_REQUEST_H
@@ -16,6 +16,9 @@
 #define MT_MAX_NAMED_ELEMENTS 256
 
 enum mt_request_type {
+	MT_REQUEST_OPEN,  /* brings the descriptor of one role; no reply */
+	MT_REQUEST_CLOSE, /* no reply */
+	MT_REQUEST_BYTES, /* at an offset */
 	MT_REQUEST_HEADERS,
 	MT_REQUEST_CRC,
 	MT_REQUEST_FUNCTION,
@@ -32,7 +35,8 @@ enum mt_request_type {
 
 /* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments. */
 #define MT_HEADERS_TYPE "(qbayayuayaya(ttttb))"
-/* The range for which this reply holds; start, size (0 if there is none) and name. */
+/* The range for which this reply holds; start, size (0 if there is none) and name. In a JIT's map,
+ * a name that may be cut short ends with a newline. */
 #define MT_SYMBOL_TYPE "(ttttay)"
 /* Function, file and line, innermost first. */
 #define MT_FRAMES_TYPE "a(ayayu)"
@@ -53,11 +57,13 @@ struct mt_request {
 	__u64 address;
 	__u64 cpu_limit_ns;
 	__u32 type;
-	__u32 files; /* how many descriptors come with it, in the order of enum mt_role */
+	__u32 roles; /* a bit for each file that it is about */
+	__u64 size;  /* of MT_REQUEST_BYTES, up to MT_MAX_REPLY */
 };
 
 struct mt_reply {
 	__u64 cpu_ns;
+	__u64 lacking; /* roles; if there are any, there is no variant */
 	char variant[MT_MAX_REPLY];
 };
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
-#include "names/root.h"
 #include "names/search.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 G_GNUC_PRINTF(3, 4)
-static struct mt_object *try(const struct mt_search *search, struct mt_root *root,
+static struct mt_object *try(const struct mt_search *search, struct mt_object *beside,
 			     const char *format, ...)
 {
 	g_autofree char *path = NULL;
@@ -16,7 +15,7 @@ static struct mt_object *try(const struct mt_search *search, struct mt_root *roo
 	va_start(args, format);
 	path = g_strdup_vprintf(format, args);
 	va_end(args);
-	candidate = mt_objects__file(search->objects, root, path);
+	candidate = mt_objects__file(search->objects, beside, path);
 	if (candidate && !search->accept(candidate, search->context))
 		g_clear_pointer(&candidate, mt_object__unref);
 	return candidate;
@@ -49,7 +48,7 @@ struct mt_object *mt_search__recorded(const struct mt_search *search,
 	return found;
 }
 
-struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct mt_root *root,
+struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct mt_object *beside,
 					 const char *build_id)
 {
 	g_autofree char *path = NULL;
@@ -57,34 +56,34 @@ struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct 
 	if (!is_build_id(build_id))
 		return NULL;
 	path = g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-	return (root ? try(search, root, "%s", path) : NULL) ?:
-		       try(search, NULL, "%s", path)	     ?:
+	return try(search, beside, "%s", path)	     ?:
+		       try(search, NULL, "%s", path) ?:
 		       try_caches(search, build_id, "debug", "debuginfo");
 }
 
 static char *directory_of(const struct mt_object *object)
 {
-	return g_path_get_dirname(mt_root__inside(object->root, object->name));
+	return g_path_get_dirname(object->name + object->file.root_length);
 }
 
-struct mt_object *mt_search__by_debuglink(const struct mt_search *search,
-					  const struct mt_object *object, const char *link)
+struct mt_object *mt_search__by_debuglink(const struct mt_search *search, struct mt_object *object,
+					  const char *link)
 {
 	g_autofree char *directory = directory_of(object);
 	struct mt_object *found;
 
 	if (!*link || strchr(link, '/') || *directory != '/')
 		return NULL;
-	found = try(search, object->root, "%s/%s", directory, link);
-	found = found ?: try(search, object->root, "%s/.debug/%s", directory, link);
-	return found ?: try(search, object->root, DEBUG_DIRECTORY "%s/%s", directory, link);
+	found = try(search, object, "%s/%s", directory, link);
+	found = found ?: try(search, object, "%s/.debug/%s", directory, link);
+	return found ?: try(search, object, DEBUG_DIRECTORY "%s/%s", directory, link);
 }
 
-struct mt_object *mt_search__beside(const struct mt_search *search, const struct mt_object *object,
+struct mt_object *mt_search__beside(const struct mt_search *search, struct mt_object *object,
 				    const char *path)
 {
 	g_autofree char *directory = directory_of(object);
 
-	return *path == '/' ? try(search, object->root, "%s", path) :
-			      try(search, object->root, "%s/%s", directory, path);
+	return *path == '/' ? try(search, object, "%s", path) :
+			      try(search, object, "%s/%s", directory, path);
 }

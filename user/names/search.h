@@ -14,12 +14,12 @@ struct mt_search {
 /* Each returns a new reference to the first file that was accepted, or NULL. */
 struct mt_object *mt_search__recorded(const struct mt_search *search,
 				      const struct mt_object *object);
-struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct mt_root *root,
+struct mt_object *mt_search__by_build_id(const struct mt_search *search, struct mt_object *beside,
 					 const char *build_id);
-struct mt_object *mt_search__by_debuglink(const struct mt_search *search,
-					  const struct mt_object *object, const char *link);
+struct mt_object *mt_search__by_debuglink(const struct mt_search *search, struct mt_object *object,
+					  const char *link);
 /* @path may be relative to the directory of @object. */
-struct mt_object *mt_search__beside(const struct mt_search *search, const struct mt_object *object,
+struct mt_object *mt_search__beside(const struct mt_search *search, struct mt_object *object,
 				    const char *path);
 
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include "base/util.h"
+#include "names/opener.h"
 #include "names/space.h"
 #include "sample.h"
 
@@ -145,16 +146,27 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 		 ends_program(space, below);
 	if (below && !likely)
 		return false;
-	start = live ? mt_proc__stat(space->pid, MT_STAT_START_BRK) : 0;
+	start = live ? mt_opener__heap_start(space->pid) : 0;
 	return start ? start == mmap->start : likely;
 }
 
-static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
-		const struct mt_mapper *mapper, __u64 since_ns, enum mt_overlay overlay)
+struct mt_mapper mt_space__mapper(const struct mt_space *space, __u64 start, __u64 end,
+				  __u64 time_ns)
 {
+	return (struct mt_mapper){
+		space->pid, space->parent_pid, space->serial, space->begin_ns, start, end, time_ns
+	};
+}
+
+static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
+		__u64 time_ns, __u64 since_ns, enum mt_overlay overlay)
+{
+	struct mt_mapper mapper =
+		mt_space__mapper(space, mmap->start, mmap->start + mmap->length, time_ns);
 	struct mt_content content = {
 		.since_ns = since_ns,
-		.object = mt_objects__mapped(objects, mmap, mapper),
+		.object = mt_objects__mapped(objects, mmap,
+					     space->pid == MT_NO_TASK ? NULL : &mapper),
 		.prot = mmap->prot,
 		.shared = mmap->flags & MAP_SHARED,
 	};
@@ -182,7 +194,7 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->has_gap)
 		name_program(space, content.object->name);
 	if (kind == MT_OBJECT_ANON && mmap->prot & PROT_EXEC && !space->jit)
-		space->jit = mt_objects__jit(objects, &(struct mt_mapper){ space->pid });
+		space->jit = mt_objects__jit(objects, &mapper);
 	mt_object__unref(content.object);
 }
 
@@ -204,7 +216,6 @@ static bool holds_other_code(const struct mt_space *space, const struct mt_mmap 
 bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap)
 {
-	struct mt_mapper mapper = { space->pid, space->parent_pid, time_ns };
 	struct mt_mmap named = *mmap;
 	bool replaces;
 
@@ -213,8 +224,7 @@ bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 ti
 	if (g_str_equal(mmap->name, "//anon") &&
 	    begins_heap(space, mt_objects__live(objects), mmap))
 		named.name = "[heap]";
-	put(space, objects, &named, space->pid == MT_NO_TASK ? NULL : &mapper, time_ns,
-	    MT_OVER_ALL);
+	put(space, objects, &named, time_ns, time_ns, MT_OVER_ALL);
 	space->changed_ns = MAX(space->changed_ns, time_ns);
 	return replaces;
 }
@@ -237,8 +247,6 @@ static bool is_still_mapped(const struct mt_range *range, void *maps)
 void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
 			  const struct mt_maps *maps, __u64 since_ns)
 {
-	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
-
 	/* A record that is newer than the reading may be right where they differ. */
 	if (space->has_gap || space->changed_ns > space->read_ns)
 		return;
@@ -263,14 +271,13 @@ void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
 			end = start;
 		}
 		if (moved)
-			put(space, objects, entry, &mapper, space->read_ns, MT_OVER_UNKNOWN);
+			put(space, objects, entry, space->read_ns, space->read_ns, MT_OVER_UNKNOWN);
 	}
 }
 
 void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 			 const struct mt_maps *maps)
 {
-	struct mt_mapper mapper = { maps->tid, space->parent_pid, mt_now_ns() };
 	__u64 since_ns = 0;
 
 	mt_space__unshare(space);
@@ -282,7 +289,7 @@ void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 		since_ns = space->gap_until_ns;
 	}
 	for (unsigned int i = 0; i < maps->entries->len; i++)
-		put(space, objects, &g_array_index(maps->entries, struct mt_mmap, i), &mapper,
-		    since_ns, MT_OVER_UNKNOWN);
+		put(space, objects, &g_array_index(maps->entries, struct mt_mmap, i),
+		    space->read_ns, since_ns, MT_OVER_UNKNOWN);
 	space->has_gap = false;
 }

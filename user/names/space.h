@@ -15,7 +15,7 @@ struct mt_space {
 	__u64 changed_ns; /* of its last record */
 	__u64 used_ns;	  /* of its last look-up */
 	__u64 read_ns;	  /* when /proc was last asked */
-	__u64 next_read_ns;
+	__u64 next_read_ns, blocked_until_ns;
 	struct mt_space *earlier; /* with the same pid */
 
 	/* Most forks exec at once, so the parent's layout is copied only when it is needed. */
@@ -45,6 +45,8 @@ void mt_space__add_gap(struct mt_space *space, __u64 from_ns, __u64 until_ns);
 /* Frees the layout, which only /proc can then restore. */
 void mt_space__evict(struct mt_space *space);
 
+struct mt_mapper mt_space__mapper(const struct mt_space *space, __u64 start, __u64 end,
+				  __u64 time_ns);
 /* Returns whether it replaced a file's code. */
 bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
-#include <unistd.h>
-#include <sys/mman.h>
+#include "base/util.h"
 #include "names/build_id.h"
 #include "names/image.h"
 #include "names/kernel.h"
@@ -13,6 +12,7 @@
 #define MAX_FILE_BYTES	   (2 << 20)
 #define MAX_CODE_BYTES	   (16 << 20)
 #define MAX_JIT_NAME_BYTES (4 << 20)
+#define MAX_JIT_AGE_NS	   (10 * MT_NS_PER_MS)
 #define KERNEL_NAME	   "[kernel.kallsyms]"
 /* The kernel's symbols are costly to read, and a report with few places there can wait, or do
  * without. */
@@ -152,12 +152,8 @@ GBytes *mt_symbols__bytes(struct mt_symbols *symbols, struct mt_object *object, 
 			  __u64 size)
 {
 	struct mt_image *image = mt_symbols__image(symbols, object);
-	int fd = image && size <= MAX_CODE_BYTES ? mt_image__fd(image) : -1;
-	g_autofree void *bytes = fd < 0 ? NULL : g_malloc(size);
 
-	if (!bytes || pread(fd, bytes, size, offset) != (ssize_t)size)
-		return NULL;
-	return g_bytes_new_take(g_steal_pointer(&bytes), size);
+	return image && size <= MAX_CODE_BYTES ? mt_image__bytes(image, offset, size) : NULL;
 }
 
 static bool make_room_for(struct mt_symbols *symbols, const struct window *window)
@@ -203,11 +199,28 @@ static GVariant *lend(struct mt_symbols *symbols, GVariant *reply)
 
 __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object, __u64 offset)
 {
-	/* Asked now, because by the time of the report other code may be there. */
-	bool ask_now = object->kind == MT_OBJECT_JIT && mt_objects__live(object->owner);
+	return place_of(symbols, object, offset, NULL);
+}
 
-	return place_of(symbols, object, offset,
-			ask_now ? mt_images__jit_name(symbols->images, object, offset) : NULL);
+/* Live, its name is asked for now, because by the time of the report other code may be there. */
+static __u64 jit_place(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
+{
+	struct mt_object *map = mt_tasks__jit(symbols->tasks, when);
+	const char *name = NULL;
+
+	if (!map)
+		return MT_UNKNOWN;
+	if (mt_objects__live(map->owner))
+		name = mt_images__jit_name(symbols->images, map, address, when->last_ns);
+	return place_of(symbols, map, address, name && !g_str_has_suffix(name, "\n") ? name : NULL);
+}
+
+static const char *late_jit_name(struct mt_symbols *symbols, struct mt_object *map, __u64 address)
+{
+	const char *name =
+		mt_images__jit_name(symbols->images, map, address, mt_now_ns() - MAX_JIT_AGE_NS);
+
+	return g_strchomp(g_string_assign(symbols->sym, name ?: "[jit]")->str);
 }
 
 struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __u64 *offset)
@@ -271,7 +284,6 @@ static bool holds_generated_code(struct mt_symbols *symbols, const struct mt_map
 __u64 mt_symbols__place(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
 {
 	struct mt_mapping mapping;
-	struct mt_object *map;
 
 	if (mt_is_kernel_address(address))
 		return mt_objects__live(mt_tasks__objects(symbols->tasks)) ?
@@ -282,8 +294,7 @@ __u64 mt_symbols__place(struct mt_symbols *symbols, const struct mt_when *when, 
 	if (!holds_generated_code(symbols, &mapping))
 		return place_of(symbols, mapping.object,
 				address - mapping.start + mapping.file_offset, NULL);
-	map = mt_tasks__jit(symbols->tasks, when);
-	return map ? mt_symbols__place_in(symbols, map, address) : MT_UNKNOWN;
+	return jit_place(symbols, when, address);
 }
 
 static bool kernel_symbol_at(struct mt_symbols *symbols, const struct mt_object *object,
@@ -312,7 +323,8 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 	if (window->object->kind == MT_OBJECT_KERNEL)
 		return place_of(symbols, window->object, 0, NULL);
 	if (mt_symbols__function(symbols, window->object, offset, &function))
-		return place_of(symbols, window->object, function.offset, NULL);
+		place = place_of(symbols, window->object, function.offset, NULL);
+	mt_symbols__reserve(symbols, place, MT_REQUEST_FUNCTION);
 	return place;
 }
 
@@ -360,9 +372,7 @@ const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place)
 	if (!object)
 		return NULL;
 	if (object->kind == MT_OBJECT_JIT)
-		return window->jit_name						    ?:
-			       mt_images__jit_name(symbols->images, object, offset) ?:
-										      "[jit]";
+		return window->jit_name ?: late_jit_name(symbols, object, offset);
 	if (kernel_symbol_at(symbols, object, offset, &symbol))
 		return symbol.name;
 	/* A bare address there would tell nobody anything, and differs with each boot. */
@@ -387,6 +397,19 @@ GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type,
 	if (!image || !mt_image__code_address(image, offset, &address))
 		return NULL;
 	return mt_image__ask(image, type, address);
+}
+
+void mt_symbols__reserve(struct mt_symbols *symbols, __u64 place, enum mt_request_type type)
+{
+	__u64 offset = 0, address;
+	struct mt_object *object = mt_symbols__object(symbols, place, &offset);
+	struct mt_image *image =
+		object && !object->file.pins_no_mount ? mt_symbols__image(symbols, object) : NULL;
+
+	if (!image || !mt_image__code_address(image, offset, &address))
+		return;
+	mt_image__reserve(image, MT_REQUEST_FUNCTION, address);
+	mt_image__reserve(image, type, type == MT_REQUEST_BYTES ? offset : address);
 }
 
 /* A reply in normal form lends its text for as long as it lives. */

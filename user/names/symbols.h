@@ -66,6 +66,12 @@ struct mt_frame {
 unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
 				const struct mt_frame **frames);
 
+/*
+ * A file is released when its processes have ended. So a labeler says beforehand what it will ask:
+ * FUNCTION for sym, LINE for srcline, FRAMES, or BYTES for an instruction.
+ */
+void mt_symbols__reserve(struct mt_symbols *symbols, __u64 place, enum mt_request_type type);
+
 /* For the rest of user/names/. Each may return NULL. */
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
 GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type, __u64 place);

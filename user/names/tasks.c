@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include "base/util.h"
+#include "names/opener.h"
 #include "names/space.h"
 #include "names/tasks.h"
 #include "sample.h"
@@ -37,6 +38,20 @@ static void drop_spaces(void *newest)
 	}
 }
 
+static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)
+{
+	return g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(pid));
+}
+
+static bool was_alive(void *tasks, const struct mt_mapper *mapper, __u64 time_ns)
+{
+	const struct mt_space *space = newest(tasks, mapper->pid);
+
+	while (space && space->serial != mapper->space)
+		space = space->earlier;
+	return space && (!space->end_ns || space->end_ns > time_ns);
+}
+
 struct mt_tasks *mt_tasks__new(bool live)
 {
 	struct mt_tasks *tasks = g_new0(struct mt_tasks, 1);
@@ -44,7 +59,7 @@ struct mt_tasks *mt_tasks__new(bool live)
 	tasks->live = live;
 	tasks->feed.has_data = true;
 	tasks->spaces = g_hash_table_new_full(NULL, NULL, NULL, drop_spaces);
-	tasks->objects = mt_objects__new(live);
+	tasks->objects = mt_objects__new(live, was_alive, tasks);
 	tasks->max_bytes = live ? LIVE_BYTES : RECORDED_BYTES;
 	return tasks;
 }
@@ -74,11 +89,6 @@ void mt_tasks__catch_up(struct mt_tasks *tasks)
 {
 	if (tasks->feed.catch_up)
 		tasks->feed.catch_up(tasks->feed.context);
-}
-
-static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)
-{
-	return g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(pid));
 }
 
 static size_t bytes_used(const struct mt_tasks *tasks)
@@ -229,6 +239,8 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 	GHashTableIter iter;
 	void *value;
 
+	if (tasks->live)
+		mt_objects__release_unused(tasks->objects, before_ns);
 	g_hash_table_iter_init(&iter, tasks->spaces);
 	while (g_hash_table_iter_next(&iter, NULL, &value)) {
 		if (is_over(tasks, value, before_ns)) {
@@ -247,13 +259,18 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 /* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
 static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 {
-	__u64 cpu_ns = mt_cpu_time_ns(), last_read_ns = space->read_ns;
+	__u64 cpu_ns, last_read_ns = space->read_ns, now_ns = mt_now_ns();
 	struct mt_maps maps;
 
-	space->read_ns = mt_now_ns();
-	mt_maps__read(&maps, space->pid, tasks->feed.has_data);
+	if (now_ns < space->blocked_until_ns)
+		return;
+	if (!mt_opener__maps(&maps, space->pid, tasks->feed.has_data, &cpu_ns)) {
+		space->blocked_until_ns = mt_now_ns() + MT_NS_PER_S;
+		return;
+	}
+	space->read_ns = now_ns;
 	if (!space->has_gap)
-		space->next_read_ns = space->read_ns + REREAD_FACTOR * (mt_cpu_time_ns() - cpu_ns);
+		space->next_read_ns = now_ns + REREAD_FACTOR * cpu_ns;
 	mt_tasks__catch_up(tasks);
 	/* After an exec, or with the pid reused, what we read was another program. */
 	if (newest(tasks, space->pid) != space)
@@ -400,6 +417,14 @@ static bool describe(const struct mt_space *space, const struct mt_range *range,
 		.prot = content->prot,
 		.shared = content->shared,
 	};
+	if (mt_objects__live(content->object->owner) && content->prot & PROT_EXEC &&
+	    content->object->kind == MT_OBJECT_FILE) {
+		struct mt_mapper mapper =
+			mt_space__mapper(space, range->start, range->end, when->first_ns);
+
+		mapping->object = mt_object__as_sampled(content->object, &mapper, when->first_ns,
+							when->last_ns);
+	}
 	return true;
 }
 
@@ -449,8 +474,11 @@ struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *wh
 {
 	struct mt_space *space = space_at(tasks, when);
 
-	if (space && !space->jit && (!tasks->live || space == newest(tasks, when->pid)))
-		space->jit = mt_objects__jit(tasks->objects, &(struct mt_mapper){ when->pid });
+	if (space && !space->jit && (!tasks->live || space == newest(tasks, when->pid))) {
+		struct mt_mapper mapper = mt_space__mapper(space, 0, 0, when->first_ns);
+
+		space->jit = mt_objects__jit(tasks->objects, &mapper);
+	}
 	return space ? space->jit : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "names/opener.h"
 #include "serve/privilege.h"
 
 static bool holds(cap_t ours, cap_value_t capability)
@@ -38,6 +39,9 @@ int mt_privilege__shed(enum mt_source source)
 		if (holds(ours, capability) && is_needed(ours, capability, source)) {
 			cap_set_flag(kept, CAP_PERMITTED, 1, &capability, CAP_SET);
 			cap_set_flag(kept, CAP_EFFECTIVE, 1, &capability, CAP_SET);
+			/* An ambient one must reach the opener. */
+			if (cap_get_ambient(capability) > 0)
+				cap_set_flag(kept, CAP_INHERITABLE, 1, &capability, CAP_SET);
 		} else if (holds(ours, CAP_SETPCAP)) {
 			cap_drop_bound(capability);
 		}
@@ -45,6 +49,8 @@ int mt_privilege__shed(enum mt_source source)
 	/* Root would get them all back from an exec. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || cap_set_proc(kept))
 		err = mt_fail(MT_EXIT_FAILURE, "cannot give up capabilities: %m; allow capset()");
+	/* The next one starts with no more than we have kept. */
+	mt_opener__stop();
 	cap_free(kept);
 	cap_free(ours);
 	return err;

@@ -34,61 +34,77 @@ static size_t heap_bytes(void)
 	return heap.uordblks + heap.hblkhd;
 }
 
-/* @loaded has the last used first. */
-static struct mt_elf *file_for(GQueue *loaded, const struct mt_request *request, const int *fds)
+/* Takes it out of @loaded, which has the last used first; or returns NULL. */
+static struct mt_elf *take(GQueue *loaded, __u64 serial)
 {
-	GList *link = loaded->head;
-	struct mt_elf *file = NULL;
+	for (GList *link = loaded->head; link; link = link->next) {
+		struct mt_elf *file = link->data;
 
-	for (; link && !file; link = link->next) {
-		struct mt_elf *known = link->data;
+		if (file->serial == serial) {
+			g_queue_delete_link(loaded, link);
+			return file;
+		}
+	}
+	return NULL;
+}
 
-		if (known->serial == request->serial && known->files == request->files)
-			file = known;
+/* Before much is loaded, makes sure that other files leave it half of the memory. */
+static void make_room(GQueue *others, const struct mt_elf *file, enum mt_request_type type)
+{
+	if (type >= MT_REQUEST_LINE ? !file->has_read_dwarf : !file->functions && !file->runtime)
+		while (others->length && heap_bytes() > MT_CONFINED_MAX_BYTES / 2)
+			mt_elf__free(g_queue_pop_tail(others));
+}
+
+static bool reply_to(const struct mt_request *request, struct mt_elf *file)
+{
+	static struct mt_reply reply;
+	g_autoptr(GVariant) variant = NULL;
+	struct itimerval limit = { .it_value = { request->cpu_limit_ns / MT_NS_PER_S,
+						 request->cpu_limit_ns % MT_NS_PER_S / 1000 | 1 } };
+	ssize_t size = 0;
+
+	setitimer(ITIMER_PROF, &limit, NULL);
+	reply.cpu_ns = mt_cpu_time_ns();
+	reply.lacking = request->roles & ~(file ? file->roles : 0);
+	if (!reply.lacking && request->type == MT_REQUEST_BYTES) {
+		size = pread(file->fds[MT_FILE_MAIN], reply.variant,
+			     MIN(request->size, sizeof(reply.variant)), request->address);
+	} else if (!reply.lacking) {
+		variant = g_variant_ref_sink(handlers[request->type](file, request->address));
+		size = g_variant_get_size(variant);
+		if (size > MT_MAX_REPLY)
+			return false;
+		g_variant_store(variant, reply.variant);
 	}
-	if (file) {
-		g_queue_remove(loaded, file);
-		for (unsigned int i = 0; i < request->files; i++)
-			close(fds[i]);
-	} else {
-		file = mt_elf__new(request->serial, fds, request->files);
-	}
-	while (loaded->length >= max_loaded)
-		mt_elf__free(g_queue_pop_tail(loaded));
-	/* Before much is loaded, make sure that other files leave it half of the memory. */
-	if (request->type >= MT_REQUEST_LINE ? !file->has_read_dwarf :
-					       !file->functions && !file->runtime)
-		while (loaded->length && heap_bytes() > MT_CONFINED_MAX_BYTES / 2)
-			mt_elf__free(g_queue_pop_tail(loaded));
-	g_queue_push_head(loaded, file);
-	return file;
+	reply.cpu_ns = mt_cpu_time_ns() - reply.cpu_ns;
+	setitimer(ITIMER_PROF, &(struct itimerval){}, NULL);
+	return write(STDIN_FILENO, &reply, offsetof(struct mt_reply, variant) + MAX(size, 0)) > 0;
 }
 
 static bool serve_one(GQueue *loaded)
 {
-	static struct mt_reply reply;
-	g_autoptr(GVariant) variant = NULL;
 	struct mt_request request;
-	struct itimerval limit = {};
 	int fds[MT_MAX_FDS];
+	struct mt_elf *file;
 	unsigned int count;
-	size_t size;
 
-	if (mt_receive_fds(STDIN_FILENO, &request, sizeof(request), fds, &count) <= 0 ||
-	    count != request.files)
+	if (mt_receive_fds(STDIN_FILENO, &request, sizeof(request), fds, &count) <= 0)
 		return false;
-	limit.it_value.tv_sec = request.cpu_limit_ns / MT_NS_PER_S;
-	limit.it_value.tv_usec = request.cpu_limit_ns % MT_NS_PER_S / 1000 | 1;
-	setitimer(ITIMER_PROF, &limit, NULL);
-	reply.cpu_ns = mt_cpu_time_ns();
-	variant = g_variant_ref_sink(
-		handlers[request.type](file_for(loaded, &request, fds), request.address));
-	reply.cpu_ns = mt_cpu_time_ns() - reply.cpu_ns;
-	size = g_variant_get_size(variant);
-	if (size > sizeof(reply.variant))
-		return false;
-	g_variant_store(variant, reply.variant);
-	return write(STDIN_FILENO, &reply, offsetof(struct mt_reply, variant) + size) > 0;
+	file = take(loaded, request.serial);
+	if (file && (request.type == MT_REQUEST_CLOSE || mt_elf__has_changed(file)))
+		g_clear_pointer(&file, mt_elf__free);
+	if (request.type == MT_REQUEST_OPEN && count) {
+		file = file ?: mt_elf__new(request.serial);
+		mt_elf__add(file, __builtin_ctz(request.roles), fds[0]);
+	}
+	while (loaded->length >= max_loaded)
+		mt_elf__free(g_queue_pop_tail(loaded));
+	if (file) {
+		make_room(loaded, file, request.type);
+		g_queue_push_head(loaded, file);
+	}
+	return request.type <= MT_REQUEST_CLOSE || reply_to(&request, file);
 }
 
 /* A constructor, so that every program that links the reader can be its child, tests included. */

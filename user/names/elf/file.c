@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,14 +12,42 @@
 #define MAX_SEGMENTS	 64
 #define MAX_BUILD_ID_LEN 64
 
-struct mt_elf *mt_elf__new(__u64 serial, const int *fds, unsigned int files)
+struct mt_elf *mt_elf__new(__u64 serial)
 {
-	struct mt_elf *file = g_new0(struct mt_elf, 1);
+	return g_memdup2(&(struct mt_elf){ .serial = serial }, sizeof(struct mt_elf));
+}
 
-	file->serial = serial;
-	file->files = files;
-	memcpy(file->fds, fds, files * sizeof(*fds));
-	return file;
+/* As the kernel has it cached, so that no server is asked. */
+static struct statx_timestamp mtime_of(int fd)
+{
+	struct statx about = {};
+
+	statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MTIME, &about);
+	return about.stx_mtime;
+}
+
+void mt_elf__add(struct mt_elf *file, enum mt_role role, int fd)
+{
+	if (file->roles & 1U << role) {
+		close(fd);
+		return;
+	}
+	file->roles |= 1U << role;
+	file->fds[role] = fd;
+	file->mtimes[role] = mtime_of(fd);
+}
+
+bool mt_elf__has_changed(const struct mt_elf *file)
+{
+	for (int role = 0; role < MT_NR_FILES && !file->runtime; role++) {
+		struct statx_timestamp now =
+			file->roles & 1U << role ? mtime_of(file->fds[role]) : file->mtimes[role];
+
+		if (now.tv_sec != file->mtimes[role].tv_sec ||
+		    now.tv_nsec != file->mtimes[role].tv_nsec)
+			return true;
+	}
+	return false;
 }
 
 void mt_elf__free(struct mt_elf *file)
@@ -36,16 +65,17 @@ void mt_elf__free(struct mt_elf *file)
 	dwfl_end(file->embedded);
 	dwarf_end(file->dwarf);
 	dwarf_end(file->shared_dwarf);
-	for (unsigned int role = 0; role < file->files; role++) {
+	for (unsigned int role = 0; role < MT_NR_FILES; role++) {
 		elf_end(file->elfs[role]);
-		close(file->fds[role]);
+		if (file->roles & 1U << role)
+			close(file->fds[role]);
 	}
 	g_free(file);
 }
 
 Elf *mt_elf__get(struct mt_elf *file, enum mt_role role)
 {
-	if (role >= file->files)
+	if (!(file->roles & 1U << role))
 		return NULL;
 	if (!file->elfs[role])
 		file->elfs[role] = elf_begin(file->fds[role], ELF_C_READ_MMAP, NULL);

@@ -4,6 +4,7 @@
 #define MT_ELF_FILE_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <gelf.h>
 #include <elfutils/libdwfl.h>
 #include "names/request.h"
@@ -12,7 +13,8 @@
 /* Each part is loaded when it is first needed. */
 struct mt_elf {
 	__u64 serial;
-	unsigned int files;
+	unsigned int roles; /* a bit for each descriptor */
+	struct statx_timestamp mtimes[MT_NR_FILES];
 	int fds[MT_NR_FILES];
 	Elf *elfs[MT_NR_FILES];
 
@@ -35,8 +37,11 @@ struct mt_elf {
 	void *runtime_state;
 };
 
-/* Takes the descriptors. */
-struct mt_elf *mt_elf__new(__u64 serial, const int *fds, unsigned int files);
+struct mt_elf *mt_elf__new(__u64 serial);
+/* Takes @fd. */
+void mt_elf__add(struct mt_elf *file, enum mt_role role, int fd);
+/* Whether one of its files was written to. A JIT's map may be. */
+bool mt_elf__has_changed(const struct mt_elf *file);
 void mt_elf__free(struct mt_elf *file);
 /* NULL if there is no such file, or it is not ELF. */
 Elf *mt_elf__get(struct mt_elf *file, enum mt_role role);

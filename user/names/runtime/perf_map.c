@@ -3,58 +3,92 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <sys/stat.h>
 #include "names/runtime/runtime.h"
 
 #define BLOCK_BYTES (1 << 16)
+#define STDIO_BYTES 4096
 
 struct map {
 	int fd;
 	__u64 read_bytes;
+	char last_bytes[256];	  /* of those that were read */
+	unsigned int whole_lines; /* how many spans they gave */
+	char *cut_name;
 	GArray *spans; /* in the order of the lines */
 	GStringChunk *names;
 };
 
-static void add_line(struct map *map, char *line)
+/* Returns the name, or NULL for a line that has none. */
+static char *parse_line(char *line, __u64 *start, __u64 *size)
 {
 	char *size_at, *name;
-	__u64 start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
 
-	if (size_at != line && name != size_at && g_ascii_isspace(*name) && *g_strstrip(name))
-		mt_spans__add(map->spans, start, start + size,
-			      g_string_chunk_insert(map->names, name));
+	*start = strtoull(line, &size_at, 16);
+	*size = strtoull(size_at, &name, 16);
+	return size_at != line && name != size_at && g_ascii_isspace(*name) && *g_strstrip(name) ?
+		       name :
+		       NULL;
 }
 
-/* A last line without its end may still be growing, so it is left for the next time. */
+/* A line without its end may still grow, so it is read again. One that fills a buffer surely will.
+ */
+static void add_last_line(struct map *map, char *line, size_t length)
+{
+	__u64 start, size;
+	const char *name;
+
+	line[length] = '\0';
+	name = (map->read_bytes + length) % STDIO_BYTES ? parse_line(line, &start, &size) : NULL;
+	g_free(map->cut_name);
+	map->cut_name = name ? g_strconcat(name, "\n", NULL) : NULL;
+	if (name)
+		mt_spans__add(map->spans, start, start + size, map->cut_name);
+}
+
+static bool read_last_bytes(const struct map *map, char *bytes)
+{
+	size_t size = MIN(map->read_bytes, sizeof(map->last_bytes));
+
+	memset(bytes, 0, sizeof(map->last_bytes));
+	return pread(map->fd, bytes, size, map->read_bytes - size) == (ssize_t)size;
+}
+
 static void read_new_lines(struct map *map)
 {
 	char block[BLOCK_BYTES];
 	ssize_t got;
 
+	/* Some runtimes write the whole map anew. */
+	if (!read_last_bytes(map, block) ||
+	    memcmp(block, map->last_bytes, sizeof(map->last_bytes)) != 0) {
+		g_string_chunk_clear(map->names);
+		map->read_bytes = map->whole_lines = 0;
+	}
+	g_array_set_size(map->spans, map->whole_lines);
 	while ((got = pread(map->fd, block, sizeof(block), map->read_bytes)) > 0) {
-		char *line = block, *end;
+		char *line = block, *end, *name;
+		__u64 start, size;
 
 		for (; (end = memchr(line, '\n', block + got - line)); line = end + 1) {
 			*end = '\0';
-			add_line(map, line);
+			if ((name = parse_line(line, &start, &size)))
+				mt_spans__add(map->spans, start, start + size,
+					      g_string_chunk_insert(map->names, name));
 		}
-		if (line == block && got < BLOCK_BYTES)
-			return;
+		map->whole_lines = map->spans->len;
+		if (line == block && got < BLOCK_BYTES) {
+			add_last_line(map, block, got);
+			break;
+		}
 		map->read_bytes += line == block ? got : line - block;
 	}
+	read_last_bytes(map, map->last_bytes);
 }
 
 static const struct mt_span *find(void *state, __u64 ip, struct mt_interval *same)
 {
 	struct map *map = state;
-	struct stat about;
 
-	/* Some runtimes write the whole map anew. */
-	if (!fstat(map->fd, &about) && (__u64)about.st_size < map->read_bytes) {
-		g_array_set_size(map->spans, 0);
-		g_string_chunk_clear(map->names);
-		map->read_bytes = 0;
-	}
 	read_new_lines(map);
 	/* Addresses are used again for new code, so the last line that covers one is right. */
 	for (unsigned int i = map->spans->len; i--;) {
@@ -89,6 +123,7 @@ static void detach(void *state)
 
 	g_array_unref(map->spans);
 	g_string_chunk_free(map->names);
+	g_free(map->cut_name);
 	g_free(map);
 }
 

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The requests that wait for a process's locks, or read the files of its container's runtime. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include "names/container.h"
+#include "names/helper.h"
+#include "names/maps.h"
+#include "names/opener/guard.h"
+#include "names/opener/server.h"
+
+bool mt_job__send_memory(struct mt_job *job)
+{
+	static const char *const names[] = { "mem", "pagemap", "maps" };
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+	int fds[G_N_ELEMENTS(names)];
+	unsigned int count;
+	bool sent;
+
+	for (count = 0; guard && count < G_N_ELEMENTS(names); count++) {
+		g_autofree char *path =
+			g_strdup_printf("/proc/%u/%s", job->request.pid, names[count]);
+
+		fds[count] = open(path, O_RDONLY | O_CLOEXEC);
+		if (fds[count] < 0)
+			break;
+	}
+	sent = count == G_N_ELEMENTS(names) &&
+	       mt_send_fds(job->socket, job->request.data, job->request.size, fds, count);
+	while (count--)
+		close(fds[count]);
+	return sent;
+}
+
+static void add_text(struct mt_opener_reply *reply, const char *text)
+{
+	char *at = reply->data + reply->size;
+
+	g_strlcpy(at, text ?: "", sizeof(reply->data) / 4);
+	reply->size += strlen(at) + 1;
+}
+
+bool mt_job__maps(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+	g_autoptr(GString) bytes = g_string_new(NULL);
+	struct mt_maps maps;
+
+	if (!guard)
+		return false;
+	mt_maps__read(&maps, job->request.pid, job->request.with_data);
+	for (unsigned int i = 0; i < maps.entries->len; i++) {
+		const struct mt_mmap *entry = &g_array_index(maps.entries, struct mt_mmap, i);
+
+		g_string_append_len(bytes, (const char *)entry, sizeof(*entry));
+		g_string_append_len(bytes, entry->name, strlen(entry->name) + 1);
+	}
+	job->reply.number = maps.tid;
+	add_text(&job->reply, maps.program ? strrchr(maps.program, '/') : NULL);
+	mt_maps__clear(&maps);
+	if (!bytes->len)
+		return true;
+	job->reply_fd = memfd_create("maps", MFD_CLOEXEC);
+	return write(job->reply_fd, bytes->str, bytes->len) == (ssize_t)bytes->len;
+}
+
+bool mt_job__heap_start(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+
+	job->reply.number = guard ? mt_proc__stat(job->request.pid, MT_STAT_START_BRK) : 0;
+	return job->reply.number;
+}
+
+/* Given no nodes to move to, move_pages() only says where pages are. */
+bool mt_job__nodes(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+	unsigned long count = job->request.size / sizeof(__u64);
+
+	job->reply.size = count * sizeof(int);
+	return guard && !syscall(SYS_move_pages, job->request.pid, count, job->request.data, NULL,
+				 job->reply.data, 0);
+}
+
+bool mt_job__container(struct mt_job *job)
+{
+	const char *path = job->request.data, *user = strstr(path, "/user-") ?: "";
+	g_autoptr(MtGuard) guard = NULL;
+	struct mt_container container;
+
+	/* Each user's home may hang by itself, and only containers need the runtimes' stores. */
+	mt_container__identify(&container, path, NULL);
+	guard = mt_guard__enter("runtimes %d %.*s", !!container.id, (int)strcspn(user, "."), user);
+	mt_container__clear(&container);
+	if (!guard)
+		return false;
+	mt_container__identify(&container, path, "/");
+	add_text(&job->reply, container.name);
+	add_text(&job->reply, container.pod);
+	add_text(&job->reply, container.namespace);
+	add_text(&job->reply, container.id);
+	job->reply.number = container.is_unit | container.incomplete << 1;
+	mt_container__clear(&container);
+	return true;
+}
