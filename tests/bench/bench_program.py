@@ -30,7 +30,7 @@ def empty():
 
 
 def ours(view, *flags):
-    with statistics_on(), support.faults_tracer(view) as tracer:
+    with statistics_on(), support.faults_tracer("-c", 1, view) as tracer:
         return ns_a_run(tracer.process.pid, *flags)
 
 

@@ -63,6 +63,16 @@ def test_a_budget_makes_faults_an_estimate(cgroups):
     assert row["events"] == pytest.approx(faults, rel=0.01)
 
 
+@pytest.mark.parametrize("rate, is_exact", [((), False), (("-c", 1), True)])
+def test_a_storm_of_faults_is_thinned_unless_a_period_is_given(cgroups, rate, is_exact):
+    with faults_tracer(*rate, "--by", "cgroup,page", "-n", 1, "-G", cgroups.make("a")) as tracer:
+        support.fault_in([cgroups.make("a")], 400000)
+        report = tracer.report()
+    assert (report["samples"]["counted"] >= 400000) == is_exact
+    assert any("estimates" in note for note in report["notes"]) != is_exact
+    assert sum(row["events"] for row in report["rows"]) == pytest.approx(400000, rel=0.02)
+
+
 @pytest.mark.parametrize("view, rings", [("summary", 2), ("code", 2), ("data", 3)])
 def test_only_views_of_data_follow_every_mmap(view, rings):
     with Tracer(view, "--source", "timer") as tracer:

@@ -70,7 +70,8 @@ def test_the_run_ends_when_the_target_dies():
 def test_every_table_full(cgroups, tmp_path):
     directories = [cgroups.make(str(number)) for number in range(60)]
     with Paused("-s", 4000, *directories) as workload, \
-            faults_tracer("--slots", 4, "-p", workload.pid, "--save", tmp_path / "all") as tracer:
+            faults_tracer("-c", 1, "--slots", 4, "-p", workload.pid,
+                          "--save", tmp_path / "all") as tracer:
         workload.go()
         assert tracer.report()["samples"]["folded"] > 0
     for view in ("summary", "code", "data", "heat"):
@@ -80,7 +81,7 @@ def test_every_table_full(cgroups, tmp_path):
 
 def test_two_memtraces_at_once(cgroups):
     with faults_tracer("-G", cgroups.make("a")) as one, \
-            faults_tracer("-G", cgroups.make("a"), "--by", "page") as other:
+            faults_tracer("-c", 1, "-G", cgroups.make("a"), "--by", "page") as other:
         fault_in([cgroups.make("a")], 50000)
         assert [each.report()["samples"]["counted"] for each in (one, other)] == [50000, 50000]
 

@@ -200,9 +200,19 @@ static void on_record(const struct perf_event_header *record, void *context)
 		totals->throttled += id_and_lost[1] / 2;
 }
 
-static void read_ring(void *events, struct mt_sampler_stats *totals)
+static void drain(void *data, struct mt_sampler_stats *totals)
 {
-	mt_ring__read(&((struct cpu_events *)events)->ring, on_record, totals);
+	struct cpu_events *events = data;
+
+	mt_ring__read(&events->ring, on_record, totals);
+	mt_for_each(struct open_event, event, events->events) {
+		__u64 before = event->samples;
+
+		if (event->index >= 0)
+			event->samples =
+				stats_of(events, event).samples - event->stats_at_start.samples;
+		totals->samples += event->samples - before;
+	}
 }
 
 /*
@@ -230,7 +240,7 @@ static bool read_stats(void *data, struct mt_sampler_stats *totals)
 	struct cpu_events *events = data;
 	bool alive = false;
 
-	read_ring(events, totals);
+	drain(events, totals);
 	mt_for_each(struct open_event, event, events->events) {
 		struct mt_event_stats stats;
 		struct reading now;
@@ -245,8 +255,6 @@ static bool read_stats(void *data, struct mt_sampler_stats *totals)
 
 		stats = stats_of(events, event);
 		samples = stats.samples - event->stats_at_start.samples;
-		totals->samples += samples - event->samples;
-		event->samples = samples;
 		skipped = estimate_skipped(events, event, samples,
 					   stats.periods - event->stats_at_start.periods);
 		/* A tick that an idle CPU missed would have been no sample. */
@@ -268,6 +276,6 @@ const struct mt_cpu_ops mt_bpf_events = {
 	.close = close_events,
 	.enable = enable_events,
 	.follow_rate = follow_rate,
-	.drain = read_ring,
+	.drain = drain,
 	.read_stats = read_stats,
 };

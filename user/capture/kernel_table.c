@@ -114,14 +114,21 @@ void mt_kernel_table__drain(struct mt_kernel_table *table)
 	}
 }
 
+__u64 mt_kernel_table__filtered(const struct mt_kernel_table *table)
+{
+	__u64 filtered = 0;
+
+	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++)
+		filtered += mt_kernel_table__stats(table, cpu)->filtered;
+	return filtered;
+}
+
 void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile)
 {
-	__u64 filtered = 0, lost = 0;
+	__u64 filtered = mt_kernel_table__filtered(table), lost = 0;
 
-	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++) {
-		filtered += mt_kernel_table__stats(table, cpu)->filtered;
+	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++)
 		lost += mt_kernel_table__stats(table, cpu)->lost;
-	}
 	mt_profile__count(profile, MT_COUNT_FILTERED, filtered - table->filtered);
 	mt_profile__count(profile, MT_COUNT_LOST, lost - table->lost);
 	mt_profile__count(profile, MT_COUNT_SEEN, filtered - table->filtered + lost - table->lost);

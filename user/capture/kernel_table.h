@@ -15,6 +15,8 @@ void mt_kernel_table__swap(struct mt_kernel_table *table);
 void mt_kernel_table__drain(struct mt_kernel_table *table);
 /* Adds the samples that were filtered or lost in the kernel since the last call. */
 void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile);
+/* Since the start. */
+__u64 mt_kernel_table__filtered(const struct mt_kernel_table *table);
 
 const volatile struct mt_cpu_stats *mt_kernel_table__stats(const struct mt_kernel_table *table,
 							   unsigned int cpu);

@@ -13,10 +13,11 @@
 
 #define DEFAULT_PERCENT 1
 /* The first seconds learn names and code, which is no guide to the rest of a run. */
-#define SETTLING_S   2
-#define WINDOW_S     5
-#define REMEASURE_S  60
-#define KERNEL_LIMIT "/proc/sys/kernel/perf_event_max_sample_rate"
+#define SETTLING_S	2
+#define WINDOW_S	5
+#define REMEASURE_S	60
+#define LEAST_WINDOW_NS (20 * MT_NS_PER_MS)
+#define KERNEL_LIMIT	"/proc/sys/kernel/perf_event_max_sample_rate"
 
 struct reading {
 	__u64 now_ns, own_ns, samples, draining_ns;
@@ -27,7 +28,7 @@ struct mt_rate {
 	struct mt_budget budget;
 	double hz, wanted_hz; /* 0 if the events are counted */
 	__u64 slowdown;
-	bool is_least;
+	bool is_least, was_slowed;
 	unsigned int seconds;
 	struct reading window, second, reported;
 };
@@ -84,6 +85,7 @@ static void set_plan(struct mt_rate *rate, __u64 slowdown)
 				set_event(rate, &group->events[j].attr, slowdown);
 	}
 	rate->slowdown = slowdown;
+	rate->was_slowed |= slowdown > 1;
 }
 
 static bool apply_hz(struct mt_rate *rate)
@@ -113,13 +115,12 @@ static double affordable_hz(const struct mt_rate *rate)
 static double budget_share(const struct mt_capture *capture)
 {
 	const struct mt_plan_request *asked = &capture->options->request;
-	double usual = capture->sampler->counts_all ? 0 : DEFAULT_PERCENT;
 
 	if (asked->freq || asked->period ||
 	    (asked->event &&
 	     (strcasestr(asked->event, "freq") || strcasestr(asked->event, "period"))))
 		return 0;
-	return (capture->options->overhead_percent ?: usual) / 100;
+	return (capture->options->overhead_percent ?: DEFAULT_PERCENT) / 100;
 }
 
 struct mt_rate *mt_rate__new(const struct mt_capture *capture)
@@ -151,25 +152,32 @@ void mt_rate__start(struct mt_rate *rate)
 	rate->second = rate->reported = rate->window;
 }
 
-static bool pace_counted(struct mt_rate *rate, struct reading before, struct reading now)
+static bool is_exempt(const struct mt_capture *capture, __u64 samples)
+{
+	return capture->sampler->is_exempt && !capture->options->overhead_percent &&
+	       capture->sampler->is_exempt(capture, samples);
+}
+
+static bool pace_counted(struct mt_rate *rate, struct reading before, struct reading now,
+			 double least)
 {
 	double cpu_ns = cpu_ns_between(rate, before, now), samples = now.samples - before.samples;
 	double draining_ns = now.draining_ns - before.draining_ns;
 	double per_second = samples * (double)rate->slowdown * MT_NS_PER_S / cpu_ns, slowdown;
 	struct mt_budget budget = rate->budget;
 
-	if (!budget.share)
+	if (!budget.share || is_exempt(rate->capture, now.samples))
 		return false;
 	budget.draining_ns = draining_ns / fmax(samples, 1);
 	budget.own_share = ((double)(now.own_ns - before.own_ns) - draining_ns) / cpu_ns;
 	slowdown = mt_budget__slowdown(&budget, per_second);
 	rate->is_least = per_second / slowdown <= MT_LEAST_HZ;
-	/* Storms come back, so it rises at once but falls by half at a time. */
-	slowdown = fmax(slowdown, ceil((double)rate->slowdown / 2));
+	slowdown = fmax(slowdown, least);
 	if (!mt_budget__should_change(1.0 / (double)rate->slowdown, 1 / slowdown))
 		return false;
 	mt_debug("rate: %.0f times the planned period", slowdown);
 	set_plan(rate, llround(slowdown));
+	rate->window = rate->second = now;
 	return true;
 }
 
@@ -201,7 +209,22 @@ bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 		if (isfinite(sample_ns))
 			rate->budget.sample_ns = (rate->budget.sample_ns + sample_ns) / 2;
 	}
-	return rate->hz ? pace_timed(rate, now) : pace_counted(rate, before, now);
+	if (rate->hz)
+		return pace_timed(rate, now);
+	/* Storms come back, so the slowdown falls only by half at a time. */
+	return now.now_ns - before.now_ns >= LEAST_WINDOW_NS &&
+	       pace_counted(rate, before, now, ceil((double)rate->slowdown / 2));
+}
+
+bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
+{
+	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples, draining_ns };
+	struct reading before = rate->window;
+
+	if (rate->hz || now.now_ns - before.now_ns < LEAST_WINDOW_NS)
+		return false;
+	rate->window = now;
+	return pace_counted(rate, before, now, (double)rate->slowdown);
 }
 
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile)
@@ -217,5 +240,8 @@ void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *pro
 				 "Sampling costs more than the budget of %g%% even at its least "
 				 "rate, %d Hz.",
 				 100 * rate->budget.share, MT_LEAST_HZ);
+	if (rate->was_slowed && rate->capture->sampler->note_if_slowed)
+		mt_profile__note(profile, "%s", rate->capture->sampler->note_if_slowed);
+	rate->was_slowed = rate->slowdown > 1;
 	rate->reported = now;
 }

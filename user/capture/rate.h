@@ -15,6 +15,8 @@ void mt_rate__start(struct mt_rate *rate);
  * it changed the plan.
  */
 bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns);
+/* The same after a drain, which can only lower the rate: a storm cannot wait for the tick. */
+bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns);
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile);
 
 #endif

@@ -23,7 +23,7 @@ struct mt_cpu_ops {
 	void (*enable)(void *events, bool enable);
 	/* Optional. Takes up the plan's present rate, or returns false to be opened anew. */
 	bool (*follow_rate)(void *events);
-	/* Optional. At each drain, so it should make no system call. */
+	/* At each drain, to add what it can without a system call. */
 	void (*drain)(void *events, struct mt_sampler_stats *stats);
 	/* Adds what has happened since. Returns false if time stood still: the CPU went offline. */
 	bool (*read_stats)(void *events, struct mt_sampler_stats *stats);
@@ -38,7 +38,9 @@ struct mt_sampler {
 	/* Optional. Measures what a sample costs the task that it interrupts; NAN if it cannot. */
 	double (*sample_ns)(void);
 	bool measures_once; /* because measuring would add samples to the report */
-	bool counts_all;    /* it has no budget unless one is given */
+	/* Optional. Whether so few samples are still exempt from the default budget. */
+	bool (*is_exempt)(const struct mt_capture *capture, __u64 samples);
+	const char *note_if_slowed; /* or NULL */
 };
 
 /* Ends with NULL. The first that has a source samples it. */

@@ -105,14 +105,6 @@ void mt_sampling__enable(struct mt_sampling *sampling, bool enable)
 		sampling->ops->enable(each->events, enable);
 }
 
-void mt_sampling__drained(struct mt_sampling *sampling, __u64 spent_ns)
-{
-	sampling->draining_ns += spent_ns;
-	mt_for_each(struct on_cpu, each, sampling->cpus)
-		if (sampling->ops->drain)
-			sampling->ops->drain(each->events, &sampling->stats);
-}
-
 static void follow_rate(struct mt_sampling *sampling)
 {
 	const GArray *cpus = sampling->capture->cpus;
@@ -124,6 +116,16 @@ static void follow_rate(struct mt_sampling *sampling)
 		    replace(sampling, on_cpu->cpu, true))
 			mt_warn("%s", mt_error());
 	}
+}
+
+void mt_sampling__drained(struct mt_sampling *sampling, __u64 spent_ns)
+{
+	sampling->draining_ns += spent_ns;
+	mt_for_each(struct on_cpu, each, sampling->cpus)
+		sampling->ops->drain(each->events, &sampling->stats);
+	if (sampling->capture->running &&
+	    mt_rate__drained(sampling->rate, sampling->stats.samples, sampling->draining_ns))
+		follow_rate(sampling);
 }
 
 void mt_sampling__tick(struct mt_sampling *sampling)

@@ -36,7 +36,7 @@ struct stream {
 	struct mt_spe_buffer buffer;
 	enum mt_spe_codes codes;
 	int event;
-	__u64 records; /* since its stats were last read */
+	__u64 records; /* in this drain */
 };
 
 struct spe {
@@ -123,13 +123,17 @@ static void enable_stream(void *stream, bool enable)
 	mt_spe_buffer__enable(&((struct stream *)stream)->buffer, enable);
 }
 
-static bool read_stats(void *data, struct mt_sampler_stats *stats)
+static void count_records(void *data, struct mt_sampler_stats *stats)
 {
 	struct stream *stream = data;
 
 	stats->samples += stream->records;
 	stream->records = 0;
-	return mt_spe_buffer__is_alive(&stream->buffer);
+}
+
+static bool is_alive(void *stream, struct mt_sampler_stats *stats)
+{
+	return mt_spe_buffer__is_alive(&((struct stream *)stream)->buffer);
 }
 
 static int on_slice(void *history, void *slice, size_t size)
@@ -316,6 +320,7 @@ const struct mt_sampler mt_sampler_spe = {
 		.open = open_stream,
 		.close = close_stream,
 		.enable = enable_stream,
-		.read_stats = read_stats,
+		.drain = count_records,
+		.read_stats = is_alive,
 	},
 };
