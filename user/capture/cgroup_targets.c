@@ -174,53 +174,50 @@ static int open_follower(void *state)
 	return 0;
 }
 
-/* Returns whether any was due. */
-static bool look_at_newcomers(struct follower *follower)
-{
-	__u64 now_ns = mt_now_ns();
-	struct newcomer *newcomer;
-	GHashTableIter iter;
-	bool looked = false;
-	char *path;
-
-	g_hash_table_iter_init(&iter, follower->newcomers);
-	while (g_hash_table_iter_next(&iter, (void **)&path, (void **)&newcomer)) {
-		bool may_change = false;
-
-		if (newcomer->due_ns > now_ns)
-			continue;
-		looked = true;
-		mt_for_each(struct target, target, follower->targets)
-			if (target->is_container)
-				may_change |= mt_hierarchy__try_container(
-					follower->mounts, path, target->name, target->cgroups);
-		newcomer->due_ns = now_ns + (FIRST_RETRY_NS << newcomer->looks);
-		/* The first look may come before its directory does. */
-		if (++newcomer->looks == MAX_LOOKS || (newcomer->looks > 1 && !may_change))
-			g_hash_table_iter_remove(&iter);
-	}
-	return looked;
-}
-
 static void read_ring(void *state)
 {
-	struct follower *follower = state;
-
-	ring_buffer__consume(follower->ring);
-	if (look_at_newcomers(follower))
-		update(follower);
+	ring_buffer__consume(((struct follower *)state)->ring);
 }
 
-static void tick(void *state)
+static void look_at(struct follower *follower, const char *path)
 {
-	struct follower *follower = state;
+	struct newcomer *newcomer;
+	bool may_change = false;
 
-	if (follower->capture->skel->bss->missed_new_cgroup) {
+	mt_for_each(struct target, target, follower->targets)
+		if (target->is_container)
+			may_change |= mt_hierarchy__try_container(follower->mounts, path,
+								  target->name, target->cgroups);
+	newcomer = g_hash_table_lookup(follower->newcomers, path);
+	newcomer->due_ns = mt_now_ns() + (FIRST_RETRY_NS << newcomer->looks);
+	/* The first look may come before its directory does. */
+	if (++newcomer->looks == MAX_LOOKS || (newcomer->looks > 1 && !may_change))
+		g_hash_table_remove(follower->newcomers, path);
+}
+
+/* Naming a container may wait, and more may come meanwhile. */
+static void look_at_newcomers(void *state)
+{
+	g_autoptr(GPtrArray) due = g_ptr_array_new_with_free_func(g_free);
+	struct follower *follower = state;
+	bool missed = follower->capture->skel->bss->missed_new_cgroup;
+	struct newcomer *newcomer;
+	GHashTableIter iter;
+	char *key;
+
+	g_hash_table_iter_init(&iter, follower->newcomers);
+	while (g_hash_table_iter_next(&iter, (void **)&key, (void **)&newcomer))
+		if (newcomer->due_ns <= mt_now_ns())
+			g_ptr_array_add(due, g_strdup(key));
+	mt_for_each(char, path, due)
+		look_at(follower, path);
+	if (missed) {
 		follower->capture->skel->bss->missed_new_cgroup = false;
 		mt_for_each(struct target, target, follower->targets)
 			search(follower, target);
 	}
-	update(follower);
+	if (due->len || missed)
+		update(follower);
 }
 
 static void report(void *state, struct mt_profile *profile)
@@ -267,7 +264,8 @@ const struct mt_module mt_module_cgroup_targets = {
 	.prepare = prepare,
 	.open = open_follower,
 	.read = read_ring,
-	.tick = tick,
+	.refine = look_at_newcomers,
+	.tick = update,
 	.report = report,
 	.free = free_follower,
 };

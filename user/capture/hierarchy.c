@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/util.h"
 #include "capture/hierarchy.h"
-#include "names/container.h"
+#include "names/opener.h"
 #include "settings.h"
 
 struct mount {
@@ -188,7 +188,7 @@ static bool is_container(const struct mount *mount, const char *directory, const
 	struct mt_container container = {};
 	bool matches;
 
-	mt_container__identify(&container, path, "/");
+	mt_opener__container(&container, path);
 	matches = mt_container__matches(&container, name);
 	mt_container__clear(&container);
 	return matches;
@@ -225,7 +225,7 @@ bool mt_hierarchy__try_container(const GPtrArray *mounts, const char *path, cons
 
 	if (!add_host_path(mounts, path, at_path))
 		return false;
-	mt_container__identify(&container, path, "/");
+	mt_opener__container(&container, path);
 	matches = mt_container__matches(&container, name);
 	is_settled = container.name && !container.is_unit && !container.incomplete;
 	mt_container__clear(&container);

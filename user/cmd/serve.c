@@ -2,6 +2,7 @@
 /* The Prometheus exporter. */
 #include <malloc.h>
 #include "base/error.h"
+#include "base/text.h"
 #include "capture/hierarchy.h"
 #include "cmd/command.h"
 #include "cmd/run.h"
@@ -21,6 +22,7 @@ struct exporter {
 	struct mt_totals *totals;
 	GPtrArray *mounts; /* of cgroups; only during an update, and once it is needed */
 	__u64 updated_ns;
+	unsigned int nr_targets; /* cgroups and containers */
 	double started_s;
 };
 
@@ -54,9 +56,12 @@ static void update(struct exporter *exporter)
 static unsigned int write_metrics(void *context, GString *body)
 {
 	struct exporter *exporter = context;
+	g_autoptr(GPtrArray) absent = mt_capture__absent_targets(mt_run__capture(exporter->run));
 
 	update(exporter);
 	mt_metrics__append(body, exporter->totals);
+	if (exporter->nr_targets)
+		mt_metrics__append_absent_targets(body, absent->len);
 	mt_metrics__append_process(body, exporter->started_s);
 	return 200;
 }
@@ -65,9 +70,17 @@ static unsigned int write_metrics(void *context, GString *body)
 static unsigned int write_health(void *context, GString *body)
 {
 	const struct exporter *exporter = context;
-	bool samples = exporter->totals->latest->cpus_covered;
+	g_autoptr(GPtrArray) absent = mt_capture__absent_targets(mt_run__capture(exporter->run));
+	bool has_cpus = exporter->totals->latest->cpus_covered;
+	bool samples = has_cpus && (!absent->len || absent->len < exporter->nr_targets);
 
-	g_string_append(body, samples ? "ok\n" : "no CPU is being sampled\n");
+	if (samples || !has_cpus)
+		g_string_append(body, samples ? "ok\n" : "no CPU is being sampled\n");
+	mt_for_each(char, name, absent) {
+		g_autofree char *text = mt_text__printable(name);
+
+		g_string_append_printf(body, "the target '%s' is absent\n", text);
+	}
 	return samples ? 200 : 503;
 }
 
@@ -110,10 +123,13 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 static int sample_and_serve(struct exporter *exporter, const struct mt_options *given)
 {
 	struct mt_needs needs = mt_options__needs(given);
+	const struct mt_targets *targets = &given->capture.targets;
 	struct mt_options options = *given;
 	int err;
 
 	options.capture.overhead_percent = given->capture.overhead_percent ?: DEFAULT_PERCENT;
+	exporter->nr_targets = (targets->cgroups ? targets->cgroups->len : 0) +
+			       (targets->containers ? targets->containers->len : 0);
 	mt_totals__needs(&needs);
 	err = mt_run__start(&options, &needs, &exporter->run);
 	g_array_unref(needs.tallies);

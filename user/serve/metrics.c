@@ -270,6 +270,12 @@ void mt_metrics__append(GString *text, const struct mt_totals *totals)
 	append_state(text, totals);
 }
 
+void mt_metrics__append_absent_targets(GString *text, unsigned int count)
+{
+	add_single(text, "memtrace_absent_targets",
+		   "Targets of --cgroup and --container that do not exist now.", count);
+}
+
 static double open_descriptors(void)
 {
 	g_autoptr(GDir) directory = g_dir_open("/proc/self/fd", 0, NULL);

@@ -9,6 +9,7 @@
 
 /* The totals must have been given a profile. */
 void mt_metrics__append(GString *text, const struct mt_totals *totals);
+void mt_metrics__append_absent_targets(GString *text, unsigned int count);
 /* The process_* metrics that every exporter has. */
 void mt_metrics__append_process(GString *text, double started_s);
 
