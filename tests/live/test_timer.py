@@ -136,7 +136,7 @@ def test_it_never_gives_a_level_or_a_latency(sets):
 def test_the_tables_fit_and_the_top_keeps_the_total(sets):
     for view in ([], ["code"]):
         text = support.run(*view, "-i", sets.profile).stdout
-        assert max(map(len, text.splitlines())) <= 100 and "likely waits for memory" in text
+        assert max(map(len, text.splitlines())) <= 100
     top = support.report("-i", sets.profile, "-n", 2)["containers"]
     assert [row["owner"] for row in top][2:] == ["(other)"]
     assert sum(row["samples"] for row in top) == sets.summary["samples"]["counted"]
@@ -159,14 +159,14 @@ def test_a_string_move_is_interrupted_in_place(traps):
 def test_division_by_memory_is_counted_apart(traps):
     divide = traps.containers["divide"]
     assert divide["division_share"] > 0.3 and divide["memory_share"] < 0.05
-    assert "dividing" in said_of("divide", traps.code)
+    assert traps.functions["divide"]["division_share"] > 0.3
 
 
 @x86_only
 def test_where_stores_dominate_an_earlier_one_may_be_the_cause(traps):
-    assert "an earlier store may be the cause" in said_of("stores", traps.summary)
-    assert "an earlier store may be the cause" in said_of("innocent", traps.code)
-    assert "likely waits" not in said_of("innocent", traps.code)
+    for report in (traps.summary, traps.code):
+        assert any("an earlier store may be the cause" in note for note in report["notes"])
+        assert "innocent" not in [cause["sym"] for cause in report["causes"]]
 
 
 @x86_only

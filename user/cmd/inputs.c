@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +13,8 @@
 #include "profile/narrow.h"
 #include "profile/saved.h"
 
-#define USUAL_ROWS 20000
+#define USUAL_ROWS  20000
+#define LARGE_BYTES (64 << 20)
 
 /* Each goes with the keys of the cgroup and of the access. */
 static const struct {
@@ -278,4 +280,23 @@ int mt_inputs__read(const struct mt_options *options, const struct mt_needs *nee
 	if (!err)
 		*profile = g_steal_pointer(&sum);
 	return err;
+}
+
+bool mt_inputs__are_large(const struct mt_options *options)
+{
+	__u64 bytes = 0;
+
+	mt_for_each(char, path, options->inputs) {
+		char magic[8] = {};
+		struct stat about;
+		FILE *file =
+			!stat(path, &about) && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+
+		if (!file)
+			continue;
+		if (fread(magic, sizeof(magic), 1, file) && mt_perfdata__has_magic(magic))
+			bytes += about.st_size;
+		fclose(file);
+	}
+	return bytes > LARGE_BYTES;
 }

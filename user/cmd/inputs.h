@@ -15,4 +15,7 @@ int mt_inputs__read(const struct mt_options *options, const struct mt_needs *nee
 /* What --save keeps: the tallies of every view, and of the usual keys of --by. */
 void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs *needs);
 
+/* Whether they are recordings of such a size that to label every sample takes seconds. */
+bool mt_inputs__are_large(const struct mt_options *options);
+
 #endif

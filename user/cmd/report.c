@@ -168,12 +168,15 @@ static int report_files(const struct mt_options *options, const struct mt_needs 
 		       print_view(options, profile, sink);
 }
 
-static int run_report(const struct mt_options *options)
+static int run_report(const struct mt_options *given)
 {
+	struct mt_options own = *given, *options = &own;
 	struct mt_needs needs = mt_options__needs(options);
 	g_auto(MtSink) sink = {};
 	int status;
 
+	own.request.is_hurried = options->view == &mt_view_summary && options->inputs &&
+				 mt_inputs__are_large(options);
 	options->view->needs(&options->request, &needs);
 	needs.addresses = mt_needs__rest_on_addresses(&needs);
 	if (options->save)

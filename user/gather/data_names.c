@@ -42,19 +42,6 @@ const struct mt_labeler mt_labeler_line = {
 	.label = name_line,
 };
 
-static void name_page_size(void *state, const struct mt_key *key, const struct mt_sums *sums,
-			   union mt_label *labels)
-{
-	if (key->page_shift && key->page_shift < 63)
-		labels[MT_DIM_PAGE_SIZE].number = 1ULL << key->page_shift;
-}
-
-const struct mt_labeler mt_labeler_page_size = {
-	.gives = MT_DIM(PAGE_SIZE),
-	.extra_fields = MT_FIELD_PAGE_SIZE,
-	.label = name_page_size,
-};
-
 static bool has_address(const struct mt_key *key)
 {
 	return key->addr && !(key->marks & MT_MARK_GUEST);

@@ -89,7 +89,8 @@ static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 	struct mt_gauge_sums readings = {};
 	__u64 now_ns = mt_now_ns();
 
-	if (follows && now_ns - before.time_ns < gauge->interval_ns)
+	if ((follows && now_ns - before.time_ns < gauge->interval_ns) ||
+	    (gauge->is_due && !gauge->is_due(labels)))
 		return;
 	*last = (struct last_reading){ subject, now_ns,
 				       gauge->read(mt_label__known(labels[MT_DIM_CGROUP]) ?

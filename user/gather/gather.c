@@ -17,6 +17,10 @@
 /* Keeps the 64-bit sums of latency times period from overflowing. */
 #define MAX_SAMPLES_A_SLOT (1 << 16)
 
+/* For the costly labels of a row, among the samples of its owner. */
+#define LEAST_SAMPLES_FOR_A_NAME 3
+#define LEAST_SHARE_FOR_A_NAME	 0.002
+
 struct running_labeler {
 	const struct mt_labeler *labeler;
 	void *state;
@@ -425,9 +429,12 @@ void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 		add_sample(gather, sample, gather->fields);
 }
 
-static void resolve_row(struct mt_gather *gather, const struct mt_row *row, union mt_label *labels)
+static void resolve_row(struct mt_gather *gather, const struct mt_row *row, __u64 skipped,
+			union mt_label *labels)
 {
 	mt_row__labels(row, labels);
+	mt_for_each_dim(dim, skipped)
+		labels[dim].number = MT_UNKNOWN;
 	mt_for_each(struct running_labeler, running, gather->labelers) {
 		__u64 unresolved = 0;
 
@@ -439,19 +446,29 @@ static void resolve_row(struct mt_gather *gather, const struct mt_row *row, unio
 	}
 }
 
+static bool matters(const struct mt_row *row, const struct mt_tally *owners)
+{
+	return row->cell.samples >=
+	       MAX(LEAST_SAMPLES_FOR_A_NAME,
+		   LEAST_SHARE_FOR_A_NAME * mt_tally__find(owners, row)->cell.samples);
+}
+
 /* Takes @draft, and returns it with its deferred labels replaced by the real ones. */
 static struct mt_tally *resolve(struct mt_gather *gather, struct mt_tally *draft)
 {
 	union mt_label labels[MT_NR_DIMS];
+	g_autoptr(MtTally) owners = NULL;
 	struct mt_tally *resolved;
 
 	if (!(draft->spec.dims & gather->deferred))
 		return draft;
 	resolved = mt_tally__new(&draft->spec);
+	owners = draft->spec.costly ? mt_tally__group(draft, MT_DIM(OWNER)) : NULL;
 	mt_for_each_row(row, draft) {
 		if (gather->needs.wants_row && !gather->needs.wants_row(row, gather->needs.context))
 			continue;
-		resolve_row(gather, row, labels);
+		resolve_row(gather, row, owners && !matters(row, owners) ? draft->spec.costly : 0,
+			    labels);
 		mt_cell__add(mt_tally__cell(resolved, labels), &row->cell);
 	}
 	mt_tally__free(draft);

@@ -13,6 +13,14 @@
 
 #define MAX_CPUSETS 8192
 
+/* To its four highest bits, so that a heap that grows has few sizes. */
+static __u64 rounded(__u64 bytes)
+{
+	__u64 step = 1ULL << (MAX(g_bit_storage(bytes), 4) - 4);
+
+	return (bytes + step / 2) & -step;
+}
+
 static void name_mapping(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			 union mt_label *labels)
 {
@@ -25,14 +33,19 @@ static void name_mapping(void *state, const struct mt_key *key, const struct mt_
 	    !mt_data__region(cache->labeling->symbols, MT_WHEN(key, sums), key->addr, &region))
 		return;
 	mt_label_cache__set(cache, labels, MT_DIM_MAPPING, region.name);
+	labels[MT_DIM_MAPPING_KIND].number = region.kind;
+	if (!(cache->labeling->dims & (MT_DIM(MAPPING_START) | MT_DIM(MAPPING_BYTES))) ||
+	    !mt_tasks__find(tasks, MT_WHEN(key, sums), key->addr, &mapping))
+		return;
+	labels[MT_DIM_MAPPING_BYTES].number = rounded(mapping.end - mapping.start);
 	/* Anonymous mappings have nothing else to tell them apart. */
-	if ((cache->labeling->dims & MT_DIM(MAPPING_START)) && region.kind == MT_REGION_ANON &&
-	    mt_tasks__find(tasks, MT_WHEN(key, sums), key->addr, &mapping))
+	if (region.kind == MT_REGION_ANON)
 		labels[MT_DIM_MAPPING_START].number = mapping.start;
 }
 
 const struct mt_labeler mt_labeler_mapping = {
-	.gives = MT_DIM(MAPPING) | MT_DIM(MAPPING_START),
+	.gives = MT_DIM(MAPPING) | MT_DIM(MAPPING_START) | MT_DIM(MAPPING_KIND) |
+		 MT_DIM(MAPPING_BYTES),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
 	.takes_inferred = true,
 	.start = mt_label_cache__start,

@@ -62,40 +62,22 @@ static __u64 keep(struct sharing *sharing, __u64 line, const struct mt_sums *sum
 	return events;
 }
 
-/* To read a device's register may change it. */
-static bool is_plain_memory(const struct mt_object *object)
+static bool is_worth_watching(const struct sharing *sharing, const struct mt_sums *sums,
+			      __u64 ns_on_line)
 {
-	const char *name = object->name;
-
-	if (object->kind != MT_OBJECT_FILE)
-		return object->kind != MT_OBJECT_SPECIAL;
-	if (g_str_has_prefix(name, "/dev/"))
-		return g_str_equal(name, "/dev/zero") || g_str_has_prefix(name, "/dev/shm/") ||
-		       g_str_has_prefix(name, "/dev/hugepages");
-	return *name == '/' && !g_str_has_prefix(name, "/sys/") &&
-	       !g_str_has_prefix(name, "/proc/");
+	return ns_on_line > sums->events / sums->samples &&
+	       ns_on_line >= WORTH_WATCHING * (mt_now_ns() - sharing->began_ns);
 }
 
-static void consider_watching(struct sharing *sharing, const struct mt_key *key,
-			      const struct mt_sums *sums, __u64 ns_on_line)
+static void watch_line(const struct mt_labeling *labeling, const struct mt_key *key)
 {
-	struct mt_labeling *labeling = sharing->labeling;
-	__u64 tag = mt_watch_tag(key, labeling->line_size), now_ns = mt_now_ns();
+	__u64 tag = mt_watch_tag(key, labeling->line_size);
 	struct mt_watch *watch = &labeling->watches[tag % MT_WATCH_SLOTS];
-	struct mt_mapping mapping;
 
-	if (ns_on_line <= sums->events / sums->samples ||
-	    ns_on_line < WORTH_WATCHING * (now_ns - sharing->began_ns))
-		return;
-	if (!mt_tasks__find(labeling->tasks, MT_WHEN(key, sums), key->addr, &mapping) ||
-	    !is_plain_memory(mapping.object)) {
-		watch->tag = 0;
-		return;
-	}
 	for (size_t i = 0; i < G_N_ELEMENTS(watch->tries); i++)
 		if (watch->tag != tag || watch->tries[i] < MT_WATCH_TRIES)
 			watch->tries[i] = MT_WATCH_TRIES;
-	watch->until_ns = now_ns + WATCH_FOR_NS;
+	watch->until_ns = mt_now_ns() + WATCH_FOR_NS;
 	watch->tag = tag;
 }
 
@@ -125,9 +107,12 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 	labels[MT_DIM_LINE_KEPT].number = !!events;
 	if (!events)
 		return;
+	/* Only a watched line can be judged, so the code and fields of others need no names. */
+	if (labeling->watches && is_worth_watching(sharing, sums, events))
+		watch_line(labeling, key);
+	else if (labeling->watches && !(key->marks & MT_MARK_WATCHED))
+		return;
 	labels[MT_DIM_BYTE].number = memory_id - line;
-	if (labeling->watches)
-		consider_watching(sharing, key, sums, events);
 }
 
 static void forget(void *state, struct mt_profile *profile)

@@ -53,6 +53,8 @@ enum mt_dim {
 	MT_DIM_CHANGED, /* as in the key; known if the timer watched the line */
 	MT_DIM_MAPPING, /* as region, but also for an address that the timer inferred */
 	MT_DIM_MAPPING_START,
+	MT_DIM_MAPPING_KIND,
+	MT_DIM_MAPPING_BYTES, /* rounded */
 	MT_DIM_MEMORY_NODE,
 	MT_DIM_CPUSET_CPUS,
 	MT_DIM_CPUSET_MEMS,

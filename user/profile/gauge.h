@@ -18,6 +18,8 @@ struct mt_gauge {
 	const char *unit, *help;
 	enum mt_gauge_kind kind;
 	__u64 interval_ns; /* it is read when a sample comes, but no more often than this */
+	/* Optional. Whether a sample with these labels is a reason to read it. */
+	bool (*is_due)(const union mt_label *labels);
 	/* NAN if it cannot be read. @cgroup may be NULL. */
 	double (*read)(const char *cgroup, __u32 pid);
 };

@@ -44,6 +44,12 @@ __u64 mt_host__cache_bytes(const struct mt_profile *profile, int level)
 	return 0;
 }
 
+const char *mt_host__huge_pages(const struct mt_profile *profile, const char *file)
+{
+	return json_string_value(
+		json_object_get(json_object_get(profile->facts, "transparent_hugepage"), file));
+}
+
 unsigned int mt_host__nr_nodes(const struct mt_profile *profile)
 {
 	return json_array_size(json_object_get(profile->facts, "nodes"));

@@ -21,6 +21,8 @@ __u64 mt_host__page_size(const struct mt_profile *profile);
 unsigned int mt_host__line_size(const struct mt_profile *profile);
 /* Of one CPU's data cache at @level, from 1 on; 0 if it has none, or did not tell. */
 __u64 mt_host__cache_bytes(const struct mt_profile *profile, int level);
+/* The choice in that file of /sys/kernel/mm/transparent_hugepage, or NULL. */
+const char *mt_host__huge_pages(const struct mt_profile *profile, const char *file);
 unsigned int mt_host__nr_nodes(const struct mt_profile *profile);
 struct mt_node mt_host__node(const struct mt_profile *profile, unsigned int index);
 

@@ -24,7 +24,8 @@ struct mt_tally_spec {
 	const char *name; /* in saved profiles; NULL if any tally with these dims will do */
 	__u64 dims;
 	__u64 kept; /* when light rows are folded, these labels stay and the rest are MT_OTHER */
-	__u64 required;	       /* samples for which one of these is unknown are left out */
+	__u64 required; /* samples for which one of these is unknown are left out */
+	__u64 costly;	/* labels that take long to look up: rows that matter little go without */
 	unsigned int max_rows; /* 0 for no limit */
 	unsigned int needs;    /* enum mt_ability: a source without these gets no such tally */
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memtrace code: functions by the cost of their accesses, each with its hottest instructions. */
 #include <math.h>
+#include "view/causes/causes.h"
 #include "view/cpu_time.h"
-#include "view/measures.h"
-#include "view/view.h"
 
 #define FUNCTION_DIMS (MT_DIM(DSO) | MT_DIM(SYM))
 #define SITE_DIMS     (FUNCTION_DIMS | MT_DIM(OFFSET) | MT_DIM(SRCLINE) | MT_DIM(INSN))
@@ -46,6 +45,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 	g_array_append_val(wanted->tallies, mt_function_sets);
 	g_array_append_val(wanted->tallies, mt_site_sets);
 	g_array_append_val(wanted->tallies, mt_set_layers);
+	mt_causes__needs(&mt_view_code, request, wanted);
 }
 
 static __u64 accesses_of(const struct mt_group *group)
@@ -260,6 +260,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_code = {
 	.name = "code",
 	.question = "Which functions and lines wait for memory, over how large a set?",
+	.has_all_causes = true,
 	.needs = needs,
 	.build = build,
 };

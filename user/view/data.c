@@ -4,7 +4,6 @@
 #include <string.h>
 #include "profile/region.h"
 #include "view/causes/causes.h"
-#include "view/data.h"
 
 #define MAX_ROWS	  20000
 #define FIELDS_A_VARIABLE 6
@@ -14,7 +13,7 @@
 #define BY_TYPE	   (BY_PROGRAM | MT_DIM(VAR) | MT_DIM(TYPE))
 #define BY_FIELD   (BY_REGION | MT_DIM(VAR) | MT_DIM(TYPE) | MT_DIM(FIELD))
 
-const struct mt_tally_spec mt_data_tally = {
+static const struct mt_tally_spec data_tally = {
 	.name = "data",
 	.dims = BY_FIELD | MT_DIM(PAGE_SIZE) | (MT_DIMS_ACCESS & ~MT_DIM(LOCK)),
 	.kept = BY_REGION | MT_DIM(VAR) | MT_DIM(PAGE_SIZE) | MT_DIMS_ACCESS,
@@ -32,7 +31,8 @@ struct data {
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	mt_causes__needs(&mt_view_data, wanted);
+	g_array_append_val(wanted->tallies, data_tally);
+	mt_causes__needs(&mt_view_data, request, wanted);
 }
 
 static double share_of(const struct data *data, const GPtrArray *rows)
@@ -272,7 +272,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	g_autoptr(GPtrArray) accesses = NULL, named = NULL;
 	g_autoptr(MtRanking) regions = NULL;
 	const struct mt_tally *all;
-	int err = mt_view__find_tallies(report, &mt_data_tally, 1, &all);
+	int err = mt_view__find_tallies(report, &data_tally, 1, &all);
 
 	if (err)
 		return err;
@@ -304,6 +304,7 @@ const struct mt_view mt_view_data = {
 	.name = "data",
 	.question = "Which mappings, variables and struct fields do accesses wait for?",
 	.needs_addresses = true,
+	.has_all_causes = true,
 	.needs = needs,
 	.build = build,
 };

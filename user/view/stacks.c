@@ -328,6 +328,7 @@ static int build_both(struct mt_report *report, const struct mt_request *request
 
 const struct mt_view mt_view_code_and_stacks = {
 	.name = "code",
+	.has_all_causes = true,
 	.needs = needs_both,
 	.build = build_both,
 };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "view/causes/causes.h"
 #include "view/summary.h"
 
 const struct mt_tally_spec mt_summary_tally = {
@@ -23,7 +24,7 @@ void mt_put_owner(struct mt_table *table, const char *owner)
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	g_array_append_val(wanted->tallies, mt_summary_tally);
+	mt_causes__needs(&mt_view_summary, request, wanted);
 	mt_summary__time_needs(wanted);
 }
 
@@ -55,6 +56,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 const struct mt_view mt_view_summary = {
 	.name = "summary",
 	.question = "Where are accesses served from, how slowly, and for which container?",
+	.has_all_causes = true,
 	.needs = needs,
 	.build = build,
 };

@@ -110,7 +110,8 @@ void mt_summary__levels(struct mt_report *report, const struct mt_tally *tally,
 			add_levels(report, tally, op);
 	if (ops[owners->lead_op].samples) {
 		add_owners(report, owners);
-		add_verdict(report, owners);
+		if (!report->causes->len && !report->findings->len)
+			add_verdict(report, owners);
 		mt_measures__note_latencies(report, &owners->whole);
 	}
 	if (ops[MT_OP_NONE].samples)

@@ -255,7 +255,7 @@ void mt_summary__time(struct mt_report *report, const struct mt_request *request
 		put_times(&summary, table,
 			  mt_row__text(owner.key, MT_DIM_OWNER) ?: "An unnamed cgroup", owner.rows);
 	}
-	if (!report->findings->len)
+	if (!report->findings->len && !report->causes->len)
 		add_verdict(report, &time);
 	mt_cpu_time__note_limits(&time, report);
 	json_object_set_new(report->fields, "working_set_basis", json_string("time"));

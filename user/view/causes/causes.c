@@ -16,22 +16,37 @@
 
 MT_REGISTRY(struct mt_rule, mt_rules, RULES);
 
-static bool is_of_view(const char *subject, const struct mt_view *view)
-{
-	return view->has_all_causes || g_str_equal(subject, view->name);
-}
-
 bool mt_cause__suits(const struct mt_cause *cause, const struct mt_view *view)
 {
-	return is_of_view(cause->view, view);
+	return view->has_all_causes || g_str_equal(cause->view, view->name);
 }
 
-void mt_causes__needs(const struct mt_view *view, struct mt_needs *needs)
+/* A view can do without the tallies of other views' rules, and so can sources without a cost. */
+static void add_optional(struct mt_needs *needs, struct mt_tally_spec spec)
+{
+	static const unsigned int costs[] = { MT_HAS_ACTIVITY, MT_HAS_LATENCY };
+	unsigned int own = spec.needs;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(costs); i++) {
+		spec.needs = own | costs[i];
+		g_array_append_val(needs->tallies, spec);
+	}
+}
+
+static bool runs(const struct mt_rule *rule, const struct mt_view *view,
+		 const struct mt_request *request)
+{
+	return (view->has_all_causes && !request->is_hurried) ||
+	       g_str_equal(rule->view, view->name);
+}
+
+void mt_causes__needs(const struct mt_view *view, const struct mt_request *request,
+		      struct mt_needs *needs)
 {
 	g_array_append_val(needs->tallies, mt_summary_tally);
 	for (const struct mt_rule *const *rule = mt_rules; *rule; rule++)
-		if (is_of_view((*rule)->view, view))
-			g_array_append_vals(needs->tallies, (*rule)->tallies, (*rule)->nr_tallies);
+		for (unsigned int i = 0; runs(*rule, view, request) && (*rule)->tallies[i]; i++)
+			add_optional(needs, *(*rule)->tallies[i]);
 }
 
 double mt_diagnosis__cost(const struct mt_diagnosis *diagnosis, const GPtrArray *rows)
@@ -111,6 +126,19 @@ static void keep_costly_causes(const struct mt_diagnosis *diagnosis)
 	}
 }
 
+static void run(struct mt_diagnosis *diagnosis, const struct mt_rule *rule)
+{
+	const struct mt_tally *tallies[MAX_TALLIES];
+
+	for (unsigned int i = 0; rule->tallies[i]; i++) {
+		tallies[i] = mt_profile__get(diagnosis->report->profile, rule->tallies[i]);
+		if (!tallies[i])
+			return;
+	}
+	diagnosis->rule = rule;
+	rule->check(diagnosis, tallies);
+}
+
 void mt_causes__find(const struct mt_view *view, const struct mt_request *request,
 		     struct mt_report *report)
 {
@@ -118,16 +146,15 @@ void mt_causes__find(const struct mt_view *view, const struct mt_request *reques
 	g_autoptr(MtRanking) owners =
 		summary ? mt_ranking__new(report->profile, summary->rows, MT_DIM(OWNER), 0) : NULL;
 	struct mt_diagnosis diagnosis = { report, request, .owners = owners };
-	const struct mt_tally *tallies[MAX_TALLIES];
 
-	if (!owners)
+	if (!owners || report->profile->info.unit == MT_UNIT_FAULTS)
 		return;
-	for (const struct mt_rule *const *rule = mt_rules; *rule; rule++) {
-		diagnosis.rule = *rule;
-		if (is_of_view((*rule)->view, view) &&
-		    !mt_view__find_tallies(report, (*rule)->tallies, (*rule)->nr_tallies, tallies))
-			(*rule)->check(&diagnosis, tallies);
-	}
+	if (request->is_hurried && view->has_all_causes)
+		mt_report__finding(report, "This recording is large, so causes were not looked "
+					   "for; memtrace code does that.");
+	for (const struct mt_rule *const *rule = mt_rules; *rule; rule++)
+		if (runs(*rule, view, request))
+			run(&diagnosis, *rule);
 	add_up_equal_causes(report);
 	keep_costly_causes(&diagnosis);
 }

@@ -6,6 +6,8 @@
 #include "view/measures.h"
 #include "view/view.h"
 
+struct mt_hot_site;
+
 /* What the rules of one profile share. */
 struct mt_diagnosis {
 	struct mt_report *report;
@@ -14,16 +16,22 @@ struct mt_diagnosis {
 	struct mt_ranking *owners;
 };
 
+#define MT_TALLIES(...)                       \
+	(const struct mt_tally_spec *const[]) \
+	{                                     \
+		__VA_ARGS__, NULL             \
+	}
+
 struct mt_rule {
-	const char *view; /* the one that shows its evidence */
-	const struct mt_tally_spec *tallies;
-	unsigned int nr_tallies;
+	const char *view;			    /* the one that shows its evidence */
+	const struct mt_tally_spec *const *tallies; /* ends with NULL */
 	/* Called only if the profile has all its tallies. */
 	void (*check)(struct mt_diagnosis *diagnosis, const struct mt_tally **tallies);
 };
 
 /* Both go by the rules of @view. */
-void mt_causes__needs(const struct mt_view *view, struct mt_needs *needs);
+void mt_causes__needs(const struct mt_view *view, const struct mt_request *request,
+		      struct mt_needs *needs);
 /* Sets report->causes. */
 void mt_causes__find(const struct mt_view *view, const struct mt_request *request,
 		     struct mt_report *report);

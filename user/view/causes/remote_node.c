@@ -62,4 +62,4 @@ static void check(struct mt_diagnosis *diagnosis, const struct mt_tally **tallie
 	}
 }
 
-const struct mt_rule mt_rule_remote_node = { "numa", mt_numa_tallies, 1, check };
+const struct mt_rule mt_rule_remote_node = { "numa", MT_TALLIES(&mt_numa_tallies[0]), check };

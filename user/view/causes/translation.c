@@ -2,10 +2,17 @@
 /* translation: time goes to page walks, on small pages. */
 #include "profile/region.h"
 #include "view/causes/causes.h"
-#include "view/data.h"
 
 #define LEAST_MISS_SHARE   0.1
 #define LARGEST_SMALL_PAGE (64 << 10)
+
+static const struct mt_tally_spec misses_tally = {
+	.name = "cause-misses",
+	.dims = MT_DIM(OWNER) | MT_DIM(PROGRAM) | MT_DIM(REGION) | MT_DIM(PAGE_SIZE) | MT_DIM(OP) |
+		MT_DIM(LEVEL) | MT_DIM(TLB),
+	.max_rows = 8192,
+	.needs = MT_HAS_TLB,
+};
 
 static bool misses_on_small_page(const struct mt_row *row, const void *unused)
 {
@@ -49,4 +56,4 @@ static void check(struct mt_diagnosis *diagnosis, const struct mt_tally **tallie
 	}
 }
 
-const struct mt_rule mt_rule_translation = { "data", &mt_data_tally, 1, check };
+const struct mt_rule mt_rule_translation = { "data", MT_TALLIES(&misses_tally), check };

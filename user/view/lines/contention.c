@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "view/lines/contention.h"
+#include "watch.h"
 
 #define LEAST_SLOW_FINDS 10
 #define LEAST_SLOW_SHARE 0.33
@@ -23,7 +24,7 @@ const struct mt_tally_spec mt_line_tallies[MT_NR_LINE_TALLIES] = {
 			       .required = MT_DIM(LINE_ID) | MT_DIM(EVIDENCE),
 			       .max_rows = 20000 },
 	[MT_LINE_DETAILS] = { .name = "line-details",
-			      .dims = OF_USE | MT_DIM(SYM) | MT_DIM(SRCLINE),
+			      .dims = OF_USE | MT_DIM(PROGRAM) | MT_DIM(SYM) | MT_DIM(SRCLINE),
 			      .kept = OF_USE,
 			      .required = MT_DIM(BYTE),
 			      .max_rows = 50000 },
@@ -194,4 +195,17 @@ void mt_contention__clear(struct mt_contention *contention)
 	mt_tally__free(contention->process_times);
 	mt_tally__free(contention->evidence);
 	mt_tally__free(contention->details);
+}
+
+/* The timer mostly finds a thread at the load before its store, so the watches tell better. */
+bool mt_line__changed(const struct mt_line *line, unsigned int start, unsigned int end)
+{
+	unsigned int grain = mt_watch_grain(line->size);
+	__u64 bits = (2ULL << (end - 1) / grain) - (1ULL << start / grain);
+
+	mt_for_each(struct mt_row, row, line->evidence)
+		if (mt_label__known(mt_row__label(row, MT_DIM_CHANGED)) &&
+		    (mt_row__number(row, MT_DIM_CHANGED) & bits))
+			return true;
+	return false;
 }

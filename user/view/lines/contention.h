@@ -30,6 +30,9 @@ struct mt_line {
 	struct mt_verdict verdict;
 };
 
+/* Whether a watch saw one of those bytes change. */
+bool mt_line__changed(const struct mt_line *line, unsigned int start, unsigned int end);
+
 struct mt_contention {
 	GPtrArray *lines; /* struct mt_line, worst first */
 	unsigned int size, hidden;

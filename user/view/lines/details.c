@@ -1,106 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "profile/region.h"
 #include "view/lines/details.h"
 #include "watch.h"
 
-#define FEW_SAMPLES 20
 #define BY_USE                                                                                  \
 	(MT_DIM(BYTE) | MT_DIM(VAR) | MT_DIM(FIELD) | MT_DIM(OP) | MT_DIM(PID) | MT_DIM(COMM) | \
 	 MT_DIM(TID) | MT_DIM(SYM) | MT_DIM(SRCLINE))
-
-const char *mt_line__data(const struct mt_line *line)
-{
-	return mt_rows__text(line->rows, MT_DIM_VAR) ?:
-		       mt_region__short_name(mt_rows__text(line->rows, MT_DIM_REGION));
-}
-
-static const char *name_offset(const struct mt_line *line, struct mt_report *report,
-			       unsigned int offset)
-{
-	g_autoptr(GPtrArray) rows = mt_rows__with(line->rows, MT_DIM_BYTE, offset);
-	const char *name = mt_rows__text(rows, MT_DIM_FIELD) ?: mt_rows__text(rows, MT_DIM_VAR);
-
-	return name ? mt_report__printf(report, "%s (offset %u)", name, offset) :
-		      mt_report__printf(report, "offset %u", offset);
-}
-
-static const char *advise_padding(const struct mt_line *line, struct mt_report *report)
-{
-	const struct mt_verdict *verdict = &line->verdict;
-	const char *also = "";
-
-	if (verdict->shared >= 0 && verdict->saw_writes)
-		also = mt_report__printf(report, " Threads will still share %s.",
-					 name_offset(line, report, verdict->shared));
-	return mt_report__printf(
-		report,
-		"%s %s take the line from another thread, which uses %s. Pad them apart: align the "
-		"later one to %u bytes.%s",
-		verdict->saw_writes ? "Writes to" :
-				      "No write was sampled, but it seems that writes to",
-		name_offset(line, report, verdict->written),
-		name_offset(line, report, verdict->victim), line->size, also);
-}
-
-static const char *advise(const struct mt_line *line, struct mt_report *report)
-{
-	const struct mt_verdict *verdict = &line->verdict;
-
-	switch (verdict->sharing) {
-	case MT_SHARING_FALSE:
-		return advise_padding(line, report);
-	case MT_SHARING_TRUE:
-		return mt_report__printf(
-			report,
-			"Threads use the same bytes, %s, and %s. Padding will not help: give each "
-			"thread its own copy, or write less often.",
-			name_offset(line, report, MAX(verdict->shared, 0)),
-			verdict->saw_writes ? "write them" :
-					      "the HITMs show that one writes the line");
-	case MT_SHARING_READ:
-		return line->counts[MT_EVIDENCE_HITM] ? "Several threads read it, and no write was "
-							"sampled. A HITM follows a "
-							"write, so sample for longer, or the whole "
-							"machine, to find the writer." :
-							"Several threads read it, and no write was "
-							"sampled. That needs no fix.";
-	default:
-		return verdict->threads ?
-			       "Only one thread was sampled here: it moved between CPUs, or the "
-			       "line's "
-			       "other user was not sampled." :
-			       "No thread is known for this line, so there is no verdict.";
-	}
-}
-
-const char *mt_line__advice(const struct mt_line *line, struct mt_report *report)
-{
-	__u64 samples = mt_rows__sum(line->rows).samples;
-
-	return mt_report__printf(
-		report, "%s%s%s", line->kind == MT_EVIDENCE_TIMER ? "Suspected: " : "",
-		advise(line, report),
-		line->verdict.sharing && samples < FEW_SAMPLES ? " This rests on few samples." :
-								 "");
-}
 
 static void mark_byte(struct mt_segment *byte, const char *user, bool writes)
 {
 	byte->name = !byte->name || g_str_equal(byte->name, user) ? user : MT_BYTE_SHARED;
 	byte->amount = MAX(byte->amount, writes ? MT_BYTE_WRITTEN : MT_BYTE_READ);
-}
-
-/* The timer mostly finds a thread at the load before its store, so the watches tell better. */
-static bool was_seen_changing(const struct mt_line *line, unsigned int start, unsigned int end)
-{
-	unsigned int grain = mt_watch_grain(line->size);
-	__u64 bits = (2ULL << (end - 1) / grain) - (1ULL << start / grain);
-
-	mt_for_each(struct mt_row, row, line->evidence)
-		if (mt_label__known(mt_row__label(row, MT_DIM_CHANGED)) &&
-		    (mt_row__number(row, MT_DIM_CHANGED) & bits))
-			return true;
-	return false;
 }
 
 void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
@@ -115,7 +24,7 @@ void mt_line__byte_map(const struct mt_line *line, struct mt_table *table)
 	mt_for_each_row(row, uses) {
 		unsigned int start = mt_row__number(row, MT_DIM_BYTE);
 		unsigned int end = mt_access_end(sampled, start);
-		bool writes = mt_row__writes(row) || was_seen_changing(line, start, end);
+		bool writes = mt_row__writes(row) || mt_line__changed(line, start, end);
 		const char *user = mt_report__printf(table->report, "tid %llu",
 						     mt_row__number(row, MT_DIM_TID));
 

@@ -2,6 +2,7 @@
 /* lines: the cache lines that cores fight over, and whether padding would help. */
 #include <math.h>
 #include "view/causes/causes.h"
+#include "view/lines/advice.h"
 #include "view/lines/details.h"
 #include "view/summary.h"
 
@@ -12,7 +13,8 @@
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	mt_causes__needs(&mt_view_lines, wanted);
+	g_array_append_vals(wanted->tallies, mt_line_tallies, MT_NR_LINE_TALLIES);
+	mt_causes__needs(&mt_view_lines, request, wanted);
 }
 
 static __u64 samples_of(const struct mt_line *line)
@@ -29,6 +31,15 @@ static void put_counts(const struct mt_contention *contention, struct mt_table *
 	mt_put_count(table, "peer", contention->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
 		     contention->by_watches ? MT_UNKNOWN : counts[MT_EVIDENCE_PEER]);
 	mt_put_count(table, "samples", NULL, samples);
+}
+
+/* Then the report has opened with that advice. */
+static bool is_a_cause(const struct mt_report *report, const char *advice)
+{
+	mt_for_each(struct mt_cause, cause, report->causes)
+		if (g_str_has_suffix(advice, cause->fix))
+			return true;
+	return false;
 }
 
 static void add_line(const struct mt_contention *contention, struct mt_table *table,
@@ -55,7 +66,8 @@ static void add_line(const struct mt_contention *contention, struct mt_table *ta
 	if (!for_people) {
 		mt_line__offsets(line, mt_put_table(table, "offsets", ""), 0);
 	} else if (mt_table__rows(table) <= LINES_IN_DETAIL) {
-		mt_put_text_as(table, NULL, "", MT_TYPE_TABLE, advice);
+		mt_put_text_as(table, NULL, "", MT_TYPE_TABLE,
+			       is_a_cause(table->report, advice) ? NULL : advice);
 		mt_line__byte_map(line, mt_put_table(table, NULL, ""));
 		mt_line__offsets(line, mt_put_table(table, "offsets", ""), OFFSETS_A_LINE);
 	}

@@ -4,12 +4,11 @@
 #include "terms.h"
 #include "view/lines/verdict.h"
 #include "view/rows.h"
-#include "watch.h"
 
 /* Bytes with less than this share of a line's use do not decide its verdict. */
 #define MINOR_SHARE 0.01
-/* The share of the timer's finds that padding must be able to remove. */
-#define WORTH_PADDING 0.1
+/* The share of the evidence that padding must be able to remove. */
+#define WORTH_PADDING 0.5
 
 struct use {
 	double samples, writes, stores;
@@ -23,7 +22,7 @@ struct usage {
 
 struct line {
 	GPtrArray *rows; /* those with a thread, thread by thread */
-	unsigned int unit[MT_MAX_LINE_SIZE];
+	unsigned char unit[MT_MAX_LINE_SIZE];
 	unsigned int lock_bytes[MT_MAX_LINE_SIZE]; /* of the lock that a byte is in, or 0 */
 	struct usage all;
 	bool presumes_writes;
@@ -269,6 +268,24 @@ static struct pair pair_to_part(const struct line *line)
 	return private.strength ? private : unwritten;
 }
 
+/* Those who wait at bytes that several threads use and write would wait after padding too. */
+static double share_of_bystanders(const struct line *line, int victim)
+{
+	double all = 0, bystanders = 0;
+
+	mt_for_each(struct mt_row, row, line->rows) {
+		int offset = line->unit[mt_row__number(row, MT_DIM_BYTE)];
+		const struct use *use = &line->all.at[offset];
+
+		if (!mt_label__known(mt_row__label(row, MT_DIM_EVIDENCE)))
+			continue;
+		all += row->cell.samples;
+		if (offset == victim || use->threads < 2 || !use->writes || line->presumes_writes)
+			bystanders += row->cell.samples;
+	}
+	return all ? bystanders / all : 1;
+}
+
 struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bool sees_stores)
 {
 	struct mt_verdict verdict = { .shared = -1 };
@@ -276,6 +293,7 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	struct pair pair = {};
 
 	survey(&line, rows);
+	memcpy(verdict.unit, line.unit, sizeof(line.unit));
 	verdict.threads = line.all.sum.threads;
 	verdict.saw_writes = !line.presumes_writes;
 	/* A HITM proves that someone wrote, but a peer may supply a clean line. */
@@ -283,11 +301,12 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 		verdict.shared = busiest(&line.all, true, -1, 2);
 		pair = verdict.shared < 0 ? pair_of_sole_users(&line) : pair_to_part(&line);
 	}
+	verdict.false_share = pair.strength > 0 ? share_of_bystanders(&line, pair.victim) : 0;
 	g_ptr_array_unref(line.rows);
 
 	verdict.written = pair.written;
 	verdict.victim = pair.victim;
-	if (pair.strength > 0)
+	if (verdict.false_share >= WORTH_PADDING)
 		verdict.sharing = MT_SHARING_FALSE;
 	else if (verdict.threads > 1 && (verdict.saw_writes || (has_hitm && !sees_stores)))
 		verdict.sharing = MT_SHARING_TRUE;
@@ -332,6 +351,7 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 	double unseen = 0;
 
 	survey(&line, rows);
+	memcpy(verdict.unit, line.unit, sizeof(line.unit));
 	verdict.threads = line.all.sum.threads;
 	g_ptr_array_unref(line.rows);
 	mt_for_each(struct mt_row, row, rows)
@@ -359,7 +379,9 @@ struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int lin
 	if (unseen > disturbed.sum.samples + shared.sum.samples)
 		return mt_verdict__of_snoops(rows, true, false);
 	verdict.shared = busiest(&shared, false, -1, 0);
-	if (disturbed.sum.samples > WORTH_PADDING * (disturbed.sum.samples + shared.sum.samples)) {
+	verdict.false_share =
+		disturbed.sum.samples / MAX(disturbed.sum.samples + shared.sum.samples, 1);
+	if (verdict.false_share >= WORTH_PADDING) {
 		verdict.sharing = MT_SHARING_FALSE;
 		verdict.victim = busiest(&disturbed, false, -1, 0);
 		verdict.written = culprit[verdict.victim];

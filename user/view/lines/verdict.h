@@ -4,6 +4,7 @@
 #define MT_VERDICT_H
 
 #include "profile/tally.h"
+#include "watch.h"
 
 enum mt_sharing {
 	MT_SHARING_UNKNOWN, /* fewer than two threads were sampled */
@@ -17,6 +18,9 @@ struct mt_verdict {
 	unsigned int written; /* false sharing: writes to this offset disturb... */
 	unsigned int victim;  /* ...the users of this one */
 	int shared;	      /* an offset that is truly shared, or -1 */
+	double false_share;   /* of the evidence: at bytes that are not truly shared */
+	unsigned char
+		unit[MT_MAX_LINE_SIZE]; /* for each byte: where its lock begins, else itself */
 	unsigned int threads;
 	bool saw_writes; /* else the verdict rests on loads alone */
 };

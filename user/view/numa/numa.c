@@ -12,8 +12,8 @@ static const char *const distance_names[MT_NR_DISTANCES] = { "local", "remote", 
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
-	mt_causes__needs(&mt_view_numa, wanted);
-	g_array_append_val(wanted->tallies, mt_numa_tallies[1]);
+	g_array_append_vals(wanted->tallies, mt_numa_tallies, G_N_ELEMENTS(mt_numa_tallies));
+	mt_causes__needs(&mt_view_numa, request, wanted);
 }
 
 /* The label that all the rows have, if they agree. */
