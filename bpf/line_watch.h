@@ -21,7 +21,7 @@ struct watch_state {
 	__u64 before[LINE_WORDS], now[LINE_WORDS], control[LINE_WORDS];
 	__u64 flipped[LINE_WORDS]; /* every bit that has changed */
 	__u64 began_ns, first_change_ns;
-	__u64 fastest_ns, slow_lines, slow_controls;
+	__u64 slow_lines, slow_controls;
 };
 
 struct {
@@ -43,11 +43,10 @@ MT_INLINE struct watch_state *this_watch_state(void)
 	return bpf_map_lookup_elem(&watch_states, &(__u32){ 0 });
 }
 
-MT_INLINE bool is_slow(struct watch_state *state, __u64 ns)
+/* Against the read beside it, since a miss to a near core is less than the spread of all reads. */
+MT_INLINE bool is_slower(__u64 ns, __u64 other_ns)
 {
-	if (ns < state->fastest_ns)
-		state->fastest_ns = ns;
-	return ns >= state->fastest_ns + state->fastest_ns / 8 + MT_WATCH_MISS_NS;
+	return ns >= other_ns + MT_WATCH_MISS_NS && ns >= other_ns + other_ns / 8;
 }
 
 /*
@@ -74,8 +73,8 @@ __noinline int poll_line(__u64 line, __u64 code)
 	now_ns = bpf_ktime_get_ns();
 	if (any)
 		return LINE_QUIET;
-	state->slow_controls += is_slow(state, between_ns - before_ns);
-	state->slow_lines += is_slow(state, now_ns - between_ns);
+	state->slow_controls += is_slower(between_ns - before_ns, now_ns - between_ns);
+	state->slow_lines += is_slower(now_ns - between_ns, between_ns - before_ns);
 
 	for (__u32 i = 0; i < LINE_WORDS && i < settings.watched_bytes / 8; i++) {
 		__u64 flipped = state->before[i] ^ state->now[i];
@@ -100,7 +99,6 @@ __noinline int poll_until_decided(__u64 line, __u64 code)
 	if (!state || read_target(state->before, settings.watched_bytes, line))
 		return LINE_QUIET;
 	__builtin_memset(state->flipped, 0, sizeof(state->flipped));
-	state->fastest_ns = MT_WATCH_NS;
 	state->slow_lines = state->slow_controls = 0;
 	state->first_change_ns = 0;
 	state->began_ns = bpf_ktime_get_ns();

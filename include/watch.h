@@ -15,7 +15,7 @@
 #define MT_WATCH_NS 12000
 /* Changes closer together than this may be one thread handing over to the next. */
 #define MT_WATCH_APART_NS 1500
-/* A read that takes this much longer than the fastest has missed the core's own caches. */
+/* A read that takes this much longer than a cached one has missed the core's own caches. */
 #define MT_WATCH_MISS_NS 15
 #define MT_WATCH_MISSES	 8
 

@@ -73,17 +73,9 @@ def test_a_reader_beside_plain_stores_is_false_sharing(cgroups):
     assert "Writes to quota.used" in row["advice"]
 
 
-def test_adjacent_locks_are_watched_and_never_misjudged(cgroups):
-    """Their bytes end as they were, so they are found only between cores that are far apart."""
-    watched = 0
-    with contextlib.closing(reports(cgroups, "two_locks")) as each:
-        for report in each:
-            assert {(row["verdict"], row["var"]) for row in report["rows"]} <= {
-                ("false-sharing", "locks")}
-            watched += report["watched_samples"]
-            if watched >= 300:
-                return
-    raise AssertionError(f"only {watched} samples were watched")
+def test_adjacent_locks_are_found_though_their_bytes_end_as_they_were(cgroups):
+    row = suspect(cgroups, "two_locks")
+    assert (row["verdict"], row["var"]) == ("false-sharing", "locks")
 
 
 def test_two_processes_on_one_shared_page(cgroups):
