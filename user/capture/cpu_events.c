@@ -200,11 +200,24 @@ static void on_record(const struct perf_event_header *record, void *context)
 		totals->throttled += id_and_lost[1] / 2;
 }
 
+/* The tick of Linux 6.12 ends the throttling of group leaders alone. A restart ends anyone's. */
+static void unthrottle_siblings(const struct cpu_events *events)
+{
+	mt_for_each(struct open_event, event, events->events)
+		if (!event->leads && event->index >= 0) {
+			ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+			ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+		}
+}
+
 static void drain(void *data, struct mt_sampler_stats *totals)
 {
 	struct cpu_events *events = data;
+	__u64 throttled = totals->throttled;
 
 	mt_ring__read(&events->ring, on_record, totals);
+	if (totals->throttled > throttled)
+		unthrottle_siblings(events);
 	mt_for_each(struct open_event, event, events->events) {
 		__u64 before = event->samples;
 
