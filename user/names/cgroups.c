@@ -5,10 +5,12 @@
 #include "names/opener.h"
 #include "settings.h"
 
-/* A runtime may write its files just after the container's first instruction. The pause doubles
- * each time. */
-#define RETRY_NS  (200 * MT_NS_PER_MS)
-#define MAX_TRIES 10
+/* A runtime may write its files just after the container's first instruction. */
+#define RETRY_NS	 (200 * MT_NS_PER_MS)
+#define MAX_RETRY_AGE_NS (60 * MT_NS_PER_S)
+/* To name a cgroup again costs much more than to keep it, while they are few. */
+#define MAX_KEPT	8192
+#define MAX_SWEEPS_KEPT 60
 
 enum rank {
 	RANK_ROOT,
@@ -21,8 +23,7 @@ struct entry {
 	struct mt_cgroup names;
 	enum rank rank;
 	unsigned int sweeps_missed;
-	unsigned int tries, tries_left;
-	__u64 retry_at_ns;
+	__u64 added_ns, retry_at_ns; /* the second is 0 once there is nothing to try */
 };
 
 struct mt_cgroups {
@@ -103,7 +104,7 @@ void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *
 	mt_container__identify(&container, path, NULL);
 	name(entry, container);
 	if (cgroups->live) {
-		entry->tries_left = MAX_TRIES;
+		entry->added_ns = entry->retry_at_ns = mt_now_ns();
 		g_array_append_val(cgroups->added, id);
 	}
 	g_hash_table_replace(cgroups->entries, &entry->id, entry);
@@ -113,8 +114,9 @@ static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 {
 	struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
 	struct mt_container container;
+	__u64 age_ns;
 
-	if (!entry || !entry->tries_left || mt_now_ns() < entry->retry_at_ns)
+	if (!entry || !entry->retry_at_ns || mt_now_ns() < entry->retry_at_ns)
 		return entry;
 	mt_opener__container(&container, entry->names.path.text);
 	/* During that wait it may have been swept or replaced. */
@@ -123,8 +125,10 @@ static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 		mt_container__clear(&container);
 		return NULL;
 	}
-	entry->tries_left = container.incomplete ? entry->tries_left - 1 : 0;
-	entry->retry_at_ns = mt_now_ns() + (RETRY_NS << MIN(entry->tries++, MAX_TRIES));
+	age_ns = mt_now_ns() - entry->added_ns;
+	entry->retry_at_ns = container.incomplete && age_ns < MAX_RETRY_AGE_NS ?
+				     mt_now_ns() + MAX(age_ns, RETRY_NS) :
+				     0;
 	name(entry, container);
 	return entry;
 }
@@ -152,14 +156,26 @@ const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, _
 	return v2 ? &v2->names : NULL;
 }
 
-static gboolean has_expired(void *key, void *value, void *unused)
+static gboolean has_expired(void *key, void *value, void *most)
 {
 	struct entry *entry = value;
 
-	return ++entry->sweeps_missed > 2;
+	return entry->sweeps_missed > GPOINTER_TO_UINT(most);
+}
+
+static void age(void *key, void *entry, void *unused)
+{
+	((struct entry *)entry)->sweeps_missed++;
 }
 
 void mt_cgroups__sweep(struct mt_cgroups *cgroups)
 {
-	g_hash_table_foreach_remove(cgroups->entries, has_expired, NULL);
+	unsigned int most = MAX_SWEEPS_KEPT;
+
+	g_hash_table_foreach(cgroups->entries, age, NULL);
+	/* The longest idle go first. */
+	do {
+		g_hash_table_foreach_remove(cgroups->entries, has_expired, GUINT_TO_POINTER(most));
+		most /= 2;
+	} while (most > 1 && g_hash_table_size(cgroups->entries) > MAX_KEPT);
 }

@@ -21,7 +21,7 @@ void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *
 void mt_cgroups__read_files(struct mt_cgroups *cgroups);
 /* Of a task's cgroups in the two hierarchies, the one that says more about it; or NULL. */
 const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, __u64 id_v1);
-/* Forgets those that were not added again during the last two sweeps. */
+/* Forgets some of those that were not added again during the last three sweeps. */
 void mt_cgroups__sweep(struct mt_cgroups *cgroups);
 
 #endif

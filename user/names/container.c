@@ -29,27 +29,32 @@ enum role {
 /* Each is matched against the end of "/parent/component", and its group is the role's value. */
 static const struct shape {
 	enum role role;
+	const char *hint; /* what every match contains, which is far quicker to rule out */
 	const char *pattern;
 } shapes[] = {
-	{ ROLE_USER, "/user-(\\d{1,10})\\.slice" },
-	{ ROLE_POD, "/(?:[^/]*kubepods[^/]*-)?pod" POD_UID "(?:\\.slice(?::[^/]*)?)?" },
-	{ ROLE_GROUP, "/[^/]*libpod_pod_([0-9a-f]{12})[0-9a-f]{52}\\.slice" },
-	{ ROLE_GROUP, "^/nomad[^/]*/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
-	{ ROLE_GROUP, "^/(?:share|reserve)\\.slice/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
-	{ ROLE_ID,
+	{ ROLE_USER, "/user-", "/user-(\\d{1,10})\\.slice" },
+	{ ROLE_POD, "pod", "/(?:[^/]*kubepods[^/]*-)?pod" POD_UID "(?:\\.slice(?::[^/]*)?)?" },
+	{ ROLE_GROUP, "libpod_pod_", "/[^/]*libpod_pod_([0-9a-f]{12})[0-9a-f]{52}\\.slice" },
+	{ ROLE_GROUP, "/nomad", "^/nomad[^/]*/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
+	{ ROLE_GROUP, "e.slice/",
+	  "^/(?:share|reserve)\\.slice/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
+	{ ROLE_ID, "-",
 	  "/(?:docker|nerdctl|cri-containerd|crio|libpod|libpod-payload)-" ID "(?:\\.scope)?" },
-	{ ROLE_ID, "/(?:[^/]*\\.slice:[^/:]*:)?" ID },
-	{ ROLE_NAME, "^/(?:nomad[^/]*|share\\.slice|reserve\\.slice)/[-0-9a-f]{36}\\.([^/]+?)"
-		     "(?:\\.scope)?" },
-	{ ROLE_NAME, "/lxc\\.payload\\.([^/]+)" },
-	{ ROLE_NAME, "^/lxc(?:\\.payload)?/([^/]+)" },
-	{ ROLE_NAME, "/(?:crun|runc)-([^/]+)\\.scope" },
-	{ ROLE_NAME, "/(?:qemu|lxc)-\\d+-([^/]+)\\.libvirt-(?:qemu|lxc)" },
-	{ ROLE_MACHINE, "/machine-(?:(?:qemu|lxc)\\\\x2d\\d+\\\\x2d)?([^/]+)\\.scope" },
-	{ ROLE_MACHINE, "/systemd-nspawn@([^/]+)\\.service" },
-	{ ROLE_DOMAIN, "/(?:machine-qemu\\\\x2d|qemu-)(\\d+)[^/]+\\.(?:scope|libvirt-qemu)" },
+	{ ROLE_ID, "", "/(?:[^/]*\\.slice:[^/:]*:)?" ID },
+	{ ROLE_NAME, "",
+	  "^/(?:nomad[^/]*|share\\.slice|reserve\\.slice)/[-0-9a-f]{36}\\.([^/]+?)"
+	  "(?:\\.scope)?" },
+	{ ROLE_NAME, "/lxc.", "/lxc\\.payload\\.([^/]+)" },
+	{ ROLE_NAME, "/lxc", "^/lxc(?:\\.payload)?/([^/]+)" },
+	{ ROLE_NAME, "run", "/(?:crun|runc)-([^/]+)\\.scope" },
+	{ ROLE_NAME, ".libvirt-", "/(?:qemu|lxc)-\\d+-([^/]+)\\.libvirt-(?:qemu|lxc)" },
+	{ ROLE_MACHINE, "/machine-",
+	  "/machine-(?:(?:qemu|lxc)\\\\x2d\\d+\\\\x2d)?([^/]+)\\.scope" },
+	{ ROLE_MACHINE, "nspawn@", "/systemd-nspawn@([^/]+)\\.service" },
+	{ ROLE_DOMAIN, "qemu",
+	  "/(?:machine-qemu\\\\x2d|qemu-)(\\d+)[^/]+\\.(?:scope|libvirt-qemu)" },
 	/* systemd puts an underscore before a name that could clash with a controller's files. */
-	{ ROLE_UNIT, "/_?([^/]+" UNIT ")" },
+	{ ROLE_UNIT, ".", "/_?([^/]+" UNIT ")" },
 };
 
 struct reading {
@@ -148,7 +153,7 @@ static void read_component(struct reading *reading, const char *parent, const ch
 	for (const struct shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
 		g_autoptr(GMatchInfo) match = NULL;
 
-		if (!(is_monitor && shape->role == ROLE_MACHINE) &&
+		if (!(is_monitor && shape->role == ROLE_MACHINE) && strstr(text, shape->hint) &&
 		    g_regex_match(regex_of(shape), text, 0, &match))
 			apply(reading, shape->role, g_match_info_fetch(match, 1));
 	}
