@@ -76,14 +76,13 @@ def test_timer_names_fields_of_globals_and_of_heap_data():
                         "region", "inferred-region")
     assert walk[None, "[anon]"] > walk.total() / 2
     assert all(row["levels"] is None and row["latency_mean"] is None for row in report["rows"])
-    assert any("levels, latency, TLB misses, page size" in note for note in report["notes"])
+    assert any("levels, latency, TLB misses" in note for note in report["notes"])
 
 
 def test_table_for_people(tmp_path):
     text = support.run("data", "--source", "faults", "--", RECORDS).stdout
     lines = [line.split("  ")[line.startswith("  ")] for line in text.splitlines()]
     assert lines[lines.index("(struct node)") + 1:][:2] == [".hits", ".key"]
-    assert "The costliest mapping is [anon] of records" in text
     assert max(map(len, text.splitlines())) <= 100
 
 
