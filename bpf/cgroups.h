@@ -72,10 +72,18 @@ MT_INLINE __u64 cgroup_id(struct cgroup *cgroup)
 	return KERNEL_READ(node, id);
 }
 
-MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
+/*
+ * The functions that are not inlined are global, so that the verifier walks each of them once.
+ * Inlined, this loop may get its entry in the middle, which Linux 6.1 refuses as a "back-edge".
+ */
+__noinline int is_below_target(__u64 hierarchy)
 {
-	struct cgroup_subsys_state *at = &cgroup_of(task, hierarchy)->self;
+	struct cgroup_subsys_state *at;
 
+	/* A global function is verified even if no call of it can be reached. */
+	if (!settings.filter_cgroups)
+		return true;
+	at = &cgroup_of(current_task(), hierarchy)->self;
 	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++) {
 		__u64 id = cgroup_id(KERNEL_READ(at, cgroup)) | hierarchy;
 
@@ -86,15 +94,10 @@ MT_INLINE bool is_below_target(struct task_struct *task, __u64 hierarchy)
 	return false;
 }
 
-/* The functions that are not inlined are global, so that the verifier walks each of them once. */
-__noinline int in_target_cgroup(void)
+MT_INLINE bool in_target_cgroup(void)
 {
-	struct task_struct *task = current_task();
-
-	if (!settings.filter_cgroups)
-		return true;
-	return (settings.cgroup_v2 && is_below_target(task, 0)) ||
-	       (settings.cgroup_v1 && is_below_target(task, MT_CGROUP_V1));
+	return (settings.cgroup_v2 && is_below_target(0)) ||
+	       (settings.cgroup_v1 && is_below_target(MT_CGROUP_V1));
 }
 
 /* Adds the name of the cgroup at @address to the draft. Returns its parent, or 0 at the end. */
