@@ -124,6 +124,39 @@ Test(tasks, a_thread_stack_is_told_by_its_guard)
 	cr_assert_str_eq(name_at(1, 9000 + 16384, 10, 10), "[anon]");
 }
 
+static const char *region_at(__u32 pid, __u64 page, __u64 time)
+{
+	struct mt_symbols *symbols = mt_symbols__new(tasks);
+	struct mt_region region = { .name = "unknown" };
+
+	mt_data__region(symbols, &(struct mt_when){ pid, time, time }, page * PAGE, &region);
+	mt_symbols__free(symbols);
+	return region.name;
+}
+
+Test(tasks, a_guarded_buffer_is_no_stack_without_a_thread)
+{
+	map_as(1, 1, 1000, 2049, "//anon", PROT_NONE, MAP_PRIVATE);
+	map(2, 1, 1001, 2048, "//anon");
+	cr_assert_str_eq(region_at(1, 2000, 3), "[anon]");
+	mt_tasks__fork(tasks, 4, 1, 1);
+	cr_assert_str_eq(region_at(1, 2000, 5), "[thread stack]");
+}
+
+Test(tasks, a_recorded_file_is_unknown_once_a_buffer_could_have_moved_there)
+{
+	map_as(1, 1, 100, 50, "/data", PROT_READ, MAP_PRIVATE);
+	map_as(1, 1, 200, 50, "/dev/shm/ring", PROT_READ, MAP_SHARED);
+	map_as(1, 1, 300, 1, "/library", PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	map(1, 1, 301, 1, "/library");
+	map(1, 1, 302, 20, "//anon");
+	cr_assert_str_eq(region_at(1, 120, 2), "/data");
+	map(3, 1, 500, 40, "//anon");
+	cr_assert_str_eq(region_at(1, 120, 4), "unknown");
+	cr_assert_str_eq(region_at(1, 220, 4), "/dev/shm/ring");
+	cr_assert_str_eq(region_at(1, 301, 4), "/library");
+}
+
 Test(tasks, random_mappings_agree_with_a_table_of_pages)
 {
 	enum {

@@ -56,11 +56,14 @@ bool mt_data__region(struct mt_symbols *symbols, const struct mt_when *when, __u
 		*region = (struct mt_region){ MT_REGION_KERNEL, "[kernel]" };
 		return true;
 	}
-	if (!mt_tasks__find(mt_symbols__tasks(symbols), when, address, &mapping))
+	if (!mt_tasks__find_data(mt_symbols__tasks(symbols), when, address, &mapping))
 		return false;
 	*region = (struct mt_region){ kind_of(&mapping), mapping.object->name };
 	if (mapping.shared && g_str_equal(region->name, "/dev/zero"))
 		region->name = "[shared anon]";
+	/* A guard page alone does not make a stack. */
+	if (!mapping.has_threads && g_str_equal(region->name, "[thread stack]"))
+		region->kind = MT_REGION_ANON;
 	if (region->kind != MT_REGION_ANON && region->kind != MT_REGION_HEAP)
 		return true;
 	/* That look-up may change what is lent. */

@@ -9,7 +9,9 @@
 #define SPACE_BYTES	(sizeof(struct mt_space) + 48)
 #define MAX_GUARD_BYTES (64 << 10)
 #define MAX_HEAP_GAP	(1ULL << 30 | 1 << 20)
-#define MIN_STACK_BYTES (64 << 10)
+/* The loader's own anonymous mappings are smaller. */
+#define MIN_BUFFER_BYTES (16 << 10)
+#define MIN_STACK_BYTES	 (64 << 10)
 
 struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes)
 {
@@ -87,6 +89,8 @@ void mt_space__unshare(struct mt_space *space)
 		return;
 	name_program(space, origin->program);
 	space->expects_heap = origin->expects_heap;
+	space->has_buffer = origin->has_buffer;
+	space->has_threads |= origin->has_threads;
 	mt_layout__copy(&space->layout, &origin->layout, space->forked_ns);
 	if (origin->has_gap && origin->gap_from_ns <= space->forked_ns)
 		mt_space__add_gap(space, 0, space->begin_ns);
@@ -150,6 +154,17 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 	return start ? start == mmap->start : likely;
 }
 
+/* Not the zeroed globals that follow the data of a program or library. */
+static bool is_buffer(const struct mt_space *space, const struct mt_mmap *mmap)
+{
+	const struct mt_range *below = mt_layout__find(&space->layout, mmap->start - 1);
+	const struct mt_content *content = below ? &below->history[0] : NULL;
+
+	return mmap->length >= MIN_BUFFER_BYTES && mmap->prot & PROT_WRITE &&
+	       !(content && content->object && content->object->kind == MT_OBJECT_FILE &&
+		 content->prot & PROT_WRITE && !content->shared);
+}
+
 struct mt_mapper mt_space__mapper(const struct mt_space *space, __u64 start, __u64 end,
 				  __u64 time_ns)
 {
@@ -186,6 +201,8 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 		mt_layout__put(&space->layout, mmap->start, start, &stack, fresh_ns, overlay);
 		mt_object__unref(stack.object);
 	}
+	space->has_buffer |= kind == MT_OBJECT_ANON && start < mmap->start + mmap->length &&
+			     is_buffer(space, mmap);
 	mt_layout__put(&space->layout, start, mmap->start + mmap->length, &content, fresh_ns,
 		       overlay);
 	if (kind == MT_OBJECT_HEAP || (kind == MT_OBJECT_VDSO && overlay == MT_OVER_ALL))

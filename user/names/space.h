@@ -28,6 +28,8 @@ struct mt_space {
 	__u64 gap_from_ns, gap_until_ns;
 
 	struct mt_layout layout;
+	bool has_threads;
+	bool has_buffer;   /* anonymous memory that mremap() could move */
 	bool expects_heap; /* its exec is over, and it has none yet */
 	struct mt_object *jit;
 	char *program; /* a GRefString: the file name of its executable; or NULL */

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include "base/util.h"
 #include "names/opener.h"
 #include "names/space.h"
@@ -16,7 +17,8 @@
 /* A process is read again at most after this many times as long as the last reading took. */
 #define REREAD_FACTOR 50
 /* How long a file of data is believed to be still mapped. */
-#define CONFIRM_NS MT_NS_PER_S
+#define CONFIRM_NS	   MT_NS_PER_S
+#define CONFIRM_LIBRARY_NS (4 * MT_NS_PER_S)
 /* How long threads may go unseen after the first has ended, before the process counts as gone. */
 #define LINGER_NS MT_NS_PER_S
 
@@ -166,11 +168,12 @@ void mt_tasks__fork(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, __u32 pare
 {
 	struct mt_space *parent;
 
-	if (pid == parent_pid)
-		return;
 	make_room(tasks);
 	parent = current(tasks, parent_pid);
-	mt_space__inherit(begin_space(tasks, pid, time_ns), parent);
+	if (pid == parent_pid)
+		parent->has_threads = true;
+	else
+		mt_space__inherit(begin_space(tasks, pid, time_ns), parent);
 }
 
 void mt_tasks__exec(struct mt_tasks *tasks, __u64 time_ns, __u32 pid)
@@ -256,6 +259,15 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns)
 	}
 }
 
+static bool has_threads(__u32 pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+	struct stat about;
+
+	/* A link for each, beside the directory's own two. */
+	return !stat(path, &about) && about.st_nlink > 3;
+}
+
 /* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
 static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 {
@@ -269,6 +281,7 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 		return;
 	}
 	space->read_ns = now_ns;
+	space->has_threads = space->has_threads || (space->has_gap && has_threads(space->pid));
 	if (!space->has_gap)
 		space->next_read_ns = now_ns + REREAD_FACTOR * cpu_ns;
 	mt_tasks__catch_up(tasks);
@@ -434,6 +447,47 @@ bool mt_tasks__find(struct mt_tasks *tasks, const struct mt_when *when, __u64 ad
 	struct mt_space *space = prepare(tasks, when, address);
 
 	return space && describe(space, mt_layout__find(&space->layout, address), when, mapping);
+}
+
+static bool is_library(const struct mt_space *space, const struct mt_range *range,
+		       const struct mt_when *when)
+{
+	return code_of_file(&space->layout, range, when) &&
+	       !(space->program &&
+		 g_str_has_suffix(content_of(range, when)->object->name, space->program));
+}
+
+/* A recording cannot tell whether a file was unmapped, and a buffer moved into its place. */
+static bool may_be_replaced(const struct mt_space *space, const struct mt_range *range,
+			    const struct mt_when *when)
+{
+	const struct mt_content *content = content_of(range, when);
+
+	return space->has_buffer && !content->shared && !code_of_file(&space->layout, range, when);
+}
+
+bool mt_tasks__find_data(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+			 struct mt_mapping *mapping)
+{
+	struct mt_space *space = prepare(tasks, when, address);
+	const struct mt_range *range = space ? mt_layout__find(&space->layout, address) : NULL;
+
+	/* Memory that no record announced has been moved there. */
+	if (space && !range && address >= 4096)
+		space->has_buffer = true;
+	if (!describe(space, range, when, mapping))
+		return false;
+	mapping->has_threads = space->has_threads;
+	if (mapping->object->kind != MT_OBJECT_FILE)
+		return true;
+	if (!tasks->live)
+		return !may_be_replaced(space, range, when);
+	if (MAX(space->read_ns, space->begin_ns) + CONFIRM_LIBRARY_NS > when->last_ns ||
+	    mt_now_ns() < space->next_read_ns || !is_library(space, range, when))
+		return true;
+	read_proc(tasks, mt_space__ref(space));
+	mt_space__unref(space);
+	return mt_tasks__find(tasks, when, address, mapping);
 }
 
 bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,

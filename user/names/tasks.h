@@ -13,6 +13,7 @@ struct mt_tasks *mt_tasks__new(bool live);
 void mt_tasks__free(struct mt_tasks *tasks);
 
 /* Records come in time order. They may run ahead of the samples that are looked up. */
+/* For a new thread, both pids are the same. */
 void mt_tasks__fork(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, __u32 parent_pid);
 void mt_tasks__exec(struct mt_tasks *tasks, __u64 time_ns, __u32 pid);
 void mt_tasks__exit(struct mt_tasks *tasks, __u64 time_ns, __u32 pid);
@@ -58,11 +59,15 @@ struct mt_mapping {
 	__u64 space;		  /* differs for each process, and after an exec; never 0 */
 	__u32 prot;
 	bool shared;
+	bool has_threads; /* its process; set by mt_tasks__find_data() */
 };
 
 /* What was mapped at @address all that time. False if that is unknown, or if it changed. */
 bool mt_tasks__find(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
 		    struct mt_mapping *mapping);
+/* The same, but false too where mremap() may have put other memory in a file's place. */
+bool mt_tasks__find_data(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
+			 struct mt_mapping *mapping);
 /* The code of the program or library that @address may be a global variable of. */
 bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
 			      struct mt_mapping *code);
