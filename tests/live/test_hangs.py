@@ -133,6 +133,21 @@ def test_stopped_helper_is_replaced(built, cgroups, helper):
     assert found == {("touch_pages", STORE): PAGES, ("healthy_pages", STORE): PAGES}
 
 
+def test_run_ends_on_time_while_a_file_takes_long(built, tmp_path):
+    """A debug file without a build-id is checked by its CRC, and this one is a terabyte."""
+    program, debug = compile(tmp_path / "program", "-Wl,--build-id=none"), tmp_path / "debug"
+    shell("objcopy", "--only-keep-debug", program, debug)
+    shell("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    os.truncate(debug, 1 << 40)
+    with Stepper(program, "wait", "touch", "wait") as stepper, \
+            support.faults_tracer("--by", "sym", "-d", 1, "-p", stepper.pid) as tracer:
+        stepper.go()
+        report = json.loads(tracer.process.communicate(timeout=60)[0])
+    debug.unlink()
+    # The reader has 2 s of CPU time for it.
+    assert any("too large" in note for note in report["notes"]) and report["duration_s"] < 1.9
+
+
 @pytest.fixture
 def mount(built, tmp_path):
     path = tmp_path / "mount"

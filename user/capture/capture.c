@@ -348,8 +348,11 @@ void mt_capture__work(struct mt_capture *capture)
 		call_modules(capture, read);
 	if (!ticked && !mt_helper__is_awaited())
 		call_modules(capture, refine);
-	if (ticked || loop->must_drain)
-		(mt_helper__is_awaited() ? drain : drain_and_label)(capture);
+	/* When the queue is full too, the table folds its detail and keeps the totals. */
+	if ((ticked || loop->must_drain) && !mt_helper__is_awaited())
+		drain_and_label(capture);
+	else if ((ticked || loop->must_drain) && !mt_gather__is_full(capture->gather))
+		drain(capture);
 	if (!ticked || !capture->running)
 		return;
 	if (++loop->ticks % TICKS_A_SECOND == 0) {

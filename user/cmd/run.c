@@ -13,6 +13,7 @@
 #include "base/spool.h"
 #include "cmd/run.h"
 #include "cmd/workload.h"
+#include "names/helper.h"
 
 #define WANTED_FILES (1 << 20)
 
@@ -113,6 +114,32 @@ static int watch_targets(struct mt_run *run)
 	return err ?: run->workload.pid ? watch_process(run, run->workload.pid) : 0;
 }
 
+static bool has_ended(struct mt_run *run)
+{
+	struct epoll_event event;
+
+	while (!run->ended && epoll_wait(run->exits_fd, &event, 1, 0) == 1)
+		run->ended = !--run->targets_alive;
+	if (signalled_ns)
+		run->cut_short = "interrupted";
+	else if (!run->ended && mt_now_ns() >= run->end_ns)
+		run->cut_short = "the time is up";
+	run->ended |= run->cut_short != NULL;
+	return run->ended;
+}
+
+/* While names wait for a helper, samples are still drained and the run still ends on time. */
+static bool keep_sampling(void *context)
+{
+	struct mt_run *run = context;
+
+	if (has_ended(run))
+		mt_capture__stop(run->capture);
+	else
+		mt_capture__work(run->capture);
+	return !run->ended;
+}
+
 static int set_up(struct mt_run *run, const struct mt_options *options,
 		  const struct mt_needs *needs)
 {
@@ -132,6 +159,7 @@ static int set_up(struct mt_run *run, const struct mt_options *options,
 	mt_capture__start(run->capture);
 	run->began_ns = mt_now_ns();
 	run->end_ns = options->duration_ns ? run->began_ns + options->duration_ns : G_MAXUINT64;
+	mt_helper__meanwhile(mt_capture__fd(run->capture), keep_sampling, run);
 	mt_debug("sampling with %s", mt_source_names[mt_capture__peek(run->capture)->info.id]);
 	return run->workload.pid ? mt_workload__release(&run->workload) : 0;
 }
@@ -149,20 +177,6 @@ int mt_run__start(const struct mt_options *options, const struct mt_needs *needs
 	if (err)
 		mt_run__finish(g_steal_pointer(run));
 	return err;
-}
-
-static bool has_ended(struct mt_run *run)
-{
-	struct epoll_event event;
-
-	while (!run->ended && epoll_wait(run->exits_fd, &event, 1, 0) == 1)
-		run->ended = !--run->targets_alive;
-	if (signalled_ns)
-		run->cut_short = "interrupted";
-	else if (!run->ended && mt_now_ns() >= run->end_ns)
-		run->cut_short = "the time is up";
-	run->ended |= run->cut_short != NULL;
-	return run->ended;
 }
 
 enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
@@ -198,6 +212,7 @@ enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
 		if (now_ns >= until_ns)
 			return MT_WAKE_TIME;
 	}
+	mt_helper__meanwhile(-1, NULL, NULL);
 	mt_capture__stop(run->capture);
 	return MT_WAKE_END;
 }
@@ -214,6 +229,7 @@ static bool must_end_workload(const struct mt_run *run)
 
 void mt_run__drop_capture(struct mt_run *run)
 {
+	mt_helper__meanwhile(-1, NULL, NULL);
 	/* Only the capture knows COMMAND's descendants. */
 	if (!must_end_workload(run))
 		g_clear_pointer(&run->capture, mt_capture__free);
@@ -250,6 +266,7 @@ int mt_run__finish(struct mt_run *run)
 {
 	int status;
 
+	mt_helper__meanwhile(-1, NULL, NULL);
 	if (run->capture && must_end_workload(run))
 		mt_workload__terminate(&run->workload, run->cut_short, is_target, run->capture);
 	mt_capture__free(run->capture);

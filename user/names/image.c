@@ -18,7 +18,7 @@
 #define DWARF_LIMIT_NS	 (10 * MT_NS_PER_S)
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
 #define MAX_CACHED_BYTES (2 << 20)
-#define MAX_RESERVED	 32768
+#define MAX_REPLIES	 32768
 /* After the reader has hung on a file. It doubles each time. */
 #define PAUSE_NS (5 * MT_NS_PER_S)
 
@@ -34,7 +34,7 @@ struct mt_images {
 	struct mt_reader reader;
 	GQueue all; /* struct mt_image */
 	size_t cached_bytes;
-	unsigned int nr_reserved;
+	unsigned int nr_replies;
 	__u64 period;
 	__u64 spent_ns; /* in this period, on DWARF and on requests that failed */
 	unsigned int failures[NR_FAILURES];
@@ -71,14 +71,14 @@ struct mt_image {
 	__u64 symbols_ns, minute_began_ns;
 	__u64 paused_until_ns;
 	unsigned int stalls;
-	GHashTable *reserved; /* struct reserved */
+	GHashTable *replies; /* struct cached_reply */
 };
 
-/* A request that the report will make. */
-struct reserved {
+/* Of this period. */
+struct cached_reply {
 	__u64 address;
 	enum mt_request_type type;
-	GVariant *reply; /* once it was read ahead */
+	GVariant *reply; /* NULL while it is only reserved */
 };
 
 struct cached {
@@ -114,17 +114,17 @@ static void close_image(struct mt_image *image)
 			mt_object__release(image->files[role]);
 }
 
-static void clear_reserved(void *data, void *unused)
+static void clear_replies(void *data, void *unused)
 {
 	struct mt_image *image = data;
 
-	g_clear_pointer(&image->reserved, g_hash_table_unref);
+	g_clear_pointer(&image->replies, g_hash_table_unref);
 }
 
 static void free_image(struct mt_image *image)
 {
 	close_image(image);
-	clear_reserved(image, NULL);
+	clear_replies(image, NULL);
 	g_queue_unlink(&image->images->all, &image->link);
 	image->object->image = NULL;
 	clear_headers(&image->headers);
@@ -174,14 +174,19 @@ static void *report(struct mt_image *image, int err)
 			       err == EIO    ? FAILURE_DAMAGED :
 					       FAILURE_STALLED;
 	struct mt_images *images = image->images;
+	g_autofree char *name = NULL;
 
 	renew(image);
 	if (image->reported || images->reader.spawn_error)
 		return NULL;
 	image->reported = true;
 	mt_debug("cannot read %s: %s", image->object->name, cause_of(images, failure));
-	if (!images->failures[failure]++)
-		images->first_failure[failure] = g_path_get_basename(image->object->name);
+	name = g_path_get_basename(image->object->name);
+	/* The least, so that a recording always gives the same report. */
+	if (!images->failures[failure]++ || strcmp(name, images->first_failure[failure]) < 0) {
+		g_free(images->first_failure[failure]);
+		images->first_failure[failure] = g_steal_pointer(&name);
+	}
 	return NULL;
 }
 
@@ -209,8 +214,8 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 					 count, first, cause_of(images, failure));
 		images->failures[failure] = 0;
 	}
-	g_queue_foreach(&images->all, clear_reserved, NULL);
-	images->spent_ns = images->nr_reserved = 0;
+	g_queue_foreach(&images->all, clear_replies, NULL);
+	images->spent_ns = images->nr_replies = 0;
 	images->period++;
 }
 
@@ -326,52 +331,62 @@ bool mt_image__has_dwarf(struct mt_image *image)
 	return image->has_dwarf;
 }
 
-static guint hash_reserved(const void *reserved)
+static guint hash_reply(const void *entry)
 {
-	return g_int64_hash(&((const struct reserved *)reserved)->address);
+	return g_int64_hash(&((const struct cached_reply *)entry)->address);
 }
 
-static gboolean reserved_equal(const void *a, const void *b)
+static gboolean replies_equal(const void *a, const void *b)
 {
-	const struct reserved *one = a, *other = b;
+	const struct cached_reply *one = a, *other = b;
 
 	return one->address == other->address && one->type == other->type;
 }
 
-static void free_reserved(void *reserved)
+static void free_reply(void *entry)
 {
-	g_clear_pointer(&((struct reserved *)reserved)->reply, g_variant_unref);
-	g_free(reserved);
+	g_clear_pointer(&((struct cached_reply *)entry)->reply, g_variant_unref);
+	g_free(entry);
+}
+
+/* NULL if there is no room. */
+static struct cached_reply *entry_for(struct mt_image *image, enum mt_request_type type,
+				      __u64 address, bool create)
+{
+	struct cached_reply like = { address, type }, *entry;
+
+	image->replies = image->replies ?:
+				 g_hash_table_new_full(hash_reply, replies_equal, free_reply, NULL);
+	entry = g_hash_table_lookup(image->replies, &like);
+	if (entry || !create || image->images->nr_replies == MAX_REPLIES)
+		return entry;
+	entry = g_memdup2(&like, sizeof(like));
+	image->images->nr_replies += g_hash_table_add(image->replies, entry);
+	return entry;
 }
 
 void mt_image__reserve(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	struct reserved like = { address, type };
-
-	if (!image->object->file.mapper.space || image->object->file.pins_no_mount ||
-	    image->images->nr_reserved == MAX_RESERVED)
-		return;
-	image->reserved =
-		image->reserved ?:
-			g_hash_table_new_full(hash_reserved, reserved_equal, free_reserved, NULL);
-	if (!g_hash_table_contains(image->reserved, &like))
-		image->images->nr_reserved +=
-			g_hash_table_add(image->reserved, g_memdup2(&like, sizeof(like)));
+	if (image->object->file.mapper.space && !image->object->file.pins_no_mount)
+		entry_for(image, type, address, true);
 }
 
 GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	const struct reserved *reserved =
-		image->reserved ?
-			g_hash_table_lookup(image->reserved, &(struct reserved){ address, type }) :
-			NULL;
+	struct cached_reply *entry = entry_for(image, type, address, false);
+	GVariant *reply;
 
-	if (reserved && reserved->reply)
-		return g_variant_ref(reserved->reply);
+	if (entry && entry->reply)
+		return g_variant_ref(entry->reply);
 	if (!mt_image__has_dwarf(image) && type >= MT_REQUEST_LINE)
 		return NULL;
-	return ask(image, image->files,
-		   (struct mt_request){ .type = type, .address = address, .size = MT_FEW_BYTES });
+	reply = ask(image, image->files,
+		    (struct mt_request){ .type = type, .address = address, .size = MT_FEW_BYTES });
+	/* Many rows ask the same. Symbols have a cache of their own. */
+	if (reply && (type >= MT_REQUEST_LINE || type == MT_REQUEST_BYTES) &&
+	    (entry = entry_for(image, type, address, true)))
+		entry->reply = g_variant_ref(reply);
+	return reply;
 }
 
 GBytes *mt_image__bytes(struct mt_image *image, __u64 offset, __u64 size)
@@ -422,15 +437,15 @@ static void read_ahead(struct mt_image *image)
 	GHashTableIter iter;
 	void *key;
 
-	if (!image->reserved ||
+	if (!image->replies ||
 	    (image->object->kind == MT_OBJECT_JIT && !check_map(image, G_MAXUINT64)))
 		return;
-	g_hash_table_iter_init(&iter, image->reserved);
+	g_hash_table_iter_init(&iter, image->replies);
 	while (g_hash_table_iter_next(&iter, &key, NULL)) {
-		struct reserved *reserved = key;
+		struct cached_reply *entry = key;
+		g_autoptr(GVariant) reply = mt_image__ask(image, entry->type, entry->address);
 
-		reserved->reply =
-			reserved->reply ?: mt_image__ask(image, reserved->type, reserved->address);
+		entry->reply = entry->reply ?: g_steal_pointer(&reply);
 	}
 }
 
