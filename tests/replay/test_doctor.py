@@ -65,12 +65,12 @@ def test_a_copied_tree_may_hold_anything(tmp_path):
 
 def test_an_old_or_locked_kernel_is_named(tmp_path):
     unpack("power9", tmp_path)
-    for path, text in (("proc/sys/kernel/osrelease", "5.15.0-91-generic"),
+    for path, text in (("proc/sys/kernel/osrelease", "5.4.0-91-generic"),
                        ("sys/kernel/security/lockdown", "none integrity [confidentiality]")):
         (tmp_path / path).parent.mkdir(parents=True)
         (tmp_path / path).write_text(text)
     conditions = by("name", doctor("--sysroot", tmp_path)["conditions"])
-    assert "Linux 6.0" in conditions["kernel"]["trouble"]
+    assert "Linux 5.10" in conditions["kernel"]["trouble"]
     assert "lockdown=integrity" in conditions["lockdown"]["trouble"]
 
 

@@ -41,6 +41,13 @@ bool mt_baseline__is_needed(void)
 	return answer;
 }
 
+/* That ended in the release that brought this helper. */
+bool mt_baseline__maps_lock_memory(void)
+{
+	return !libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_get_current_task_btf,
+					NULL);
+}
+
 struct memtrace_bpf *mt_baseline__open(void)
 {
 	struct memtrace_bpf *skel = calloc(1, sizeof(*skel));

@@ -5,10 +5,16 @@
 
 #include <stdbool.h>
 
+#define MT_BASELINE_LACKS                                                                        \
+	"samples here have no page size or physical address, and AMD IBS cannot be used; Linux " \
+	"6.3 or later has them"
+
 struct memtrace_bpf;
 
 /* Also true without the privilege to ask. */
 bool mt_baseline__is_needed(void);
+/* Whether BPF works, and counts against RLIMIT_MEMLOCK. */
+bool mt_baseline__maps_lock_memory(void);
 /* The usual skeleton around the baseline's programs, or NULL with errno. */
 struct memtrace_bpf *mt_baseline__open(void);
 /* Once it returns, every program that was running has ended, and its stores can be seen. */

@@ -3,11 +3,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/capability.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/baseline.h"
 #include "capture/cause.h"
 #include "capture/machine.h"
 
@@ -15,12 +16,7 @@
 #define PARANOID "proc/sys/kernel/perf_event_paranoid"
 #define LOCKDOWN "sys/kernel/security/lockdown"
 
-#define OLDER_THAN(release, least)                                                        \
-	(strverscmp(release, least) < 0 ? "this kernel may be too old; boot Linux " least \
-					  " or later" :                                   \
-					  NULL)
-
-static bool has_capability(cap_value_t capability)
+bool mt_has_capability(cap_value_t capability)
 {
 	cap_flag_value_t value = CAP_CLEAR;
 	cap_t ours = cap_get_proc();
@@ -37,8 +33,8 @@ static const char *capability_trouble(void)
 	if (uid_map && !g_str_has_suffix(uid_map, " 4294967295"))
 		return "capabilities do not count inside a user namespace; run memtrace as the "
 		       "host's root";
-	if (has_capability(CAP_SYS_ADMIN) ||
-	    (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+	if (mt_has_capability(CAP_SYS_ADMIN) ||
+	    (mt_has_capability(CAP_BPF) && mt_has_capability(CAP_PERFMON)))
 		return NULL;
 	if (geteuid() == 0)
 		return "it needs root's capabilities, and this root lacks them; grant CAP_BPF and "
@@ -49,7 +45,7 @@ static const char *capability_trouble(void)
 /* Only Debian's and Ubuntu's kernels have such levels, and CAP_PERFMON does not lift them. */
 static const char *paranoid_trouble(void)
 {
-	if (mt_file__number(0, "/" PARANOID) <= 2 || has_capability(CAP_SYS_ADMIN))
+	if (mt_file__number(0, "/" PARANOID) <= 2 || mt_has_capability(CAP_SYS_ADMIN))
 		return NULL;
 	return "kernel.perf_event_paranoid is above 2; run it with sudo, or set that to 2";
 }
@@ -67,17 +63,9 @@ static const char *release_trouble(const struct mt_machine *machine)
 {
 	const char *release = mt_machine__text(machine, RELEASE);
 
-	if (!g_ascii_isdigit(*release))
+	if (!g_ascii_isdigit(*release) || strverscmp(release, "5.10") >= 0)
 		return NULL;
-	/* BPF's compare-and-swap came to these two later. */
-	switch (mt_machine__family(machine)) {
-	case MT_CPU_ARM:
-		return OLDER_THAN(release, "5.18");
-	case MT_CPU_POWER:
-		return OLDER_THAN(release, "6.0");
-	default:
-		return OLDER_THAN(release, "5.15");
-	}
+	return "this kernel may be too old; boot Linux 5.10 or later";
 }
 
 static const char *next_step(void)
@@ -89,16 +77,37 @@ static const char *next_step(void)
 	return trouble ?: "run memtrace doctor, or add -v for details";
 }
 
-static const char *refusal_cause(int error)
+static const char *seccomp_trouble(void)
 {
 	g_autofree char *status = mt_file__text("/proc/self/status");
-	const char *cause = paranoid_trouble();
 
-	/* The verifier refuses with EACCES, and the usual filters with EPERM. */
-	if (!cause && error == EPERM && status && strstr(status, "\nSeccomp:\t2"))
-		return "a seccomp filter may forbid it; allow bpf and perf_event_open, or run it "
-		       "outside the container";
-	return cause;
+	if (!status || !strstr(status, "\nSeccomp:\t2"))
+		return NULL;
+	return "a seccomp filter may forbid it; allow bpf and perf_event_open, or run it outside "
+	       "the "
+	       "container";
+}
+
+/* Before Linux 5.11, BPF's maps count as locked memory, and libbpf tries to lift the limit. */
+static const char *memlock_trouble(void)
+{
+	struct rlimit limit;
+
+	if (!mt_baseline__maps_lock_memory() || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return NULL;
+	return "this kernel counts BPF maps as locked memory; set ulimit -l unlimited, or grant "
+	       "CAP_SYS_RESOURCE";
+}
+
+/* The verifier refuses with EACCES, and filters with EPERM or ENOSYS. */
+static const char *refusal_cause(int error)
+{
+	if (error == EACCES)
+		return paranoid_trouble();
+	if (error == EPERM)
+		return paranoid_trouble() ?: memlock_trouble() ?: seccomp_trouble();
+	return NULL;
 }
 
 static const char *likely_cause(int error)
@@ -111,9 +120,13 @@ static const char *likely_cause(int error)
 		return "too few file descriptors; raise ulimit -n, or sample fewer CPUs with -C";
 	if (error == EBUSY)
 		return MT_CAUSE_BUSY_PMU;
-	if (!cause && (error == EPERM || error == EACCES))
-		cause = refusal_cause(error);
-	return cause;
+	if (error == ENOBUFS)
+		return "too little memory may be locked; raise ulimit -l, or grant CAP_IPC_LOCK";
+	if (error == ENOSYS)
+		return seccomp_trouble() ?:
+					   "this kernel lacks the system call; boot one with "
+					   "CONFIG_BPF_SYSCALL and CONFIG_PERF_EVENTS";
+	return cause ?: refusal_cause(error);
 }
 
 int mt_cause__fail(int error, const char *format, ...)
@@ -157,10 +170,8 @@ static void add_live(GArray *conditions)
 	add(conditions, "BTF", has_btf ? "present" : "missing", has_btf ? NULL : MT_CAUSE_NO_BTF);
 	add(conditions, "capabilities", capability_trouble() ? "missing" : "enough",
 	    capability_trouble());
-	add_namespace(
-		conditions, "PID namespace", "/proc/self/ns/pid", MT_INITIAL_PID_NAMESPACE,
-		"processes outside this PID namespace are counted, but get no pid or symbols; "
-		"run memtrace in the host's (--pid=host, or hostPID: true)");
+	add_namespace(conditions, "PID namespace", "/proc/self/ns/pid", MT_INITIAL_PID_NAMESPACE,
+		      MT_CAUSE_OTHER_PID_NAMESPACE);
 	add_namespace(conditions, "cgroup namespace", "/proc/self/ns/cgroup",
 		      MT_INITIAL_CGROUP_NAMESPACE,
 		      "-G and --container find only what is inside this cgroup namespace; run "
@@ -188,6 +199,8 @@ GArray *mt_conditions__new(const struct mt_machine *machine, bool live, bool bpf
 	add(conditions, "lockdown", lockdown, lockdown_trouble(modes));
 	add(conditions, "perf_event_paranoid", mt_machine__text(machine, PARANOID),
 	    live ? paranoid_trouble() : NULL);
+	if (bpf_works && mt_baseline__is_needed())
+		add(conditions, "BPF features", "baseline", MT_BASELINE_LACKS);
 	if (live)
 		add_live(conditions);
 	return conditions;

@@ -3,6 +3,7 @@
 #ifndef MT_CAUSE_H
 #define MT_CAUSE_H
 
+#include <sys/capability.h>
 #include "arch/machine.h"
 
 /* The kernel gives the initial namespaces fixed inodes. */
@@ -16,6 +17,11 @@
 #define MT_CAUSE_BUSY_PMU                                                                  \
 	"another program holds the PMU, such as perf or a monitoring agent; end it, free " \
 	"a counter with sysctl kernel.nmi_watchdog=0, or use --source timer"
+#define MT_CAUSE_OTHER_PID_NAMESPACE                                                    \
+	"processes outside this PID namespace are counted, but get no pid or symbols; " \
+	"run memtrace in the host's (--pid=host, or hostPID: true)"
+
+bool mt_has_capability(cap_value_t capability);
 
 /* Fails with MT_EXIT_CANNOT_SAMPLE: what failed, the likely cause of @error, and the next step. */
 int mt_cause__fail(int error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include "base/error.h"
 #include "capture/baseline.h"
+#include "capture/cause.h"
 #include "capture/kernel_table.h"
 #include "capture/program.h"
 #include "memtrace.skel.h"
@@ -19,6 +20,7 @@ struct mt_kernel_table {
 	struct mt_slot *slots;
 	struct mt_cpu_stats *stats;
 	__u64 filtered, lost; /* already reported */
+	bool has_outsiders; /* since the last report: tasks that our PID namespace has no id for */
 };
 
 static void lay_out(struct mt_settings *settings, unsigned int slots, unsigned int cpus)
@@ -109,6 +111,7 @@ void mt_kernel_table__drain(struct mt_kernel_table *table)
 		if (!slot->tag)
 			continue;
 		left -= slot < catch_all;
+		table->has_outsiders |= slot->key.pid == MT_NO_TASK;
 		mt_gather__cell(table->capture->gather, &slot->key, &slot->sums);
 		*slot = (struct mt_slot){};
 	}
@@ -132,6 +135,9 @@ void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *p
 	mt_profile__count(profile, MT_COUNT_FILTERED, filtered - table->filtered);
 	mt_profile__count(profile, MT_COUNT_LOST, lost - table->lost);
 	mt_profile__count(profile, MT_COUNT_SEEN, filtered - table->filtered + lost - table->lost);
+	if (table->has_outsiders)
+		mt_profile__note(profile, "Names are missing: %s.", MT_CAUSE_OTHER_PID_NAMESPACE);
+	table->has_outsiders = false;
 	table->filtered = filtered;
 	table->lost = lost;
 }

@@ -2,10 +2,16 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+#include "base/file.h"
+#include "capture/cause.h"
 #include "capture/ring.h"
+
+/* Room for a few of the longest records. */
+#define LEAST_PAGES 4
 
 int mt_perf_open(const struct perf_event_attr *attr, unsigned int cpu, int leader_fd)
 {
@@ -25,9 +31,35 @@ int mt_ring__map(struct mt_ring *ring, int fd, unsigned int pages)
 	void *control = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (control == MAP_FAILED)
-		return -errno;
+		return errno == EPERM ? -ENOBUFS : -errno;
 	*ring = (struct mt_ring){ control, size };
 	return 0;
+}
+
+/* Each user has an allowance for perf's rings, and RLIMIT_MEMLOCK counts only beyond it. */
+static __u64 lockable_bytes(void)
+{
+	__u64 allowance = mt_file__number(0, "/proc/sys/kernel/perf_event_mlock_kb") << 10;
+	struct rlimit limit;
+
+	if (mt_has_capability(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    limit.rlim_cur == RLIM_INFINITY)
+		return G_MAXUINT64;
+	return limit.rlim_cur + allowance * sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int mt_ring__map_to_fit(struct mt_ring *ring, int fd, unsigned int pages, unsigned int count)
+{
+	/* The other half is for the sampling events, and for a second run. */
+	__u64 share = lockable_bytes() / 2 / count / sysconf(_SC_PAGESIZE);
+	int err;
+
+	while (pages > share && pages > LEAST_PAGES)
+		pages /= 2;
+	/* The user's other programs may have spent the allowance. */
+	while ((err = mt_ring__map(ring, fd, pages)) == -ENOBUFS && pages > LEAST_PAGES)
+		pages /= 2;
+	return err;
 }
 
 void mt_ring__unmap(struct mt_ring *ring)

@@ -15,8 +15,10 @@ struct mt_ring {
 /* A CPU-wide event on CLOCK_MONOTONIC; @leader_fd may be -1. Returns its descriptor, or -errno. */
 int mt_perf_open(const struct perf_event_attr *attr, unsigned int cpu, int leader_fd);
 
-/* @pages is a power of two. Returns 0 or -errno. */
+/* @pages is a power of two. Returns 0 or -errno: -ENOBUFS if we may not lock that much memory. */
 int mt_ring__map(struct mt_ring *ring, int fd, unsigned int pages);
+/* Maps one of @count rings, of @pages or as many fewer as the limit on locked memory asks for. */
+int mt_ring__map_to_fit(struct mt_ring *ring, int fd, unsigned int pages, unsigned int count);
 void mt_ring__unmap(struct mt_ring *ring);
 /* Passes on each new record, whole, and frees its room. */
 void mt_ring__read(struct mt_ring *ring, void (*visit)(const struct perf_event_header *, void *),

@@ -50,7 +50,7 @@ int mt_spe_buffer__open(struct mt_spe_buffer *buffer, const struct mt_planned_gr
 	if (buffer->fd < 0)
 		return mt_cause__fail(-buffer->fd, "cannot open %s on CPU %u", group->pmu, cpu);
 	err = map_buffer(buffer, size);
-	if (err == -EPERM)
+	if (err == -EPERM || err == -ENOBUFS)
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "cannot lock %zu KiB a CPU for %s; raise ulimit -l, or run it with "
 			       "CAP_IPC_LOCK",

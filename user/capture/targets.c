@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include "base/error.h"
 #include "capture/cause.h"
 #include "capture/hierarchy.h"
@@ -34,6 +35,19 @@ static int check_cpus(const struct mt_capture *capture)
 	return 0;
 }
 
+/* A pid of ours would lead to another process there, and so to that one's names. */
+static int check_proc(const struct mt_capture *capture)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	if (!self || strtol(self, NULL, 10) == getpid() ||
+	    !(capture->request.fields & MT_FIELD_IMAGE))
+		return 0;
+	return mt_fail(MT_EXIT_CANNOT_SAMPLE,
+		       "/proc belongs to another PID namespace; run memtrace in that one, or mount "
+		       "/proc anew (unshare --mount-proc)");
+}
+
 static void prepare_pids(const struct mt_capture *capture, const struct mt_targets *wanted)
 {
 	struct mt_settings *settings = capture->settings;
@@ -60,7 +74,7 @@ static int prepare(const struct mt_capture *capture, void **state)
 	capture->settings->cgroup_v1 = v1_controller;
 	capture->settings->v1_is_cpu = !g_strcmp0(v1_controller, "cpu");
 	prepare_pids(capture, wanted);
-	return check_cpus(capture);
+	return check_proc(capture) ?: check_cpus(capture);
 }
 
 bool mt_capture__has_process(const struct mt_capture *capture, __u32 pid)
