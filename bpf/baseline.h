@@ -21,6 +21,13 @@ MT_INLINE __u32 event_index(struct bpf_perf_event_data *ctx)
 	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)ctx, event, attr.aux_watermark);
 }
 
+/* At the top of the kernel's stack. Where that has another size, they will make no sense. */
+MT_INLINE const void *saved_user_registers(void)
+{
+	return BPF_CORE_READ(current_task(), stack) + (16 << 10) -
+	       bpf_core_type_size(struct pt_regs);
+}
+
 #else
 
 #define current_task()		     bpf_get_current_task_btf()
@@ -30,6 +37,11 @@ MT_INLINE __u32 event_index(struct bpf_perf_event_data *ctx)
 MT_INLINE __u32 event_index(struct bpf_perf_event_data *ctx)
 {
 	return bpf_get_attach_cookie(ctx);
+}
+
+MT_INLINE const void *saved_user_registers(void)
+{
+	return (const void *)bpf_task_pt_regs(current_task());
 }
 
 #endif

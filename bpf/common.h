@@ -18,4 +18,15 @@ struct {
 	__uint(max_entries, 512 << 10);
 } cgroup_ring SEC(".maps");
 
+/* For a ring whose reader should be woken at most that often. */
+MT_INLINE __u64 wakeup_flag(__u64 *woken_ns, __u64 every_ns)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (now_ns - *woken_ns <= every_ns)
+		return BPF_RB_NO_WAKEUP;
+	*woken_ns = now_ns;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
 #endif

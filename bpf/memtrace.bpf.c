@@ -3,6 +3,7 @@
  */
 #include "hardware.h"
 #include "new_cgroups.h"
+#include "pairs.h"
 #include "slices.h"
 #include "table.h"
 #include "timer.h"

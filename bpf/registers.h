@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A sample's user registers, in the order that plans use. */
+/* A sample's registers, in the order that plans use. */
 #ifndef MT_BPF_REGISTERS_H
 #define MT_BPF_REGISTERS_H
 
@@ -14,8 +14,24 @@ MT_INLINE __u64 flag_at(__u64 flags, int bit, enum mt_flag flag)
 	return (flags >> bit & 1) * flag;
 }
 
+/* What it takes to find a function's caller. */
+struct user_frame {
+	__u64 pc, sp, fp, lr;
+};
+
 /* Each returns false for code that there is no decoder for, such as a 32-bit program's. */
 #if defined(__TARGET_ARCH_x86)
+
+#define CODE_ADDRESS_MASK (~0ULL)
+
+enum {
+	BP = 4,
+	CS = 17,
+	FLAGS = 18,
+	SP = 19,
+	KERNEL_SEGMENT = 0x10,
+	USER_64_BIT_SEGMENT = 0x33
+};
 
 struct thread_struct___x86 {
 	unsigned long fsbase, gsbase;
@@ -27,14 +43,9 @@ struct task_struct___x86 {
 
 MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *regs)
 {
-	enum {
-		CS = 17,
-		FLAGS = 18,
-		USER_64_BIT_SEGMENT = 0x33
-	};
 	const __u8 places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
 	struct task_struct___x86 *task = (void *)current_task();
-	__u64 flags = CONTEXT_REG(ctx, FLAGS);
+	__u64 flags = CONTEXT_REG(ctx, FLAGS), segment = CONTEXT_REG(ctx, CS) & 0xff;
 
 #pragma unroll
 	for (unsigned int i = 0; i < sizeof(places); i++)
@@ -44,17 +55,32 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 	regs->flags = flag_at(flags, 0, MT_FLAG_CARRY) | flag_at(flags, 6, MT_FLAG_ZERO) |
 		      flag_at(flags, 7, MT_FLAG_SIGN) | flag_at(flags, 11, MT_FLAG_OVERFLOW) |
 		      flag_at(flags, 10, MT_FLAG_DOWNWARD);
-	return (CONTEXT_REG(ctx, CS) & 0xff) == USER_64_BIT_SEGMENT;
+	regs->value[MT_REG_IP] = CONTEXT_REG(ctx, MT_CONTEXT_IP);
+	return segment == USER_64_BIT_SEGMENT || segment == KERNEL_SEGMENT;
+}
+
+/* @saved is laid out as the context's registers are. */
+MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+{
+	*frame = (struct user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[BP] };
+	return (saved[CS] & 0xff) == USER_64_BIT_SEGMENT;
 }
 
 #elif defined(__TARGET_ARCH_arm64)
 
+/* A return address may carry a signature in its high bits. */
+#define CODE_ADDRESS_MASK ((1ULL << 48) - 1)
+
+enum {
+	FP = 29,
+	LR = 30,
+	SP = 31,
+	PSTATE = 33,
+	IN_32_BIT_MODE = 0x10
+};
+
 MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *regs)
 {
-	enum {
-		PSTATE = 33,
-		IN_32_BIT_MODE = 0x10
-	};
 	__u64 flags = CONTEXT_REG(ctx, PSTATE);
 
 #pragma unroll
@@ -62,10 +88,24 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 		regs->value[i] = CONTEXT_REG(ctx, i);
 	regs->flags = flag_at(flags, 29, MT_FLAG_CARRY) | flag_at(flags, 30, MT_FLAG_ZERO) |
 		      flag_at(flags, 31, MT_FLAG_SIGN) | flag_at(flags, 28, MT_FLAG_OVERFLOW);
+	regs->value[MT_REG_IP] = CONTEXT_REG(ctx, MT_CONTEXT_IP);
 	return !(flags & IN_32_BIT_MODE);
 }
 
+MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+{
+	*frame = (struct user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[FP], saved[LR] };
+	return !(saved[PSTATE] & IN_32_BIT_MODE);
+}
+
 #else
+
+#define CODE_ADDRESS_MASK (~0ULL)
+
+MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+{
+	return false;
+}
 
 MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *regs)
 {

@@ -170,4 +170,35 @@ MT_INLINE long read_target(void *value, __u32 size, __u64 address)
 	return size ? bpf_probe_read_user(value, size, (void *)address) : 0;
 }
 
+#define READ_FAILED (-0x40000000)
+
+/* Not inlined, so that every read runs the very instructions that the one before has warmed. */
+static __noinline __s64 time_one_read(__u64 address)
+{
+	__u64 began_ns = bpf_ktime_get_ns(), value = 0;
+	long err = bpf_probe_read_user(&value, 1, (void *)address);
+
+	/* Arm's barrier before the clock waits for a branch, but not for a load. */
+	asm volatile("if %0 == 0 goto +0" : : "r"(value));
+	return err ? READ_FAILED : (__s64)(bpf_ktime_get_ns() - began_ns);
+}
+
+/*
+ * How much longer a read of @address takes than a second one, which hits. The helper and the clock
+ * are warmed up on @warm first, and that also translates its page.
+ */
+__noinline int time_read(__u64 address, __u64 warm)
+{
+	__s64 first_ns, second_ns;
+
+	if (!ordinary_mapping(warm, 1) || !ordinary_mapping(address, 1) || time_one_read(warm) < 0)
+		return READ_FAILED;
+	time_one_read(warm);
+	first_ns = time_one_read(address);
+	if (first_ns < 0)
+		return READ_FAILED;
+	second_ns = time_one_read(address);
+	return second_ns < 0 ? READ_FAILED : first_ns - second_ns;
+}
+
 #endif

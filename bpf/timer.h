@@ -3,7 +3,10 @@
 #ifndef MT_BPF_TIMER_H
 #define MT_BPF_TIMER_H
 
+#include "caller.h"
+#include "kernel_frames.h"
 #include "line_watch.h"
+#include "probes.h"
 #include "registers.h"
 #include "table.h"
 #include "ticks.h"
@@ -51,17 +54,24 @@ MT_INLINE bool read_chunk(struct mt_window *window, int chunk, __u64 ip)
 	__u64 start = (ip & -MT_CHUNK_BYTES) + (chunk - 1) * MT_CHUNK_BYTES;
 	__u64 *words = window->words + chunk * MT_CHUNK_BYTES / 8;
 
-	if (!read_target(words, MT_CHUNK_BYTES, start))
+	if (!(ip >> 63 ? bpf_probe_read_kernel(words, MT_CHUNK_BYTES, (void *)start) :
+			 read_target(words, MT_CHUNK_BYTES, start)))
 		return true;
 	__builtin_memset(words, 0, MT_CHUNK_BYTES);
 	return false;
 }
 
-MT_INLINE bool read_code(struct mt_undecoded_sample *undecoded)
+__noinline int read_code(void)
 {
-	struct mt_window *window = &undecoded->window;
-	__u64 ip = undecoded->sample.key.ip, tag = mt_mix(settings.seed, ip & ~MT_PAGE_MASK);
+	struct tick *tick = this_tick();
+	struct mt_window *window;
+	__u64 ip, tag;
 
+	if (!tick)
+		return false;
+	window = &tick->undecoded.window;
+	ip = tick->undecoded.sample.key.ip;
+	tag = mt_mix(settings.seed, ip & ~MT_PAGE_MASK);
 	if (!read_chunk(window, 1, ip))
 		return false;
 	window->has_first = read_chunk(window, 0, ip);
@@ -69,7 +79,7 @@ MT_INLINE bool read_code(struct mt_undecoded_sample *undecoded)
 	window->at = MT_CHUNK_BYTES + ip % MT_CHUNK_BYTES;
 	for (unsigned int i = 0; i < sizeof(window->words) / 8; i++)
 		tag = mt_mix(tag, window->words[i]);
-	undecoded->tag = mt_mix(tag, 0) | 1;
+	tick->undecoded.tag = mt_mix(tag, 0) | 1;
 	return true;
 }
 
@@ -107,29 +117,34 @@ __noinline int apply_plan(void)
 	return 0;
 }
 
-MT_INLINE bool send_undecoded(struct mt_undecoded_sample *undecoded)
+MT_INLINE void follow_plan(struct tick *tick)
 {
-	__u64 now_ns = bpf_ktime_get_ns();
-	bool wake = now_ns - woken_ns > WAKE_EVERY_NS ||
-		    bpf_ringbuf_query(&undecoded_ring, BPF_RB_AVAIL_DATA) >
-			    MANY_UNDECODED * sizeof(*undecoded);
-
-	if (wake)
-		woken_ns = now_ns;
-	send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
-	return !bpf_ringbuf_output(&undecoded_ring, undecoded, sizeof(*undecoded),
-				   wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	apply_plan();
+	if (!tick->plan.alternative.nr_steps ||
+	    !(tick->undecoded.sample.key.marks & MT_MARK_NO_ADDRESS))
+		return;
+	tick->plan.address = tick->plan.alternative;
+	apply_plan();
 }
 
-/* For a tick in user code. Returns false if user space has taken it, and will count it. */
+MT_INLINE bool send_undecoded(struct mt_undecoded_sample *undecoded)
+{
+	bool many = bpf_ringbuf_query(&undecoded_ring, BPF_RB_AVAIL_DATA) >
+		    MANY_UNDECODED * sizeof(*undecoded);
+
+	send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
+	return !bpf_ringbuf_output(&undecoded_ring, undecoded, sizeof(*undecoded),
+				   wakeup_flag(&woken_ns, many ? 0 : WAKE_EVERY_NS));
+}
+
+/* Returns false if user space has taken the tick, and will count it. */
 MT_INLINE bool decode_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 {
 	struct mt_undecoded_sample *undecoded = &tick->undecoded;
 
-	undecoded->regs.value[MT_REG_IP] = undecoded->sample.key.ip;
-	if (read_registers(ctx, &undecoded->regs) && read_code(undecoded)) {
+	if (read_registers(ctx, &undecoded->regs) && read_code()) {
 		if (copy_plan(tick)) {
-			apply_plan();
+			follow_plan(tick);
 			return true;
 		}
 		if (send_undecoded(undecoded))
@@ -139,22 +154,50 @@ MT_INLINE bool decode_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 	return true;
 }
 
+MT_INLINE void set_caller(struct mt_key *key)
+{
+	__u64 caller = key->site.kernel_frames & MT_FRAME_INTERRUPT ? MT_NO_CALLER : find_caller();
+
+	key->site.caller = caller == key->ip ? 0 : caller;
+}
+
+MT_INLINE void take_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
+{
+	struct mt_sample *sample = &tick->undecoded.sample;
+	struct mt_key *key = &sample->key;
+
+	if (key->marks & MT_MARK_GUEST) {
+		account_sample(sample);
+		return;
+	}
+	if (settings.fields & MT_FIELD_SITE) {
+		if (key->marks & MT_MARK_KERNEL)
+			key->site.kernel_frames = read_kernel_frames(ctx);
+		set_caller(key);
+	}
+	if (!decode_tick(ctx, tick))
+		return;
+	if (probes_enabled && key->addr && !tick->plan.may_be_unused)
+		probe(sample);
+	watch_line(sample);
+	account_sample(sample);
+}
+
 SEC("?perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)
 {
 	struct mt_cpu_stats *stats = this_cpu_stats();
 	struct tick *tick = this_tick();
-	struct mt_sample *sample;
+	__u64 began_ns;
 
 	if (!stats || !tick)
 		return 0;
-	sample = &tick->undecoded.sample;
-	*sample = (struct mt_sample){};
-	if (begin_sample(ctx, stats, sample) &&
-	    ((sample->key.marks & MT_MARK_KERNEL) || decode_tick(ctx, tick))) {
-		watch_line(sample);
-		account_sample(sample);
-	}
+	tick->undecoded.sample = (struct mt_sample){};
+	if (!begin_sample(ctx, stats, &tick->undecoded.sample))
+		return 0;
+	began_ns = bpf_ktime_get_ns();
+	take_tick(ctx, tick);
+	stats->tick_ns += bpf_ktime_get_ns() - began_ns;
 	return 0;
 }
 

@@ -77,7 +77,9 @@ struct mt_access_plan {
 	 */
 	__u8 check_reg, check_size;
 	struct mt_addr_expr address;
-	bool may_be_unused; /* the address is a loaded pointer that the program may never follow */
+	struct mt_addr_expr
+		alternative; /* for an inferred address that turns out to be no memory */
+	bool may_be_unused;  /* the address is a loaded pointer that the program may never follow */
 
 	__u8 width, used_bytes, traits; /* as in struct mt_site */
 	struct mt_step stride;		/* its operand, of either sign */

@@ -25,13 +25,14 @@ struct mt_frame_slot {
 
 #define MT_FRAME_SLOTS 16384
 
-/* The code around a place that has no rule yet. Chunks that cannot be read are zeros. */
+/* The code around a place that has no rule yet. */
 #define MT_FRAME_CHUNK_BYTES   512
 #define MT_FRAME_CHUNKS	       8
 #define MT_FRAME_CHUNKS_BEFORE 3
 
 struct mt_frame_request {
 	__u64 tag, at;
+	__u64 unread; /* a bit for each chunk that could not be read */
 	__u8 code[MT_FRAME_CHUNKS * MT_FRAME_CHUNK_BYTES];
 };
 

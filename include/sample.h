@@ -53,6 +53,7 @@ enum mt_site_trait {
 	MT_SITE_SPLIT = 1 << 1,	    /* this access lay across two lines */
 	MT_SITE_COPIES = 1 << 2,    /* one instruction copies a whole block */
 	MT_SITE_FILLS = 1 << 3,	    /* or fills one */
+	MT_SITE_TRANSFERS = 1 << 4, /* its loop reads one array while it writes another */
 };
 
 /* The C library's frames could not be followed, or there is no program behind the sample. */

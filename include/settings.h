@@ -4,6 +4,7 @@
 #define MT_SETTINGS_H
 
 #include "account.h"
+#include "probe.h"
 
 #define MT_NR_TIERS	    3
 #define MT_PID_LIMIT	    (4 << 20)
@@ -61,6 +62,7 @@ struct mt_event_stats {
 struct mt_cpu_stats {
 	__u64 entered, left; /* equal unless the program is running */
 	__u64 filtered, lost;
+	__u64 tick_ns; /* spent on decoding, unwinding, probing and watching */
 	struct mt_event_stats events[MT_MAX_EVENTS];
 } __attribute__((aligned(64)));
 

@@ -97,18 +97,50 @@ struct maple_tree {
 	void *ma_root;
 };
 
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
 struct mm_struct {
+	mm_context_t context;
 	struct maple_tree mm_mt; /* since 6.1 */
 	struct rb_root mm_rb;	 /* before */
 };
 
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct inode {
+	unsigned long i_ino;
+	long long i_size;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct pt_regs {
+};
+
 #define VM_READ	    0x1
+#define VM_EXEC	    0x4
 #define VM_PFNMAP   0x400
 #define VM_IO	    0x4000
 #define VM_MIXEDMAP 0x10000000
 
 struct vm_area_struct {
-	unsigned long vm_start, vm_end, vm_flags;
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct file *vm_file;
 	struct mm_struct *vm_mm;
 	struct rb_node vm_rb;
 };
@@ -122,6 +154,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
+	void *stack;
 	__u64 start_time;
 	__u64 self_exec_id;
 };

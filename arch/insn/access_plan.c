@@ -193,8 +193,11 @@ static bool same_operand(const struct mt_operand *one, const struct mt_operand *
 	       one->displacement == other->displacement;
 }
 
-/* In a walk, each load yields the address of the next, which is as good for sizing the set. */
-static bool predict_address(const struct mt_code *code, const struct mt_insn *access,
+/*
+ * In a walk, each load yields the address of the next, which is as good for sizing the set.
+ * A conditional move on the way is taken to make that @choice.
+ */
+static bool predict_address(const struct mt_code *code, const struct mt_insn *access, int choice,
 			    struct mt_addr_expr *address)
 {
 	struct mt_insn path[2 * MAX_PRECEDING];
@@ -205,6 +208,9 @@ static bool predict_address(const struct mt_code *code, const struct mt_insn *ac
 
 		if (!mt_code__decode(code, start, &path[count]) || insn->flow > MT_FLOW_JUMP)
 			return false;
+		if (insn->selects)
+			mt_addr_expr__add(&path[count].result, MT_STEP_ADD, insn->choices[choice],
+					  0, 0);
 		if (same_operand(&insn->operand, &access->operand)) {
 			*address = insn->address;
 			while (count--)
@@ -249,8 +255,12 @@ static void find_address(const struct mt_code *code, size_t start, const struct 
 	}
 
 	plan->marks |= MT_MARK_INFERRED;
-	if (predict_address(code, access, address))
+	if (predict_address(code, access, 0, address)) {
+		if (!predict_address(code, access, 1, &plan->alternative) ||
+		    !memcmp(address, &plan->alternative, sizeof(*address)))
+			plan->alternative.nr_steps = 0;
 		return;
+	}
 	*address = (struct mt_addr_expr){};
 	plan->may_be_unused = !(plan->traits & MT_SITE_DEPENDENT);
 	if (access->is_plain_load && access->operand.size == sizeof(__u64) &&

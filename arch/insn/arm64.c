@@ -140,6 +140,12 @@ static void select_by_flags(const struct decoded *out, __u32 word)
 {
 	of_two_registers(out, word);
 	out->insn->reads |= MT_FLAGS_BIT;
+	if (BIT(30) || BIT(10)) /* it changes the second as well */
+		return;
+	out->insn->selects = true;
+	out->insn->result_reg = or_zero(BITS(4, 0));
+	out->insn->choices[0] = or_zero(BITS(20, 16));
+	out->insn->choices[1] = or_zero(BITS(9, 5));
 }
 
 static void anything(const struct decoded *out, __u32 word)

@@ -52,8 +52,10 @@ struct mt_insn {
 	enum mt_reg result_reg;
 	struct mt_addr_expr result; /* the new value of that register, if it is that simple */
 	bool is_plain_load;	    /* the low bytes of that register are the operand */
-	unsigned int
-		nr_loaded; /* registers that get a whole word each, which no result describes */
+	bool selects;		    /* that register gets one of these two, as the flags say */
+	enum mt_reg choices[2];
+	/* Registers that get a whole word each, which no result describes. */
+	unsigned int nr_loaded;
 	enum mt_reg loaded[2];
 };
 

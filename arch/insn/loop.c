@@ -121,6 +121,20 @@ static __s64 period_of(const bool *used, const bool *starts, __s64 span)
 	return span;
 }
 
+static bool transfers(const GArray *loop, const struct run *run)
+{
+	const struct mt_operand *own = &insn_at(loop, 0)->operand;
+
+	for (unsigned int i = 1; i < loop->len; i++) {
+		const struct mt_operand *other = &insn_at(loop, i)->operand;
+
+		if (stride_of(run, i) == stride_of(run, 0) && other->base != own->base &&
+		    other->op == (own->op == MT_OP_LOAD ? MT_OP_STORE : MT_OP_LOAD))
+			return true;
+	}
+	return false;
+}
+
 static void find_stride(const GArray *loop, const struct run runs[2], struct mt_access_plan *plan)
 {
 	__s64 stride = llabs(stride_of(&runs[0], 0)), span;
@@ -138,6 +152,8 @@ static void find_stride(const GArray *loop, const struct run runs[2], struct mt_
 	for (__s64 byte = 0; byte < span; byte++)
 		count += used[byte];
 	plan->used_bytes = MIN(count, G_MAXUINT8);
+	if (transfers(loop, &runs[0]))
+		plan->traits |= MT_SITE_TRANSFERS;
 
 	if (is_constant)
 		plan->stride.number = (__s32)stride;

@@ -354,6 +354,12 @@ static void describe_writes(const struct decoded *decoded, struct mt_insn *insn)
 	if (!decoded->is.operand_count || register_of(first) >= MT_REG_IP || first->size < 32)
 		return;
 	insn->result_reg = register_of(first);
+	if (decoded->is.meta.category == ZYDIS_CATEGORY_CMOV &&
+	    register_of(first + 1) != MT_REG_NONE) {
+		insn->selects = true;
+		insn->choices[0] = insn->result_reg;
+		insn->choices[1] = register_of(first + 1);
+	}
 	if (add_result(decoded, insn))
 		add_extension(&insn->result, MT_STEP_KEEP, first->size);
 	else

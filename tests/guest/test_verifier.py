@@ -30,6 +30,8 @@ def test_every_other_program_loads(guest):
     guest.set("/proc/sys/net/core/bpf_jit_kallsyms", 1)
     guest.pmu("spe")
     load(guest, "--source", "precise")
-    load(guest, "--source", "timer", "--stacks")
+    load(guest, "--source", "timer", "--stacks", "--dram-ns", 100)
     loaded = re.findall(r"bpf_prog_[0-9a-f]+_(\w+)", guest.get("/proc/kallsyms").decode())
-    assert programs_in_the_object() - set(loaded) == {"on_sample"}
+    # A kernel keeps its mappings in one kind of tree, and the walk of the other is left out.
+    assert programs_in_the_object() - set(loaded) in ({"on_sample", "rb_child"},
+                                                      {"on_sample", "maple_child"})

@@ -23,6 +23,8 @@ struct mt_capture_options {
 	struct mt_targets targets;
 	double overhead_percent; /* 0 for the source's default */
 	unsigned int slots;	 /* of the table in the kernel; 0 to suit the machine */
+	bool no_probes;
+	unsigned int dram_ns; /* in place of the calibration; or 0 */
 };
 
 /* Chooses a source and readies it. @options must outlive the capture. */

@@ -15,12 +15,17 @@ static bool is_exempt(const struct mt_capture *capture, __u64 samples)
 		samples < mt_kernel_table__filtered(capture->table) + EXACT_ADDRESSES);
 }
 
+static double sample_ns(const struct mt_capture *capture)
+{
+	return mt_cost__of_fault_sample();
+}
+
 const struct mt_sampler mt_sampler_faults = {
 	.sources = 1 << MT_SOURCE_FAULTS,
 	.cpu_ops = &mt_bpf_events,
 	.program = "on_sample",
 	.reads_driver = true,
-	.sample_ns = mt_cost__of_fault_sample,
+	.sample_ns = sample_ns,
 	.measures_once = true,
 	.is_exempt = is_exempt,
 	.note_if_slowed = "Minor faults came too fast for the budget, so their counts are "

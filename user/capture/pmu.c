@@ -6,7 +6,7 @@
 /* An allowance for the NMI and the PMU's registers, which only real hardware could measure. */
 #define PMU_FACTOR 2
 
-static double sample_ns(void)
+static double sample_ns(const struct mt_capture *capture)
 {
 	return mt_cost__of_interrupt() * PMU_FACTOR;
 }

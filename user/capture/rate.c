@@ -131,7 +131,7 @@ struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 	struct mt_budget *budget = &rate->budget;
 
 	*rate = (struct mt_rate){ capture, .budget.cpus = capture->cpus->len, .slowdown = 1 };
-	budget->sample_ns = capture->sampler->sample_ns ? capture->sampler->sample_ns() : 0;
+	budget->sample_ns = capture->sampler->sample_ns ? capture->sampler->sample_ns(capture) : 0;
 	budget->share = isfinite(budget->sample_ns) ? budget_share(capture) : 0;
 	if (attr->freq)
 		rate->hz = (double)attr->sample_freq;
@@ -204,7 +204,7 @@ bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 	rate->second = now;
 	rate->budget.cpus = MAX(rate->capture->cpus->len, 1);
 	if (++rate->seconds % REMEASURE_S == 0 && sampler->sample_ns && !sampler->measures_once) {
-		double sample_ns = sampler->sample_ns();
+		double sample_ns = sampler->sample_ns(rate->capture);
 
 		if (isfinite(sample_ns))
 			rate->budget.sample_ns = (rate->budget.sample_ns + sample_ns) / 2;

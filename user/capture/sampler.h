@@ -36,7 +36,7 @@ struct mt_sampler {
 	const char *program; /* the BPF program for mt_bpf_events to attach, or NULL */
 	bool reads_driver;   /* it takes addresses from the kernel's sample */
 	/* Optional. Measures what a sample costs the task that it interrupts; NAN if it cannot. */
-	double (*sample_ns)(void);
+	double (*sample_ns)(const struct mt_capture *capture);
 	bool measures_once; /* because measuring would add samples to the report */
 	/* Optional. Whether so few samples are still exempt from the default budget. */
 	bool (*is_exempt)(const struct mt_capture *capture, __u64 samples);

@@ -4,6 +4,9 @@
 #include "arch/insn.h"
 #include "base/error.h"
 #include "capture/cost.h"
+#include "capture/kernel_table.h"
+#include "capture/pair_clocks.h"
+#include "capture/probes.h"
 #include "capture/program.h"
 #include "capture/sampler.h"
 #include "names/symbols.h"
@@ -20,6 +23,7 @@ struct timer {
 	const struct mt_isa *isa;
 	struct mt_plan_slot *plans;
 	struct ring_buffer *ring;
+	struct mt_probes *probes; /* or NULL */
 	__u64 turn_ends_ns;
 	GArray *rough; /* struct mt_undecoded_sample: decoded from their windows alone so far */
 	GArray *held;  /* the same: their cgroups' names may still be on the way */
@@ -98,6 +102,7 @@ static const struct mt_access_plan *find_or_decode(struct timer *timer,
 	__atomic_store_n(&chosen->tag, undecoded->tag, __ATOMIC_RELEASE);
 	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
 	if ((chosen->plan.when || chosen->plan.marks) &&
+	    !(undecoded->sample.key.marks & MT_MARK_KERNEL) &&
 	    (timer->capture->request.fields & MT_FIELD_IMAGE) && timer->rough->len < MAX_ROUGH)
 		g_array_append_vals(timer->rough, undecoded, 1);
 	return &chosen->plan;
@@ -167,6 +172,7 @@ static int prepare(const struct mt_capture *capture, void **state)
 	timer->held = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
 	timer->rough = g_array_new(FALSE, FALSE, sizeof(struct mt_undecoded_sample));
 	note_only_op(profile, capture->request.ops);
+	timer->probes = mt_probes__new(capture);
 	capture->settings->skip_idle = true;
 	bpf_map__set_max_entries(capture->skel->maps.plans, MT_PLAN_SLOTS);
 	bpf_map__set_max_entries(capture->skel->maps.undecoded_ring,
@@ -182,7 +188,9 @@ static int open_maps(void *state)
 	timer->plans = mt_capture__array(timer->capture, skel->maps.plans);
 	timer->ring =
 		mt_capture__ring(timer->capture, skel->maps.undecoded_ring, on_undecoded, timer);
-	return timer->plans && timer->ring ? 0 : -MT_EXIT_CANNOT_SAMPLE;
+	if (!timer->plans || !timer->ring)
+		return -MT_EXIT_CANNOT_SAMPLE;
+	return timer->probes ? mt_probes__open(timer->probes) : 0;
 }
 
 static void feed_held(struct timer *timer)
@@ -205,6 +213,8 @@ static void read_ring(void *state)
 	feed_held(timer);
 	timer->turn_ends_ns = mt_now_ns() + TURN_NS;
 	ring_buffer__consume(timer->ring);
+	if (timer->probes)
+		mt_probes__read(timer->probes);
 }
 
 static void report(void *state, struct mt_profile *profile)
@@ -218,8 +228,96 @@ static void free_timer(void *state)
 
 	g_array_unref(timer->held);
 	g_array_unref(timer->rough);
+	g_free(timer->probes);
 	g_free(timer);
 }
+
+/* A CPU's clock for samples, and those for pairs if there are probes. */
+struct clocks {
+	const struct mt_capture *capture;
+	unsigned int cpu;
+	void *samples;
+	bool has_pairs, enabled;
+	struct mt_pair_clocks pairs;
+	__u64 charged_ns, restarted_ns;
+};
+
+static int open_clocks(const struct mt_capture *capture, void *state, unsigned int cpu,
+		       void **result)
+{
+	struct clocks *clocks, opened = { capture, cpu };
+	int err = mt_bpf_events.open(capture, state, cpu, &opened.samples);
+
+	if (!opened.samples)
+		return err;
+	clocks = *result = g_memdup2(&opened, sizeof(opened));
+	clocks->charged_ns = mt_kernel_table__stats(capture->table, cpu)->tick_ns;
+	clocks->has_pairs = !err && ((struct timer *)state)->probes;
+	return clocks->has_pairs ? mt_pair_clocks__open(&clocks->pairs, capture, cpu) : err;
+}
+
+static void close_clocks(void *data)
+{
+	struct clocks *clocks = data;
+
+	if (clocks->has_pairs)
+		mt_pair_clocks__close(&clocks->pairs);
+	mt_bpf_events.close(clocks->samples);
+	g_free(clocks);
+}
+
+static void enable_clocks(void *data, bool enable)
+{
+	struct clocks *clocks = data;
+
+	mt_bpf_events.enable(clocks->samples, enable);
+	clocks->enabled = enable;
+	clocks->restarted_ns = mt_now_ns();
+	if (clocks->has_pairs)
+		(enable ? mt_pair_clocks__start : mt_pair_clocks__stop)(&clocks->pairs);
+}
+
+/* A clock's period is fixed. */
+static bool follow_rate(void *data)
+{
+	return false;
+}
+
+static void drain_clocks(void *data, struct mt_sampler_stats *stats)
+{
+	mt_bpf_events.drain(((struct clocks *)data)->samples, stats);
+}
+
+static bool read_stats(void *data, struct mt_sampler_stats *stats)
+{
+	struct clocks *clocks = data;
+	__u64 tick_ns = mt_kernel_table__stats(clocks->capture->table, clocks->cpu)->tick_ns;
+
+	mt_cost__charge((double)(tick_ns - clocks->charged_ns));
+	clocks->charged_ns = tick_ns;
+	if (clocks->has_pairs && clocks->enabled &&
+	    mt_now_ns() - clocks->restarted_ns > MT_NS_PER_S / 2) {
+		clocks->restarted_ns = mt_now_ns();
+		mt_pair_clocks__start(&clocks->pairs);
+	}
+	return mt_bpf_events.read_stats(clocks->samples, stats);
+}
+
+/* With its share of the pairs' ticks. */
+static double sample_ns(const struct mt_capture *capture)
+{
+	return mt_cost__of_interrupt() *
+	       (capture->skel->rodata->probes_enabled ? 1 + 2 / MT_SAMPLES_A_PAIR : 1);
+}
+
+static const struct mt_cpu_ops clock_ops = {
+	.open = open_clocks,
+	.close = close_clocks,
+	.enable = enable_clocks,
+	.follow_rate = follow_rate,
+	.drain = drain_clocks,
+	.read_stats = read_stats,
+};
 
 const struct mt_sampler mt_sampler_timer = {
 	.sources = 1 << MT_SOURCE_TIMER,
@@ -231,7 +329,7 @@ const struct mt_sampler mt_sampler_timer = {
 		.report = report,
 		.free = free_timer,
 	},
-	.cpu_ops = &mt_bpf_events,
+	.cpu_ops = &clock_ops,
 	.program = "on_tick",
-	.sample_ns = mt_cost__of_interrupt,
+	.sample_ns = sample_ns,
 };

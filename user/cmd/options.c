@@ -18,6 +18,8 @@ enum {
 	KEY_LDLAT,
 	KEY_OVERHEAD,
 	KEY_SLOTS,
+	KEY_NO_PROBES,
+	KEY_DRAM_NS,
 	KEY_BY,
 	KEY_LINE_SIZE,
 	KEY_STACKS,
@@ -61,6 +63,9 @@ static const struct option_info table[] = {
 	{ { "type", 't', "OP,...", 0, "load, store or both" }, MT_TAKES_TYPE },
 	{ { "event", 'e', "PMU/TERMS/", 0, "Sample this precise event instead" }, MT_TAKES_SOURCE },
 	{ { "slots", KEY_SLOTS, "N", 0, "Size of the table in the kernel" }, MT_TAKES_SOURCE },
+	{ { "no-probes", KEY_NO_PROBES, NULL, 0, "The timer measures no waits" }, MT_TAKES_SOURCE },
+	{ { "dram-ns", KEY_DRAM_NS, "N", 0, "What the timer's probes take a read from DRAM to cost; "
+	    "measured by default" }, MT_TAKES_SOURCE },
 
 	{ { .doc = "The report:" } },
 	{ { "by", KEY_BY, "KEY,...", 0, "One table, grouped by these keys" }, MT_TAKES_BY },
@@ -170,6 +175,11 @@ static int set_sampling_option(struct mt_capture_options *capture, int key, char
 	case 'e':
 		capture->request.event = text;
 		return 0;
+	case KEY_NO_PROBES:
+		capture->no_probes = true;
+		return 0;
+	case KEY_DRAM_NS:
+		return small_count("--dram-ns", text, 30, 10000, &capture->dram_ns);
 	case KEY_SLOTS:
 		return small_count("--slots", text, 4, 1 << 20, &capture->slots);
 	}

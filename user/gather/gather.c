@@ -31,11 +31,19 @@ struct queued_cell {
 	struct mt_sums sums;
 };
 
+struct queued_probe {
+	struct queued_cell cell;
+	struct mt_observed observed[MT_MAX_OBSERVED];
+	unsigned int count;
+};
+
 struct mt_gather {
 	struct mt_labeling labeling;
 	struct mt_needs needs;
 	unsigned int fields, report_fields;
 	__u64 deferred;
+	__u64 observed_dims; /* what the tallies of observations need labelled */
+	GArray *probes;	     /* struct queued_probe */
 	bool names_data;
 	bool keeps_time;
 	GPtrArray *labelers;
@@ -159,6 +167,8 @@ static void add_draft(struct mt_gather *gather, const struct mt_tally_spec *spec
 	mt_for_each(struct mt_draft, draft, gather->drafts)
 		if (mt_tally_spec__equal(mt_draft__spec(draft), spec))
 			return;
+	if (spec->dims & MT_DIM(OBSERVATION))
+		gather->observed_dims |= spec->dims;
 	g_ptr_array_add(gather->drafts,
 			mt_draft__new(spec, gather->deferred, gather->labeling.live));
 }
@@ -188,6 +198,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	gather->drafts = g_ptr_array_new_with_free_func((GDestroyNotify)mt_draft__free);
 	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
 	gather->queue = g_array_new(FALSE, FALSE, sizeof(struct queued_cell));
+	gather->probes = g_array_new(FALSE, FALSE, sizeof(struct queued_probe));
 	gather->seed = (__u64)g_random_int() << 32 | g_random_int();
 
 	gather->labeling.dims = dims_from(gather, 0);
@@ -197,6 +208,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	for (unsigned int i = 0; i < needs->tallies->len; i++)
 		if (spec_at(gather, i, &spec))
 			add_draft(gather, &spec);
+	g_ptr_array_unref(labelers_for(&gather->labeling, &gather->observed_dims));
 	return gather;
 }
 
@@ -213,6 +225,7 @@ void mt_gather__free(struct mt_gather *gather)
 	mt_profile__free(gather->labeling.profile);
 	g_array_unref(gather->needs.tallies);
 	g_array_unref(gather->queue);
+	g_array_unref(gather->probes);
 	g_free(gather->slots);
 	g_free(gather);
 }
@@ -284,11 +297,15 @@ __u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, s
 static struct mt_access access_of(const struct mt_profile *profile, const struct mt_key *key)
 {
 	const struct mt_event *event = mt_profile__event(profile, key->event);
+	struct mt_access access = { event ? event->op : MT_OP_UNKNOWN, MT_LEVEL_UNKNOWN,
+				    MT_SNOOP_UNKNOWN, MT_TLB_UNKNOWN, MT_LOCK_UNKNOWN };
 
 	if (key->fields & MT_FIELD_DATA_SRC)
-		return mt_data_src__decode(key->data_src, event);
-	return (struct mt_access){ event ? event->op : MT_OP_UNKNOWN, MT_LEVEL_UNKNOWN,
-				   MT_SNOOP_UNKNOWN, MT_TLB_UNKNOWN, MT_LOCK_UNKNOWN };
+		access = mt_data_src__decode(key->data_src, event);
+	/* Such a tick may have been at an access. */
+	if (access.op == MT_OP_NONE && (key->marks & (MT_MARK_UNDECODED | MT_MARK_GUEST)))
+		access.level = MT_LEVEL_UNKNOWN;
+	return access;
 }
 
 static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
@@ -299,7 +316,7 @@ static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 	return !gather->needs.ops || (gather->needs.ops & 1U << op);
 }
 
-static void run_labelers(struct mt_gather *gather, const struct mt_key *key,
+static void run_labelers(struct mt_gather *gather, __u64 dims, const struct mt_key *key,
 			 const struct mt_sums *sums, union mt_label *labels)
 {
 	struct mt_key exact = *key;
@@ -309,6 +326,8 @@ static void run_labelers(struct mt_gather *gather, const struct mt_key *key,
 	mt_for_each(struct running_labeler, running, gather->labelers) {
 		const struct mt_labeler *labeler = running->labeler;
 
+		if (!(labeler->gives & dims))
+			continue;
 		if (!(labeler->fields & ~key->fields)) {
 			labeler->label(running->state, labeler->takes_inferred ? key : &exact, sums,
 				       labels);
@@ -355,7 +374,7 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 	labels[MT_DIM_SNOOP].number = access.snoop;
 	labels[MT_DIM_TLB].number = access.tlb;
 	labels[MT_DIM_LOCK].number = access.lock;
-	run_labelers(gather, key, sums, labels);
+	run_labelers(gather, gather->labeling.dims, key, sums, labels);
 	mt_for_each(struct mt_draft, draft, gather->drafts)
 		mt_draft__add(draft, key, sums, labels);
 }
@@ -366,6 +385,45 @@ void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const s
 		g_array_append_vals(gather->queue, &(struct queued_cell){ *key, *sums }, 1);
 	else
 		label_cell(gather, key, sums);
+}
+
+bool mt_gather__wants_observations(const struct mt_gather *gather)
+{
+	return gather->observed_dims;
+}
+
+void mt_gather__observe(struct mt_gather *gather, const struct mt_sample *sample,
+			const struct mt_observed *observed, unsigned int count)
+{
+	struct queued_probe probe = { .count = count };
+
+	mt_key_reduce(&probe.cell.key, sample, gather->fields);
+	probe.cell.sums.first_ns = probe.cell.sums.last_ns = sample->time_ns;
+	memcpy(probe.observed, observed, count * sizeof(*observed));
+	if (gather->probes->len < MAX_QUEUED &&
+	    is_wanted_op(gather, access_of(gather->labeling.profile, &probe.cell.key).op))
+		g_array_append_val(gather->probes, probe);
+}
+
+static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
+{
+	struct mt_key *key = &probe->cell.key;
+	union mt_label labels[MT_NR_DIMS];
+
+	memset(labels, 0xff, sizeof(labels));
+	run_labelers(gather, gather->observed_dims, key, &probe->cell.sums, labels);
+	for (unsigned int i = 0; i < probe->count; i++) {
+		__u64 value = probe->observed[i].value;
+		struct mt_sums sums = {
+			.samples = 1, .events = 1, .latency_sum = value, .latency_by_period = value
+		};
+
+		labels[MT_DIM_OBSERVATION].number = probe->observed[i].kind;
+		key->latency_bucket = mt_latency_bucket(value);
+		mt_for_each(struct mt_draft, draft, gather->drafts)
+			if (mt_draft__spec(draft)->dims & MT_DIM(OBSERVATION))
+				mt_draft__add(draft, key, &sums, labels);
+	}
 }
 
 bool mt_gather__is_full(const struct mt_gather *gather)
@@ -387,13 +445,17 @@ static void flush_slots(struct mt_gather *gather)
 void mt_gather__flush(struct mt_gather *gather)
 {
 	g_autofree struct queued_cell *cells = NULL;
-	gsize count;
+	g_autofree struct queued_probe *probes = NULL;
+	gsize count, nr_probes;
 
 	flush_slots(gather);
 	cells = g_array_steal(gather->queue, &count);
+	probes = g_array_steal(gather->probes, &nr_probes);
 	mt_tasks__catch_up(gather->labeling.tasks);
 	for (gsize i = 0; i < count; i++)
 		label_cell(gather, &cells[i].key, &cells[i].sums);
+	for (gsize i = 0; i < nr_probes; i++)
+		label_probe(gather, &probes[i]);
 }
 
 MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *sample, __u32 fields)

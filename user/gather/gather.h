@@ -3,6 +3,7 @@
 #ifndef MT_GATHER_H
 #define MT_GATHER_H
 
+#include "profile/observation.h"
 #include "profile/profile.h"
 #include "sample.h"
 
@@ -65,6 +66,11 @@ struct mt_stacks *mt_gather__stacks(struct mt_gather *gather);
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key,
 		     const struct mt_sums *sums);
+/* Whether a tally takes the timer's observations. */
+bool mt_gather__wants_observations(const struct mt_gather *gather);
+/* What was measured at the site of @sample, which is not counted again. */
+void mt_gather__observe(struct mt_gather *gather, const struct mt_sample *sample,
+			const struct mt_observed *observed, unsigned int count);
 /* Whether so many cells await their labels that the feeder should keep its own for now. */
 bool mt_gather__is_full(const struct mt_gather *gather);
 /*

@@ -12,9 +12,11 @@
 	X(mt_labeler_cpu) \
 	X(mt_labeler_event) \
 	X(mt_labeler_activity) \
+	X(mt_labeler_site) \
 	X(mt_labeler_instruction) \
 	X(mt_labeler_program) \
 	X(mt_labeler_code_names) \
+	X(mt_labeler_caller) \
 	X(mt_labeler_stack) \
 	X(mt_labeler_region) \
 	X(mt_labeler_inferred_region) \

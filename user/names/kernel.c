@@ -154,6 +154,23 @@ bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 	return g_strcmp0(symbol->module, "[bpf]") != 0;
 }
 
+void mt_kernel__for_each_function(const struct mt_kernel *kernel,
+				  void (*visit)(const char *name, __u64 start, __u64 size,
+						void *context),
+				  void *context)
+{
+	const struct entry *entry = (const struct entry *)kernel->entries->data;
+
+	/* A function ends where the next begins, aliases apart. */
+	for (unsigned int i = 0, next = 0; i < kernel->entries->len; i++) {
+		while (next < kernel->entries->len && entry[next].address <= entry[i].address)
+			next++;
+		if (next < kernel->entries->len && entry[i].name && !entry[i].module)
+			visit(kernel->names->str + entry[i].name, entry[i].address,
+			      entry[next].address - entry[i].address, context);
+	}
+}
+
 __u64 mt_kernel__landmark(const struct mt_kernel *kernel, const char *name)
 {
 	return !strcmp(name, "_text") ? kernel->text : !strcmp(name, "_stext") ? kernel->stext : 0;

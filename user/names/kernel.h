@@ -25,6 +25,11 @@ bool mt_kernel__is_stale(const struct mt_kernel *kernel);
 /* The function around @address. Text lives as long as @kernel. */
 bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 			 struct mt_kernel_symbol *symbol);
+/* Visits the functions of the kernel itself, in the order of their addresses. */
+void mt_kernel__for_each_function(const struct mt_kernel *kernel,
+				  void (*visit)(const char *name, __u64 start, __u64 size,
+						void *context),
+				  void *context);
 /* The address of _text or _stext, or 0. */
 __u64 mt_kernel__landmark(const struct mt_kernel *kernel, const char *name);
 

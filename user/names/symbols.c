@@ -240,6 +240,11 @@ static const struct mt_kernel *kernel_of(struct mt_symbols *symbols)
 	return symbols->kernel;
 }
 
+const struct mt_kernel *mt_symbols__kernel(struct mt_symbols *symbols)
+{
+	return kernel_of(symbols);
+}
+
 /* A recording names a symbol and gives its address, since each boot puts the kernel elsewhere. */
 static __u64 recorded_kernel_place(struct mt_symbols *symbols, const struct mt_when *when,
 				   __u64 address)

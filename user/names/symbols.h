@@ -10,6 +10,7 @@
 #include "names/tasks.h"
 #include "profile/profile.h"
 
+struct mt_kernel;
 struct mt_symbols;
 
 struct mt_symbols *mt_symbols__new(struct mt_tasks *tasks);
@@ -71,6 +72,9 @@ unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
  * FUNCTION for sym, LINE for srcline, FRAMES, or BYTES for an instruction.
  */
 void mt_symbols__reserve(struct mt_symbols *symbols, __u64 place, enum mt_request_type type);
+
+/* The running kernel's symbols, which the first call reads. */
+const struct mt_kernel *mt_symbols__kernel(struct mt_symbols *symbols);
 
 /* For the rest of user/names/. Each may return NULL. */
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);

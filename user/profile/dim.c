@@ -2,11 +2,23 @@
 #include <string.h>
 #include <glib.h>
 #include "profile/dim.h"
+#include "profile/kernel_work.h"
+#include "profile/observation.h"
 #include "profile/region.h"
 #include "terms.h"
 
 _Static_assert(MT_NR_DIMS <= 64, "a set of dimensions is a __u64");
 _Static_assert(sizeof(char *) == sizeof(__u64), "text labels are compared as numbers");
+
+static const char *const kernel_work_names[MT_NR_KERNEL_WORKS + 1] = {
+	"copy", "fault", "clear", "reclaim", "mapping", "other",
+};
+
+static const char *const observation_names[MT_NR_OBSERVATIONS + 1] = {
+	"near-fast", "near-slow", "line-fast", "line-slow", "both-slow",
+	"full-fast", "full-slow", "forward",   "backward",  "in-place",
+	"elsewhere", "rounds",	  "restart",   "spacing",   "bandwidth",
+};
 
 const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_CGROUP] = { "cgroup", MT_KIND_TEXT, true },
@@ -27,11 +39,16 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_TLB] = { "tlb", MT_KIND_TERM, true, mt_tlb_names },
 	[MT_DIM_LOCK] = { "lock", MT_KIND_TERM, true, mt_lock_names },
 	[MT_DIM_ACTIVITY] = { "activity", MT_KIND_TERM, true, mt_activity_names },
+	[MT_DIM_KERNEL_WORK] = { "kernel-work", MT_KIND_TERM, true, kernel_work_names },
+	[MT_DIM_SHAPE] = { "shape", MT_KIND_ADDRESS },
+	[MT_DIM_OBSERVATION] = { "observation", MT_KIND_TERM, false, observation_names },
 	[MT_DIM_PROGRAM] = { "program", MT_KIND_TEXT, true },
 	[MT_DIM_DSO] = { "dso", MT_KIND_TEXT, true },
 	[MT_DIM_SYM] = { "sym", MT_KIND_TEXT, true },
 	[MT_DIM_INLINED] = { "inlined", MT_KIND_TEXT, true },
 	[MT_DIM_SRCLINE] = { "srcline", MT_KIND_TEXT, true },
+	[MT_DIM_CALLER] = { "caller", MT_KIND_TEXT, true },
+	[MT_DIM_CALLER_LINE] = { "caller-line", MT_KIND_TEXT, true },
 	[MT_DIM_STACK] = { "stack", MT_KIND_TEXT, true },
 	[MT_DIM_OFFSET] = { "offset", MT_KIND_ADDRESS },
 	[MT_DIM_INSN] = { "instruction", MT_KIND_TEXT, true },

@@ -26,11 +26,16 @@ enum mt_dim {
 	MT_DIM_TLB,
 	MT_DIM_LOCK,
 	MT_DIM_ACTIVITY, /* the timer's */
+	MT_DIM_KERNEL_WORK,
+	MT_DIM_SHAPE,	    /* see shape.h */
+	MT_DIM_OBSERVATION, /* only of a probe, which is no sample; see observation.h */
 	MT_DIM_PROGRAM,
 	MT_DIM_DSO,
 	MT_DIM_SYM,
 	MT_DIM_INLINED, /* the innermost inlined function, else the same as sym */
 	MT_DIM_SRCLINE,
+	MT_DIM_CALLER, /* the program's own function that led to the kernel or the C library */
+	MT_DIM_CALLER_LINE,
 	MT_DIM_STACK,	    /* see frame.h */
 	MT_DIM_OFFSET,	    /* of the instruction in its file */
 	MT_DIM_INSN,	    /* its disassembly; only for a sample at a memory access */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include "view/causes/causes.h"
 #include "view/cpu_time.h"
+#include "view/wait_columns.h"
 
 #define FUNCTION_DIMS (MT_DIM(DSO) | MT_DIM(SYM))
 #define SITE_DIMS     (FUNCTION_DIMS | MT_DIM(OFFSET) | MT_DIM(SRCLINE) | MT_DIM(INSN))
@@ -36,6 +37,7 @@ struct code {
 	struct mt_ranking *functions;
 	struct mt_ranking *sites, *layers; /* both by function */
 	struct mt_sizes *function_sizes, *site_sizes;
+	struct mt_waits *function_waits, *site_waits;
 	unsigned int sizings; /* every kind that a function has */
 };
 
@@ -45,6 +47,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 	g_array_append_val(wanted->tallies, mt_function_sets);
 	g_array_append_val(wanted->tallies, mt_site_sets);
 	g_array_append_val(wanted->tallies, mt_set_layers);
+	mt_wait_tallies__need(&mt_code_waits, wanted->tallies);
 	mt_causes__needs(&mt_view_code, request, wanted);
 }
 
@@ -90,16 +93,15 @@ static const char *where(struct mt_report *report, const struct mt_row *site)
 
 /* Instructions stand under their function without headings, so their numbers need words. */
 static const char *describe(struct mt_report *report, const struct mt_group *site,
-			    struct mt_size size)
+			    struct mt_size size, const struct mt_wait *wait)
 {
 	double latency = mt_cell__mean_latency(&site->lead);
+	const char *cost = isnan(latency) ? mt_wait__brief(report, wait) :
+					    mt_report__printf(report, "%.0f cycles", latency);
 
-	return mt_report__printf(
-		report, "%s%s%s",
-		isnan(latency) ?
-			"" :
-			mt_report__printf(report, "%.0f cycles%s", latency, size.bytes ? ", " : ""),
-		size.bytes ? "over " : "", size.bytes ? mt_size__brief(report, size) : "");
+	return mt_report__printf(report, "%s%s%s%s", cost ?: "", cost && size.bytes ? ", " : "",
+				 size.bytes ? "over " : "",
+				 size.bytes ? mt_size__brief(report, size) : "");
 }
 
 static double cost_of(const GPtrArray *rows, const void *functions)
@@ -118,6 +120,7 @@ static void add_sites(const struct code *code, struct mt_table *table,
 	mt_for_each_group(site, sites, NULL) {
 		double share = mt_share(cost_of(site.rows, code->functions), code->functions->cost);
 		struct mt_size size = size_of(code->site_sizes, &site);
+		const struct mt_wait *wait = mt_waits__find(code->site_waits, site.key);
 		/* Without its file, an instruction is a function of its own. */
 		bool repeats = site.key->cell.samples == function->cell.samples &&
 			       !mt_row__text(site.key, MT_DIM_INSN) &&
@@ -132,24 +135,11 @@ static void add_sites(const struct code *code, struct mt_table *table,
 		mt_put_label(table, NULL, site.key, MT_DIM_OFFSET);
 		mt_put_label(table, NULL, site.key, MT_DIM_SRCLINE);
 		mt_put_text(table, "disassembly", "", mt_row__text(site.key, MT_DIM_INSN));
-		mt_put_text(table, NULL, "", describe(code->report, &site, size));
+		mt_put_text(table, NULL, "", describe(code->report, &site, size, wait));
 		mt_put_text(table, "op", NULL, mt_rows__text(site.rows, MT_DIM_OP));
+		mt_put_wait(table, false, wait);
 		put_measures(code, table, &site, size, false);
 	}
-}
-
-/* Each size of set that has a good part of the time at memory. */
-static const char *fit_words(struct mt_report *report, const struct mt_cpu_time *time)
-{
-	static const char *const names[] = { "L1", "L2", "L3", "no cache" };
-	const char *words = NULL;
-
-	for (enum mt_fit fit = 0; fit < MT_FIT_UNKNOWN; fit++)
-		if (time->fits[fit] > time->memory / 4 &&
-		    time->fits[fit] >= 5 * time->all / time->samples)
-			words = words ? mt_report__printf(report, "%s, %s", words, names[fit]) :
-					names[fit];
-	return words;
 }
 
 static void put_function(struct code *code, struct mt_table *table, const struct mt_group *function)
@@ -164,8 +154,9 @@ static void put_function(struct code *code, struct mt_table *table, const struct
 	if (code->layers && !is_other(function))
 		mt_cpu_time__add_rows(&time, mt_ranking__members(code->layers, function->key),
 				      &code->caches);
-	/* Nothing is known about the accesses of kernel code, say. */
-	unseen = by_time && !mt_cpu_time__decoded(&time);
+	/* Profiles without waits are from before the kernel's code was decoded. */
+	unseen = code->function_waits ? mt_breakdown__is_undecoded(&function->sums) :
+					by_time && !mt_cpu_time__decoded(&time);
 	samples = unseen || mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS) ?
 			  0 :
 			  function->key->cell.samples;
@@ -184,8 +175,8 @@ static void put_function(struct code *code, struct mt_table *table, const struct
 			     mt_share(function->sums.ops[MT_OP_STORE].samples, samples));
 	mt_put_share(table, "division_share", NULL,
 		     mt_cpu_time__share(&time, time.activities[MT_ACTIVITY_DIVISION]));
+	mt_put_wait(table, true, mt_waits__find(code->function_waits, function->key));
 	put_measures(code, table, function, size, true);
-	mt_put_text(table, NULL, "fits", fit_words(code->report, &time));
 	mt_put_fits(table, false, &time, is_other(function) ? NULL : &code->caches);
 	add_sites(code, mt_put_table(table, "sites", ""), function->key);
 	code->sizings |= size.sizing;
@@ -239,6 +230,8 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	code.sites = mt_ranking__new(profile, tallies[SITES]->rows, FUNCTION_DIMS, 0);
 	code.layers = layers ? mt_ranking__new(profile, layers->rows, FUNCTION_DIMS, 0) : NULL;
 	code.function_sizes = mt_sizes__new(profile, &mt_function_sets, FUNCTION_DIMS);
+	code.function_waits = mt_waits__new(profile, &mt_code_waits, FUNCTION_DIMS);
+	code.site_waits = mt_waits__new(profile, &mt_code_waits, FUNCTION_DIMS | MT_DIM(OFFSET));
 	code.site_sizes = mt_sizes__new(profile, &mt_site_sets, FUNCTION_DIMS | MT_DIM(OFFSET));
 	table = mt_report__table(
 		report, "rows",
@@ -247,8 +240,11 @@ static int build(struct mt_report *report, const struct mt_request *request)
 				  code.functions->by_wait ? "; latency in cycles" : ""));
 	mt_for_each_group(function, code.functions, table)
 		put_function(&code, table, &function);
+	mt_report__add_kernel_callers(report, request->top);
 	add_notes(&code, table, tallies[FUNCTIONS]);
 
+	mt_waits__free(code.site_waits);
+	mt_waits__free(code.function_waits);
 	mt_sizes__free(code.site_sizes);
 	mt_sizes__free(code.function_sizes);
 	mt_ranking__free(code.layers);

@@ -107,7 +107,7 @@ void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *
 	if (!user)
 		return;
 	mt_report__note(report,
-			"The timer measures time, not accesses, and sees no cache level; sizes are "
+			"The timer measures time, not accesses; waits and sizes are "
 			"estimates. Undecoded: %s of user time. Of the time at memory, %s has no "
 			"address and %s an inferred one.",
 			percent(report, in[MT_ACTIVITY_UNDECODED], user),

@@ -4,6 +4,7 @@
 #include <string.h>
 #include "profile/region.h"
 #include "view/causes/causes.h"
+#include "view/wait_columns.h"
 
 #define MAX_ROWS	  20000
 #define FIELDS_A_VARIABLE 6
@@ -25,6 +26,7 @@ struct data {
 	unsigned int top;
 	const GPtrArray *accesses; /* without the samples that are at no access */
 	struct mt_ranking *regions;
+	GHashTable *waits; /* by the dims of their groups, made when first asked for */
 	double events;
 	bool has_owners, has_programs; /* more than one */
 };
@@ -33,6 +35,7 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
 	g_array_append_val(wanted->tallies, data_tally);
 	mt_causes__needs(&mt_view_data, request, wanted);
+	mt_wait_tallies__need(&mt_data_waits, wanted->tallies);
 }
 
 static double share_of(const struct data *data, const GPtrArray *rows)
@@ -60,6 +63,21 @@ static __u64 usual_page_size(const GPtrArray *rows, double *share)
 	return all ? 1ULL << most : MT_UNKNOWN;
 }
 
+/* A field is grouped within its variable, so its own labels do not tell it from another's. */
+static const struct mt_wait *wait_of(const struct data *data, const struct mt_group *group)
+{
+	bool is_field = group->key->dims == MT_DIM(FIELD) &&
+			mt_label__known(mt_row__label(group->key, MT_DIM_FIELD));
+	void *dims = GSIZE_TO_POINTER(group->key->dims | (is_field ? BY_TYPE : 0));
+
+	if (!g_hash_table_contains(data->waits, dims))
+		g_hash_table_insert(data->waits, dims,
+				    mt_waits__new(data->report->profile, &mt_data_waits,
+						  GPOINTER_TO_SIZE(dims)));
+	return mt_waits__find(g_hash_table_lookup(data->waits, dims),
+			      is_field ? group->rows->pdata[0] : group->key);
+}
+
 static void put_measures(const struct data *data, struct mt_table *table,
 			 const struct mt_group *group)
 {
@@ -76,6 +94,7 @@ static void put_measures(const struct data *data, struct mt_table *table,
 	mt_put_share(table, "store_share", two_ops ? "stores" : NULL,
 		     mt_share(group->sums.ops[MT_OP_STORE].events, whole[MT_OP_STORE].events));
 	mt_put_counts(table, &group->key->cell, true);
+	mt_put_wait(table, true, wait_of(data, group));
 	mt_put_levels(table, "levels", lead);
 	mt_put_real(table, "latency_mean", "cycles", mt_cell__mean_latency(&group->lead));
 	mt_put_real(table, "latency_p99", NULL, mt_cell__latency_quantile(&group->lead, 0.99));
@@ -220,12 +239,15 @@ static void note_gaps(const struct data *data)
 	const struct mt_op_sums *lead = &data->regions->whole.ops[data->regions->lead_op];
 	double no_region = share_without(data, MT_DIM_REGION, MT_DIM_INFERRED_REGION);
 	double no_type = share_without(data, MT_DIM_TYPE, MT_DIM_FIELD), page_share;
+	const struct mt_tally *probes =
+		mt_profile__get(data->report->profile, &mt_data_waits.probes);
+	bool has_probes = probes && probes->rows->len;
 	const char *missing[5] = {}, **next = missing;
 	g_autofree char *list = NULL;
 
-	if (lead->level_events[MT_LEVEL_UNKNOWN] == lead->events)
+	if (lead->level_events[MT_LEVEL_UNKNOWN] == lead->events && !has_probes)
 		*next++ = "levels";
-	if (!lead->wait)
+	if (!lead->wait && !has_probes)
 		*next++ = "latency";
 	if (!lead->tlb_events)
 		*next++ = "TLB misses";
@@ -240,14 +262,14 @@ static void note_gaps(const struct data *data)
 				"An inferred mapping is a likely one, such as that of the pointer "
 				"that a load fetched while it overwrote its own address.");
 	if (no_region >= 0.005)
-		mt_report__note(
-			data->report,
-			"The mapping is unknown for %.0f%%: the sample had no sure address, "
-			"or no mapping is known there%s.",
-			100 * no_region,
-			!mt_profile__has(data->report->profile, MT_HAS_LEVEL) ?
-				"" :
-				" (perf records those of data only with -d)");
+		mt_report__note(data->report,
+				"The mapping is unknown for %.0f%%: the sample had no sure "
+				"address, as in the kernel, "
+				"or no mapping is known there%s.",
+				100 * no_region,
+				!mt_profile__has(data->report->profile, MT_HAS_LEVEL) ?
+					"" :
+					" (perf records those of data only with -d)");
 	if (no_type >= 0.005)
 		mt_report__note(
 			data->report,
@@ -271,11 +293,14 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	struct data data = { report, request->top };
 	g_autoptr(GPtrArray) accesses = NULL, named = NULL;
 	g_autoptr(MtRanking) regions = NULL;
+	g_autoptr(GHashTable) waits =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mt_waits__free);
 	const struct mt_tally *all;
 	int err = mt_view__find_tallies(report, &data_tally, 1, &all);
 
 	if (err)
 		return err;
+	data.waits = waits;
 	data.accesses = accesses = mt_rows__where(all->rows, is_access, NULL);
 	named = mt_rows__where(accesses, is_named, NULL);
 	data.regions = regions = mt_ranking__new(report->profile, accesses, BY_REGION, data.top);

@@ -128,7 +128,8 @@ static enum mt_op op_of_share(const struct mt_ranking *ranking, const struct mt_
 static double share_of_op(const struct mt_ranking *ranking, const struct mt_group *group,
 			  enum mt_op op)
 {
-	if (op == MT_OP_NONE || mt_row__number(group->key, MT_DIM_LEVEL) == MT_LEVEL_NONE)
+	if (op == MT_OP_NONE || mt_row__number(group->key, MT_DIM_LEVEL) == MT_LEVEL_NONE ||
+	    mt_breakdown__is_undecoded(&group->sums))
 		return NAN;
 	return mt_share(group->sums.ops[op].events, ranking->whole.ops[op].events);
 }

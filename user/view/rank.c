@@ -2,6 +2,16 @@
 #include <math.h>
 #include "view/rank.h"
 
+bool mt_breakdown__is_undecoded(const struct mt_breakdown *breakdown)
+{
+	const struct mt_op_sums *none = &breakdown->ops[MT_OP_NONE];
+
+	for (enum mt_op op = 0; op < MT_OP_NONE; op++)
+		if (breakdown->ops[op].samples)
+			return false;
+	return none->events && none->level_events[MT_LEVEL_UNKNOWN] == none->events;
+}
+
 double mt_share(double part, double whole)
 {
 	return whole > 0 ? part / whole : NAN;

@@ -22,6 +22,9 @@ void mt_breakdown__of(struct mt_breakdown *breakdown, const GPtrArray *rows);
 /* The op that rankings go by: loads if there are any, else the most sampled kind of access. */
 enum mt_op mt_breakdown__lead_op(const struct mt_breakdown *breakdown);
 
+/* Whether they are all ticks of which it is unknown whether they were at an access. */
+bool mt_breakdown__is_undecoded(const struct mt_breakdown *breakdown);
+
 /* NAN if there is no whole. */
 double mt_share(double part, double whole);
 

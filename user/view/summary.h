@@ -21,4 +21,11 @@ const char *mt_summary__owners(const struct mt_profile *profile);
 /* The first column of a table of owners. */
 void mt_put_owner(struct mt_table *table, const char *owner);
 
+/* Rows of the table of where CPU time went. */
+struct mt_wait;
+void mt_summary__time_row(struct mt_table *table, const char *what, double ns, double all);
+/* These two split the time at the program's accesses, and that in the kernel. */
+void mt_summary__wait_rows(struct mt_table *table, const struct mt_wait *wait, double memory_ns);
+void mt_summary__kernel_rows(struct mt_table *table, const struct mt_wait *wait);
+
 #endif

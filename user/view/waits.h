@@ -3,6 +3,7 @@
 #ifndef MT_WAITS_H
 #define MT_WAITS_H
 
+#include "profile/kernel_work.h"
 #include "profile/profile.h"
 
 enum mt_pattern {
@@ -28,7 +29,8 @@ struct mt_wait {
 	double dram_share;	  /* at accesses that no cache served */
 	double wait_share;	  /* that, or as slow because of their page walks */
 	double translation_share; /* the part of wait_share that went to page walks */
-	double unmeasured_share;  /* in the kernel, undecoded, or at accesses without probes */
+	double probed_share;	  /* at accesses that these estimates cover */
+	double unmeasured_share;  /* undecoded, or at accesses with no probes, as the kernel's */
 	double bytes_per_s;	  /* from beyond the core's own caches, over the whole run */
 	bool bytes_are_at_least;  /* misses may have overlapped, or some were not measured */
 

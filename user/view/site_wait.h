@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The estimates for one site, from its observations. For waits.c. */
+#ifndef MT_SITE_WAIT_H
+#define MT_SITE_WAIT_H
+
+#include "profile/observation.h"
+#include "profile/shape.h"
+#include "view/waits.h"
+
+/* All zeros has none. */
+struct mt_observations {
+	struct mt_cell cells[MT_NR_OBSERVATIONS];
+};
+
+/* Adds @rows of a tally of probes, which may be NULL. */
+void mt_observations__add(struct mt_observations *all, const GPtrArray *rows);
+void mt_observations__clear(struct mt_observations *all);
+__u64 mt_observations__probes(const struct mt_observations *all);
+/* Whether they are enough to tell how fast an address moves. */
+bool mt_observations__show_motion(const struct mt_observations *all);
+
+/* Shares are of the time at the site. */
+struct mt_site_wait {
+	enum mt_pattern pattern;
+	double latency_ns, translation_ns;
+	double dram_share, wait_share;
+	double bytes_per_ns; /* of that time */
+	bool bytes_are_at_least;
+	double stride_bytes, speed;
+};
+
+/*
+ * False if there are too few probes. @is_mixed says that they come from different instructions,
+ * which have nothing in common but that each was rarely sampled.
+ */
+bool mt_site_wait__estimate(const struct mt_observations *all, struct mt_shape shape, bool is_mixed,
+			    struct mt_site_wait *wait);
+
+#endif
