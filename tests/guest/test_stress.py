@@ -12,9 +12,10 @@ from guest.streams import dram_loads
 def test_throttling_is_reported(guest):
     guest.pmu("spr")
     guest.set(MAX_RATE, 1000)
-    report = guest.trace(["repeat 5", dram_loads(5000), "sleep 20"], "-c", 1024)
-    assert 0 < report["samples"]["seen"] == guest.pmu_count("delivered") < 25000
-    assert report["samples"]["throttled"] == guest.pmu_count("throttled") > 0
+    # These loads do not lead their group, so on Linux 6.12 only a drain ends their throttling.
+    report = guest.trace(["repeat 12", dram_loads(2000), "sleep 250"], "-c", 1024)
+    assert 0 < report["samples"]["seen"] == guest.pmu_count("delivered") < 24000
+    assert report["samples"]["throttled"] == guest.pmu_count("throttled") >= 5
     table = guest.memtrace("-c", 1024, "--", "feed", stdin=dram_loads(200)).stdout
     assert "throttled" in table.split("Source pebs")[1]
 
