@@ -57,11 +57,20 @@ enum {
 	HOPS_OTHER_BOARD = 4
 };
 enum {
-	REGION_MMIO = 7
+	BLOCKED_DATA = 0x2,
+	BLOCKED_ADDRESS = 0x4
+};
+enum {
+	REGION_IO_AGENT = 4,
+	REGION_OTHER_SHARED_CACHE = 5,
+	REGION_OTHER_PRIVATE_CACHE = 6,
+	REGION_MMIO = 7,
+	REGION_FIRST_MEMORY = 8,
+	REGION_LAST_MEMORY = 15,
 };
 
 struct fields {
-	unsigned int op, old, snoop, lock, tlb, number, remote, snoopx, hops, region;
+	unsigned int op, old, snoop, lock, tlb, number, remote, snoopx, blocked, hops, region;
 };
 
 static const enum mt_level numbered_levels[16] = {
@@ -87,6 +96,7 @@ static struct fields split(__u64 word)
 		.number = bits(word, 33, 36),
 		.remote = bits(word, 37, 37),
 		.snoopx = bits(word, 38, 39),
+		.blocked = bits(word, 40, 42),
 		.hops = bits(word, 43, 45),
 		.region = bits(word, 46, 50),
 	};
@@ -139,8 +149,10 @@ static enum mt_level old_level(const struct fields *f, enum mt_source source)
 	for (size_t i = 0; i < sizeof(farthest_first) / sizeof(*farthest_first); i++)
 		if (f->old & farthest_first[i].bit)
 			return farthest_first[i].level;
-	/* Arm gives no level for another chip, but only a cache can be a peer. */
-	return f->remote && (f->snoopx & SNOOPX_PEER) ? MT_LEVEL_REMOTE_CACHE : MT_LEVEL_UNKNOWN;
+	if (!f->remote)
+		return MT_LEVEL_UNKNOWN;
+	/* Arm gives no level for the other socket. */
+	return f->snoop & (SNOOP_HIT | SNOOP_HITM) ? MT_LEVEL_REMOTE_CACHE : MT_LEVEL_REMOTE;
 }
 
 static enum mt_level missed_level(const struct fields *f)
@@ -149,7 +161,7 @@ static enum mt_level missed_level(const struct fields *f)
 	unsigned int old = level == MT_LEVEL_UNKNOWN ? f->old : 0;
 
 	if (level == MT_LEVEL_L3 || (old & OLD_L3))
-		return MT_LEVEL_L3_MISS;
+		return f->remote ? MT_LEVEL_REMOTE : MT_LEVEL_L3_MISS;
 	if (level == MT_LEVEL_L2 || (old & OLD_L2))
 		return MT_LEVEL_L2_MISS;
 	return level == MT_LEVEL_L1 || (old & OLD_L1) ? MT_LEVEL_L1_MISS : MT_LEVEL_UNKNOWN;
@@ -182,19 +194,26 @@ static enum mt_level level_of(const struct fields *f, enum mt_source source)
 
 	if ((f->old & (OLD_HIT | OLD_MISS)) == OLD_MISS)
 		return missed_level(f);
-	if (f->region == REGION_MMIO)
+	if (f->region == REGION_MMIO || f->region == REGION_IO_AGENT)
 		return MT_LEVEL_IO;
+	if (f->region == REGION_OTHER_SHARED_CACHE || f->region == REGION_OTHER_PRIVATE_CACHE)
+		return at_distance(MT_LEVEL_NODE_CACHE, f);
+	/* The driver of Intel's E-cores says RAM, but only a cache can forward a line. */
+	if (f->remote && level == MT_LEVEL_DRAM &&
+	    (f->snoop & SNOOP_HITM || f->snoopx & SNOOPX_FWD))
+		return MT_LEVEL_REMOTE_CACHE;
 	/* Before the number, which Intel's table has as L3 for one kind of remote DRAM. */
 	if (f->old & OLD_REMOTE_RAM)
 		return MT_LEVEL_REMOTE_DRAM;
 	return at_distance(level == MT_LEVEL_UNKNOWN ? old_level(f, source) : level, f);
 }
 
-static enum mt_snoop snoop_of(const struct fields *f)
+static enum mt_snoop snoop_of(const struct fields *f, enum mt_level level)
 {
 	if (f->snoop & SNOOP_HITM)
 		return MT_SNOOP_HITM;
-	if (f->snoopx)
+	/* perf flags all of Arm's other socket as a peer, its memory too. */
+	if (f->snoopx && level != MT_LEVEL_REMOTE)
 		return f->snoopx & SNOOPX_PEER ? MT_SNOOP_PEER : MT_SNOOP_FWD;
 	if (f->snoop & SNOOP_HIT)
 		return MT_SNOOP_HIT;
@@ -210,6 +229,29 @@ static enum mt_tlb tlb_of(const struct fields *f)
 	return f->tlb & TLB_MISS ? MT_TLB_MISS : MT_TLB_UNKNOWN;
 }
 
+static enum mt_blocked blocked_of(const struct fields *f)
+{
+	if (f->blocked & BLOCKED_DATA)
+		return f->blocked & BLOCKED_ADDRESS ? MT_BLOCKED_BOTH : MT_BLOCKED_DATA;
+	return f->blocked & BLOCKED_ADDRESS ? MT_BLOCKED_ADDRESS : MT_BLOCKED_UNKNOWN;
+}
+
+static int memory_region_of(const struct fields *f)
+{
+	bool is_memory = f->region >= REGION_FIRST_MEMORY && f->region <= REGION_LAST_MEMORY;
+
+	return is_memory ? (int)f->region - REGION_FIRST_MEMORY : -1;
+}
+
+/* The driver of IBS gives an access no level only after it has missed L1 and L2. */
+static enum mt_level level_by_omission(enum mt_op op, const struct mt_event *event)
+{
+	if (!event || event->source != MT_SOURCE_IBS || op > MT_OP_STORE)
+		return MT_LEVEL_UNKNOWN;
+	return op == MT_OP_LOAD && event->traits & MT_TRAIT_PREFETCHES_LACK_L2 ? MT_LEVEL_L1_MISS :
+										 MT_LEVEL_L2_MISS;
+}
+
 /* These sample any instruction, and give an op to each one that accesses memory. */
 static bool names_every_op(enum mt_source source)
 {
@@ -223,11 +265,15 @@ struct mt_access mt_data_src__decode(__u64 word, const struct mt_event *event)
 	struct mt_access access = {
 		.op = op_of(&f),
 		.level = level_of(&f, event ? event->source : MT_SOURCE_UNKNOWN),
-		.snoop = snoop_of(&f),
 		.tlb = tlb_of(&f),
 		.lock = f.lock & LOCK_LOCKED ? MT_LOCK_LOCKED : MT_LOCK_UNKNOWN,
+		.blocked = blocked_of(&f),
+		.memory_region = memory_region_of(&f),
 	};
 
+	access.snoop = snoop_of(&f, access.level);
+	if (access.level == MT_LEVEL_UNKNOWN)
+		access.level = level_by_omission(access.op, event);
 	if (access.op == MT_OP_UNKNOWN &&
 	    (event ? names_every_op(event->source) : access.level == MT_LEVEL_UNKNOWN)) {
 		access.op = MT_OP_NONE;

@@ -12,6 +12,8 @@ struct mt_access {
 	enum mt_snoop snoop;
 	enum mt_tlb tlb;
 	enum mt_lock lock;
+	enum mt_blocked blocked;
+	int memory_region; /* which of the firmware's eight regions of memory served it, or -1 */
 };
 
 /*

@@ -103,7 +103,7 @@ static char *field_after(const char *text, const char *key)
 	return NULL;
 }
 
-static char *cpuinfo_field(const struct mt_machine *machine, const char *key)
+char *mt_machine__cpuinfo(const struct mt_machine *machine, const char *key)
 {
 	return field_after(mt_machine__text(machine, "proc/cpuinfo"), key);
 }
@@ -131,7 +131,7 @@ __u64 mt_machine__midr(const struct mt_machine *machine, unsigned int cpu)
 
 enum mt_cpu_family mt_machine__family(const struct mt_machine *machine)
 {
-	g_autofree char *vendor = cpuinfo_field(machine, "vendor_id");
+	g_autofree char *vendor = mt_machine__cpuinfo(machine, "vendor_id");
 	g_autofree char *cpu = NULL;
 
 	if (g_strcmp0(vendor, "GenuineIntel") == 0)
@@ -140,7 +140,7 @@ enum mt_cpu_family mt_machine__family(const struct mt_machine *machine)
 		return MT_CPU_AMD;
 	if (mt_machine__midr(machine, 0))
 		return MT_CPU_ARM;
-	cpu = cpuinfo_field(machine, "cpu");
+	cpu = mt_machine__cpuinfo(machine, "cpu");
 	return cpu && g_ascii_strncasecmp(cpu, "power", 5) == 0 ? MT_CPU_POWER : MT_CPU_UNKNOWN;
 }
 
@@ -150,9 +150,10 @@ char *mt_machine__cpu_name(const struct mt_machine *machine)
 	case MT_CPU_ARM:
 		return mt_arm_core__name(mt_machine__midr(machine, 0));
 	case MT_CPU_POWER:
-		return cpuinfo_field(machine, "cpu");
+		return mt_machine__cpuinfo(machine, "cpu");
 	default:
-		return cpuinfo_field(machine, "model name") ?: cpuinfo_field(machine, "vendor_id");
+		return mt_machine__cpuinfo(machine, "model name") ?:
+			       mt_machine__cpuinfo(machine, "vendor_id");
 	}
 }
 
@@ -178,8 +179,8 @@ static bool firmware_is_virtual(const struct mt_machine *machine)
 
 bool mt_machine__is_guest(const struct mt_machine *machine)
 {
-	g_autofree char *flags = cpuinfo_field(machine, "flags");
-	g_autofree char *model = cpuinfo_field(machine, "model");
+	g_autofree char *flags = mt_machine__cpuinfo(machine, "flags");
+	g_autofree char *model = mt_machine__cpuinfo(machine, "model");
 
 	if (flags)
 		return strstr(flags, "hypervisor");

@@ -42,6 +42,8 @@ long long mt_machine__number(const struct mt_machine *machine, const char *path,
 /* The sorted names in a directory. Free them with g_strfreev(). */
 char **mt_machine__list(const struct mt_machine *machine, const char *directory);
 
+/* The first CPU's value for that key in /proc/cpuinfo, or NULL. The caller frees it. */
+char *mt_machine__cpuinfo(const struct mt_machine *machine, const char *key);
 enum mt_cpu_family mt_machine__family(const struct mt_machine *machine);
 /* The model name for people, or NULL. The caller frees it. */
 char *mt_machine__cpu_name(const struct mt_machine *machine);

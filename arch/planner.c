@@ -2,6 +2,7 @@
 /* The steps of planning that all vendors share. */
 #include <stdarg.h>
 #include <string.h>
+#include "arch/traits.h"
 #include "arch/vendor.h"
 #include "sample.h"
 
@@ -208,7 +209,11 @@ void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *
 
 	g_assert(count <= MT_MAX_GROUP_EVENTS);
 	memcpy(group.events, events, count * sizeof(*events));
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
 		avoid_frequency_mode(planner, &group.events[i]);
+		for (unsigned int left = events[i].meaning.traits; left; left &= left - 1)
+			if (mt_trait__note(left & -left))
+				mt_planner__note(planner, "%s", mt_trait__note(left & -left));
+	}
 	g_array_append_val(planner->plan->groups, group);
 }

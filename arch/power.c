@@ -21,6 +21,7 @@ static void add_event(struct mt_planner *planner, const char *name, const char *
 		event.meaning.op = MT_OP_LOAD;
 	else if (mt_planner__is_event(planner, &event, "mem-stores"))
 		event.meaning.op = MT_OP_STORE;
+	event.meaning.traits = MT_TRAIT_MARKED_ONLY;
 	mt_planner__add(planner, &event, 1);
 }
 

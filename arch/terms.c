@@ -12,10 +12,10 @@ const char *const mt_op_names[MT_NR_OPS + 1] = {
 };
 
 const char *const mt_level_names[MT_NR_LEVELS + 1] = {
-	"L0",	   "L1",	  "LFB",	"L2",		"L2-MHB", "L3",
-	"L4",	   "MSC",	  "node-cache", "remote-cache", "DRAM",	  "remote-DRAM",
-	"PMEM",	   "remote-PMEM", "CXL",	"remote-CXL",	"IO",	  "uncached",
-	"L1-miss", "L2-miss",	  "L3-miss",	"unknown",	"none",
+	"L0",	    "L1",      "LFB",	      "L2",	      "L2-MHB",	    "L3",
+	"L4",	    "MSC",     "node-cache",  "remote-cache", "DRAM",	    "remote-DRAM",
+	"remote",   "PMEM",    "remote-PMEM", "CXL",	      "remote-CXL", "IO",
+	"uncached", "L1-miss", "L2-miss",     "L3-miss",      "unknown",    "none",
 };
 
 const char *const mt_snoop_names[MT_NR_SNOOPS + 1] = {
@@ -25,6 +25,8 @@ const char *const mt_snoop_names[MT_NR_SNOOPS + 1] = {
 const char *const mt_tlb_names[MT_NR_TLBS + 1] = { "hit", "miss", "unknown" };
 
 const char *const mt_lock_names[MT_NR_LOCKS + 1] = { "locked", "unknown" };
+
+const char *const mt_blocked_names[MT_NR_BLOCKEDS + 1] = { "data", "address", "both", "unknown" };
 
 const char *const mt_activity_names[] = { "memory",  "memory-inferred", "memory-no-address",
 					  "compute", "division",	"kernel",

@@ -36,13 +36,11 @@ struct {
 __noinline int send_stack(__u64 length)
 {
 	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
-	__u64 id = settings.seed, tag, wakeup, *sent;
+	__u64 id, tag, wakeup, *sent;
 
 	if (!record || length > MT_MAX_FRAMES)
 		return 0;
-	/* The first is the sampled instruction, which the key has. */
-	for (__u32 i = record->ip >> 63 ? 1 : 2; i < MT_MAX_FRAMES && i < length; i++)
-		id = mt_stack_hash(id, record->chain[i]);
+	id = mt_stack_id(settings.seed, record->chain, length);
 	record->id = id | 1;
 	tag = id + stack_generation;
 	sent = bpf_map_lookup_elem(&stacks_sent, &(__u32){ (id >> 32) % MT_STACKS_REMEMBERED });
@@ -73,7 +71,7 @@ MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32
 static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 {
 	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
-	__u64 length = 0;
+	__u64 length = 0, user;
 
 	if (!record)
 		return 0;
@@ -81,7 +79,11 @@ static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 	if (ip >> 63)
 		length = read_frames(ctx, record->chain, MT_MAX_KERNEL_FRAMES, 0);
 	record->chain[length++] = MT_CONTEXT_USER;
-	length += read_frames(ctx, &record->chain[length], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+	user = length;
+	length += read_frames(ctx, &record->chain[user], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+	/* A chain that the driver took has markers, and they count towards the kernel's limit. */
+	if (length > MT_MAX_USER_FRAMES && record->chain[user] == MT_CONTEXT_USER)
+		record->chain[length++] = MT_CONTEXT_CUT;
 	send_stack(length);
 	return record->id;
 }

@@ -39,6 +39,7 @@ enum mt_level {
 	MT_LEVEL_REMOTE_CACHE,
 	MT_LEVEL_DRAM,
 	MT_LEVEL_REMOTE_DRAM,
+	MT_LEVEL_REMOTE, /* the other socket: its caches or its memory */
 	MT_LEVEL_PMEM,
 	MT_LEVEL_REMOTE_PMEM,
 	MT_LEVEL_CXL,
@@ -77,6 +78,15 @@ enum mt_lock {
 	MT_NR_LOCKS
 };
 
+/* Why a load had to wait for an earlier store. */
+enum mt_blocked {
+	MT_BLOCKED_DATA,    /* the store's bytes could not be forwarded to it */
+	MT_BLOCKED_ADDRESS, /* the store's address might have been the same */
+	MT_BLOCKED_BOTH,
+	MT_BLOCKED_UNKNOWN, /* data_src has no value for "not blocked" */
+	MT_NR_BLOCKEDS
+};
+
 /* What a tick of the timer found the CPU at. The accesses come first. */
 enum mt_activity {
 	MT_ACTIVITY_MEMORY,
@@ -101,6 +111,7 @@ enum mt_evidence {
 /* Each list ends with NULL. */
 extern const char *const mt_evidence_names[];
 extern const char *const mt_activity_names[];
+extern const char *const mt_blocked_names[];
 extern const char *const mt_source_names[],
 	*const mt_op_names[], *const mt_level_names[], *const mt_snoop_names[],
 							       *const mt_tlb_names[],
@@ -109,10 +120,15 @@ extern const char *const mt_source_names[],
 /* The index of @name in one of those lists, whatever its letter case, or -1. */
 int mt_term_index(const char *const *names, const char *name);
 
-/* Settings of IBS that change what its shares are of. */
+/* Where an event's samples mean something other than they seem to. */
 enum mt_trait {
 	MT_TRAIT_COUNTS_CYCLES = 1 << 0,
 	MT_TRAIT_L3_MISSES_ONLY = 1 << 1,
+	MT_TRAIT_FILTERED = 1 << 2, /* SPE keeps only ops with certain events, sources or types */
+	MT_TRAIT_MARKED_ONLY = 1 << 3,	      /* periods count a random few of the accesses */
+	MT_TRAIT_NO_HITMS = 1 << 4,	      /* the core is not known to report them */
+	MT_TRAIT_CLEAN_HITMS = 1 << 5,	      /* a local one may be of a line that nobody wrote */
+	MT_TRAIT_PREFETCHES_LACK_L2 = 1 << 6, /* a load without a level may have hit L2 */
 };
 
 /* What the samples of one event mean. */

@@ -39,6 +39,8 @@ class Event:
     read_format: int = FORMAT_ID
     branch_type: int = 0
     registers: int = 0b10110
+    config3: int = 0
+    config4: int = 0
 
 
 def stores(**fields):
@@ -96,7 +98,8 @@ class Recording:
         whole = (self.pack("IIQQQQ", event.type, self.attr_size, event.config, event.period,
                            event.sample_type, event.read_format) + flags +
                  self.pack("IIQQQQIIQ", 0, 0, event.config1, 0, event.branch_type,
-                           event.registers, 64, 0, event.registers))
+                           event.registers, 64, 0, event.registers) +
+                 self.pack("24xQQ", event.config3, event.config4))
         return whole.ljust(self.attr_size, b"\0")[:self.attr_size]
 
     def record(self, type, body=b"", misc=0):
@@ -181,6 +184,10 @@ class Recording:
 
     def cgroup(self, id, path, time=0):
         self.sideband(19, self.pack("Q", id) + padded(path), time)
+
+    def deferred(self, cookie, frames, time, pid=100):
+        self.sideband(22, self.pack(f"{len(frames) + 2}Q", cookie, len(frames), *frames), time, pid,
+                      pid, misc=USER)
 
     def round(self):
         self.add(68)
@@ -278,11 +285,30 @@ def seeded(seed, count=3000, sample_type=MEMORY | CGROUP, event=None, **options)
 SPE_LEVELS = {0x0: "L1", 0x8: "L2", 0xb: "L3", 0xe: "DRAM"}
 
 
-def spe_load(source, latency, time, tid=None):
+def spe_load(source, latency, time, tid=None, events=0x16, addr=0x10000000):
     context = b"" if tid is None else struct.pack("<BI", 0x64, tid)
     return (struct.pack("<BQ", 0xb0, 0x401000 | 1 << 63) + context + bytes([0x49, 0]) +
-            struct.pack("<BHBHBQBBBQ", 0x52, 0x16, 0x98, latency, 0xb2, 0x10000000, 0x43, source,
+            struct.pack("<BIBHBQBBBQ", 0x62, events, 0x98, latency, 0xb2, addr, 0x43, source,
                         0x71, time))
+
+
+NEOVERSE_N1 = 0x410fd0c0
+
+
+def of_spe_records(records, midr=NEOVERSE_N1, release="6.12.0", events=0, **settings):
+    """With perf's later description of the CPU, whose shortest period is 1024."""
+    fields = dict(sample_type=IP | TID | TIME | CPU | IDENTIFIER, config1=0, precise=0)
+    made = Recording(Event("arm_spe_0//", **{**fields, "type": 8, "config": 1, **settings}),
+                     Event("dummy:u", type=1, config=9, **fields), arch="aarch64", attr_size=144,
+                     cpuid=f"{midr:#018x}", pmus={8: "arm_spe_0", 1: "software"})
+    made.features.update({4: made.string(release), 18: made.pack("Q", 0)})
+    made.add(79, made.pack("QQQ", 1, 4, 5000))
+    made.add(70, made.pack("II11Q", 4, 0, 2, 4, 8, 1, 0x1010101010101010, 0, 4, midr, 8, 1024,
+                           events))
+    made.comm(100, "web")
+    made.comm(100, "web", tid=101)
+    made.aux(b"".join(records))
+    return made
 
 
 def with_spe(context, count=10):

@@ -53,6 +53,7 @@ static const struct mt_arm_core cores[] = {
 	{ 0x46, 0x001, "Fujitsu A64FX", .lacks_spe = true },
 	{ 0x46, 0x003, "FUJITSU-MONAKA", MT_SPE_CODES_UNKNOWN, &monaka },
 	{ 0x48, 0xd06, "HiSilicon HIP12", MT_SPE_CODES_HISILICON },
+	{ 0x4e, 0x010, "NVIDIA Olympus", MT_SPE_CODES_ARM },
 	{ 0xc0, 0xac4, "AmpereOne", MT_SPE_CODES_AMPERE_ONE },
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Planning Arm SPE. It writes records to a buffer and never runs BPF; spe_decoder.c reads them. */
 #include <string.h>
-#include "arch/arm/cores.h"
+#include "arch/traits.h"
 #include "arch/vendor.h"
 #include "sample.h"
 
@@ -62,6 +62,14 @@ static void state_limits(struct mt_planner *planner, const struct mt_planned_eve
 		mt_planner__note(planner, "SPE's latency threshold applies to stores too.");
 }
 
+static unsigned int traits_of(const struct mt_pmu *pmu, const struct perf_event_attr *attr)
+{
+	__u64 events = 0;
+
+	g_free(mt_pmu__number(pmu, "caps/event_filter", &events));
+	return mt_spe__traits(attr, 0, mt_arm_core__find(mt_pmu__midr(pmu))->spe_codes, events);
+}
+
 static void plan(struct mt_planner *planner)
 {
 	const struct mt_pmu *pmu = &planner->pmu;
@@ -86,6 +94,7 @@ static void plan(struct mt_planner *planner)
 	if (!mt_planner__encode(planner, &event, terms))
 		return;
 	event.meaning.ldlat = mt_pmu__term(pmu, "min_latency", &event.attr);
+	event.meaning.traits = traits_of(pmu, &event.attr);
 	state_limits(planner, &event);
 	mt_planner__add(planner, &event, 1);
 }

@@ -20,6 +20,7 @@ enum event {
 	L2_ACCESS = 1 << 19,
 	L2_MISS = 1 << 20,
 	DATA_MODIFIED = 1 << 21,
+	RECENTLY_FETCHED = 1 << 22,
 	DATA_SNOOPED = 1 << 23,
 };
 
@@ -30,6 +31,8 @@ enum event {
 #define NO_SNOOP PERF_MEM_S(SNOOP, NONE)
 #define HITM	 PERF_MEM_S(SNOOP, HITM)
 #define PEER	 PERF_MEM_S(SNOOPX, PEER)
+
+#define SNOOP_BITS (0x1fULL << PERF_MEM_SNOOP_SHIFT)
 
 #define OWN_L1	     (HIT_IN(L1, L1) | NO_SNOOP)
 #define OWN_L2	     (HIT_IN(L2, L2) | NO_SNOOP)
@@ -56,7 +59,7 @@ static const __u64 sources[][NR_CODES] = {
 	[MT_SPE_CODES_AMPERE_ONE] = {
 		[0x0] = PEER_CORE,
 		[0x3] = SYSTEM_CACHE,
-		[0x5] = OTHER_CHIP,
+		[0x5] = REMOTE_CACHE,
 		[0x7] = DRAM,
 		[0x8] = OWN_L1,
 		[0x9] = OWN_L2,
@@ -87,17 +90,20 @@ static __u64 hit_or_miss(bool missed)
 /* The farthest cache that the access is known to have reached. */
 static __u64 level_from_events(__u64 events)
 {
-	__u64 word = events & REMOTE_ACCESS ? REMOTE : 0;
-
-	if (events & DATA_SNOOPED)
-		word |= events & DATA_MODIFIED ? HITM : PERF_MEM_S(SNOOP, HIT);
 	if (events & (LLC_ACCESS | LLC_MISS))
-		return word | PERF_MEM_S(LVL, L3) | hit_or_miss(events & LLC_MISS);
+		return PERF_MEM_S(LVL, L3) | hit_or_miss(events & LLC_MISS);
 	if (events & (L2_ACCESS | L2_MISS))
-		return word | PERF_MEM_S(LVL, L2) | hit_or_miss(events & L2_MISS);
+		return PERF_MEM_S(LVL, L2) | hit_or_miss(events & L2_MISS);
 	if (events & (L1_ACCESS | L1_REFILL))
-		return word | PERF_MEM_S(LVL, L1) | hit_or_miss(events & L1_REFILL);
-	return word;
+		return PERF_MEM_S(LVL, L1) | hit_or_miss(events & L1_REFILL);
+	return 0;
+}
+
+/* A load that missed L1 while an earlier miss was already bringing its line. */
+static bool joined_a_miss(const struct mt_spe_record *record)
+{
+	return !(record->op & OP_STORE) && record->events & RECENTLY_FETCHED &&
+	       (record->events & (L1_ACCESS | L1_REFILL)) != L1_ACCESS;
 }
 
 static __u64 level_of(const struct mt_spe_record *record, enum mt_spe_codes codes)
@@ -109,12 +115,20 @@ static __u64 level_of(const struct mt_spe_record *record, enum mt_spe_codes code
 	if (record->packets & MT_SPE_SOURCE && record->source < NR_CODES &&
 	    sources[codes][record->source])
 		return sources[codes][record->source];
-	return level_from_events(record->events);
+	return joined_a_miss(record) ? HIT_IN(LFB, LFB) : level_from_events(record->events);
+}
+
+/* The events also tell what a source's code leaves open. */
+static __u64 with_events(__u64 word, __u64 events)
+{
+	if (events & DATA_SNOOPED && !(word & SNOOP_BITS))
+		word |= events & DATA_MODIFIED ? HITM : PERF_MEM_S(SNOOP, HIT);
+	return events & REMOTE_ACCESS ? word | REMOTE : word;
 }
 
 static __u64 data_src_of(const struct mt_spe_record *record, enum mt_spe_codes codes)
 {
-	__u64 word = level_of(record, codes);
+	__u64 word = with_events(level_of(record, codes), record->events);
 
 	word |= record->op & OP_STORE ? PERF_MEM_S(OP, STORE) : PERF_MEM_S(OP, LOAD);
 	if ((record->op & OP_ATOMIC_MASK) == OP_ATOMIC)

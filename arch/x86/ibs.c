@@ -2,6 +2,8 @@
 /* AMD IBS. One event samples every kind of op, and it takes none of the exclude_* bits. */
 #include <string.h>
 #include "arch/vendor.h"
+#include "arch/x86/models.h"
+#include "sample.h"
 
 #define PERIOD_STEP 16
 #define MIN_PERIOD  0x90
@@ -45,13 +47,6 @@ static void state_effects(struct mt_planner *planner, const struct mt_planned_ev
 {
 	const struct mt_pmu *pmu = &planner->pmu;
 
-	if (!mt_pmu__term(pmu, "cnt_ctl", &event->attr))
-		mt_planner__note(planner, "Without cnt_ctl=1, IBS periods count cycles: events are "
-					  "not accesses, and shares lean towards stalled code.");
-	if (mt_pmu__term(pmu, "l3missonly", &event->attr))
-		mt_planner__note(planner, "l3missonly keeps only ops that missed L3, and restarts "
-					  "the period on the others: shares are of L3 misses, and "
-					  "events are not a count of accesses.");
 	if (event->meaning.ldlat)
 		mt_planner__note(planner,
 				 "ldlat keeps only loads that missed L1 (on Zen 5, L3) and took "
@@ -77,10 +72,14 @@ static void plan(struct mt_planner *planner)
 	if (request->ldlat > 0 && mt_pmu__has(&planner->pmu, "format", "ldlat"))
 		check_threshold(planner, request->ldlat);
 	event = mt_planner__event(planner, "ibs_op", MT_OP_UNKNOWN, MT_PRECISE_HZ);
+	/* Else BPF would unwind from the sampled address, with the interrupt's stack and frame. */
+	if (request->fields & MT_FIELD_STACK)
+		event.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	terms = terms_for(planner, &event.attr);
 	if (!mt_planner__encode(planner, &event, terms + (*terms == ',')))
 		return;
 	event.meaning.ldlat = mt_pmu__term(&planner->pmu, "ldlat", &event.attr);
+	event.meaning.traits = mt_x86_model__ibs_traits(mt_x86_model__of_pmu(&planner->pmu));
 	if (!mt_pmu__term(&planner->pmu, "cnt_ctl", &event.attr))
 		event.meaning.traits |= MT_TRAIT_COUNTS_CYCLES;
 	if (mt_pmu__term(&planner->pmu, "l3missonly", &event.attr))

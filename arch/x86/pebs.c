@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel PEBS. There is no list of models: each PMU's files say what it can do. */
+/* Intel PEBS. No list of models decides what is opened: each PMU's files say what it can do. */
 #include <string.h>
 #include "arch/vendor.h"
+#include "arch/x86/models.h"
 #include "sample.h"
 
 #define DEFAULT_LDLAT 30
@@ -26,6 +27,7 @@ static struct mt_planned_event precise_event(struct mt_planner *planner, const c
 	struct mt_planned_event event = mt_planner__event(planner, name, op, MT_PRECISE_HZ);
 
 	event.attr.precise_ip = precise_ip;
+	event.meaning.traits = mt_x86_model__pebs_traits(mt_x86_model__of_pmu(&planner->pmu));
 	mt_planner__exclude_guests(planner, &event);
 	/* Without it, the kernel refuses a program that takes stacks on a precise event. */
 	if (planner->request.fields & MT_FIELD_STACK)

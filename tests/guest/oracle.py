@@ -1,8 +1,20 @@
 """perf as a second opinion: it records in the guest, and reads the file on the host."""
 import subprocess
 
+import support
 from guest.qemu import quoted
 from guest.streams import added_up
+
+
+def perf_of(guest):
+    """The perf that the guest has, as the host runs it."""
+    own = support.BUILD / "guest/amd64" / guest.kernel / "kernel/perf"
+    return own if own.exists() else "perf"
+
+
+def script(guest, path, *options):
+    return subprocess.run([perf_of(guest), "script", "-i", path, *options], capture_output=True,
+                          text=True, check=True).stdout.splitlines()
 
 
 def record(guest, command, path, *options):
@@ -19,17 +31,16 @@ LEVELS = {
     "core, same node Any cache": "node-cache",
     "Remote Any cache": "remote-cache",
     "Local RAM": "DRAM",
+    "RAM": "DRAM",
     "Remote RAM": "remote-DRAM",
     "Remote RAM (1 hop)": "remote-DRAM",
     "N/A": "unknown",
 }
 
 
-def totals(path, *options):
+def totals(guest, path, *options):
     """Samples, events and summed latency by command, op and level."""
-    text = subprocess.run(["perf", "script", "-i", path, "-F", "comm,period,data_src,weight",
-                           *options], capture_output=True, text=True, check=True).stdout
-    return added_up(parsed(line) for line in text.splitlines())
+    return added_up(map(parsed, script(guest, path, "-F", "comm,period,data_src,weight", *options)))
 
 
 def parsed(line):

@@ -15,12 +15,12 @@ MONAKA = {
     "DRAM": [0x201, 0x209, 0x309, 0x398, 0x3a6],
     "remote-DRAM": [0x201, 0x209, 0x309, 0x398, 0x3a7],
 }
-# PERF_TYPE_HW_CACHE: reads of L1D and their misses, then the same for the last level.
+# PERF_TYPE_HW_CACHE: reads of L1D and their misses, then raw events for the misses of L2 and L3.
 GENERIC = {
     "L1": [0x0],
     "L2": [0x0, 0x10000],
-    "L3": [0x0, 0x10000, 0x2],
-    "L3-miss": [0x0, 0x10000, 0x2, 0x10002],
+    "L3": [0x0, 0x10000, 0x10d1],
+    "L3-miss": [0x0, 0x10000, 0x10d1, 0x20d1],
 }
 
 
@@ -46,8 +46,8 @@ def test_monaka_down_to_local_and_remote_memory(guest):
                                 "/b": {"L1": 300, "L3": 100, "DRAM": 40, "remote-DRAM": 160}})
 
 
-def test_generic_cache_events_of_an_x86_guest(guest):
-    guest.pmu("vpmu")
+def test_an_x86_guest_needs_no_offcore_register(guest):
+    guest.pmu("vpmu", hide_registers=True)
     check_exact(guest, GENERIC, {"/a": {"L1": 900, "L2": 60, "L3": 25, "L3-miss": 15},
                                  "/b": {"L1": 300, "L3-miss": 200}})
 

@@ -26,5 +26,5 @@ def test_perf_decodes_spe_across_wraps_of_the_buffer(guest, tmp_path):
     path = oracle.record(guest, "feed <script", tmp_path / "perf.data", "-m", "64,64")
     count = guest.pmu_count("delivered")
     assert count > 64 * 4096 // 40
-    assert oracle.totals(path, "--itrace=M") == {
+    assert oracle.totals(guest, path, "--itrace=M") == {
         ("feed", "load", "DRAM"): (count, count, 200 * count)}

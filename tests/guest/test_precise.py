@@ -34,12 +34,13 @@ def check_against_perf(guest, model, source, path):
     oracle.record(guest, command, path)
     live = tracer.report()
     check_exact(live, stream, source)
-    assert oracle.totals(path) == by_command(totals(live))
+    assert oracle.totals(guest, path) == by_command(totals(live))
     replayed = support.report("-i", path)
     assert replayed["source"] == source
     assert replayed["rows"] == live["rows"]
 
 
+@pytest.mark.on("intel", also=["7.3"])
 @pytest.mark.parametrize("model", ["skx", "spr", "hybrid"])
 def test_pebs_gives_the_script_and_agrees_with_perf(guest, model, tmp_path):
     check_against_perf(guest, model, "pebs", tmp_path / "perf.data")

@@ -36,7 +36,7 @@ def test_spe_gives_the_script_live_and_from_perf_data(guest, context, tmp_path):
     assert totals(replayed, ("comm", "op", "level")) == by_command(stream.totals())
     # perf gives every record a period of 1.
     assert {key: (samples, samples * PERIOD, latency) for key, (samples, _, latency)
-            in oracle.totals(path, "--itrace=M").items()} == by_command(stream.totals())
+            in oracle.totals(guest, path, "--itrace=M").items()} == by_command(stream.totals())
 
 
 @pytest.mark.parametrize("context", [True, False], ids=["context-packets", "timestamps"])

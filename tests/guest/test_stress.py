@@ -9,6 +9,7 @@ from guest.script import access
 from guest.streams import dram_loads
 
 
+@pytest.mark.on("intel", also=["7.3"])
 def test_throttling_is_reported(guest):
     guest.pmu("spr")
     guest.set(MAX_RATE, 1000)

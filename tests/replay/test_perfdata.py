@@ -267,6 +267,64 @@ def test_arm_spe(file, context):
     assert ours == theirs if context else ours.total() == theirs.total()
 
 
+TEN_SPE_LOADS = [rec.spe_load(0xe, 300, 1000 + i, 100) for i in range(10)]
+
+
+@pytest.mark.parametrize("release, events", [("6.12.122", 10240), ("6.9.1", 10240),
+                                             ("7.3.8+deb13-arm64", 2560)])
+def test_a_short_period_of_spe_is_that_of_the_recorded_driver(file, release, events):
+    made = rec.of_spe_records(TEN_SPE_LOADS, release=release, period=256)
+    assert sums(report("-i", made.write(file))["rows"], "level", of="events") == {"DRAM": events}
+
+
+@pytest.mark.parametrize("settings", [{}, {"config1": 8}, {"config3": 8}, {"config4": 1},
+                                      {"config": 1 | 1 << 39}])
+def test_the_filters_of_spe_are_mentioned(file, settings):
+    notes = report("-i", rec.of_spe_records(TEN_SPE_LOADS, **settings).write(file))["notes"]
+    assert any("of the filtered ops" in note for note in notes) == bool(settings)
+
+
+def test_the_events_of_power_are_not_called_accesses(file):
+    made = Recording(Event("cpu/mem-loads/", config=0x35340401e0, config1=0), cpuid="128,512")
+    made.sample(0x200200142)
+    assert any("not a count of accesses" in note for note in report("-i", made.write(file))["notes"])
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_deferred_frames_join_their_samples_from_anywhere_in_the_file(file, order):
+    made = Recording(Event(sample_type=rec.MEMORY | rec.CALLCHAIN), order=order)
+    for pid, name in rec.COMMANDS.items():
+        made.comm(pid, name)
+    made.deferred(7, [0x401000, 0x402000], time=9, pid=200)
+    for pid in (100, 100, 200, 300):
+        made.sample(pid=pid, chain=[2**64 - 640, 7])
+    for _ in range(5):
+        made.round()
+    made.deferred(7, [0x401000, 0x402000, 0x403000], time=9, pid=100)
+    rows = report("-i", made.write(file), "--by", "comm,stack")["rows"]
+    assert {row["comm"]: (row["samples"], row["stack"].count(";") + 1) for row in rows} == {
+        "web": (2, 3), "db": (1, 2), "batch": (1, 1)}
+
+
+@pytest.mark.parametrize("compress", [None, 83])
+def test_a_directory_of_perf_record_threads(tmp_path, compress):
+    """The records that name the tasks and cgroups are in the last file."""
+    made, samples = seeded(7, 900)
+    names, rest = made.records[:12], made.records[12:]
+    for number, made.records in enumerate([rest[::2], [], rest[1::2] + names]):
+        (tmp_path / f"data.{number}").write_bytes(made.data(compress))
+    made.records, made.features[24] = [made.record(82)], made.pack("Q", 1)
+    made.write(tmp_path / "data")
+    assert_replays(tmp_path, samples)
+    assert_replays(tmp_path / "data", samples)
+    os.truncate(tmp_path / "data.0", 1001)
+    assert report("-i", tmp_path)["partial"]
+    (tmp_path / "data.1").unlink()
+    assert "data.1" in run("-i", tmp_path, status=1).stderr
+    (tmp_path / "data").rename(tmp_path / "alone")
+    assert "whole directory" in run("-i", tmp_path / "alone", status=1).stderr
+
+
 @pytest.mark.parametrize("args, keep", [
     (["-G", "/shop"], lambda one: one["cgroup"] != 13),
     (["-G", "shop/web/", "-C", "0,3"], lambda one: one["cgroup"] == 11 and one["cpu"] in (0, 3)),

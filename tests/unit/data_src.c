@@ -59,8 +59,8 @@ Test(data_src, intel_loads)
 		{ 0x13c68200042, "load remote-PMEM hit hit" },
 		{ 0x17668000042, "load remote-cache fwd hit" },
 		{ 0x13668800042, "load remote-cache hitm hit" },
-		{ 0x17a68000042, "load remote-DRAM fwd hit" },
-		{ 0x13a68800042, "load remote-DRAM hitm hit" },
+		{ 0x17a68000042, "load remote-cache fwd hit" },
+		{ 0x13a68800042, "load remote-cache hitm hit" },
 		{ 0x11e68120042, "load IO none hit" },
 		{ 0x11e68140042, "load uncached none hit" },
 		{ 0x10a68100042, "load L2-MHB none hit" },
@@ -71,6 +71,12 @@ Test(data_src, intel_loads)
 		{ 0x10468800442, "load L2 hitm hit" },
 		{ 0x1c11a68100042, "load IO none hit" },
 		{ 0x2011a68100042, "load DRAM none hit" },
+		{ 0x1010668800842, "load IO hitm hit" },
+		{ 0x1410668800842, "load node-cache hitm hit" },
+		{ 0x1814668200842, "load node-cache fwd hit" },
+		{ 0x1412668808842, "load remote-cache hitm hit" },
+		{ 0x810668080842, "load L3 unknown hit" },
+		{ 0x2411a68101042, "load DRAM none hit" },
 		{ 0x20268100142, "load L1 none hit" },
 		{ 0x40268100142, "load L1 none hit" },
 		{},
@@ -148,9 +154,6 @@ Test(data_src, amd_on_new_kernels)
 		{ 0x22a080142, "load L1 unknown hit locked" },
 		{ 0x1829080242, "load LFB unknown hit" },
 		{ 0x10290c0042, "load uncached unknown hit" },
-		{ 0x1e29080022, "load unknown unknown hit" },
-		{ 0x1e29080024, "store unknown unknown hit" },
-		{ 0x1e49080024, "store unknown unknown hit" },
 		{ 0x81629088842, "load node-cache unknown hit" },
 		{ 0x81629808842, "load node-cache hitm hit" },
 		{ 0x81649808842, "load node-cache hitm hit" },
@@ -181,8 +184,6 @@ Test(data_src, amd_on_6_1)
 		{ 0x29080442, "load L2 unknown hit" },
 		{ 0x29080242, "load LFB unknown hit" },
 		{ 0x290c0042, "load uncached unknown hit" },
-		{ 0x29080022, "load unknown unknown hit" },
-		{ 0x29080024, "store unknown unknown hit" },
 		{ 0x29088842, "load node-cache unknown hit" },
 		{ 0x52808842, "load node-cache hitm miss locked" },
 		{ 0x29080842, "load L3 unknown hit" },
@@ -199,6 +200,30 @@ Test(data_src, amd_on_6_1)
 	};
 
 	expect_all(MT_SOURCE_IBS, readings);
+}
+
+Test(data_src, an_access_to_which_ibs_gives_no_level_missed_l2)
+{
+	struct mt_event ibs = { .source = MT_SOURCE_IBS, .op = MT_OP_UNKNOWN };
+
+	expect_one(0x1e29080022, &ibs, "load L2-miss unknown hit");
+	expect_one(0x1e29080024, &ibs, "store L2-miss unknown hit");
+	expect_one(0x29080024, &ibs, "store L2-miss unknown hit");
+	expect_one(0x1e29080024, NULL, "store unknown unknown hit");
+	ibs.traits = MT_TRAIT_PREFETCHES_LACK_L2;
+	expect_one(0x1e29080022, &ibs, "load L1-miss unknown hit");
+	expect_one(0x1e29080024, &ibs, "store L2-miss unknown hit");
+}
+
+Test(data_src, blocked_loads_and_memory_regions)
+{
+	cr_expect_eq(mt_data_src__decode(0x10268100142, NULL).blocked, MT_BLOCKED_UNKNOWN);
+	cr_expect_eq(mt_data_src__decode(0x20268100142, NULL).blocked, MT_BLOCKED_DATA);
+	cr_expect_eq(mt_data_src__decode(0x40268100142, NULL).blocked, MT_BLOCKED_ADDRESS);
+	cr_expect_eq(mt_data_src__decode(0x60268100142, NULL).blocked, MT_BLOCKED_BOTH);
+	cr_expect_eq(mt_data_src__decode(0x2011a68101042, NULL).memory_region, 0);
+	cr_expect_eq(mt_data_src__decode(0x2411a68101042, NULL).memory_region, 1);
+	cr_expect_eq(mt_data_src__decode(0x1c11a68100042, NULL).memory_region, -1);
 }
 
 Test(data_src, power)
@@ -242,7 +267,13 @@ Test(data_src, arm_spe)
 		{ 0x8688000842, "load L3 peer hit" },
 		{ 0x8688008042, "load L3 peer hit" },
 		{ 0x688200842, "load L3 hit hit" },
-		{ 0xbe88000022, "load remote-cache peer hit" },
+		{ 0xbe88000022, "load remote unknown hit" },
+		{ 0xbe88080022, "load remote unknown hit" },
+		{ 0xbe88800022, "load remote-cache hitm hit" },
+		{ 0x2088000882, "load remote unknown hit" },
+		{ 0x3a88101042, "load remote-DRAM none hit" },
+		{ 0x8488800442, "load L2 hitm hit" },
+		{ 0x1888080242, "load LFB unknown hit" },
 		{ 0xb688008002, "load remote-cache peer hit" },
 		{ 0x1a88101042, "load DRAM none hit" },
 		{ 0x1a90101042, "load DRAM none miss" },

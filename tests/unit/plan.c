@@ -419,3 +419,63 @@ Test(plan, no_event_has_a_frequency_where_a_cpu_is_nohz_full)
 			cr_expect_not(event_of(plan, j)->attr.freq);
 	}
 }
+
+#define INTEL(model) "/proc/cpuinfo vendor_id : GenuineIntel\\ncpu family : 6\\nmodel : " #model
+#define AMD(model)   "/proc/cpuinfo vendor_id : AuthenticAMD\\ncpu family : 25\\nmodel : " #model
+
+Test(plan, events_know_what_their_hitms_mean)
+{
+	static const struct {
+		const char *machine, *changes;
+		unsigned int group, traits;
+	} cases[] = {
+		{ "skylake", INTEL(85), 0, 0 },
+		{ "sapphire-rapids", INTEL(143), 0, MT_TRAIT_CLEAN_HITMS },
+		{ "sierra-forest", INTEL(175), 0, 0 },
+		{ "alder-lake", INTEL(151), 0, MT_TRAIT_CLEAN_HITMS },
+		{ "alder-lake", INTEL(151), 2, 0 },
+		{ "zen4", AMD(17), 0, 0 },
+		{ "zen2", AMD(33), 0, MT_TRAIT_NO_HITMS },
+		{ "neoverse-n1", "", 0, MT_TRAIT_NO_HITMS },
+		{ "neoverse-n1", "arm_spe_0/caps/event_filter 0xf800aa", 0, 0 },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(MtPlan) plan =
+			plan_changed(cases[i].machine, cases[i].changes, MT_METHOD_PRECISE,
+				     (struct mt_plan_request){ 0 });
+
+		cr_expect_eq(event_of(plan, cases[i].group)->meaning.traits, cases[i].traits,
+			     "case %zu", i);
+	}
+}
+
+Test(plan, only_known_p_cores_count_misses_by_raw_events)
+{
+	g_autoptr(MtPlan) xeon = plan_changed("intel-guest", INTEL(143), MT_METHOD_COUNTERS,
+					      (struct mt_plan_request){ 0 });
+	g_autoptr(MtPlan) atom = plan_changed("intel-guest", INTEL(175), MT_METHOD_COUNTERS,
+					      (struct mt_plan_request){ 0 });
+
+	cr_expect_eq(event_of(xeon, 2)->attr.config, 0x10d1);
+	cr_expect_eq(event_of(xeon, 3)->attr.config, 0x20d1);
+	cr_expect_eq(event_of(xeon, 3)->attr.type, PERF_TYPE_RAW);
+	cr_expect_eq(event_of(atom, 3)->attr.type, PERF_TYPE_HW_CACHE);
+}
+
+Test(plan, ibs_has_its_driver_take_the_call_chain)
+{
+	g_autoptr(MtPlan) plan = PLAN("zen4", PRECISE, .fields = MT_FIELD_STACK);
+
+	cr_expect(event_of(plan, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+}
+
+Test(plan, a_filter_of_spe_is_mentioned)
+{
+	g_autoptr(MtPlan) plain = PLAN("neoverse-n1", PRECISE, .ldlat = 50);
+	g_autoptr(MtPlan) misses =
+		PLAN("neoverse-n1", PRECISE, .event = "arm_spe_0/event_filter=8/");
+
+	cr_expect_not(notes_mention(plain, "filtered ops"));
+	cr_expect(notes_mention(misses, "filtered ops"));
+}

@@ -6,6 +6,7 @@
 #define NEOVERSE_N1 0x413fd0c1
 #define AMPERE_ONE  0xc00fac40
 #define HIP12	    0x480fd060
+#define OLYMPUS	    0x4e0f0100
 #define MONAKA	    0x460f0030
 
 /* Published in issue 123 of AmpereComputing/ampere-lts-kernel---DEPRECATED, without its PC. */
@@ -133,11 +134,16 @@ Test(spe, words_by_core)
 		{ NEOVERSE_N1, "4900 4216 430a 01", 0x8688000842 },
 		{ NEOVERSE_N1, "4900 4216 530b00 01", 0x688200842 },
 		{ NEOVERSE_N1, "4900 4216 430d 01", 0xbe88000022 },
-		{ NEOVERSE_N1, "4900 4236 430e 01", 0x1a90101042 }, /* a TLB walk */
-		{ NEOVERSE_N1, "4901 4216 4300 01", 0x1e88080024 }, /* a store */
-		{ NEOVERSE_N1, "4906 4216 4300 01", 0x28a100142 },  /* an atomic */
-		{ NEOVERSE_N1, "4900 421e 01", 0x88000182 },	    /* no source is not L1 */
-		{ NEOVERSE_N1, "4900 521e03 43ff 01", 0x88000882 }, /* nor is an unknown one */
+		{ NEOVERSE_N1, "4900 4236 430e 01", 0x1a90101042 },   /* a TLB walk */
+		{ NEOVERSE_N1, "4901 4216 4300 01", 0x1e88080024 },   /* a store */
+		{ NEOVERSE_N1, "4906 4216 4300 01", 0x28a100142 },    /* an atomic */
+		{ NEOVERSE_N1, "4900 421e 01", 0x88000182 },	      /* no source is not L1 */
+		{ NEOVERSE_N1, "4900 521e03 43ff 01", 0x88000882 },   /* nor is an unknown one */
+		{ NEOVERSE_N1, "4900 521e07 430e 01", 0x3a88101042 }, /* remote DRAM */
+		{ NEOVERSE_N1, "4900 621e01a000 4309 01", 0x8488800442 }, /* a modified line */
+		{ OLYMPUS, "4900 4216 430e 01", 0x1a88101042 },
+		{ AMPERE_ONE, "4900 4216 4305 01", 0xb688010042 },
+		{ MONAKA, "4900 621e004000 01", 0x1888000242 }, /* recently fetched */
 		{ AMPERE_ONE, "4900 4216 4300 01", 0x8488000442 },
 		{ AMPERE_ONE, "4900 4216 4308 01", 0x288100142 },
 		{ AMPERE_ONE, "4900 4216 4307 01", 0x1a88101042 },

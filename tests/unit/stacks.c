@@ -84,3 +84,22 @@ Test(stacks, a_long_name_keeps_its_method)
 	cr_expect_str_eq(brief, "map<...>::operator<");
 	cr_expect(strlen(cut) == 200 && g_str_has_suffix(cut, "x as Trait>::find"));
 }
+
+Test(stacks, an_id_leaves_out_the_interrupted_address_behind_any_markers)
+{
+	static const __u64 markers[][2] = { { 0 },
+					    { MT_CONTEXT_KERNEL },
+					    { MT_CONTEXT_USER, MT_CONTEXT_USER } };
+
+	for (size_t count = 0; count < G_N_ELEMENTS(markers); count++) {
+		__u64 chain[4] = { markers[count][0], markers[count][1] }, id;
+
+		chain[count] = 0x1000;
+		chain[count + 1] = 0x2000;
+		id = mt_stack_id(1, chain, count + 2);
+		chain[count]++;
+		cr_expect_eq(mt_stack_id(1, chain, count + 2), id);
+		chain[count + 1]++;
+		cr_expect_neq(mt_stack_id(1, chain, count + 2), id);
+	}
+}

@@ -30,9 +30,13 @@ int mt_input__open(const char *path, struct mt_input **result)
 {
 	g_autoptr(MtInput) input = g_new0(struct mt_input, 1);
 	gboolean is_stdin = !strcmp(path, "-");
+	g_autofree char *header = g_build_filename(path, "data", NULL);
 	struct stat status;
 	int err;
 
+	input->is_in_directory = !is_stdin && g_file_test(header, G_FILE_TEST_IS_REGULAR);
+	if (input->is_in_directory)
+		path = header;
 	input->name = g_strdup(is_stdin ? "standard input" : path);
 	input->pipe = -1;
 	input->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :

@@ -14,6 +14,7 @@ struct mt_input {
 	__u64 size; /* so far, if there is a pipe */
 	__u64 released;
 	gboolean is_copy;
+	gboolean is_in_directory; /* the path named a directory of perf's, and this is its header */
 };
 
 /* "-" is standard input. */

@@ -19,6 +19,7 @@ static const char *const meanings[MT_NR_LEVELS] = {
 	[MT_LEVEL_REMOTE_CACHE] = "a cache in another node",
 	[MT_LEVEL_DRAM] = "this node's memory",
 	[MT_LEVEL_REMOTE_DRAM] = "another node's memory",
+	[MT_LEVEL_REMOTE] = "the other socket's caches or memory",
 	[MT_LEVEL_PMEM] = "local persistent memory",
 	[MT_LEVEL_REMOTE_PMEM] = "remote persistent memory",
 	[MT_LEVEL_CXL] = "CXL memory at this node",

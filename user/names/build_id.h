@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <linux/types.h>
 
+/* The name under which a recording has its kernel. */
+#define MT_RECORDED_KERNEL "[kernel.kallsyms]"
+
 /* The caller frees it. */
 char *mt_build_id__text(const __u8 *bytes, unsigned int len);
 /* False if either is NULL or empty. Recordings pad short build-ids with zeros. */

@@ -459,12 +459,21 @@ struct mt_images *mt_images__new(struct mt_objects *objects)
 	return images;
 }
 
+static bool was_recorded_on_this_kernel(const struct mt_objects *objects)
+{
+	g_autofree char *running = mt_build_id__of_kernel();
+
+	return mt_build_id__equal(mt_objects__build_id(objects, MT_RECORDED_KERNEL), running);
+}
+
 static bool is_recorded_file(struct mt_object *candidate, void *context)
 {
 	struct mt_image *image = context;
 	const char *build_id = mt_object__build_id(image->object);
 
-	if (!build_id && !mt_object__is_recorded_as(candidate, image->object))
+	if (!build_id && !(image->object->kind == MT_OBJECT_VDSO ?
+				   was_recorded_on_this_kernel(image->images->objects) :
+				   mt_object__is_recorded_as(candidate, image->object)))
 		return false;
 	return read_headers(image, candidate, &image->headers) &&
 	       (!build_id || mt_build_id__equal(build_id, image->headers.build_id));

@@ -42,6 +42,7 @@ static struct mt_stack *callers_in(const __u64 *chain, size_t length, __u64 ip)
 	for (size_t i = 0; i < length && !stack->cut; i++) {
 		if (chain[i] >= MT_CONTEXT_LEAST) {
 			is_return = false;
+			stack->cut = chain[i] == MT_CONTEXT_CUT;
 			continue;
 		}
 		if (in_user && mt_is_kernel_address(chain[i])) {

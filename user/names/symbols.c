@@ -13,7 +13,6 @@
 #define MAX_CODE_BYTES	   (16 << 20)
 #define MAX_JIT_NAME_BYTES (4 << 20)
 #define MAX_JIT_AGE_NS	   (10 * MT_NS_PER_MS)
-#define KERNEL_NAME	   "[kernel.kallsyms]"
 /* The kernel's symbols are costly to read, and a report with few places there can wait, or do
  * without. */
 #define MAX_RAW_KERNEL_PLACES 8192
@@ -257,17 +256,17 @@ static __u64 recorded_kernel_place(struct mt_symbols *symbols, const struct mt_w
 	const char *build_id;
 
 	if (!mt_tasks__find(symbols->tasks, &kernel, address, &mapping)) {
-		object = mt_objects__named(objects, MT_OBJECT_KERNEL, KERNEL_NAME);
+		object = mt_objects__named(objects, MT_OBJECT_KERNEL, MT_RECORDED_KERNEL);
 		place = place_of(symbols, object, address, NULL);
 		mt_object__unref(object);
 		return place;
 	}
 	object = mapping.object;
-	build_id = object->build_id ?: mt_objects__build_id(objects, KERNEL_NAME);
-	if (g_str_has_prefix(object->name, KERNEL_NAME) && mapping.file_offset &&
+	build_id = object->build_id ?: mt_objects__build_id(objects, MT_RECORDED_KERNEL);
+	if (g_str_has_prefix(object->name, MT_RECORDED_KERNEL) && mapping.file_offset &&
 	    mt_build_id__equal(build_id, symbols->kernel_build_id) &&
-	    (landmark =
-		     mt_kernel__landmark(kernel_of(symbols), object->name + strlen(KERNEL_NAME))))
+	    (landmark = mt_kernel__landmark(kernel_of(symbols),
+					    object->name + strlen(MT_RECORDED_KERNEL))))
 		return place_of(symbols, symbols->running_kernel,
 				address - mapping.file_offset + landmark, NULL);
 	return place_of(symbols, object, address, NULL);

@@ -6,6 +6,12 @@
 #include "perfdata/header.h"
 #include "perfdata/sample.h"
 
+/* Where config3 and config4 are, which older headers lack. */
+#define CONFIG3_OFFSET	    128
+#define CONFIG4_OFFSET	    136
+#define FLAGS_OFFSET	    (offsetof(struct perf_event_attr, read_format) + sizeof(__u64))
+#define DEFER_CALLCHAIN_BIT 38
+
 struct id_entry {
 	__u64 id;
 	struct mt_attr *attr;
@@ -35,8 +41,14 @@ static void swap_attr(struct perf_event_attr *attr)
 	attr->type = __builtin_bswap32(attr->type);
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		*words[i] = __builtin_bswap64(*words[i]);
-	mirror_bits((__u8 *)attr + offsetof(struct perf_event_attr, read_format) + sizeof(__u64),
-		    sizeof(__u64));
+	mirror_bits((__u8 *)attr + FLAGS_OFFSET, sizeof(__u64));
+}
+
+bool mt_attr__defers_chains(const struct mt_attr *attr)
+{
+	const __u8 *flags = (const __u8 *)&attr->perf + FLAGS_OFFSET;
+
+	return mt_load(flags, sizeof(__u64), false) >> DEFER_CALLCHAIN_BIT & 1;
 }
 
 int mt_header__add_attr(struct mt_header *header, struct mt_cursor *bytes)
@@ -49,6 +61,9 @@ int mt_header__add_attr(struct mt_header *header, struct mt_cursor *bytes)
 			       header->name, MT_MAX_ATTRS);
 	attr = g_new0(struct mt_attr, 1);
 	memcpy(&attr->perf, bytes->at, MIN(mt_cursor__left(bytes), sizeof(attr->perf)));
+	for (size_t at = CONFIG3_OFFSET; at <= CONFIG4_OFFSET; at += sizeof(__u64))
+		if (at + sizeof(__u64) <= mt_cursor__left(bytes))
+			attr->later_configs |= mt_load(bytes->at + at, sizeof(__u64), false);
 	if (header->big_endian)
 		swap_attr(&attr->perf);
 	mt_attr__lay_out(attr);

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The optional parts of the header, which describe the recorded machine. */
 #include <stdlib.h>
-#include "base/error.h"
 #include "base/parse.h"
 #include "perfdata/header.h"
-
-#define FEATURE_DIR_FORMAT 24
 
 #define MAX_NODES  1024
 #define MAX_RANGES 16384 /* of physical memory, in all nodes */
@@ -54,6 +51,12 @@ static void read_command(struct mt_header *header, struct mt_cursor *data)
 		g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
 	}
 	header->origin.command = mt_origin__text(line->str);
+}
+
+static void read_release(struct mt_header *header, struct mt_cursor *data)
+{
+	g_free(header->release);
+	header->release = mt_cursor__string(data);
 }
 
 static void read_arch(struct mt_header *header, struct mt_cursor *data)
@@ -218,7 +221,7 @@ static void read_core_types(struct mt_header *header, struct mt_cursor *data)
 
 /* By perf's numbers for them. */
 static void (*const readers[])(struct mt_header *header, struct mt_cursor *data) = {
-	[2] = read_build_ids,	[3] = read_host,	 [11] = read_command,
+	[2] = read_build_ids,	[3] = read_host,	 [4] = read_release, [11] = read_command,
 	[6] = read_arch,	[7] = read_cpu_counts,	 [8] = read_cpu_name,
 	[9] = read_cpuid,	[12] = read_event_names, [14] = read_nodes,
 	[16] = read_pmu_names,	[20] = read_caches,	 [22] = read_memory_ranges,
@@ -230,14 +233,8 @@ bool mt_header__wants_feature(__u64 feature)
 	return feature < G_N_ELEMENTS(readers) && readers[feature];
 }
 
-int mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor *data)
+void mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor *data)
 {
-	if (feature == FEATURE_DIR_FORMAT)
-		return mt_fail(MT_EXIT_FAILURE,
-			       "%s is only the index of a recording in several files; record "
-			       "without --threads",
-			       header->name);
 	if (mt_header__wants_feature(feature))
 		readers[feature](header, data);
-	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns sample records into samples for the shared accounting. This is the hot loop of a replay. */
+#include "perfdata/deferred.h"
 #include "perfdata/replay.h"
 #include "perfdata/sample.h"
 #include "stack.h"
@@ -75,15 +76,29 @@ HOT void read_amounts(struct mt_replay *replay, const struct view *view, struct 
 		mt_sideband__advance(&replay->sideband, sample->time_ns);
 }
 
-static __u64 read_stack(struct mt_replay *replay, struct mt_cursor chain, __u64 ip)
-{
-	/* More than is kept, so that a deeper stack is seen to be cut. */
-	__u64 frames[2 * MT_MAX_FRAMES];
-	size_t length = MIN(mt_cursor__left(&chain) / sizeof(*frames), G_N_ELEMENTS(frames));
+/* More than is kept, so that a deeper stack is seen to be cut. */
+#define MAX_CHAIN (2 * MT_MAX_FRAMES)
 
-	for (size_t i = 0; i < length; i++)
-		frames[i] = mt_cursor__u64(&chain);
-	return length ? mt_gather__stack(replay->gather, ip, frames, length) : 0;
+static size_t append_frames(__u64 *frames, size_t length, struct mt_cursor chain)
+{
+	while (length < MAX_CHAIN && mt_cursor__left(&chain))
+		frames[length++] = mt_cursor__u64(&chain);
+	return length;
+}
+
+static __u64 read_stack(struct mt_replay *replay, struct mt_cursor chain, const struct mt_key *key)
+{
+	__u64 frames[MAX_CHAIN];
+	size_t length = append_frames(frames, 0, chain);
+
+	if (length >= 2 && frames[length - 2] == MT_CONTEXT_DEFERRED) {
+		if (!replay->deferred)
+			replay->failure = mt_deferred__read(&replay->header, replay->input,
+							    &replay->deferred);
+		chain = mt_deferred__frames(replay->deferred, key->tid, frames[length - 1]);
+		length = append_frames(frames, length - 1, chain);
+	}
+	return length ? mt_gather__stack(replay->gather, key->ip, frames, length) : 0;
 }
 
 HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_sample *sample)
@@ -105,7 +120,7 @@ HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_s
 	key->cpu = MIN(piece(view, MT_WORD_CPU, 0, sizeof(__u32), MT_NO_CPU), MT_NO_CPU);
 	key->ip = whole(view, MT_WORD_IP, 0);
 	if (replay->fields & MT_FIELD_STACK)
-		key->stack = read_stack(replay, view->parts.chain, key->ip);
+		key->stack = read_stack(replay, view->parts.chain, key);
 	key->addr = whole(view, MT_WORD_ADDR, 0);
 	key->phys_addr = whole(view, MT_WORD_PHYS_ADDR, 0);
 	key->page_shift = g_bit_storage(whole(view, MT_WORD_PAGE_SIZE, 0) | 1) - 1;

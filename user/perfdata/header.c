@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
-#include "perfdata/header.h"
+#include "perfdata/files.h"
 #include "perfdata/perfdata.h"
 
-#define PIPE_HEADER_SIZE 16
-#define OLD_HEADER_SIZE	 72 /* without the bitmap of features */
-#define FILE_HEADER_SIZE 104
-#define FEATURE_HOSTNAME 3
-#define AUXTRACE_ARM_SPE 4
+#define PIPE_HEADER_SIZE   16
+#define OLD_HEADER_SIZE	   72 /* without the bitmap of features */
+#define FILE_HEADER_SIZE   104
+#define FEATURE_HOSTNAME   3
+#define FEATURE_DIR_FORMAT 24
+#define AUXTRACE_ARM_SPE   4
 
 struct section {
 	__u64 offset, size;
@@ -102,6 +103,7 @@ static int read_features(struct mt_header *header, struct mt_input *input, __u64
 		unsigned int feature = __builtin_ctzll(bits);
 
 		where = take_section(&sections);
+		header->is_split |= feature == FEATURE_DIR_FORMAT;
 		/* Of the others only the last byte, to notice a file that is cut off. */
 		if (!mt_header__wants_feature(feature) && where.size)
 			where = (struct section){ where.offset + where.size - 1, 1 };
@@ -109,7 +111,7 @@ static int read_features(struct mt_header *header, struct mt_input *input, __u64
 		if (sections.overrun || data.overrun)
 			header->lacks_features = true;
 		else if (!err)
-			err = mt_header__feature(header, feature, &data);
+			mt_header__feature(header, feature, &data);
 	}
 	return err;
 }
@@ -174,8 +176,7 @@ static int read_prologue(struct mt_header *header, struct mt_input *input, bool 
 		else if (is_pipe && record.type == MT_RECORD_ATTR)
 			err = take_attr_record(header, &record.body);
 		else if (is_pipe && record.type == MT_RECORD_FEATURE)
-			err = mt_header__feature(header, mt_cursor__u64(&record.body),
-						 &record.body);
+			mt_header__feature(header, mt_cursor__u64(&record.body), &record.body);
 	}
 	if (err || records.failure || header->attrs->len)
 		return err ?: records.failure;
@@ -210,7 +211,7 @@ int mt_header__read(struct mt_header *header, struct mt_input *input)
 			return damaged(header, "its header has an impossible size");
 		fixed = mt_cursor(bytes, MIN(size, (size_t)got), header->big_endian);
 		mt_cursor__take(&fixed, 1, PIPE_HEADER_SIZE);
-		err = read_sections(header, input, &fixed);
+		err = read_sections(header, input, &fixed) ?: mt_header__count_files(header, input);
 	}
 	return err							      ?:
 		       read_prologue(header, input, size == PIPE_HEADER_SIZE) ?:
@@ -229,5 +230,6 @@ void mt_header__clear(struct mt_header *header)
 	g_clear_pointer(&header->auxtrace_info, g_array_unref);
 	g_hash_table_unref(header->pmus);
 	g_free(header->cpuid);
+	g_free(header->release);
 	json_decref(header->facts);
 }

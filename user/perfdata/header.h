@@ -32,6 +32,7 @@ enum mt_word {
 /* One recorded event. */
 struct mt_attr {
 	struct perf_event_attr perf; /* in this machine's byte order */
+	__u64 later_configs;	     /* config3 | config4, in any byte order */
 	char *name;		     /* or NULL */
 	int event;		     /* in the profile; -1 if its samples are filtered */
 	__u64 filtered;
@@ -46,11 +47,13 @@ struct mt_header {
 	bool big_endian;
 	bool unfinished;     /* perf did not get to write the size of the data */
 	bool lacks_features; /* the file ends before the last of them */
-	__u64 start, limit;  /* of the records */
-	GPtrArray *attrs;    /* struct mt_attr */
-	GArray *ids;	     /* which attr each id stands for */
-	GHashTable *pmus;    /* names by type */
-	char *cpuid;
+	bool is_split;	     /* most records are in other files; see files.h */
+	unsigned int nr_more_files;
+	__u64 start, limit; /* of the records */
+	GPtrArray *attrs;   /* struct mt_attr */
+	GArray *ids;	    /* which attr each id stands for */
+	GHashTable *pmus;   /* names by type */
+	char *cpuid, *release;
 	GByteArray *build_ids; /* records, as in the feature */
 	__u64 cpus_online;
 	json_t *facts;
@@ -64,7 +67,7 @@ void mt_header__clear(struct mt_header *header);
 
 /* features.c. Parts that make no sense are left out. */
 bool mt_header__wants_feature(__u64 feature);
-int mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor *data);
+void mt_header__feature(struct mt_header *header, __u64 feature, struct mt_cursor *data);
 
 /* attr.c */
 int mt_header__add_attr(struct mt_header *header, struct mt_cursor *bytes);
@@ -72,6 +75,7 @@ int mt_header__add_attr(struct mt_header *header, struct mt_cursor *bytes);
 int mt_header__add_ids(struct mt_header *header, struct mt_cursor *ids);
 /* After the last of those. Fails if the events' samples cannot be told apart. */
 int mt_header__index_ids(struct mt_header *header);
+bool mt_attr__defers_chains(const struct mt_attr *attr);
 /* Or NULL. */
 struct mt_attr *mt_header__attr(const struct mt_header *header, __u64 id);
 

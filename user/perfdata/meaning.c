@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tells from a recorded event what its samples mean, with or without the header's features. */
+#include "arch/traits.h"
+#include "arch/x86/models.h"
 #include "base/error.h"
-#include "perfdata/header.h"
+#include "perfdata/spe.h"
 
 #define IBS_L3_MISS_ONLY (1ULL << 16)
 #define IBS_COUNT_OPS	 (1ULL << 19)
@@ -83,7 +85,7 @@ static void interpret_ibs(const struct perf_event_attr *attr, struct mt_event *e
 {
 	if (attr->type < PERF_TYPE_MAX) {
 		if ((__u8)attr->config != AMD_RETIRED_OPS)
-			event->traits = MT_TRAIT_COUNTS_CYCLES;
+			event->traits |= MT_TRAIT_COUNTS_CYCLES;
 		return;
 	}
 	event->ldlat = attr->config1 & IBS_LDLAT_MASK;
@@ -103,6 +105,7 @@ static bool interpret_power(const struct perf_event_attr *attr, struct mt_event 
 		event->op = MT_OP_LOAD;
 	else if ((attr->config & POWER_SAMPLE_MODE) == POWER_STORES)
 		event->op = MT_OP_STORE;
+	event->traits = MT_TRAIT_MARKED_ONLY;
 	return true;
 }
 
@@ -129,6 +132,7 @@ static enum mt_source find_source(const struct mt_header *header, const struct m
 				  struct mt_event *event)
 {
 	const struct perf_event_attr *perf = &attr->perf;
+	struct mt_x86_model model = mt_x86_model__of_cpuid(header->cpuid, pmu_of(header, perf));
 
 	if (is_dummy(perf))
 		return MT_SOURCE_UNKNOWN;
@@ -136,17 +140,22 @@ static enum mt_source find_source(const struct mt_header *header, const struct m
 		return MT_SOURCE_FAULTS;
 	if (is_spe(header, perf)) {
 		event->ldlat = (__u16)perf->config2;
+		event->traits = mt_header__spe_traits(header, attr);
 		return MT_SOURCE_SPE;
 	}
 	if (!(perf->sample_type & PERF_SAMPLE_DATA_SRC))
 		return MT_SOURCE_UNKNOWN;
 	if (is_ibs(header, attr)) {
+		event->traits = mt_x86_model__ibs_traits(model);
 		interpret_ibs(perf, event);
 		return MT_SOURCE_IBS;
 	}
 	if (interpret_power(perf, event))
 		return MT_SOURCE_POWER;
-	return interpret_intel(header, perf, event) ? MT_SOURCE_PEBS : MT_SOURCE_UNKNOWN;
+	if (!interpret_intel(header, perf, event))
+		return MT_SOURCE_UNKNOWN;
+	event->traits = mt_x86_model__pebs_traits(model);
+	return MT_SOURCE_PEBS;
 }
 
 /* For a file without names. */
@@ -198,12 +207,9 @@ static void note_caveats(const struct perf_event_attr *perf, const struct mt_eve
 	if (perf->freq && !(perf->sample_type & PERF_SAMPLE_PERIOD))
 		mt_profile__note(profile, "The recording has no periods, so every sample weighs "
 					  "the same; perf record -P keeps them.");
-	if (event->traits & MT_TRAIT_COUNTS_CYCLES)
-		mt_profile__note(profile, "Without cnt_ctl=1, IBS periods count cycles: events are "
-					  "not accesses, and shares lean towards stalled code.");
-	if (event->traits & MT_TRAIT_L3_MISSES_ONLY)
-		mt_profile__note(profile, "l3missonly kept only ops that missed L3: shares are of "
-					  "L3 misses, and events are not a count of accesses.");
+	for (unsigned int left = event->traits; left; left &= left - 1)
+		if (mt_trait__note(left & -left))
+			mt_profile__note(profile, "%s", mt_trait__note(left & -left));
 }
 
 int mt_header__interpret(struct mt_header *header, struct mt_profile *profile)

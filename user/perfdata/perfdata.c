@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * perf empties the CPUs' buffers in rounds, so the record that names a sample's task can come up to
- * a round later in the file. A scout therefore reads ahead for such records alone, and the samples
- * are accounted in the order of the file. None is kept or sorted, however long a round is.
+ * a round later in the file. A second cursor therefore reads ahead for such records alone, and the
+ * samples are accounted in the order of the file. None is kept or sorted, however long a round is.
  */
 #include <sys/stat.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "names/tasks.h"
+#include "perfdata/deferred.h"
+#include "perfdata/files.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/spe.h"
 
@@ -46,16 +48,16 @@ static void skip_samples(struct mt_records *records)
 	records->window->at = window.at;
 }
 
-static void scout_round(struct mt_replay *replay, struct mt_records *scout)
+static void read_round_ahead(struct mt_replay *replay, struct mt_records *ahead)
 {
 	struct mt_record record;
 
-	while (replay->timed && !replay->sideband.failure && mt_records__next(scout, &record) &&
+	while (replay->timed && !replay->sideband.failure && mt_records__next(ahead, &record) &&
 	       record.type != MT_RECORD_FINISHED_ROUND) {
 		if (mt_sideband__wants(&replay->sideband, record.type))
 			mt_sideband__add(&replay->sideband, &record, 0);
-		skip_samples(scout);
-		show_progress(replay, scout);
+		skip_samples(ahead);
+		show_progress(replay, ahead);
 	}
 }
 
@@ -88,38 +90,91 @@ static __u64 written_ns(const struct mt_input *input)
 	return about.st_mtim.tv_sec * MT_NS_PER_S + about.st_mtim.tv_nsec;
 }
 
-static int play(struct mt_replay *replay, struct mt_input *input)
+static bool has_failed(const struct mt_replay *replay)
 {
+	return replay->failure || replay->sideband.failure;
+}
+
+static void note_ending(struct mt_replay *replay, const struct mt_records *records)
+{
+	if (records->ending <= replay->ending)
+		return;
+	replay->ending = records->ending;
+	replay->ending_offset = mt_records__offset(records);
+}
+
+static int play_rounds(void *context, struct mt_records *records)
+{
+	struct mt_replay *replay = context;
 	const struct mt_header *header = &replay->header;
-	g_auto(MtRecords) scout = {}, records = {};
+	struct mt_input *input = records->input;
+	g_auto(MtRecords) ahead = {};
 	struct mt_record record;
 	__u64 settled_ns = 0; /* no sample after this round is earlier */
 
-	mt_tasks__recorded_by(mt_gather__tasks(replay->gather), written_ns(input));
-	mt_records__init(&scout, input, header->start, header->limit, header->big_endian);
-	mt_records__init(&records, input, header->start, header->limit, header->big_endian);
-	scout_round(replay, &scout);
-	scout_round(replay, &scout);
-	while (!scout.failure && !records.failure && !replay->sideband.failure &&
-	       mt_records__next(&records, &record)) {
-		take_record(replay, &records, &record);
-		show_progress(replay, &records);
-		mt_input__release(input, MIN(mt_records__offset(&records), input->size));
+	mt_records__init(&ahead, input, header->start, header->limit, header->big_endian);
+	read_round_ahead(replay, &ahead);
+	read_round_ahead(replay, &ahead);
+	while (!ahead.failure && !records->failure && !has_failed(replay) &&
+	       mt_records__next(records, &record)) {
+		take_record(replay, records, &record);
+		show_progress(replay, records);
+		if (!replay->rereads)
+			mt_input__release(input, MIN(mt_records__offset(records), input->size));
 		if (record.type != MT_RECORD_FINISHED_ROUND)
 			continue;
 		/* AUX data can be of any age, because it waits until its buffer fills. */
 		if (settled_ns > LATENESS_NS && !replay->spe)
 			mt_sideband__forget(&replay->sideband, settled_ns - LATENESS_NS);
 		settled_ns = replay->last_ns;
-		scout_round(replay, &scout);
+		read_round_ahead(replay, &ahead);
 	}
+	note_ending(replay, records);
+	return ahead.failure;
+}
+
+static int read_file_ahead(void *context, struct mt_records *records)
+{
+	struct mt_replay *replay = context;
+
+	while (replay->timed && !records->ending && !has_failed(replay))
+		read_round_ahead(replay, records);
+	return replay->sideband.failure;
+}
+
+static int play_file(void *context, struct mt_records *records)
+{
+	struct mt_replay *replay = context;
+	struct mt_record record;
+
+	while (!records->failure && !has_failed(replay) && mt_records__next(records, &record)) {
+		take_record(replay, records, &record);
+		show_progress(replay, records);
+	}
+	note_ending(replay, records);
+	return replay->failure ?: replay->sideband.failure;
+}
+
+static int play(struct mt_replay *replay, struct mt_input *input)
+{
+	const struct mt_header *header = &replay->header;
+	int err;
+
+	replay->input = input;
+	mt_tasks__recorded_by(mt_gather__tasks(replay->gather), written_ns(input));
+	/* Each of several files spans the whole run, so together they are one long round. */
+	if (header->nr_more_files)
+		err = mt_header__read_files(header, input, read_file_ahead, replay) ?:
+			      mt_header__read_files(header, input, play_file, replay);
+	else
+		err = mt_header__read_files(header, input, play_rounds, replay);
 	mt_sideband__advance(&replay->sideband, ~0ULL);
 	mt_progress_clear();
-	if (scout.failure || records.failure || replay->sideband.failure)
+	if (err || has_failed(replay))
 		return -MT_EXIT_FAILURE;
 	if (replay->spe)
 		mt_spe_replay__finish(replay->spe);
-	mt_replay__finish_stats(replay, &records);
+	mt_replay__finish_stats(replay);
 	return 0;
 }
 
@@ -133,6 +188,7 @@ static void survey_events(struct mt_replay *replay, struct mt_profile *profile)
 	replay->timed = true;
 	mt_for_each(struct mt_attr, attr, attrs) {
 		replay->timed &= attr->perf.sample_id_all && attr->offsets[MT_WORD_TIME] >= 0;
+		replay->rereads |= mt_attr__defers_chains(attr);
 		has_cgroups |= attr->event >= 0 && attr->offsets[MT_WORD_CGROUP] >= 0;
 	}
 	if (!has_cgroups || profile->info.id == MT_SOURCE_SPE)
@@ -184,6 +240,7 @@ int mt_perfdata__read(struct mt_input *input, const struct mt_needs *needs,
 	}
 	if (!err)
 		*profile = mt_gather__take(replay->gather);
+	mt_deferred__free(replay->deferred);
 	mt_spe_replay__free(replay->spe);
 	mt_gather__free(replay->gather);
 	mt_header__clear(&replay->header);

@@ -8,8 +8,9 @@
 #include "base/cursor.h"
 #include "base/input.h"
 
-/* The records that perf itself adds to the kernel's. */
+/* The records that older headers lack, and from 64 on those that perf adds to the kernel's. */
 enum {
+	MT_RECORD_CALLCHAIN_DEFERRED = 22,
 	MT_RECORD_ATTR = 64,
 	MT_RECORD_TRACING_DATA = 66,
 	MT_RECORD_BUILD_ID = 67,

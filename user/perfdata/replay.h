@@ -9,6 +9,12 @@
 
 struct mt_replay {
 	struct mt_header header;
+	struct mt_input *input;
+	bool rereads; /* so all of a pipe must be kept */
+	int failure;
+	struct mt_deferred *deferred; /* read when a sample first needs it */
+	enum mt_ending ending;	      /* the worst of any file */
+	__u64 ending_offset;
 	struct mt_gather *gather;
 	unsigned int fields;
 	struct mt_sideband sideband;
@@ -51,6 +57,6 @@ void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
 /* stats.c */
 void mt_replay__count_loss(struct mt_replay *replay, const struct mt_record *record);
 /* Puts the duration, the losses and what the user must know into the profile. */
-void mt_replay__finish_stats(struct mt_replay *replay, const struct mt_records *records);
+void mt_replay__finish_stats(struct mt_replay *replay);
 
 #endif

@@ -2,18 +2,20 @@
 #include <sys/mman.h>
 #include "base/error.h"
 #include "base/parse.h"
+#include "names/build_id.h"
 #include "names/tasks.h"
 #include "perfdata/sample.h"
 #include "perfdata/sideband.h"
 
-#define MAX_QUEUED_BYTES  (16 << 20)
-#define NODE_BYTES	  80 /* what a GSequence and malloc add to each entry */
-#define MAX_THREAD_STATES 1000000
-#define MAX_THREADS	  500000
-#define MAX_SWITCHES	  4000000
-#define MAX_NAME_MIB	  128
-#define NAME_OVERHEAD	  256
-#define FORGET_EVERY	  16384
+#define MAX_QUEUED_BYTES	(16 << 20)
+#define MAX_QUEUED_MIB_OF_FILES 256
+#define NODE_BYTES		80 /* what a GSequence and malloc add to each entry */
+#define MAX_THREAD_STATES	1000000
+#define MAX_THREADS		500000
+#define MAX_SWITCHES		4000000
+#define MAX_NAME_MIB		128
+#define NAME_OVERHEAD		256
+#define FORGET_EVERY		16384
 
 #define BUILD_ID_MAX	  20
 #define MISC_BUILD_ID_LEN (1 << 15)
@@ -52,6 +54,18 @@ static void apply_build_id(struct mt_sideband *sideband, __u16 misc, struct mt_c
 							      BUILD_ID_MAX);
 }
 
+/* perf gives the vDSO's mapping no build-id. It is part of the kernel, whose mapping has one. */
+static void identify_vdso(struct mt_sideband *sideband, struct mt_mmap *mmap)
+{
+	if (mmap->build_id_len && g_str_has_prefix(mmap->name, MT_RECORDED_KERNEL)) {
+		mt_tasks__build_id(mt_gather__tasks(sideband->gather), MT_RECORDED_KERNEL,
+				   mmap->build_id, mmap->build_id_len);
+		sideband->is_64_bit = mmap->start > G_MAXUINT32;
+	}
+	if (sideband->is_64_bit && mmap->start <= G_MAXUINT32 && !strcmp(mmap->name, "[vdso]"))
+		mmap->name = "[vdso32]";
+}
+
 static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 		       struct mt_cursor *body)
 {
@@ -85,6 +99,7 @@ static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 	mmap.name = name;
 	if (body->overrun || is_guest(entry->misc))
 		return;
+	identify_vdso(sideband, &mmap);
 	mt_threads__mmap(sideband->threads, entry->time_ns, pid);
 	mt_tasks__mmap(mt_gather__tasks(sideband->gather), entry->time_ns, pid, &mmap);
 }
@@ -167,6 +182,8 @@ static void check_limits(struct mt_sideband *sideband)
 		excess = G_STRINGIFY(MAX_SWITCHES) " context switches";
 	else if (sideband->name_bytes > MAX_NAME_MIB << 20)
 		excess = G_STRINGIFY(MAX_NAME_MIB) " MiB of cgroups and build-ids";
+	else if (sideband->queued_bytes > MAX_QUEUED_MIB_OF_FILES << 20)
+		excess = G_STRINGIFY(MAX_QUEUED_MIB_OF_FILES) " MiB of tasks and mappings";
 	if (excess)
 		sideband->failure = mt_fail(MT_EXIT_FAILURE,
 					    "%s needs more than %s remembered at once, which is "
@@ -262,9 +279,11 @@ void mt_sideband__add(struct mt_sideband *sideband, const struct mt_record *reco
 	g_sequence_insert_sorted(sideband->queue, entry, compare_entries, NULL);
 	sideband->queued_bytes += NODE_BYTES + entry->size;
 	update_due(sideband);
-	/* Look-ups go by time, so it does no harm to apply the oldest early. */
-	while (sideband->queued_bytes > MAX_QUEUED_BYTES)
+	/* Look-ups go by time, so the oldest may be applied early, unless another file has older.
+	 */
+	while (!sideband->header->nr_more_files && sideband->queued_bytes > MAX_QUEUED_BYTES)
 		apply_first(sideband);
+	check_limits(sideband);
 }
 
 bool mt_sideband__wants(const struct mt_sideband *sideband, __u32 type)

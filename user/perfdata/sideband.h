@@ -21,6 +21,7 @@ struct mt_sideband {
 	__u64 due_ns;	  /* the time of the first in the queue, or all ones */
 	__u64 applied;	  /* since the last time that anything was forgotten */
 	__u64 name_bytes; /* of cgroups and build-ids, which are never forgotten */
+	bool is_64_bit;	  /* the recorded kernel, if its mapping has a build-id */
 	int failure;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "arch/arm/spe_decoder.h"
+#include "arch/traits.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "perfdata/sample.h"
@@ -24,7 +25,8 @@ enum {
 	CPU_MIDR,
 	CPU_PMU_TYPE,
 	CPU_MIN_PERIOD,
-	CPU_WORDS
+	CPU_WORDS,
+	CPU_EVENTS = CPU_WORDS /* only from newer versions of perf */
 };
 
 /* The data of one CPU, or with perf record --per-thread of one thread. */
@@ -67,8 +69,8 @@ void mt_spe_replay__free(struct mt_spe_replay *spe)
 	g_free(spe);
 }
 
-/* The words about @cpu, or NULL. */
-static const __u64 *cpu_info(const GArray *info, __u32 cpu)
+/* The words about the first CPU that has @value at @word, or NULL. */
+static const __u64 *cpu_info(const GArray *info, unsigned int word, __u64 value)
 {
 	const __u64 *words = (const __u64 *)info->data;
 
@@ -76,25 +78,47 @@ static const __u64 *cpu_info(const GArray *info, __u32 cpu)
 		return NULL;
 	for (__u64 at = MIN(words[INFO_HEADER_WORDS], info->len); at + CPU_WORDS <= info->len;
 	     at += CPU_MIDR + MIN(words[at + CPU_MORE_WORDS], info->len))
-		if (words[at + CPU_NUMBER] == cpu)
+		if (words[at + word] == value)
 			return words + at;
 	return NULL;
 }
 
+static enum mt_spe_codes codes_of(const struct mt_header *header, const __u64 *info)
+{
+	__u64 midr = info ? info[CPU_MIDR] : g_ascii_strtoull(header->cpuid ?: "", NULL, 16);
+
+	return mt_arm_core__find(midr)->spe_codes;
+}
+
+unsigned int mt_header__spe_traits(const struct mt_header *header, const struct mt_attr *attr)
+{
+	const GArray *all = header->auxtrace_info;
+	const __u64 *info = cpu_info(all, CPU_PMU_TYPE, attr->perf.type);
+	bool has_events = info && info[CPU_MORE_WORDS] > CPU_EVENTS - CPU_MIDR &&
+			  info + CPU_EVENTS < (const __u64 *)all->data + all->len;
+
+	return mt_spe__traits(&attr->perf, attr->later_configs, codes_of(header, info),
+			      has_events ? info[CPU_EVENTS] : 0);
+}
+
+/* The driver changes a period without telling. Up to Linux 6.16 it heeds the core's minimum. */
+static __u64 true_period(const struct mt_header *header, const __u64 *info, __u64 period)
+{
+	if (info && strverscmp(header->release ?: "", "6.17") < 0)
+		period = MAX(period, info[CPU_MIN_PERIOD]);
+	return CLAMP(period, PERIOD_STEP, G_MAXUINT32) / PERIOD_STEP * PERIOD_STEP;
+}
+
 static void describe_stream(struct stream *stream, const struct mt_header *header)
 {
-	const __u64 *info = cpu_info(header->auxtrace_info, stream->cpu);
-	__u64 midr = info ? info[CPU_MIDR] : g_ascii_strtoull(header->cpuid ?: "", NULL, 16);
+	const __u64 *info = cpu_info(header->auxtrace_info, CPU_NUMBER, stream->cpu);
 
 	mt_for_each(struct mt_attr, attr, header->attrs)
 		if (attr->event >= 0 &&
 		    (!stream->attr || (info && attr->perf.type == info[CPU_PMU_TYPE])))
 			stream->attr = attr;
-	stream->codes = mt_arm_core__find(midr)->spe_codes;
-	/* The driver changes the period so, without telling. */
-	stream->period = MAX(stream->attr->perf.sample_period, info ? info[CPU_MIN_PERIOD] : 0);
-	stream->period =
-		CLAMP(stream->period, PERIOD_STEP, G_MAXUINT32) / PERIOD_STEP * PERIOD_STEP;
+	stream->codes = codes_of(header, info);
+	stream->period = true_period(header, info, stream->attr->perf.sample_period);
 }
 
 static __u64 perf_time(const struct mt_spe_replay *spe, __u64 ticks)
@@ -200,7 +224,7 @@ static void take_clock(struct mt_spe_replay *spe, struct mt_cursor *body)
 	spe->clock.wraps = mt_cursor__number(body, 1);
 }
 
-static void take_notice(struct mt_spe_replay *spe, struct mt_cursor *body)
+static void take_aux_record(struct mt_spe_replay *spe, struct mt_cursor *body)
 {
 	struct mt_cursor tail = *body;
 	__u64 flags;
@@ -222,7 +246,7 @@ int mt_spe_replay__record(struct mt_spe_replay *spe, const struct mt_records *re
 	if (record->type == MT_RECORD_TIME_CONV)
 		take_clock(spe, &body);
 	else if (record->type == PERF_RECORD_AUX)
-		take_notice(spe, &body);
+		take_aux_record(spe, &body);
 	return 0;
 }
 

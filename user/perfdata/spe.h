@@ -5,6 +5,9 @@
 
 #include "perfdata/replay.h"
 
+/* A mask of enum mt_trait, for an event of SPE. */
+unsigned int mt_header__spe_traits(const struct mt_header *header, const struct mt_attr *attr);
+
 struct mt_spe_replay *mt_spe_replay__new(struct mt_replay *replay);
 void mt_spe_replay__free(struct mt_spe_replay *spe);
 

@@ -59,17 +59,18 @@ static void count_left_out(struct mt_replay *replay, struct mt_profile *profile)
 				 unreadable);
 }
 
-static char *why_partial(const struct mt_header *header, const struct mt_records *records)
+static char *why_partial(const struct mt_replay *replay)
 {
-	g_autofree char *offset = mt_text__count(mt_records__offset(records));
+	const struct mt_header *header = &replay->header;
+	g_autofree char *offset = mt_text__count(replay->ending_offset);
 
 	if (header->unfinished)
 		return g_strdup("perf record did not finish it, so its last samples and its "
 				"description of the machine are missing");
-	if (records->ending == MT_ENDING_DAMAGED)
+	if (replay->ending == MT_ENDING_DAMAGED)
 		return g_strdup_printf("it is damaged near byte %s, and the rest cannot be read",
 				       offset);
-	if (records->ending == MT_ENDING_CUT)
+	if (replay->ending == MT_ENDING_CUT)
 		return g_strdup("it is cut off, and the samples after the cut are missing");
 	if (header->lacks_features)
 		return g_strdup(
@@ -88,10 +89,10 @@ static void note_lack_of_memory_data(const struct mt_replay *replay, struct mt_p
 		"No memory levels were recorded; perf mem record -a --all-cgroups records them.");
 }
 
-void mt_replay__finish_stats(struct mt_replay *replay, const struct mt_records *records)
+void mt_replay__finish_stats(struct mt_replay *replay)
 {
 	struct mt_profile *profile = mt_gather__profile(replay->gather);
-	g_autofree char *why = why_partial(&replay->header, records);
+	g_autofree char *why = why_partial(replay);
 
 	if (replay->last_ns > replay->first_ns)
 		profile->duration_s = (double)(replay->last_ns - replay->first_ns) / MT_NS_PER_S;

@@ -9,6 +9,8 @@
  *   access KEY=VALUE...  see settings[]. addr=+N is relative to the last map.
  *   repeat N           play the rest of the script N times
  *   fork, thread       play the rest of the script in a new process or thread; print "tid N"
+ *   descend N          play the rest of the script N calls deeper
+ *   clock N            read the clock N times
  *   sleep MILLISECONDS
  *   pause              say "paused" on stderr, and wait for SIGUSR1
  */
@@ -26,6 +28,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <linux/mempolicy.h>
 #include "../pmu/access.h"
@@ -166,6 +169,15 @@ static void play_in_thread(const char *script)
 	pthread_join(thread, NULL);
 }
 
+__attribute__((noinline)) static void descend(const char *script, int depth)
+{
+	if (depth)
+		descend(script, depth - 1);
+	else
+		play(script);
+	asm volatile(""); /* so that those are no tail calls */
+}
+
 static void step(const char *verb, char *arguments)
 {
 	if (!strcmp(verb, "pause")) {
@@ -183,6 +195,9 @@ static void step(const char *verb, char *arguments)
 		map(arguments);
 	} else if (!strcmp(verb, "access")) {
 		send_burst(arguments);
+	} else if (!strcmp(verb, "clock")) {
+		for (int left = atoi(arguments); left > 0; left--)
+			time(NULL);
 	} else if (!strcmp(verb, "sleep")) {
 		usleep(atoi(arguments) * 1000);
 	} else {
@@ -203,6 +218,8 @@ static void play(const char *script)
 			return play_in_child(script);
 		if (!strcmp(verb, "thread"))
 			return play_in_thread(script);
+		if (!strcmp(verb, "descend") && arguments)
+			return descend(script, atoi(arguments));
 		if (!strcmp(verb, "repeat") && arguments)
 			for (int rounds = atoi(arguments); rounds > 1; rounds--)
 				play(script);

@@ -41,6 +41,7 @@ enum mt_distance mt_numa__distance(const struct mt_numa *numa, const struct mt_r
 		return MT_LOCAL;
 	case MT_LEVEL_REMOTE_CACHE:
 	case MT_LEVEL_REMOTE_DRAM:
+	case MT_LEVEL_REMOTE:
 		return MT_REMOTE;
 	case MT_LEVEL_PMEM ... MT_LEVEL_REMOTE_CXL:
 		return MT_TIER;
