@@ -32,7 +32,8 @@ const char *const mt_activity_names[] = { "memory",  "memory-inferred", "memory-
 					  "compute", "division",	"kernel",
 					  "guest",   "undecoded",	NULL };
 
-const char *const mt_evidence_names[MT_NR_EVIDENCES + 1] = { "hitm", "peer", "timer" };
+const char *const mt_evidence_names[MT_NR_EVIDENCES + 1] = { "hitm", "peer", "timer", "remote",
+							     "forward" };
 
 int mt_term_index(const char *const *names, const char *name)
 {

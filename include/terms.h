@@ -105,6 +105,9 @@ enum mt_evidence {
 	MT_EVIDENCE_HITM,
 	MT_EVIDENCE_PEER,
 	MT_EVIDENCE_TIMER,
+	MT_EVIDENCE_REMOTE,  /* from the other socket's caches or memory: it counts only with a
+				writer */
+	MT_EVIDENCE_FORWARD, /* a HITM from a core that says so of clean lines too */
 	MT_NR_EVIDENCES
 };
 
@@ -129,6 +132,8 @@ enum mt_trait {
 	MT_TRAIT_NO_HITMS = 1 << 4,	      /* the core is not known to report them */
 	MT_TRAIT_CLEAN_HITMS = 1 << 5,	      /* a local one may be of a line that nobody wrote */
 	MT_TRAIT_PREFETCHES_LACK_L2 = 1 << 6, /* a load without a level may have hit L2 */
+	MT_TRAIT_USER_ONLY = 1 << 7,
+	MT_TRAIT_KERNEL_ONLY = 1 << 8,
 };
 
 /* What the samples of one event mean. */

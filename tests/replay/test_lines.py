@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+import recording as rec
 import support
 from addresses import HEAP, LOCKED, PEER, flood, machine, map_shared, replay
 from recording import HITM, L1, MEMORY, ADDR, STORE
@@ -57,6 +58,38 @@ def test_verdict(case, tmp_path):
     for each in uses:
         use(made, *each)
     assert verdicts(replay(made, tmp_path, "lines")) == [(LINE, verdict)]
+
+
+SAPPHIRE_RAPIDS, SIERRA_FOREST = "GenuineIntel,6,143,8", "GenuineIntel,6,175,3"
+
+
+@pytest.mark.parametrize("cpuid, word, writes, verdict", [
+    (SAPPHIRE_RAPIDS, HITM, False, "read-shared"), (SAPPHIRE_RAPIDS, HITM, True, "false-sharing"),
+    (SAPPHIRE_RAPIDS, 0x13668800042, False, "false-sharing"),  # from the other socket
+    (SIERRA_FOREST, HITM, False, "false-sharing"),
+    ("GenuineIntel,19,1,0", 0x1010668800842, True, None)])  # from a device's agent
+def test_a_hitm_proves_a_write_only_where_clean_lines_have_another_code(cpuid, word, writes,
+                                                                        verdict, tmp_path):
+    made = machine(cpuid=cpuid)
+    use(made, 1, "store", 0, line=LINE if writes else HEAP)
+    for tid in (1, 2) * 40:
+        made.sample(word, tid=tid, addr=LINE + 8 * (tid - 1), weight=100)
+    report = replay(made, tmp_path, "lines")
+    assert [(row["verdict"], row["evidence"], row["hitm"]) for row in report["rows"]] == (
+        [(verdict, "hitm", 80)] if verdict else [])
+    assert bool(report["causes"]) == (verdict == "false-sharing")
+
+
+def test_the_other_socket_of_arm_is_evidence_only_where_another_thread_writes(tmp_path):
+    loads = [rec.spe_load(0xd, 400, 1000 + i, 100, addr=HEAP + 64 * i) for i in range(300)]
+    stores = [rec.spe_load(0, 5, 2000 + i, 101, addr=HEAP + 8).replace(b"\x49\0", b"\x49\1", 1)
+              for i in range(20)]
+    assert replay(rec.of_spe_records(loads), tmp_path, "lines")["rows"] == []
+    summary = replay(rec.of_spe_records(loads), tmp_path, "--by", "level,snoop")
+    assert support.sums(summary["rows"], "level", "snoop") == {("remote", "unknown"): 300}
+    row, = replay(rec.of_spe_records(loads + loads[:1] * 19 + stores), tmp_path, "lines")["rows"]
+    assert [row[key] for key in ("verdict", "evidence", "remote", "hitm", "share")] == [
+        "false-sharing", "remote", 20, None, 1]
 
 
 @pytest.mark.parametrize("threads, samples", [(2, 100), (8, 100), (64, 200), (64, 2000)])

@@ -287,7 +287,7 @@ def test_the_filters_of_spe_are_mentioned(file, settings):
 def test_the_events_of_power_are_not_called_accesses(file):
     made = Recording(Event("cpu/mem-loads/", config=0x35340401e0, config1=0), cpuid="128,512")
     made.sample(0x200200142)
-    assert any("not a count of accesses" in note for note in report("-i", made.write(file))["notes"])
+    assert "not a count of accesses" in " ".join(report("-i", made.write(file))["notes"])
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -295,6 +295,7 @@ def test_deferred_frames_join_their_samples_from_anywhere_in_the_file(file, orde
     made = Recording(Event(sample_type=rec.MEMORY | rec.CALLCHAIN), order=order)
     for pid, name in rec.COMMANDS.items():
         made.comm(pid, name)
+        made.mmap(pid, 0x400000, 0x10000, f"/made/up/{name}")
     made.deferred(7, [0x401000, 0x402000], time=9, pid=200)
     for pid in (100, 100, 200, 300):
         made.sample(pid=pid, chain=[2**64 - 640, 7])

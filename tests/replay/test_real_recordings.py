@@ -10,7 +10,7 @@ LEVELS = {
     "amd-zen4-ibs-c2c": ("ibs", {
         ("none", "none"): 20291, ("load", "L1"): 6065, ("load", "L2"): 4,
         ("load", "node-cache"): 7, ("load", "DRAM"): 2, ("store", "L1"): 633,
-        ("store", "L2"): 365, ("store", "unknown"): 80}),
+        ("store", "L2"): 365, ("store", "L2-miss"): 80}),
     "intel-cometlake-c2c": ("pebs", {
         ("load", "L1"): 2380, ("load", "LFB"): 3070, ("load", "L2"): 125, ("load", "L3"): 3769,
         ("load", "DRAM"): 501, ("load", "L3-miss"): 18, ("store", "L1"): 12047,

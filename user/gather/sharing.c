@@ -81,10 +81,20 @@ static void watch_line(const struct mt_labeling *labeling, const struct mt_key *
 	watch->tag = tag;
 }
 
-static __u64 evidence_of(const struct mt_key *key, const union mt_label *labels)
+static __u64 evidence_of(const struct mt_event *event, const struct mt_key *key,
+			 const union mt_label *labels)
 {
+	__u64 level = labels[MT_DIM_LEVEL].number;
+
+	/* A device's agent is no thread that padding could keep away. */
+	if (level == MT_LEVEL_IO)
+		return MT_UNKNOWN;
+	if (level == MT_LEVEL_REMOTE)
+		return MT_EVIDENCE_REMOTE;
 	if (labels[MT_DIM_SNOOP].number == MT_SNOOP_HITM)
-		return MT_EVIDENCE_HITM;
+		return level == MT_LEVEL_L3 && event && event->traits & MT_TRAIT_CLEAN_HITMS ?
+			       MT_EVIDENCE_FORWARD :
+			       MT_EVIDENCE_HITM;
 	if (labels[MT_DIM_SNOOP].number == MT_SNOOP_PEER)
 		return MT_EVIDENCE_PEER;
 	return key->marks & MT_MARK_DISTURBED ? MT_EVIDENCE_TIMER : MT_UNKNOWN;
@@ -97,12 +107,15 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 	struct mt_labeling *labeling = sharing->labeling;
 	__u64 memory_id, line, events;
 
-	labels[MT_DIM_EVIDENCE].number = evidence_of(key, labels);
+	labels[MT_DIM_EVIDENCE].number =
+		evidence_of(mt_profile__event(labeling->profile, key->event), key, labels);
 	if (!mt_memory_id__exists(key, labels))
 		return;
 	memory_id = mt_memory_id__of(labeling->tasks, key, sums);
 	line = memory_id & -(__u64)labeling->line_size;
-	events = keep(sharing, line, sums, mt_label__known(labels[MT_DIM_EVIDENCE]));
+	events = keep(sharing, line, sums,
+		      mt_label__known(labels[MT_DIM_EVIDENCE]) &&
+			      labels[MT_DIM_EVIDENCE].number != MT_EVIDENCE_REMOTE);
 	labels[MT_DIM_LINE_ID].number = line;
 	labels[MT_DIM_LINE_KEPT].number = !!events;
 	if (!events)

@@ -221,11 +221,11 @@ static void read_core_types(struct mt_header *header, struct mt_cursor *data)
 
 /* By perf's numbers for them. */
 static void (*const readers[])(struct mt_header *header, struct mt_cursor *data) = {
-	[2] = read_build_ids,	[3] = read_host,	 [4] = read_release, [11] = read_command,
-	[6] = read_arch,	[7] = read_cpu_counts,	 [8] = read_cpu_name,
-	[9] = read_cpuid,	[12] = read_event_names, [14] = read_nodes,
-	[16] = read_pmu_names,	[20] = read_caches,	 [22] = read_memory_ranges,
-	[30] = read_core_types,
+	[2] = read_build_ids,	   [3] = read_host,	   [4] = read_release,
+	[11] = read_command,	   [6] = read_arch,	   [7] = read_cpu_counts,
+	[8] = read_cpu_name,	   [9] = read_cpuid,	   [12] = read_event_names,
+	[14] = read_nodes,	   [16] = read_pmu_names,  [20] = read_caches,
+	[22] = read_memory_ranges, [30] = read_core_types,
 };
 
 bool mt_header__wants_feature(__u64 feature)

@@ -136,7 +136,7 @@ static void apply_fork_or_exit(struct mt_sideband *sideband, const struct entry 
 		return;
 	}
 	mt_threads__fork(sideband->threads, entry->time_ns, pid, tid, parent_tid);
-	if (pid != parent_pid && !made_up && follows_mappings(sideband))
+	if ((pid == parent_pid ? pid != tid : !made_up) && follows_mappings(sideband))
 		mt_tasks__fork(tasks, entry->time_ns, pid, parent_pid);
 }
 

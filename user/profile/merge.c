@@ -37,15 +37,6 @@ static bool can_see_loads(const struct mt_profile *profile)
 	return false;
 }
 
-static unsigned int traits_of(const struct mt_profile *profile)
-{
-	unsigned int traits = 0;
-
-	for (unsigned int i = 0; i < profile->events->len; i++)
-		traits |= mt_profile__event_at(profile, i)->meaning.traits;
-	return traits;
-}
-
 static const char *ops_of(const struct mt_profile *profile)
 {
 	if (profile->info.ops == 1U << MT_OP_LOAD)
@@ -56,7 +47,7 @@ static const char *ops_of(const struct mt_profile *profile)
 char *mt_profile__mismatch(const struct mt_profile *one, const struct mt_profile *other)
 {
 	const char *event = event_missing_from(one, other) ?: event_missing_from(other, one);
-	unsigned int traits = traits_of(one) ^ traits_of(other);
+	unsigned int traits = mt_profile__traits(one) ^ mt_profile__traits(other);
 
 	if (one->info.id != other->info.id)
 		return g_strdup_printf("their sources are %s and %s", mt_source_names[one->info.id],
@@ -72,7 +63,11 @@ char *mt_profile__mismatch(const struct mt_profile *one, const struct mt_profile
 				       mt_profile__ldlat(one), mt_profile__ldlat(other));
 	if (traits & MT_TRAIT_L3_MISSES_ONLY)
 		return g_strdup("only one is limited to L3 misses (l3missonly)");
-	if (traits)
+	if (traits & MT_TRAIT_FILTERED)
+		return g_strdup("only one is limited by SPE's filters");
+	if (traits & (MT_TRAIT_USER_ONLY | MT_TRAIT_KERNEL_ONLY))
+		return g_strdup("they are not of the same modes (-U, -K)");
+	if (traits & MT_TRAIT_COUNTS_CYCLES)
 		return g_strdup("the periods of one count ops, and of the other cycles (cnt_ctl)");
 	return NULL;
 }

@@ -66,14 +66,27 @@ int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *mea
 	struct mt_profile_event event = { *meaning, NAN };
 	GArray *events = profile->events;
 
-	for (unsigned int i = 0; i < events->len; i++)
-		if (same_meaning(&g_array_index(events, struct mt_profile_event, i).meaning,
-				 meaning))
+	for (unsigned int i = 0; i < events->len; i++) {
+		struct mt_event *known = &g_array_index(events, struct mt_profile_event, i).meaning;
+
+		if (same_meaning(known, meaning)) {
+			known->traits |= meaning->traits;
 			return i;
+		}
+	}
 	if (events->len == MT_MAX_EVENTS)
 		return -1;
 	g_array_append_val(events, event);
 	return events->len - 1;
+}
+
+unsigned int mt_profile__traits(const struct mt_profile *profile)
+{
+	unsigned int traits = 0;
+
+	for (unsigned int i = 0; i < profile->events->len; i++)
+		traits |= mt_profile__event(profile, i)->traits;
+	return traits;
 }
 
 const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsigned int index)

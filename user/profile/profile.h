@@ -78,6 +78,8 @@ struct mt_profile *mt_profile__new_like(const struct mt_profile *profile);
 int mt_profile__add_event(struct mt_profile *profile, const struct mt_event *meaning);
 /* NULL past the last. */
 const struct mt_event *mt_profile__event(const struct mt_profile *profile, unsigned int index);
+/* Those that any event has: a mask of enum mt_trait. */
+unsigned int mt_profile__traits(const struct mt_profile *profile);
 /* The same with its running share, for an index that exists. */
 static inline struct mt_profile_event *mt_profile__event_at(const struct mt_profile *profile,
 							    unsigned int index)

@@ -107,6 +107,10 @@ static const char *accesses_help(const struct mt_profile *profile)
 	if (event && (event->traits & MT_TRAIT_COUNTS_CYCLES))
 		return "Sampled accesses, weighed by the cycles between samples. Use only their "
 		       "shares.";
+	if (mt_profile__traits(profile) &
+	    (MT_TRAIT_MARKED_ONLY | MT_TRAIT_FILTERED | MT_TRAIT_L3_MISSES_ONLY))
+		return "The accesses that the hardware picked, by the level that served them. This "
+		       "is not a count of accesses: use only their shares.";
 	if (mt_profile__ldlat(profile))
 		return "Accesses by the level that served them, estimated from samples. Loads are "
 		       "only "

@@ -16,10 +16,12 @@ static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line)
 	static const char *const finds[MT_NR_EVIDENCES] = {
 		[MT_EVIDENCE_HITM] = "another core had just written the line",
 		[MT_EVIDENCE_PEER] = "another core's cache had the line",
+		[MT_EVIDENCE_REMOTE] = "the line came from the other socket",
 		[MT_EVIDENCE_TIMER] = "another core was writing the line at that very time",
 	};
 	struct mt_report *report = diagnosis->report;
 	bool is_false = line->verdict.sharing == MT_SHARING_FALSE;
+	bool is_unproven = line->kind == MT_EVIDENCE_HITM && !line->proves_write;
 	double cost = diagnosis->owners->by_wait ? fmax(mt_cell__wait(&line->found->cell), 0) :
 						   line->cost;
 	g_autoptr(GPtrArray) waiting = mt_rows__where(line->rows, is_evidence, NULL);
@@ -36,7 +38,7 @@ static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line)
 					report, "%s In %s samples, %s.",
 					mt_line__conflict(line, report),
 					mt_report__count(report, line->found->cell.samples),
-					finds[line->kind]),
+					finds[is_unproven ? MT_EVIDENCE_PEER : line->kind]),
 				.fix = mt_line__fix(line, report),
 			},
 			waiting);

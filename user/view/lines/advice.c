@@ -192,9 +192,13 @@ const char *mt_line__fix(const struct mt_line *line, struct mt_report *report)
 			"do the work of many updates in one. Moving fields apart will not help.",
 			name_offset(line, report, MAX(line->verdict.shared, 0)));
 	case MT_SHARING_READ:
+		if (line->proves_write)
+			return "A HITM follows a write, so sample for longer, or the whole "
+			       "machine, "
+			       "to find the writer.";
 		return line->counts[MT_EVIDENCE_HITM] ?
-			       "A HITM follows a write, so sample for longer, or the whole "
-			       "machine, to find the writer." :
+			       "This CPU reports HITMs for clean lines too, so they do not show a "
+			       "writer. If there is none, that needs no fix." :
 			       "That needs no fix.";
 	default:
 		return "";

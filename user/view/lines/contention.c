@@ -30,16 +30,23 @@ const struct mt_tally_spec mt_line_tallies[MT_NR_LINE_TALLIES] = {
 			      .max_rows = 50000 },
 };
 
+__u64 mt_row__evidence(const struct mt_row *row)
+{
+	__u64 evidence = mt_row__number(row, MT_DIM_EVIDENCE);
+
+	return evidence == MT_EVIDENCE_FORWARD ? MT_EVIDENCE_HITM : evidence;
+}
+
 static void add_totals(struct mt_contention *contention, const struct mt_tally *totals)
 {
 	mt_for_each_row(row, totals) {
-		__u64 evidence = mt_row__number(row, MT_DIM_EVIDENCE);
+		__u64 evidence = mt_row__evidence(row);
 		__u64 kept = mt_row__number(row, MT_DIM_LINE_KEPT);
 
 		contention->sees_stores |= mt_row__number(row, MT_DIM_OP) == MT_OP_STORE;
 		contention->addressed += kept != MT_UNKNOWN ? row->cell.samples : 0;
 		contention->passed_over += kept ? 0 : row->cell.samples;
-		if (evidence >= MT_NR_EVIDENCES)
+		if (evidence >= MT_NR_EVIDENCES || evidence == MT_EVIDENCE_REMOTE)
 			continue;
 		contention->counts[evidence] += row->cell.samples;
 		contention->evidence_events += row->cell.events;
@@ -119,22 +126,41 @@ static bool finds_convince(const struct mt_line *line)
 		finds >= LEAST_SLOW_SHARE * watched);
 }
 
+static bool weigh_snoops(struct mt_contention *contention, struct mt_line *line)
+{
+	__u64 *counts = line->counts;
+	double remote_events = 0;
+
+	mt_for_each(struct mt_row, row, line->evidence) {
+		__u64 evidence = mt_row__number(row, MT_DIM_EVIDENCE);
+
+		line->proves_write |= evidence == MT_EVIDENCE_HITM;
+		remote_events += evidence == MT_EVIDENCE_REMOTE ? row->cell.events : 0;
+	}
+	line->verdict =
+		mt_verdict__of_snoops(line->rows, line->proves_write, contention->sees_stores);
+	line->cost = line->found->cell.events;
+	if (line->verdict.threads > 1 && line->verdict.saw_writes) {
+		contention->counts[MT_EVIDENCE_REMOTE] += counts[MT_EVIDENCE_REMOTE];
+		contention->evidence_events += remote_events;
+	} else {
+		counts[MT_EVIDENCE_REMOTE] = 0;
+		line->cost -= remote_events;
+	}
+	for (enum mt_evidence kind = 0; kind < MT_NR_EVIDENCES; kind++)
+		if (counts[kind] > counts[line->kind])
+			line->kind = kind;
+	return counts[line->kind];
+}
+
 /* Returns whether the line is to be reported. */
 static bool weigh(struct mt_contention *contention, struct mt_line *line)
 {
 	mt_for_each(struct mt_row, row, line->evidence)
-		if (mt_row__number(row, MT_DIM_EVIDENCE) < MT_NR_EVIDENCES)
-			line->counts[mt_row__number(row, MT_DIM_EVIDENCE)] += row->cell.samples;
-	if (!contention->by_watches) {
-		line->kind = line->counts[MT_EVIDENCE_HITM] >= line->counts[MT_EVIDENCE_PEER] ?
-				     MT_EVIDENCE_HITM :
-				     MT_EVIDENCE_PEER;
-		line->cost = line->found->cell.events;
-		line->share = mt_share(line->cost, contention->evidence_events);
-		line->verdict = mt_verdict__of_snoops(line->rows, line->counts[MT_EVIDENCE_HITM],
-						      contention->sees_stores);
-		return true;
-	}
+		if (mt_row__evidence(row) < MT_NR_EVIDENCES)
+			line->counts[mt_row__evidence(row)] += row->cell.samples;
+	if (!contention->by_watches)
+		return weigh_snoops(contention, line);
 	line->kind = MT_EVIDENCE_TIMER;
 	line->cost = contended_time(line);
 	line->share = line->cost / MAX(time_of_users(contention, line), line->cost);
@@ -165,6 +191,9 @@ int mt_contention__find(struct mt_contention *contention, const struct mt_profil
 			       "--line-size %u when saving",
 			       gathered, size);
 	add_totals(contention, tallies[MT_LINE_TOTALS]);
+	contention->tells_hitms =
+		contention->counts[MT_EVIDENCE_HITM] ||
+		!(contention->by_watches || mt_profile__traits(profile) & MT_TRAIT_NO_HITMS);
 	contention->evidence = by_whole_lines(contention, tallies[MT_LINE_EVIDENCE]);
 	contention->details = by_whole_lines(contention, tallies[MT_LINE_DETAILS]);
 	contention->evidence_of =
@@ -176,13 +205,16 @@ int mt_contention__find(struct mt_contention *contention, const struct mt_profil
 	mt_for_each_row(found, contention->evidence_of->groups) {
 		struct mt_line line = { found, mt_ranking__members(contention->evidence_of, found),
 					mt_ranking__members(contention->details_of, found),
-					contention->size };
+					contention->size, contention->tells_hitms };
 
 		if (weigh(contention, &line))
 			g_ptr_array_add(contention->lines, g_memdup2(&line, sizeof(line)));
 		else
-			contention->hidden++;
+			contention->hidden += contention->by_watches;
 	}
+	mt_for_each(struct mt_line, line, contention->lines)
+		if (!contention->by_watches)
+			line->share = mt_share(line->cost, contention->evidence_events);
 	g_ptr_array_sort(contention->lines, worst_first);
 	return 0;
 }

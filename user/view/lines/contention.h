@@ -24,19 +24,22 @@ struct mt_line {
 	const GPtrArray *evidence;  /* rows by evidence, owner and address */
 	const GPtrArray *rows;	    /* of its details; each has a byte within the line */
 	unsigned int size;
+	bool tells_hitms, proves_write;
 	enum mt_evidence kind;
 	__u64 counts[MT_NR_EVIDENCES];
 	double cost, share;
 	struct mt_verdict verdict;
 };
 
+/* Its evidence as reports name it, which is a HITM whether or not that proves a write. */
+__u64 mt_row__evidence(const struct mt_row *row);
 /* Whether a watch saw one of those bytes change. */
 bool mt_line__changed(const struct mt_line *line, unsigned int start, unsigned int end);
 
 struct mt_contention {
 	GPtrArray *lines; /* struct mt_line, worst first */
 	unsigned int size, hidden;
-	bool by_watches, sees_stores;
+	bool by_watches, sees_stores, tells_hitms;
 	__u64 addressed, passed_over; /* samples */
 	__u64 counts[MT_NR_EVIDENCES];
 	double evidence_events;

@@ -41,7 +41,7 @@ static void put_counts(const struct mt_line *line, struct mt_table *table, const
 	__u64 samples = 0, hitm = 0, peer = 0;
 
 	mt_for_each(struct mt_row, row, rows) {
-		__u64 evidence = mt_row__number(row, MT_DIM_EVIDENCE);
+		__u64 evidence = mt_row__evidence(row);
 
 		samples += row->cell.samples;
 		hitm += evidence == MT_EVIDENCE_HITM ? row->cell.samples : 0;
@@ -49,7 +49,7 @@ static void put_counts(const struct mt_line *line, struct mt_table *table, const
 	}
 	mt_put_count(table, "samples", "samples", samples);
 	mt_put_count(table, "hitm", line->counts[MT_EVIDENCE_HITM] ? "HITM" : NULL,
-		     line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : hitm);
+		     line->tells_hitms ? hitm : MT_UNKNOWN);
 	mt_put_count(table, "peer", line->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
 		     line->kind == MT_EVIDENCE_TIMER ? MT_UNKNOWN : peer);
 }

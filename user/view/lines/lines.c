@@ -27,9 +27,11 @@ static void put_counts(const struct mt_contention *contention, struct mt_table *
 {
 	mt_put_share(table, "share", contention->by_watches ? "time" : "share", share);
 	mt_put_count(table, "hitm", contention->counts[MT_EVIDENCE_HITM] ? "HITM" : NULL,
-		     contention->by_watches ? MT_UNKNOWN : counts[MT_EVIDENCE_HITM]);
+		     contention->tells_hitms ? counts[MT_EVIDENCE_HITM] : MT_UNKNOWN);
 	mt_put_count(table, "peer", contention->counts[MT_EVIDENCE_PEER] ? "peer" : NULL,
 		     contention->by_watches ? MT_UNKNOWN : counts[MT_EVIDENCE_PEER]);
+	if (contention->counts[MT_EVIDENCE_REMOTE])
+		mt_put_count(table, "remote", "remote", counts[MT_EVIDENCE_REMOTE]);
 	mt_put_count(table, "samples", NULL, samples);
 }
 
@@ -170,7 +172,8 @@ static void add_notes(const struct mt_contention *contention, struct mt_report *
 		contention->counts[MT_EVIDENCE_HITM] + contention->counts[MT_EVIDENCE_PEER];
 
 	mt_for_each(struct mt_line, line, contention->lines)
-		unplaced -= MIN(unplaced, line->found->cell.samples);
+		unplaced -= MIN(unplaced,
+				line->counts[MT_EVIDENCE_HITM] + line->counts[MT_EVIDENCE_PEER]);
 	json_object_set_new(report->fields, "line_size", json_integer(contention->size));
 	json_object_set_new(report->fields, "folded_samples", json_integer(folded));
 	if (contention->lines->len && contention->by_watches)

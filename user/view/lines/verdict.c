@@ -286,7 +286,7 @@ static double share_of_bystanders(const struct line *line, int victim)
 	return all ? bystanders / all : 1;
 }
 
-struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bool sees_stores)
+struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool proves_write, bool sees_stores)
 {
 	struct mt_verdict verdict = { .shared = -1 };
 	struct line line = {};
@@ -296,8 +296,7 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	memcpy(verdict.unit, line.unit, sizeof(line.unit));
 	verdict.threads = line.all.sum.threads;
 	verdict.saw_writes = !line.presumes_writes;
-	/* A HITM proves that someone wrote, but a peer may supply a clean line. */
-	if (verdict.threads > 1 && (verdict.saw_writes || has_hitm)) {
+	if (verdict.threads > 1 && (verdict.saw_writes || proves_write)) {
 		verdict.shared = busiest(&line.all, true, -1, 2);
 		pair = verdict.shared < 0 ? pair_of_sole_users(&line) : pair_to_part(&line);
 	}
@@ -308,7 +307,7 @@ struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bo
 	verdict.victim = pair.victim;
 	if (verdict.false_share >= WORTH_PADDING)
 		verdict.sharing = MT_SHARING_FALSE;
-	else if (verdict.threads > 1 && (verdict.saw_writes || (has_hitm && !sees_stores)))
+	else if (verdict.threads > 1 && (verdict.saw_writes || (proves_write && !sees_stores)))
 		verdict.sharing = MT_SHARING_TRUE;
 	else if (verdict.threads > 1)
 		verdict.sharing = MT_SHARING_READ;

@@ -26,7 +26,7 @@ struct mt_verdict {
 };
 
 /* @rows are those of one line, with byte, tid, op, lock, dso and sym. */
-struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool has_hitm, bool sees_stores);
+struct mt_verdict mt_verdict__of_snoops(const GPtrArray *rows, bool proves_write, bool sees_stores);
 /* The same from the timer's watches, for rows that also have changed. */
 struct mt_verdict mt_verdict__of_watches(const GPtrArray *rows, unsigned int line_size);
 
