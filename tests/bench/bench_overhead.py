@@ -1,4 +1,5 @@
 """The budget, checked from outside: the time that a spinning thread on each CPU loses."""
+import functools
 import json
 import os
 import re
@@ -39,17 +40,22 @@ def observe(seconds, *args):
     return float(re.findall(r"rate: (\d+) Hz", tracer.said)[-1]), own / os.cpu_count(), printed
 
 
-def measure():
-    # The machine takes more than our budget by itself, so a sample is priced at a high rate.
+@functools.cache
+def sample_s():
+    """The machine takes more than our budget by itself, so a sample is priced at a high rate."""
     taken = interleaved(7, alone=share_taken, sampled=share_taken_at_high_rate)
-    sample_s = (taken["sampled"] - taken["alone"]) / HIGH_HZ
-    yield Result("taken from a spinning thread with no memtrace", taken["alone"] * 100, "%")
-    yield Result("cost of one timer sample", sample_s * 1e6, "us")
+    return (taken["sampled"] - taken["alone"]) / HIGH_HZ
+
+
+def measure():
+    yield Result("taken from a spinning thread with no memtrace", share_taken() * 100, "%")
+    yield Result("cost of one timer sample", sample_s() * 1e6, "us")
 
     hz, own, printed = observe(10, "-f", "json")
-    outside = hz * sample_s + own
+    outside = hz * sample_s() + own
     yield Result(f"overhead at the defaults, {hz:.0f} Hz", outside * 100, "%", at_most=1)
     yield Result("printed estimate against that", json.loads(printed)["overhead"] / outside,
                  "times", at_least=0.67, at_most=1.5)
     hz, own, _ = observe(20, "serve", "--listen", "127.0.0.1:0")
-    yield Result(f"overhead of serve, {hz:.0f} Hz", (hz * sample_s + own) * 100, "%", at_most=0.3)
+    yield Result(f"overhead of serve, {hz:.0f} Hz", (hz * sample_s() + own) * 100, "%",
+                 at_most=0.3)

@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -73,11 +74,38 @@ def test_a_storm_of_faults_is_thinned_unless_a_period_is_given(cgroups, rate, is
     assert sum(row["events"] for row in report["rows"]) == pytest.approx(400000, rel=0.02)
 
 
-@pytest.mark.parametrize("view, rings", [("summary", 2), ("code", 2), ("data", 3)])
-def test_only_views_of_data_follow_every_mmap(view, rings):
-    with Tracer(view, "--source", "timer") as tracer:
-        maps = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text()
-    assert maps.count("[perf_event]") == rings * os.cpu_count()
+def churning(cgroups, kind):
+    return cgroups.spawn(kind, support.workload("churn"), kind, 100)
+
+
+def wait_for_line(tracer, words):
+    support.wait_until(lambda: words in tracer.process.stderr.readline(), words, timeout=60)
+
+
+def test_bystanders_that_keep_mapping_cause_no_records(cgroups):
+    with support.Paused(100) as target, \
+            faults_tracer("--by", "region,sym", "-p", target.pid) as tracer:
+        churning(cgroups, "mmap")
+        wait_for_line(tracer, "mappings: no records")
+        events = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text().count("[perf_event]")
+        target.go()
+        report = tracer.report()
+    assert events == os.cpu_count()
+    assert any("named from /proc" in note for note in report["notes"])
+    assert all(row["sym"] for row in report["rows"])
+    assert {row["region"] for row in report["rows"]} <= {"[anon]", None}
+
+
+def test_short_programs_keep_their_names_when_records_are_too_many(cgroups):
+    with faults_tracer("--overhead", 0.1, "--by", "comm,program,dso,region", "-G",
+                       cgroups.path) as tracer:
+        churning(cgroups, "shells")
+        wait_for_line(tracer, "mappings: records of code")
+        time.sleep(2)
+        rows = [row for row in tracer.report()["rows"] if row["comm"] == "sh"]
+    files = support.sums(rows, "dso")
+    assert files["libc.so.6"] and files[None] <= 0.02 * files.total()
+    assert {row["program"] for row in rows} <= {os.path.basename(os.path.realpath("/bin/sh")), None}
 
 
 def test_ticks_that_an_idle_cpu_misses_are_no_loss():

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include <string.h>
 #include "capture/budget.h"
 
+#define DEFAULT_PERCENT 1
 /* The rest is room for the error of the measurement, and for drift until the next change. */
 #define SPENT_PART 0.8
 /* Beyond these, more samples make reports no better, and user space must name them all. */
@@ -11,6 +13,17 @@
 #define MOST_OWN_CPUS 0.5
 /* So many busy CPUs write about MOST_MACHINE_HZ records at SPE's default period. */
 #define CPUS_AT_FULL_RATE 32
+
+double mt_budget__share(const struct mt_capture_options *options)
+{
+	const struct mt_plan_request *asked = &options->request;
+
+	if (asked->freq || asked->period ||
+	    (asked->event &&
+	     (strcasestr(asked->event, "freq") || strcasestr(asked->event, "period"))))
+		return 0;
+	return (options->overhead_percent ?: DEFAULT_PERCENT) / 100;
+}
 
 static double samples_a_second(const struct mt_budget *budget)
 {

@@ -3,7 +3,7 @@
 #ifndef MT_BUDGET_H
 #define MT_BUDGET_H
 
-#include <stdbool.h>
+#include "capture/capture.h"
 
 #define MT_LEAST_HZ 50
 
@@ -15,6 +15,8 @@ struct mt_budget {
 	double draining_ns; /* our time for each sample, if own_share leaves that out */
 };
 
+/* Of each CPU, as the options ask; 0 if they choose the rate. */
+double mt_budget__share(const struct mt_capture_options *options);
 /* The frequency for each of @events events on a CPU. */
 double mt_budget__hz(const struct mt_budget *budget, unsigned int events);
 /* The multiple of its period for an event that would give @per_second samples on each CPU. */

@@ -227,6 +227,27 @@ void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns)
 		}
 }
 
+static void doubt(void *pid, void *value, void *times)
+{
+	struct mt_space *space = value;
+
+	if (!space->end_ns)
+		mt_space__add_gap(space, ((__u64 *)times)[0], ((__u64 *)times)[1]);
+}
+
+void mt_tasks__doubt(struct mt_tasks *tasks, __u32 pid, __u64 from_ns, __u64 until_ns)
+{
+	struct mt_space *space = newest(tasks, pid);
+	__u64 times[] = { from_ns, until_ns };
+
+	if (pid == MT_NO_TASK)
+		g_hash_table_foreach(tasks->spaces, doubt, times);
+	/* A young one knows nothing that could be outdated yet, and may be gone before it is read.
+	 */
+	else if (space && space->begin_ns + CONFIRM_NS < until_ns)
+		doubt(NULL, space, times);
+}
+
 static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
 {
 	/* The record of its end may be among the lost. */
@@ -274,7 +295,8 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 	__u64 cpu_ns, last_read_ns = space->read_ns, now_ns = mt_now_ns();
 	struct mt_maps maps;
 
-	if (now_ns < space->blocked_until_ns)
+	if (now_ns < space->blocked_until_ns ||
+	    (space->end_ns && !space->has_gap && kill(space->pid, 0) && errno == ESRCH))
 		return;
 	if (!mt_opener__maps(&maps, space->pid, tasks->feed.has_data, &cpu_ns)) {
 		space->blocked_until_ns = mt_now_ns() + MT_NS_PER_S;
@@ -390,12 +412,19 @@ static void consult_proc(struct mt_tasks *tasks, struct mt_space *space, const s
 		read_proc(tasks, space);
 }
 
+static void want(const struct mt_tasks *tasks, __u32 pid)
+{
+	if (tasks->feed.want && pid != MT_NO_TASK)
+		tasks->feed.want(tasks->feed.context, pid);
+}
+
 /* The space in which to look @address up, with a layout that can be trusted; or NULL. */
 static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
 {
 	bool has_proc = tasks->live && when->pid && when->pid <= G_MAXINT32;
 	struct mt_space *space;
 
+	want(tasks, when->pid);
 	make_room(tasks);
 	if (has_proc)
 		current(tasks, when->pid);
@@ -526,8 +555,10 @@ GArray *mt_tasks__code_mappings(struct mt_tasks *tasks, const struct mt_when *wh
 
 struct mt_object *mt_tasks__jit(struct mt_tasks *tasks, const struct mt_when *when)
 {
-	struct mt_space *space = space_at(tasks, when);
+	struct mt_space *space;
 
+	want(tasks, when->pid);
+	space = space_at(tasks, when);
 	if (space && !space->jit && (!tasks->live || space == newest(tasks, when->pid))) {
 		struct mt_mapper mapper = mt_space__mapper(space, 0, 0, when->first_ns);
 

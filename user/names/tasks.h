@@ -35,12 +35,16 @@ struct mt_tasks_feed {
 	/* Delivers every record so far. Only then can what /proc said be trusted. */
 	void (*catch_up)(void *context);
 	void *context;
+	/* Optional. Comes before each look-up in a process, for what it has held back of that. */
+	void (*want)(void *context, __u32 pid);
 };
 
 void mt_tasks__follow(struct mt_tasks *tasks, const struct mt_tasks_feed *feed);
 void mt_tasks__catch_up(struct mt_tasks *tasks);
 /* Live: records between these times are missing, so mappings must be checked against /proc. */
 void mt_tasks__lost(struct mt_tasks *tasks, __u64 from_ns, __u64 until_ns);
+/* The same for one process, or with MT_NO_TASK for each, but only if it has not ended. */
+void mt_tasks__doubt(struct mt_tasks *tasks, __u32 pid, __u64 from_ns, __u64 until_ns);
 /* Live: reads a process now, in case it ends before its first look-up. False if room is short. */
 bool mt_tasks__preload(struct mt_tasks *tasks, __u32 pid);
 
