@@ -199,7 +199,7 @@ struct mt_plan *mt_plan__new(const struct mt_machine *machine, enum mt_method me
 		if (mt_vendors[i]->method == method)
 			plan_vendor(&planner, mt_vendors[i]);
 	if (method == MT_METHOD_COUNTERS)
-		mt_planner__settle_counters(&planner);
+		mt_planner__prune_counters(&planner);
 	if (!plan->groups->len && !plan->refusal)
 		refuse(&planner, method);
 	if (plan->refusal) {

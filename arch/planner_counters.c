@@ -76,7 +76,7 @@ static void remove_too_few(struct mt_plan *plan)
 			g_array_remove_index(plan->groups, i);
 }
 
-void mt_planner__settle_counters(struct mt_planner *planner)
+void mt_planner__prune_counters(struct mt_planner *planner)
 {
 	struct mt_plan *plan = planner->plan;
 

@@ -50,7 +50,7 @@ struct mt_planned_event mt_planner__counter(struct mt_planner *planner,
 bool mt_planner__can_count(struct mt_planner *planner, enum mt_op op);
 
 /* Leaves out the counters that are dead, or too few for a level mix. */
-void mt_planner__settle_counters(struct mt_planner *planner);
+void mt_planner__prune_counters(struct mt_planner *planner);
 
 /* Gives the event its config words and perf_name. If that fails, records why and returns false. */
 bool mt_planner__encode(struct mt_planner *planner, struct mt_planned_event *event,

@@ -84,8 +84,8 @@ def test_a_kernel_that_has_the_cast_but_cannot_call_it_reads_by_probes(guest):
 def test_records_that_bypass_bpf_are_reported_as_skipped(guest):
     """The PMU batches whatever the attr says, which is what a wrong attr would bring."""
     guest.pmu("skx", always_batch=True)
-    books = guest.trace([dram_loads(3000, period=5000)], "-c", 5000)["samples"]
-    assert (books["seen"], books["skipped"]) == (3, 2997)
+    counts = guest.trace([dram_loads(3000, period=5000)], "-c", 5000)["samples"]
+    assert (counts["seen"], counts["skipped"]) == (3, 2997)
 
 
 def test_latencies_weigh_by_period_and_flags_are_counted(guest):

@@ -115,8 +115,8 @@ def test_a_slow_cpu_is_sampled_across_flushes(guest):
 
 def test_collisions_are_counted(guest):
     guest.pmu("spe")
-    books = guest.trace([loads(10), access(spe_collision=1), loads(10)])["samples"]
-    assert (books["counted"], books["collisions"]) == (20, 1)
+    counts = guest.trace([loads(10), access(spe_collision=1), loads(10)])["samples"]
+    assert (counts["counted"], counts["collisions"]) == (20, 1)
 
 
 def test_an_unknown_core_gets_levels_from_event_bits(guest):

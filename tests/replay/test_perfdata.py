@@ -230,8 +230,8 @@ def test_losses_count_once(file, read_format, lost):
     made.sideband(13, made.pack("Q", 1000), misc=1 << 15)
     for type in (5, 6, 5, 6):
         made.sideband(type, made.pack("QQQ", 7, 1, 1), time=7)
-    books = report("-i", made.write(file))["samples"]
-    assert (books["lost_by_perf"], books["throttled"], books["seen"]) == (lost, 2, 1)
+    counts = report("-i", made.write(file))["samples"]
+    assert (counts["lost_by_perf"], counts["throttled"], counts["seen"]) == (lost, 2, 1)
 
 
 @pytest.mark.parametrize("pipe", [False, True])
@@ -424,8 +424,8 @@ def test_bad_samples_are_lost_and_the_rest_goes_on(file):
     made.add(9, bytes(16))
     made.add(9, made.pack("10Q", 0, 0, 1, 0, 1, 0, 1, 1 << 61, 0, 0))
     made.sample()
-    books = report("-i", made.write(file))["samples"]
-    assert (books["counted"], books["lost"]) == (1, 3)
+    counts = report("-i", made.write(file))["samples"]
+    assert (counts["counted"], counts["lost"]) == (1, 3)
 
 
 @pytest.mark.parametrize("offset", [8, 16, 24, 32, 40, 48, 104 + 8 + 136])

@@ -79,7 +79,7 @@ bool mt_attr__defers_chains(const struct mt_attr *attr);
 /* Or NULL. */
 struct mt_attr *mt_header__attr(const struct mt_header *header, __u64 id);
 
-/* meaning.c: sets the profile's source and events, and each attr's event. */
+/* events.c: sets the profile's source and events, and each attr's event. */
 int mt_header__interpret(struct mt_header *header, struct mt_profile *profile);
 
 #endif

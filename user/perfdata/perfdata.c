@@ -110,7 +110,7 @@ static int play_rounds(void *context, struct mt_records *records)
 	struct mt_input *input = records->input;
 	g_auto(MtRecords) ahead = {};
 	struct mt_record record;
-	__u64 settled_ns = 0; /* no sample after this round is earlier */
+	__u64 earliest_ns = 0; /* no sample after this round is earlier */
 
 	mt_records__init(&ahead, input, header->start, header->limit, header->big_endian);
 	read_round_ahead(replay, &ahead);
@@ -124,9 +124,9 @@ static int play_rounds(void *context, struct mt_records *records)
 		if (record.type != MT_RECORD_FINISHED_ROUND)
 			continue;
 		/* AUX data can be of any age, because it waits until its buffer fills. */
-		if (settled_ns > LATENESS_NS && !replay->spe)
-			mt_sideband__forget(&replay->sideband, settled_ns - LATENESS_NS);
-		settled_ns = replay->last_ns;
+		if (earliest_ns > LATENESS_NS && !replay->spe)
+			mt_sideband__forget(&replay->sideband, earliest_ns - LATENESS_NS);
+		earliest_ns = replay->last_ns;
 		read_round_ahead(replay, &ahead);
 	}
 	note_ending(replay, records);
@@ -200,7 +200,7 @@ static int begin(struct mt_replay *replay, const struct mt_needs *needs,
 {
 	g_autoptr(MtProfile) profile = mt_profile__new();
 	int err = mt_header__interpret(&replay->header, profile);
-	struct mt_sieve *sieve;
+	struct mt_filter *filter;
 
 	if (err)
 		return err;
@@ -208,19 +208,19 @@ static int begin(struct mt_replay *replay, const struct mt_needs *needs,
 	json_object_update(profile->facts, replay->header.facts);
 	g_array_append_val(profile->origins, replay->header.origin);
 	survey_events(replay, profile);
-	err = mt_sieve__new(selection, &replay->header, mt_profile__has(profile, MT_HAS_CGROUP),
-			    &sieve);
+	err = mt_filter__new(selection, &replay->header, mt_profile__has(profile, MT_HAS_CGROUP),
+			     &filter);
 	if (err)
 		return err;
 	if (profile->info.id == MT_SOURCE_SPE)
 		replay->spe = mt_spe_replay__new(replay);
 	replay->gather = mt_gather__new(g_steal_pointer(&profile), needs, false);
 	replay->fields =
-		mt_gather__fields(replay->gather) | (sieve ? MT_FIELD_PID | MT_FIELD_CPU : 0);
+		mt_gather__fields(replay->gather) | (filter ? MT_FIELD_PID | MT_FIELD_CPU : 0);
 	replay->first_ns = ~0ULL;
 	replay->clock_ns = 1;
 	replay->progress_ns = mt_now_ns() + PROGRESS_NS;
-	mt_sideband__init(&replay->sideband, &replay->header, replay->gather, sieve);
+	mt_sideband__init(&replay->sideband, &replay->header, replay->gather, filter);
 	return 0;
 }
 
@@ -233,9 +233,9 @@ int mt_perfdata__read(struct mt_input *input, const struct mt_needs *needs,
 
 	err = err ?: begin(replay, needs, selection);
 	if (!err) {
-		err = play(replay, input)	     ?:
-			      replay->sideband.sieve ? mt_sieve__check(replay->sideband.sieve) :
-						       0;
+		err = play(replay, input)	      ?:
+			      replay->sideband.filter ? mt_filter__check(replay->sideband.filter) :
+							0;
 		mt_sideband__clear(&replay->sideband);
 	}
 	if (!err)

@@ -43,8 +43,8 @@ struct mt_replay {
 
 static inline void mt_replay__account(struct mt_replay *replay, const struct mt_sample *sample)
 {
-	if (G_UNLIKELY(replay->sideband.sieve) &&
-	    !mt_sieve__passes(replay->sideband.sieve, &sample->key))
+	if (G_UNLIKELY(replay->sideband.filter) &&
+	    !mt_filter__passes(replay->sideband.filter, &sample->key))
 		replay->outside++;
 	else
 		mt_gather__sample(replay->gather, sample);

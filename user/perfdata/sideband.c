@@ -149,8 +149,8 @@ static void apply_cgroup(struct mt_sideband *sideband, struct mt_cursor *body)
 	if (!*path)
 		return;
 	mt_gather__cgroup(sideband->gather, id, false, path);
-	if (sideband->sieve)
-		mt_sieve__cgroup(sideband->sieve, id, path);
+	if (sideband->filter)
+		mt_filter__cgroup(sideband->filter, id, path);
 }
 
 static void apply_switch(struct mt_sideband *sideband, const struct entry *entry,
@@ -289,7 +289,7 @@ void mt_sideband__add(struct mt_sideband *sideband, const struct mt_record *reco
 bool mt_sideband__wants(const struct mt_sideband *sideband, __u32 type)
 {
 	unsigned int fields = mt_gather__fields(sideband->gather) |
-			      (sideband->sieve ? MT_FIELD_CGROUP | MT_FIELD_PID : 0);
+			      (sideband->filter ? MT_FIELD_CGROUP | MT_FIELD_PID : 0);
 
 	switch (type) {
 	case PERF_RECORD_MMAP:
@@ -322,13 +322,13 @@ void mt_sideband__forget(struct mt_sideband *sideband, __u64 before_ns)
 }
 
 void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *header,
-		       struct mt_gather *gather, struct mt_sieve *sieve)
+		       struct mt_gather *gather, struct mt_filter *filter)
 {
 	const GByteArray *ids = header->build_ids;
 	struct mt_record record;
 
 	*sideband = (struct mt_sideband){
-		header, gather, sieve, mt_threads__new(), g_sequence_new(g_free), .due_ns = ~0ULL
+		header, gather, filter, mt_threads__new(), g_sequence_new(g_free), .due_ns = ~0ULL
 	};
 	if (ids && ids->len && follows_mappings(sideband)) {
 		struct mt_window window = { ids->data, ids->data, ids->data + ids->len };
@@ -340,7 +340,7 @@ void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *hea
 
 void mt_sideband__clear(struct mt_sideband *sideband)
 {
-	mt_sieve__free(sideband->sieve);
+	mt_filter__free(sideband->filter);
 	mt_threads__free(sideband->threads);
 	g_sequence_free(sideband->queue);
 }

@@ -7,13 +7,13 @@
 #define MT_PERFDATA_SIDEBAND_H
 
 #include "gather/gather.h"
-#include "perfdata/sieve.h"
+#include "perfdata/filter.h"
 #include "perfdata/threads.h"
 
 struct mt_sideband {
 	const struct mt_header *header;
 	struct mt_gather *gather;
-	struct mt_sieve *sieve; /* or NULL */
+	struct mt_filter *filter; /* or NULL */
 	struct mt_threads *threads;
 	GSequence *queue;
 	size_t queued_bytes;
@@ -25,9 +25,9 @@ struct mt_sideband {
 	int failure;
 };
 
-/* Takes @sieve. */
+/* Takes @filter. */
 void mt_sideband__init(struct mt_sideband *sideband, const struct mt_header *header,
-		       struct mt_gather *gather, struct mt_sieve *sieve);
+		       struct mt_gather *gather, struct mt_filter *filter);
 void mt_sideband__clear(struct mt_sideband *sideband);
 
 /* Whether the report has a use for records of this type. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/error.h"
 #include "names/selection.h"
-#include "perfdata/sieve.h"
+#include "perfdata/filter.h"
 
-struct mt_sieve {
+struct mt_filter {
 	struct mt_cgroup_selection selection;
 	const char *name;
 	GHashTable *pids, *cpus, *cgroups; /* those that pass; NULL for all */
@@ -24,12 +24,12 @@ static int lacks(const struct mt_header *header, const char *what, const char *o
 		       header->name, what, option);
 }
 
-int mt_sieve__new(const struct mt_selection *selection, const struct mt_header *header,
-		  bool has_cgroups, struct mt_sieve **sieve)
+int mt_filter__new(const struct mt_selection *selection, const struct mt_header *header,
+		   bool has_cgroups, struct mt_filter **filter)
 {
 	bool by_cgroup = selection->cgroups || selection->containers;
 
-	*sieve = NULL;
+	*filter = NULL;
 	if (by_cgroup && !has_cgroups)
 		return lacks(header, "cgroup", "--all-cgroups");
 	mt_for_each(struct mt_attr, attr, header->attrs)
@@ -37,8 +37,8 @@ int mt_sieve__new(const struct mt_selection *selection, const struct mt_header *
 			return lacks(header, "CPU", "--sample-cpu");
 	if (!by_cgroup && !selection->pids && !selection->cpus)
 		return 0;
-	*sieve = g_new(struct mt_sieve, 1);
-	**sieve = (struct mt_sieve){
+	*filter = g_new(struct mt_filter, 1);
+	**filter = (struct mt_filter){
 		.selection = { selection->cgroups, selection->containers },
 		.name = header->name,
 		.pids = set_of(selection->pids),
@@ -48,24 +48,24 @@ int mt_sieve__new(const struct mt_selection *selection, const struct mt_header *
 	return 0;
 }
 
-void mt_sieve__free(struct mt_sieve *sieve)
+void mt_filter__free(struct mt_filter *filter)
 {
-	if (!sieve)
+	if (!filter)
 		return;
-	g_clear_pointer(&sieve->pids, g_hash_table_unref);
-	g_clear_pointer(&sieve->cpus, g_hash_table_unref);
-	g_clear_pointer(&sieve->cgroups, g_hash_table_unref);
-	mt_cgroup_selection__clear(&sieve->selection);
-	g_free(sieve);
+	g_clear_pointer(&filter->pids, g_hash_table_unref);
+	g_clear_pointer(&filter->cpus, g_hash_table_unref);
+	g_clear_pointer(&filter->cgroups, g_hash_table_unref);
+	mt_cgroup_selection__clear(&filter->selection);
+	g_free(filter);
 }
 
-void mt_sieve__cgroup(struct mt_sieve *sieve, __u64 id, const char *path)
+void mt_filter__cgroup(struct mt_filter *filter, __u64 id, const char *path)
 {
 	struct mt_container container = {};
 
 	mt_container__identify(&container, path, NULL);
-	if (mt_cgroup_selection__has(&sieve->selection, path, &container))
-		g_hash_table_add(sieve->cgroups, GSIZE_TO_POINTER(id));
+	if (mt_cgroup_selection__has(&filter->selection, path, &container))
+		g_hash_table_add(filter->cgroups, GSIZE_TO_POINTER(id));
 	mt_container__clear(&container);
 }
 
@@ -74,13 +74,13 @@ static bool is_in(GHashTable *set, __u64 number)
 	return !set || g_hash_table_contains(set, GSIZE_TO_POINTER(number));
 }
 
-bool mt_sieve__passes(const struct mt_sieve *sieve, const struct mt_key *key)
+bool mt_filter__passes(const struct mt_filter *filter, const struct mt_key *key)
 {
-	return is_in(sieve->pids, key->pid) && is_in(sieve->cpus, key->cpu) &&
-	       is_in(sieve->cgroups, key->cgroup);
+	return is_in(filter->pids, key->pid) && is_in(filter->cpus, key->cpu) &&
+	       is_in(filter->cgroups, key->cgroup);
 }
 
-int mt_sieve__check(const struct mt_sieve *sieve)
+int mt_filter__check(const struct mt_filter *filter)
 {
-	return mt_cgroup_selection__check(&sieve->selection, sieve->name);
+	return mt_cgroup_selection__check(&filter->selection, filter->name);
 }
