@@ -60,6 +60,23 @@ def test_verdict(case, tmp_path):
     assert verdicts(replay(made, tmp_path, "lines")) == [(LINE, verdict)]
 
 
+def test_each_wait_goes_to_the_writes_of_other_threads(tmp_path):
+    made, code = machine(), {"push": 0x400010, "count": 0x400020, "poll": 0x400030}
+    made.mmap(100, 0x400000, 0x1000, "/made/up/app")
+    use(made, 1, "store", 0, 30, ip=code["push"])
+    use(made, 2, "store", 8, 10, ip=code["count"])
+    use(made, 3, "load", 0, 40, ip=code["poll"])
+    use(made, 2, "load", 8, 40, ip=code["count"])
+    use(made, 1, "load", 0, 10, LINE + 64, ip=code["push"])
+    use(made, 2, "load", 8, 10, LINE + 64, ip=code["poll"])
+    names = {f"app+{ip - 0x400000:#x}": name for name, ip in code.items()}
+    pairs = replay(made, tmp_path, "lines")["pairs"]
+    assert {(names.get(pair["writer"]), names[pair["reader"]]):
+            (round(100 * pair["share"]), pair["false_share"]) for pair in pairs} == {
+        ("push", "count"): (40, 1), ("push", "poll"): (30, 0), ("count", "poll"): (10, 1),
+        (None, "push"): (10, 1), (None, "poll"): (10, 1)}
+
+
 SAPPHIRE_RAPIDS, SIERRA_FOREST = "GenuineIntel,6,143,8", "GenuineIntel,6,175,3"
 
 

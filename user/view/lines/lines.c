@@ -4,12 +4,14 @@
 #include "view/causes/causes.h"
 #include "view/lines/advice.h"
 #include "view/lines/details.h"
+#include "view/lines/pairs.h"
 #include "view/summary.h"
 
-#define MAX_LINES	4000
-#define LINES_IN_DETAIL 5
-#define OFFSETS_A_LINE	10
-#define BUSY_SAMPLES	10
+#define MAX_LINES	 4000
+#define LINES_IN_DETAIL	 5
+#define OFFSETS_A_LINE	 10
+#define PAIRS_FOR_PEOPLE 10
+#define BUSY_SAMPLES	 10
 
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
@@ -218,6 +220,10 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	if (err)
 		return err;
 	add_table(&contention, report, request);
+	mt_contention__add_pairs(&contention, report,
+				 request->for_people ?
+					 MIN(request->top ?: G_MAXUINT, PAIRS_FOR_PEOPLE) :
+					 request->top);
 	if (!contention.lines->len)
 		explain_none(&contention, report);
 	if (contention.by_watches)
