@@ -122,6 +122,19 @@ __noinline __u64 append_cgroup_name(__u64 address)
 	return (__u64)BPF_CORE_READ(parent, cgroup);
 }
 
+#define CGROUP_WAKE_EVERY_NS 100000000
+
+__u64 cgroup_ring_woken_ns;
+
+/* A container's name is best read at once, but among thousands it must wait for a drain. */
+MT_INLINE __u64 cgroup_wakeup_flag(void)
+{
+	if (bpf_ringbuf_query(&cgroup_ring, BPF_RB_AVAIL_DATA) >
+	    bpf_ringbuf_query(&cgroup_ring, BPF_RB_RING_SIZE) / 8)
+		return BPF_RB_FORCE_WAKEUP;
+	return wakeup_flag(&cgroup_ring_woken_ns, CGROUP_WAKE_EVERY_NS);
+}
+
 /* Sends the path now, while the cgroup surely exists. Returns whether it did. */
 __noinline int send_cgroup_path(__u64 id)
 {
@@ -136,9 +149,10 @@ __noinline int send_cgroup_path(__u64 id)
 	record->length = 0;
 	for (int depth = 0; at && depth <= MT_MAX_CGROUP_DEPTH; depth++)
 		at = append_cgroup_name(at);
-	return !bpf_ringbuf_output(
-		&cgroup_ring, record,
-		offsetof(struct mt_cgroup_record, names) + record->length % MT_CGROUP_PATH_MAX, 0);
+	return !bpf_ringbuf_output(&cgroup_ring, record,
+				   offsetof(struct mt_cgroup_record, names) +
+					   record->length % MT_CGROUP_PATH_MAX,
+				   cgroup_wakeup_flag());
 }
 
 /* Returns false if user space still does not know the cgroup. */

@@ -25,8 +25,9 @@
 #define MAX_RECORD_BYTES (PATH_MAX + 128)
 #define MIN_DRAIN_GAP_NS (10 * MT_NS_PER_MS)
 /* Records pile up only while a helper is awaited. */
-#define MAX_PENDING (ALL_RINGS_BYTES / 64)
-#define PRELOAD_NS  (100 * MT_NS_PER_MS)
+#define MAX_PENDING	(ALL_RINGS_BYTES / 64)
+#define MAX_DESCENDANTS 65536
+#define PRELOAD_NS	(100 * MT_NS_PER_MS)
 /* An allowance for what a record costs the task that causes it. */
 #define RECORD_NS 300
 /* The parts of the budget that records may take: of all CPUs; of one, for tasks that are no target.
@@ -63,6 +64,7 @@ struct mappings {
 	GHashTable *rings;	    /* by CPU */
 	GPtrArray *pending;	    /* records, copied */
 	GHashTable *read_ns_by_pid; /* when /proc last stood in for its records */
+	GHashTable *descendants; /* of COMMAND, while no fork was lost and they are not too many */
 	__u64 lost_from_ns, lost_until_ns;
 	int epoll_fd; /* of the alarms */
 	struct mt_pacer pacer;
@@ -112,9 +114,15 @@ static void keep(const struct perf_event_header *record, void *context)
 		g_ptr_array_add(batch->pending, g_memdup2(record, record->size));
 }
 
+static void charge(double ns)
+{
+	mt_cost__charge(ns);
+	mt_cost__add_fixed((__u64)ns);
+}
+
 static void count_alarm(const struct perf_event_header *record, void *mappings)
 {
-	mt_cost__charge(((struct mappings *)mappings)->wakeup_ns);
+	charge(((struct mappings *)mappings)->wakeup_ns);
 }
 
 /* The kernel tells of a loss only with the next record, which may be too late. So look for room. */
@@ -127,7 +135,7 @@ static bool read_ring(struct mappings *mappings, struct cpu_ring *ring)
 
 	mt_ring__read(&ring->alarm, count_alarm, mappings);
 	mt_ring__read(&ring->ring, keep, &batch);
-	mt_cost__charge((double)(ring->records - before) * RECORD_NS);
+	charge((double)(ring->records - before) * RECORD_NS);
 	if (__atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail >= batch.room)
 		note_loss(mappings, ring->last_ns);
 	return ring->records > before;
@@ -159,8 +167,25 @@ static bool read_rings(struct mappings *mappings)
 	return found;
 }
 
+static bool is_of_command(struct mappings *mappings, const struct perf_event_header *record)
+{
+	void *pid = GUINT_TO_POINTER(mt_record__pid(record));
+
+	if (record->type != PERF_RECORD_FORK)
+		return g_hash_table_contains(mappings->descendants, pid);
+	if (!g_hash_table_contains(mappings->descendants,
+				   GUINT_TO_POINTER(mt_record__parent_pid(record)))) {
+		g_hash_table_remove(mappings->descendants, pid);
+		return false;
+	}
+	g_hash_table_add(mappings->descendants, pid);
+	return true;
+}
+
 static void apply(struct mappings *mappings, const struct perf_event_header *record)
 {
+	if (mappings->descendants && !is_of_command(mappings, record))
+		return;
 	if (!mt_task_records__add(mappings->records, record, mappings->pacer.is_busy) ||
 	    mt_now_ns() - mappings->hurried_ns < MIN_DRAIN_GAP_NS)
 		return;
@@ -188,6 +213,9 @@ static void apply_records(struct mappings *mappings)
 		records[i] = g_steal_pointer(&pending->pdata[i]);
 	g_ptr_array_remove_range(pending, 0, due);
 	mappings->lost_until_ns = 0;
+	if (mappings->descendants &&
+	    (lost_until_ns || g_hash_table_size(mappings->descendants) > MAX_DESCENDANTS))
+		g_clear_pointer(&mappings->descendants, g_hash_table_unref);
 	for (unsigned int i = 0; i < due; i++) {
 		apply(mappings, records[i]);
 		g_free(records[i]);
@@ -393,6 +421,7 @@ static void refine(void *state)
 {
 	struct mappings *mappings = state;
 	__u64 drained_ns = mappings->capture->drained_ns;
+	__u64 own_ns = mappings->pending->len ? mt_cost__own_ns() : 0;
 
 	apply_records(mappings);
 	/* A sample may be held back for one drain. */
@@ -402,6 +431,8 @@ static void refine(void *state)
 	}
 	if (mappings->capture->running)
 		keep_to_budget(mappings);
+	if (own_ns)
+		mt_cost__add_fixed(mt_cost__own_ns() - own_ns);
 }
 
 static bool wanted(const struct mt_capture *capture)
@@ -422,6 +453,11 @@ static int prepare(const struct mt_capture *capture, void **state)
 		has_data ? DETAIL_DATA : DETAIL_CODE;
 	mappings->rings = g_hash_table_new_full(NULL, NULL, NULL, close_ring);
 	mappings->read_ns_by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	if (capture->options->targets.command_pid) {
+		mappings->descendants = g_hash_table_new(NULL, NULL);
+		g_hash_table_add(mappings->descendants,
+				 GUINT_TO_POINTER(capture->options->targets.command_pid));
+	}
 	mappings->pending = g_ptr_array_new_with_free_func(g_free);
 	mt_tasks__follow(mappings->tasks,
 			 &(struct mt_tasks_feed){ has_data, catch_up, mappings, want });
@@ -520,6 +556,7 @@ static void free_mappings(void *state)
 			 &(struct mt_tasks_feed){ mappings->wanted == DETAIL_DATA });
 	mt_task_records__free(mappings->records);
 	g_hash_table_unref(mappings->read_ns_by_pid);
+	g_clear_pointer(&mappings->descendants, g_hash_table_unref);
 	g_hash_table_unref(mappings->rings);
 	g_ptr_array_unref(mappings->pending);
 	close(mappings->epoll_fd);

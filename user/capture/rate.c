@@ -4,33 +4,36 @@
  * period, the slowdown.
  */
 #include <math.h>
-#include <string.h>
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/budget.h"
 #include "capture/cost.h"
 #include "capture/rate.h"
 
-#define DEFAULT_PERCENT 1
 /* The first seconds learn names and code, which is no guide to the rest of a run. */
 #define SETTLING_S	2
 #define WINDOW_S	5
 #define REMEASURE_S	60
 #define LEAST_WINDOW_NS (20 * MT_NS_PER_MS)
-#define KERNEL_LIMIT	"/proc/sys/kernel/perf_event_max_sample_rate"
+/* A cost that lasts this many slices is churn, and not the one-time work for a new program. */
+#define SLICE_NS     (200 * MT_NS_PER_MS)
+#define DEAR_SLICES  3
+#define BRAKE_AT     1.5 /* times the budget */
+#define KERNEL_LIMIT "/proc/sys/kernel/perf_event_max_sample_rate"
 
 struct reading {
-	__u64 now_ns, own_ns, samples, draining_ns;
+	__u64 now_ns, own_ns, samples, draining_ns, fixed_ns;
 };
 
 struct mt_rate {
 	const struct mt_capture *capture;
 	struct mt_budget budget;
-	double hz, wanted_hz; /* 0 if the events are counted */
+	double hz, wanted_hz, first_hz; /* 0 if the events are counted */
 	__u64 slowdown;
 	bool is_least, was_slowed;
-	unsigned int seconds;
-	struct reading window, second, reported;
+	unsigned int seconds, window_ends_s, dear_slices;
+	double least_own_share; /* in those slices */
+	struct reading window, slice, second, reported;
 };
 
 static double cpu_ns_between(const struct mt_rate *rate, struct reading before,
@@ -112,17 +115,6 @@ static double affordable_hz(const struct mt_rate *rate)
 	return mt_budget__hz(&rate->budget, sampling_events_a_cpu(rate->capture->plan));
 }
 
-static double budget_share(const struct mt_capture *capture)
-{
-	const struct mt_plan_request *asked = &capture->options->request;
-
-	if (asked->freq || asked->period ||
-	    (asked->event &&
-	     (strcasestr(asked->event, "freq") || strcasestr(asked->event, "period"))))
-		return 0;
-	return (capture->options->overhead_percent ?: DEFAULT_PERCENT) / 100;
-}
-
 struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 {
 	const struct mt_planned_group *group = mt_plan__group(capture->plan, 0);
@@ -132,13 +124,14 @@ struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 
 	*rate = (struct mt_rate){ capture, .budget.cpus = capture->cpus->len, .slowdown = 1 };
 	budget->sample_ns = capture->sampler->sample_ns ? capture->sampler->sample_ns(capture) : 0;
-	budget->share = isfinite(budget->sample_ns) ? budget_share(capture) : 0;
+	budget->share = isfinite(budget->sample_ns) ? mt_budget__share(capture->options) : 0;
 	if (attr->freq)
 		rate->hz = (double)attr->sample_freq;
 	else if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK))
 		rate->hz = (double)MT_NS_PER_S / attr->sample_period;
 	if (rate->hz) {
 		rate->wanted_hz = budget->share ? affordable_hz(rate) : rate->hz;
+		rate->first_hz = rate->wanted_hz;
 		apply_hz(rate);
 	} else if (budget->share && attr->type != PERF_TYPE_SOFTWARE) {
 		set_plan(rate, mt_budget__first_slowdown(budget->cpus));
@@ -148,8 +141,10 @@ struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 
 void mt_rate__start(struct mt_rate *rate)
 {
-	rate->window = (struct reading){ mt_now_ns(), mt_cost__own_ns() };
-	rate->second = rate->reported = rate->window;
+	rate->window =
+		(struct reading){ mt_now_ns(), mt_cost__own_ns(), .fixed_ns = mt_cost__fixed_ns() };
+	rate->slice = rate->second = rate->reported = rate->window;
+	rate->window_ends_s = SETTLING_S;
 }
 
 static bool is_exempt(const struct mt_capture *capture, __u64 samples)
@@ -177,27 +172,72 @@ static bool pace_counted(struct mt_rate *rate, struct reading before, struct rea
 		return false;
 	mt_debug("rate: %.0f times the planned period", slowdown);
 	set_plan(rate, llround(slowdown));
-	rate->window = rate->second = now;
+	rate->slice = rate->second = now;
 	return true;
+}
+
+static double fixed_share(const struct mt_rate *rate, struct reading before, struct reading now)
+{
+	return (double)(now.fixed_ns - before.fixed_ns) / cpu_ns_between(rate, before, now);
+}
+
+/* The part of our time that is taken to shrink with the rate. The next fit corrects for the rest.
+ */
+static double own_share(const struct mt_rate *rate, struct reading before, struct reading now)
+{
+	return fmax((double)(now.own_ns - before.own_ns) / cpu_ns_between(rate, before, now) -
+			    fixed_share(rate, before, now),
+		    0);
+}
+
+static void fit_hz(struct mt_rate *rate, double own)
+{
+	rate->budget.draining_ns =
+		own * MT_NS_PER_S / rate->hz / sampling_events_a_cpu(rate->capture->plan);
+	if (mt_budget__should_change(rate->wanted_hz, affordable_hz(rate)))
+		rate->wanted_hz = affordable_hz(rate);
 }
 
 static bool pace_timed(struct mt_rate *rate, struct reading now)
 {
-	if (rate->seconds % WINDOW_S != SETTLING_S)
-		return apply_hz(rate);
-	if (rate->budget.share && rate->seconds > SETTLING_S) {
-		rate->budget.own_share = (double)(now.own_ns - rate->window.own_ns) /
-					 cpu_ns_between(rate, rate->window, now);
-		if (mt_budget__should_change(rate->wanted_hz, affordable_hz(rate)))
-			rate->wanted_hz = affordable_hz(rate);
+	if (rate->seconds >= rate->window_ends_s) {
+		if (rate->budget.share && rate->seconds > SETTLING_S) {
+			rate->budget.own_share = fixed_share(rate, rate->window, now);
+			fit_hz(rate, own_share(rate, rate->window, now));
+		}
+		rate->window = now;
+		rate->window_ends_s = rate->seconds + WINDOW_S;
 	}
+	return apply_hz(rate);
+}
+
+static bool brake_timed(struct mt_rate *rate, struct reading before, struct reading now)
+{
+	double own = own_share(rate, before, now), before_hz = rate->wanted_hz;
+	double samples = (double)(now.samples - before.samples) * rate->budget.sample_ns /
+			 cpu_ns_between(rate, before, now);
+
+	rate->least_own_share = rate->dear_slices ? fmin(rate->least_own_share, own) : own;
+	rate->dear_slices =
+		own + samples > BRAKE_AT * rate->budget.share ? rate->dear_slices + 1 : 0;
+	if (!rate->budget.share || rate->dear_slices < DEAR_SLICES)
+		return false;
+	/* Much of it is for code that is met only once, so the rest of the fall waits for a window.
+	 */
+	fit_hz(rate, rate->least_own_share);
+	rate->wanted_hz = fmax(rate->wanted_hz, fmin(rate->hz, floor(rate->first_hz / 4)));
+	rate->dear_slices = 0;
+	if (rate->wanted_hz >= before_hz)
+		return false;
 	rate->window = now;
+	rate->window_ends_s = rate->seconds + SETTLING_S + 1;
 	return apply_hz(rate);
 }
 
 bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 {
-	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples, draining_ns };
+	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples, draining_ns,
+			       mt_cost__fixed_ns() };
 	const struct mt_sampler *sampler = rate->capture->sampler;
 	struct reading before = rate->second;
 
@@ -218,13 +258,15 @@ bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 
 bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 {
-	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples, draining_ns };
-	struct reading before = rate->window;
+	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples, draining_ns,
+			       mt_cost__fixed_ns() };
+	struct reading before = rate->slice;
 
-	if (rate->hz || now.now_ns - before.now_ns < LEAST_WINDOW_NS)
+	if (now.now_ns - before.now_ns < (rate->hz ? SLICE_NS : LEAST_WINDOW_NS))
 		return false;
-	rate->window = now;
-	return pace_counted(rate, before, now, (double)rate->slowdown);
+	rate->slice = now;
+	return rate->hz ? brake_timed(rate, before, now) :
+			  pace_counted(rate, before, now, (double)rate->slowdown);
 }
 
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile)

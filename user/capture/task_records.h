@@ -34,4 +34,10 @@ static inline __u32 mt_record__pid(const struct perf_event_header *record)
 	return *(const __u32 *)(record + 1);
 }
 
+/* Of a fork. */
+static inline __u32 mt_record__parent_pid(const struct perf_event_header *record)
+{
+	return ((const __u32 *)(record + 1))[1];
+}
+
 #endif
