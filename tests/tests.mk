@@ -11,11 +11,16 @@ RUN_PYTEST = $(SUDO) env MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_F
 
 .PHONY: test test-quick test-unit test-replay test-live sanitized workloads
 
-test-quick: | $(AFTER_DEPS)
-	$(Q)set -e; for suite in test-unit test-replay test-live; do $(MAKE) $$suite; done
+HOST_SUITES := test-unit test-replay test-live
+# Files that build and install memtrace anew, or that run programs for many seconds.
+SLOW_TESTS += $(patsubst %,tests/live/test_%.py,install portable timer timer_programs)
 
-test: test-quick
-	$(Q)set -e; for suite in $(MORE_SUITES); do $(MAKE) $$suite; done
+test: | $(AFTER_DEPS)
+	$(Q)set -e; for suite in $(HOST_SUITES) $(MORE_SUITES); do $(MAKE) $$suite; done
+
+test-quick: | $(AFTER_DEPS)
+	$(Q)set -e; for suite in $(HOST_SUITES); do \
+		$(MAKE) $$suite LIVE_FLAGS='$(SLOW_TESTS:%=--ignore=%)'; done
 
 $(BUILD)/memtrace.a: $(filter-out %/cmd/main.o,$(OBJECTS))
 	$(Q)$(RM) $@ && $(AR) qcsT $@ $^
@@ -43,6 +48,6 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AF
 	$(Q)$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $(WORKLOAD_FLAGS) $< -o $@
 
 test-live: $(BUILD)/memtrace workloads
-	$(RUN_PYTEST) tests/live
+	$(RUN_PYTEST) $(LIVE_FLAGS) tests/live
 
 -include $(UNIT_OBJECTS:.o=.d)
