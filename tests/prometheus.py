@@ -30,7 +30,7 @@ def dashboard_queries():
         if panel["type"] == "row":
             queries = rows[panel["title"]] = []
         for target in panel.get("targets", []):
-            queries.append(target["expr"].replace("$instance", ".*")
+            queries.append(target["expr"].replace("$instance", ".*").replace("$container", ".*")
                            .replace("$__rate_interval", "1m"))
     return rows
 

@@ -3,6 +3,36 @@
 groups:
   - name: memtrace-workloads
     rules:
+      # The same work waits longer: latency and the share of time at waits have both risen.
+      - alert: MemtraceSlowedByMemory
+        expr: |
+          avg_over_time(memtrace_latency_seconds[10m])
+            / avg_over_time(memtrace_latency_seconds[1h] offset 1h) > 1.5
+          and
+          rate(memtrace_wait_seconds_total[10m]) / rate(memtrace_measured_seconds_total[10m])
+            > 0.15 + rate(memtrace_wait_seconds_total[1h] offset 1h)
+              / rate(memtrace_measured_seconds_total[1h] offset 1h)
+          and rate(memtrace_wait_seconds_total[10m]) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Accesses in {{ $labels.container }}{{ $labels.cgroup }} take {{ $value | humanize }} times as long as an hour ago; see memtrace diff --at."
+
+      # Only for a container that was running before, since all causes of a new one are new.
+      - alert: MemtraceNewCause
+        expr: |
+          memtrace_cause_cost_ratio > 0.2
+          unless max_over_time(memtrace_cause_cost_ratio[1d] offset 1h) > 0.1
+          and ignoring (cause) increase(memtrace_traffic_bytes_total[1h] offset 1h) >= 0
+          and ignoring (cause) (rate(memtrace_measured_seconds_total[10m]) > 0.25
+            or rate(memtrace_wait_cycles_total[10m]) > 1e8)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.cause }} now takes {{ $value | humanizePercentage }} of the cost of {{ $labels.container }}{{ $labels.cgroup }}; memtrace -i names the fix."
+
       - alert: MemtraceRemoteMemory
         expr: |
           sum without (level) (rate(memtrace_accesses_total{op="load", level="remote-DRAM", cgroup!="other"}[10m]))
@@ -89,6 +119,14 @@ groups:
           severity: warning
         annotations:
           summary: "memtrace on {{ $labels.instance }} takes about {{ $value | humanizePercentage }} of the CPUs."
+
+      - alert: MemtraceHistoryFails
+        expr: rate(memtrace_history_failures_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "memtrace on {{ $labels.instance }} cannot write its history."
 
       - alert: MemtraceOutOfSeries
         expr: min_over_time(memtrace_cgroups[10m]) >= 0.98 * memtrace_max_cgroups

@@ -32,7 +32,7 @@ static struct mt_profile *load(struct mt_input *input)
 	struct mt_profile *profile = NULL;
 	struct mt_needs needs = all_needs();
 
-	if (!mt_profile__load(input, &profile))
+	if (!mt_profile__load(input, NULL, &profile))
 		for (unsigned int i = 0; i < needs.tallies->len; i++)
 			mt_profile__provide(profile,
 					    &g_array_index(needs.tallies, struct mt_tally_spec, i));

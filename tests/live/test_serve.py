@@ -15,7 +15,8 @@ import prometheus
 import support
 
 FAULTS = "memtrace_page_faults_total"
-CAP_DAC_READ_SEARCH, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = (1 << n for n in (2, 21, 38, 39))
+CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = (
+    1 << n for n in (2, 19, 21, 38, 39))
 
 
 def counting(cgroups, *args):
@@ -35,21 +36,24 @@ def connect(server):
 
 
 def test_prometheus_returns_known_counts_and_runs_the_dashboard(cgroups, tmp_path):
-    worker = cgroups.spawn("lxc.payload.busy", support.workload("access"), "reads", 4096, 60,
+    worker = cgroups.spawn("lxc.payload.busy", support.workload("access"), "list", 65536, 60,
                            stdin=subprocess.DEVNULL)
     with counting(cgroups) as counter, \
-            exporter.Exporter("--source", "timer", "-G", cgroups.path) as timer, \
+            exporter.Exporter("--source", "timer", "-F", 1000, "--history-period", "500ms",
+                              "-G", cgroups.path) as timer, \
             prometheus.Prometheus(tmp_path, counter.port, timer.port) as server:
         fault(cgroups, 12345, "lxc.payload.web")
         support.wait_until(lambda: server.query(f'{FAULTS}{{container="web",kind="minor"}}')
                            == [12345], "the count")
         support.wait_until(lambda: server.query("up") == [1, 1], "both targets")
         rows = prometheus.dashboard_queries()
-        assert len(rows) == 4
+        assert len(rows) == 8
         for title, queries in rows.items():
             for query in queries:
                 if title.startswith("Levels"):  # a guest's test has data for these
                     assert server.query(query) == []
+                elif title.startswith("Gauges") or "cause" in query:  # fixtures have data for these
+                    server.query(query)
                 else:
                     support.wait_until(lambda: server.draws(query), query)
         support.wait_until(lambda: {rule["health"] for group in server.ask("rules")["groups"]
@@ -82,8 +86,8 @@ def test_the_timer_tells_memory_time_from_arithmetic(cgroups):
         return metrics.sum("memtrace_memory_seconds_total", cgroup=cgroup) / seconds
 
     assert share("list") > 0.7 and share("arithmetic") < 0.1
-    assert not re.search("accesses_total|latency|faults|threshold", metrics.text)
-    assert {key for each in metrics.series for key in each.labels} == {
+    assert not re.search("accesses_total|_cycles|faults|threshold", metrics.text)
+    assert {key for each in metrics.series for key in each.labels} - {"cause"} == {
         "cgroup", "op", "outcome", "source", "version"}
 
 
@@ -157,8 +161,9 @@ def test_slow_and_malformed_clients_hold_nothing_up(cgroups):
                 b"GET /metrics HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
                 b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 50]
     with counting(cgroups) as server, contextlib.ExitStack() as clients:
-        quiet = server.descriptors()
         fault(cgroups, 1, *(f"{'n' * 200}{number}" for number in range(300)))
+        server.scrape()
+        quiet = server.descriptors()
         for request in requests * 20:
             with contextlib.suppress(ConnectionError):
                 clients.enter_context(connect(server)).sendall(request)
@@ -181,7 +186,7 @@ def test_a_flood_of_scrapes_gets_few_fresh_answers(cgroups):
 def test_it_sheds_capabilities_and_can_still_change_its_rate(cgroups):
     with open("/proc/sys/kernel/perf_event_paranoid") as file:
         paranoid = int(file.read()) > 2
-    needed = CAP_DAC_READ_SEARCH | CAP_PERFMON | CAP_BPF | CAP_SYS_ADMIN * paranoid
+    needed = CAP_DAC_READ_SEARCH | CAP_SYS_PTRACE | CAP_PERFMON | CAP_BPF | CAP_SYS_ADMIN * paranoid
     with exporter.Exporter("--source", "faults", "-G", cgroups.path) as server:
         for field in "CapEff", "CapPrm", "CapBnd":
             assert int(server.status(field), 16) == needed

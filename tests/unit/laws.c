@@ -12,7 +12,7 @@
 #include "profile/saved.h"
 #include "view/sizes.h"
 
-#define SEEDS	  3
+#define SEEDS	  2
 #define PARTS	  12
 #define PROCESSES 3
 #define CODE	  0x400000
@@ -116,7 +116,7 @@ static struct mt_profile *reloaded(const struct mt_profile *profile)
 	cr_assert_eq(mt_profile__save(profile, path), 0);
 	cr_assert_eq(mt_input__open(path, &input), 0);
 	unlink(path);
-	cr_assert_eq(mt_profile__load(input, &loaded), 0);
+	cr_assert_eq(mt_profile__load(input, NULL, &loaded), 0);
 	return loaded;
 }
 

@@ -47,6 +47,28 @@ Test(parse, counts_are_whole_and_in_range)
 	cr_assert_lt(mt_parse__count("-F", "18446744073709551617", 1, 2000, &count), 0);
 }
 
+Test(parse, times_as_people_write_them)
+{
+	static const char *const same[] = { "2030-01-31T14:05:00Z",   " 2030-01-31 14:05z\n",
+					    "2030-01-31t15:05+01:00", "2030-01-31 14:05 UTC",
+					    "20300131T140500Z",	      "2030-01-31T09:05" };
+	static const char *const bad[] = { "", "25:00", "2030-13-01", "yesterday", "5x", "\xff" };
+	__u64 ns, now_ns = g_get_real_time() * 1000;
+
+	setenv("TZ", "EST5", 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(same); i++) {
+		cr_assert_eq(mt_parse__time("--at", same[i], &ns), 0, "%s", same[i]);
+		cr_expect_eq(ns, 1896098700ULL * 1000000000, "%s", same[i]);
+	}
+	cr_assert_eq(mt_parse__time("--at", "2 Days ago", &ns), 0);
+	cr_expect_float_eq((double)(now_ns - ns) / 1e9, 2 * 86400, 60);
+	cr_assert_eq(mt_parse__time("--at", "9:05", &ns), 0);
+	cr_expect(ns <= now_ns + 60e9 && now_ns < ns + 86400e9 &&
+		  ns / 1000000000 % 86400 == 14 * 3600 + 300);
+	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+		cr_expect_eq(mt_parse__time("--at", bad[i], &ns), -MT_EXIT_USAGE, "%s", bad[i]);
+}
+
 Test(parse, cpu_lists_are_sorted_without_repeats)
 {
 	static const char *const bad[] = { "",	"3-1",	  "1,",	   "1-", "-1",

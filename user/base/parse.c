@@ -51,6 +51,8 @@ int mt_parse__duration(const char *what, const char *text, __u64 *ns)
 		{ "ms msec", 1e-3 },
 		{ "m min mins minute minutes", 60 },
 		{ "h hour hours", 3600 },
+		{ "d day days", 86400 },
+		{ "w week weeks", 7 * 86400 },
 		{},
 	};
 	double seconds = quantity(text, units);
@@ -61,6 +63,75 @@ int mt_parse__duration(const char *what, const char *text, __u64 *ns)
 			       "500ms or 5m",
 			       what, text);
 	*ns = llround(seconds * MT_NS_PER_S);
+	return 0;
+}
+
+int mt_parse__bytes(const char *what, const char *text, __u64 least, __u64 *bytes)
+{
+	static const struct unit units[] = {
+		{ "b byte bytes", 1 },	{ "k kib", 0x1p10 },
+		{ "m mi mib", 0x1p20 }, { "g gi gib", 0x1p30 },
+		{ "t ti tib", 0x1p40 }, { "kb", 1e3 },
+		{ "mb", 1e6 },		{ "gb", 1e9 },
+		{ "tb", 1e12 },		{},
+	};
+	double value = quantity(text, units);
+
+	if (!(value >= (double)least && value <= 0x1p50))
+		return mt_fail(
+			MT_EXIT_USAGE,
+			"%s: '%s' is not a size of at least %llu MiB; write it as 256M or 2GiB",
+			what, text, least >> 20);
+	*bytes = llround(value);
+	return 0;
+}
+
+/* A time of day is the last one that has passed. */
+static GDateTime *clock_time(const char *text)
+{
+	g_autoptr(GRegex) form =
+		g_regex_new("^(?:(\\d{4}-\\d\\d-\\d\\d)[T ]*)?(?:(\\d\\d?):(\\d\\d)(:[\\d.,]+)? "
+			    "*(Z|UTC|[-+][\\d:]+)?)?$",
+			    0, 0, NULL);
+	g_autoptr(GTimeZone) local = g_time_zone_new_local();
+	g_autoptr(GDateTime) now = g_date_time_new_now(local), time = NULL;
+	g_autofree char *today = g_date_time_format(now, "%F"), *whole = NULL;
+	g_auto(GStrv) found = g_regex_split(form, text, 0);
+	const char *part[6] = { "", "", "", "", "", "" };
+
+	if (g_strv_length(found) < 2)
+		return g_date_time_new_from_iso8601(text, local);
+	for (size_t i = 1; i < G_N_ELEMENTS(part) && found[i]; i++)
+		part[i] = found[i];
+	whole = g_strdup_printf("%sT%02llu:%s%s%s", *part[1] ? part[1] : today,
+				(__u64)g_ascii_strtoull(part[2], NULL, 10),
+				*part[3] ? part[3] : "00", *part[4] ? part[4] : ":00",
+				strcmp(part[5], "UTC") ? part[5] : "Z");
+	time = g_date_time_new_from_iso8601(whole, local);
+	if (time && !*part[1] && g_date_time_compare(time, now) > 0)
+		return g_date_time_add_days(time, -1);
+	return g_steal_pointer(&time);
+}
+
+int mt_parse__time(const char *what, const char *text, __u64 *ns)
+{
+	g_autofree char *plain = g_strstrip(g_ascii_strup(text, -1));
+	g_autoptr(GDateTime) time = *plain && g_str_is_ascii(plain) ? clock_time(plain) : NULL;
+	__u64 ago_ns = 0;
+
+	if (time && g_date_time_to_unix(time) > 0 && g_date_time_get_year(time) < 2200) {
+		*ns = g_date_time_to_unix(time) * MT_NS_PER_S +
+		      g_date_time_get_microsecond(time) * 1000ULL;
+		return 0;
+	}
+	if (g_str_has_suffix(plain, "AGO"))
+		plain[strlen(plain) - strlen("AGO")] = '\0';
+	if (strcmp(plain, "NOW") != 0 && mt_parse__duration(what, plain + (*plain == '-'), &ago_ns))
+		return mt_fail(MT_EXIT_USAGE,
+			       "%s: '%s' is not a time; write it as 90s or 5m for so long ago, as "
+			       "14:05, or as 2030-01-31T14:05Z",
+			       what, text);
+	*ns = g_get_real_time() * 1000 - ago_ns;
 	return 0;
 }
 

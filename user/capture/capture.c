@@ -372,7 +372,8 @@ const struct mt_profile *mt_capture__peek(struct mt_capture *capture)
 	return mt_gather__profile(capture->gather);
 }
 
-struct mt_profile *mt_capture__take(struct mt_capture *capture)
+/* Completes the profile in the making up to now. */
+static void report(struct mt_capture *capture)
 {
 	struct mt_profile *profile = mt_gather__profile(capture->gather);
 	__u64 end_ns;
@@ -387,5 +388,22 @@ struct mt_profile *mt_capture__take(struct mt_capture *capture)
 	call_modules(capture, report, profile);
 	mt_sampling__report(capture->loop->sampling, profile);
 	mt_kernel_table__report(capture->table, profile);
+}
+
+struct mt_profile *mt_capture__take(struct mt_capture *capture)
+{
+	report(capture);
 	return mt_gather__take(capture->gather);
+}
+
+struct mt_profile *mt_capture__take_part(struct mt_capture *capture,
+					 const struct mt_tally_spec *spec)
+{
+	report(capture);
+	return mt_gather__take_part(capture->gather, spec);
+}
+
+struct mt_profile *mt_capture__take_rest(struct mt_capture *capture)
+{
+	return mt_gather__take_rest(capture->gather);
 }

@@ -47,5 +47,9 @@ const struct mt_plan *mt_capture__plan(const struct mt_capture *capture);
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture);
 /* Hands over the profile since the start, or since the last call. */
 struct mt_profile *mt_capture__take(struct mt_capture *capture);
+/* As mt_gather__take_part() and mt_gather__take_rest(). */
+struct mt_profile *mt_capture__take_part(struct mt_capture *capture,
+					 const struct mt_tally_spec *spec);
+struct mt_profile *mt_capture__take_rest(struct mt_capture *capture);
 
 #endif

@@ -6,7 +6,8 @@
 #include "base/parse.h"
 #include "capture/facts.h"
 
-#define CACHE_FILE "/sys/devices/system/cpu/cpu0/cache/index%d/%s"
+#define CPUS	   "/sys/devices/system/cpu"
+#define CACHE_FILE CPUS "/cpu0/cache/index%d/%s"
 #define NODES	   "/sys/devices/system/node"
 #define PMUS	   "/sys/bus/event_source/devices"
 
@@ -31,6 +32,38 @@ static void read_caches(json_t *facts)
 			json_object_set_new(facts, "line_size", json_integer(line));
 	}
 	json_object_set_new(facts, "caches", caches);
+}
+
+/* The lists of the CPUs that share each, if there are several. */
+static void read_last_caches(json_t *facts)
+{
+	g_autofree char *online = mt_file__text(CPUS "/online");
+	g_autofree bool *listed = g_new0(bool, MT_MAX_CPUS);
+	json_auto_t *caches = json_array();
+	g_autoptr(GArray) cpus = NULL;
+	int last = 0;
+
+	if (!online || mt_parse__cpus("online CPUs", online, &cpus))
+		return;
+	while (mt_file__number(0, CACHE_FILE, last + 1, "level"))
+		last++;
+	for (unsigned int i = 0; i < cpus->len; i++) {
+		unsigned int cpu = g_array_index(cpus, unsigned int, i);
+		g_autofree char *list =
+			listed[cpu] ? NULL :
+				      mt_file__text(CPUS "/cpu%u/cache/index%d/shared_cpu_list",
+						    cpu, last);
+		g_autoptr(GArray) sharers = NULL;
+
+		if (!list || mt_parse__cpus("CPUs of a cache", list, &sharers))
+			continue;
+		json_array_append_new(caches, json_string(list));
+		for (unsigned int j = 0; j < sharers->len; j++)
+			listed[g_array_index(sharers, unsigned int, j)] = true;
+	}
+	/* Where the last that is listed is a core's own, one that all share is often left out. */
+	if (json_array_size(caches) > 1 && json_array_size(caches) < cpus->len / 2)
+		json_object_set(facts, "last_caches", caches);
 }
 
 static int by_number(const void *a, const void *b)
@@ -124,6 +157,7 @@ void mt_facts__read(json_t *facts, const struct mt_machine *machine)
 	json_object_set_new(facts, "cpu", json_string(cpu));
 	json_object_set_new(facts, "page_size", json_integer(sysconf(_SC_PAGESIZE)));
 	read_caches(facts);
+	read_last_caches(facts);
 	read_nodes(facts);
 	read_core_types(facts);
 }

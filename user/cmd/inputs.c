@@ -8,10 +8,10 @@
 #include "cmd/inputs.h"
 #include "names/selection.h"
 #include "perfdata/perfdata.h"
-#include "profile/gauge.h"
 #include "profile/merge.h"
 #include "profile/narrow.h"
 #include "profile/saved.h"
+#include "view/summary.h"
 
 #define USUAL_ROWS  20000
 #define LARGE_BYTES (64 << 20)
@@ -47,8 +47,6 @@ void mt_inputs__needs_of_save(const struct mt_request *request, struct mt_needs 
 
 		g_array_append_val(needs->tallies, spec);
 	}
-	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
-		g_array_append_vals(needs->tallies, &(*gauge)->spec, 1);
 	/* Once by cgroup like the rest, and once just as without --save. */
 	g_array_append_vals(needs->tallies, asked->data, asked->len);
 	needs->nr_extra = needs->tallies->len;
@@ -102,21 +100,47 @@ static int narrow(const struct mt_options *options, struct mt_profile *profile, 
 	return err;
 }
 
+static int prepare(const struct mt_options *options, const char *name, const struct mt_needs *needs,
+		   struct mt_profile *profile)
+{
+	g_autofree char *what = g_strdup_printf("%s, a saved profile", name);
+	int err =
+		mt_options__refuse(options, MT_TAKES_TYPE, what) ?: narrow(options, profile, name);
+
+	for (unsigned int i = 0; !err && profile->migrated && i < needs->nr_extra; i++)
+		mt_profile__conform(profile,
+				    &g_array_index(needs->tallies, struct mt_tally_spec, i));
+	for (unsigned int i = needs->nr_extra; !err && i < needs->tallies->len; i++)
+		mt_profile__provide(profile,
+				    &g_array_index(needs->tallies, struct mt_tally_spec, i));
+	return err;
+}
+
 static int load_saved(const struct mt_options *options, struct mt_input *input,
 		      const struct mt_needs *needs, struct mt_profile **profile)
 {
-	g_autofree char *what = g_strdup_printf("%s, a saved profile", input->name);
-	int err = mt_options__refuse(options, MT_TAKES_TYPE, what) ?:
-								     mt_profile__load(input, profile);
+	int err = mt_profile__load(input, NULL, profile);
 
-	err = err ?: narrow(options, *profile, input->name);
-	for (unsigned int i = 0; !err && (*profile)->migrated && i < needs->nr_extra; i++)
-		mt_profile__conform(*profile,
-				    &g_array_index(needs->tallies, struct mt_tally_spec, i));
-	for (unsigned int i = needs->nr_extra; !err && i < needs->tallies->len; i++)
-		mt_profile__provide(*profile,
-				    &g_array_index(needs->tallies, struct mt_tally_spec, i));
-	return err;
+	if (!err && (*profile)->partial)
+		mt_warn("%s is partial: %s", input->name, MT_SAVED_CUT_OFF);
+	return err ?: prepare(options, input->name, needs, *profile);
+}
+
+static int load_history(const struct mt_options *options, const char *path,
+			const struct mt_needs *needs, struct mt_profile **profile)
+{
+	g_autoptr(GArray) specs = g_array_copy(needs->tallies);
+
+	/* It has the names to narrow by. */
+	g_array_append_val(specs, mt_summary_tally);
+	return mt_history__read(path, options->range, specs, options->save, profile) ?:
+		       prepare(options, path, needs, *profile);
+}
+
+int mt_inputs__refuse_range(const struct mt_options *options)
+{
+	return mt_options__refuse(options, MT_TAKES_RANGE,
+				  "anything but a history; give -i the folder of serve --history");
 }
 
 static int refuse_overwriting(const struct mt_input *input, const char *path)
@@ -170,8 +194,8 @@ static const char *advice_for(const char magic[8])
 	return "make one with perf mem record or memtrace --save";
 }
 
-int mt_inputs__read_one(const struct mt_options *options, const char *path,
-			const struct mt_needs *needs, struct mt_profile **profile)
+static int read_file(const struct mt_options *options, const char *path,
+		     const struct mt_needs *needs, struct mt_profile **profile)
 {
 	g_autoptr(MtInput) input = NULL;
 	int err = mt_input__open(path, &input) ?: refuse_overwriting(input, options->output);
@@ -188,6 +212,14 @@ int mt_inputs__read_one(const struct mt_options *options, const char *path,
 		return replay(options, input, needs, profile);
 	return mt_fail(MT_EXIT_FAILURE, "%s is not a perf.data file or a saved profile; %s",
 		       input->name, advice_for(magic));
+}
+
+int mt_inputs__read_one(const struct mt_options *options, const char *path,
+			const struct mt_needs *needs, struct mt_profile **profile)
+{
+	if (mt_history__is_at(path))
+		return load_history(options, path, needs, profile);
+	return mt_inputs__refuse_range(options) ?: read_file(options, path, needs, profile);
 }
 
 /* The index of the input that --save will replace, or -1. */

@@ -5,9 +5,11 @@
 
 #include "cmd/options.h"
 
-/* A saved profile or a perf.data file, with those tallies of @needs that it can give. */
+/* A saved profile, a history or a perf.data file, with those tallies of @needs that it can give. */
 int mt_inputs__read_one(const struct mt_options *options, const char *path,
 			const struct mt_needs *needs, struct mt_profile **profile);
+/* Fails if there is a --since or an --until. */
+int mt_inputs__refuse_range(const struct mt_options *options);
 /* All of -i, merged. */
 int mt_inputs__read(const struct mt_options *options, const struct mt_needs *needs,
 		    struct mt_profile **profile);

@@ -7,6 +7,7 @@
 #include "base/replace.h"
 #include "cmd/command.h"
 #include "cmd/values.h"
+#include "profile/history/writer.h"
 #include "view/stacks.h"
 
 #define DEFAULT_TOP 15
@@ -28,6 +29,12 @@ enum {
 	KEY_LISTEN,
 	KEY_MAX_CGROUPS,
 	KEY_EXPIRE,
+	KEY_HISTORY,
+	KEY_HISTORY_PERIOD,
+	KEY_HISTORY_SIZE,
+	KEY_SINCE,
+	KEY_UNTIL,
+	KEY_AT,
 	KEY_SYSROOT,
 	KEY_DUMP,
 	KEY_VERIFY,
@@ -78,9 +85,14 @@ static const struct option_info table[] = {
 	{ { "output", 'o', "FILE", 0, "Write it to FILE instead of stdout" }, MT_TAKES_OUTPUT },
 
 	{ { .doc = "Files:" } },
-	{ { "input", 'i', "FILE", 0, "Read a perf.data file or a saved profile instead of sampling; "
-	    "- is stdin, and several are merged" }, MT_TAKES_FILES },
-	{ { "save", KEY_SAVE, "FILE", 0, "Keep the profile, for every view" }, MT_TAKES_FILES },
+	{ { "input", 'i', "FILE", 0, "Read a perf.data file, a saved profile or a history's folder "
+	    "instead of sampling; - is stdin, and several are merged" }, MT_TAKES_INPUT },
+	{ { "since", KEY_SINCE, "WHEN", 0, "Of a history, only what came after 10m (ago), 14:05 or an "
+	    "ISO 8601 time" }, MT_TAKES_RANGE },
+	{ { "until", KEY_UNTIL, "WHEN", 0, "The same, before" }, MT_TAKES_RANGE },
+	{ { "save", KEY_SAVE, "FILE", 0, "Keep the profile, for every view" }, MT_TAKES_SAVE },
+	{ { "at", KEY_AT, "WHEN", 0, "With diff and a history: the five minutes before WHEN against "
+	    "those after it" }, MT_TAKES_GATES },
 	{ { "fail-on", KEY_FAIL_ON, "WHAT:+N", 0, "With diff: exit with 4 if it surely rose by more, "
 	    "as in DRAM:+5, latency:+10% or memory:+5" }, MT_TAKES_GATES },
 
@@ -99,6 +111,9 @@ static const struct option_info table[] = {
 	    "rest as other; 500 by default" }, MT_TAKES_SERVER },
 	{ { "expire", KEY_EXPIRE, "T", 0, "Drop a dead cgroup's series T after its last sample; 2m "
 	    "by default" }, MT_TAKES_SERVER },
+	{ { "history", KEY_HISTORY, "DIR", 0, "Keep a profile of each period there" }, MT_TAKES_SERVER },
+	{ { "history-period", KEY_HISTORY_PERIOD, "T", 0, "10s by default" }, MT_TAKES_SERVER },
+	{ { "history-size", KEY_HISTORY_SIZE, "BYTES", 0, "256MiB by default" }, MT_TAKES_SERVER },
 
 	{ { "verbose", 'v', NULL, 0, "Say what is being done, libbpf's part too", -1 } },
 };
@@ -232,6 +247,20 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return small_count("--max-cgroups", text, 1, 100000, &options->max_cgroups);
 	case KEY_EXPIRE:
 		return mt_parse__duration("--expire", text, &options->expiry_ns);
+	case KEY_HISTORY:
+		options->history = text;
+		return 0;
+	case KEY_HISTORY_PERIOD:
+		return mt_parse__duration("--history-period", text, &options->period_ns);
+	case KEY_HISTORY_SIZE:
+		return mt_parse__bytes("--history-size", text, MT_HISTORY_LEAST_BYTES,
+				       &options->history_bytes);
+	case KEY_SINCE:
+		return mt_parse__time("--since", text, &options->range.since_ns);
+	case KEY_UNTIL:
+		return mt_parse__time("--until", text, &options->range.until_ns);
+	case KEY_AT:
+		return mt_parse__time("--at", text, &options->at_ns);
 	case 'v':
 		mt_verbose = true;
 		return 0;
@@ -375,6 +404,9 @@ static int check_combinations(const struct mt_options *options)
 		return mt_fail(MT_EXIT_USAGE,
 			       "the report and --save would both go to %s; give each its own file",
 			       options->save);
+	if (options->range.until_ns && options->range.since_ns >= options->range.until_ns)
+		return mt_fail(MT_EXIT_USAGE,
+			       "--since must be before --until; 10m is earlier than 5m");
 	if (options->interval_ns && !options->format->repeats)
 		return mt_fail(MT_EXIT_USAGE, "--format %s holds one report; leave out --interval",
 			       options->format->name);

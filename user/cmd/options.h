@@ -5,6 +5,7 @@
 
 #include "capture/capture.h"
 #include "format/format.h"
+#include "profile/history/reader.h"
 #include "view/view.h"
 
 /* A command refuses, by name, an option of a kind that it does not take. */
@@ -18,9 +19,11 @@ enum mt_option_kind {
 	MT_TAKES_BY = 1 << 6,
 	MT_TAKES_TOP = 1 << 7,
 	MT_TAKES_OUTPUT = 1 << 8, /* and its format */
-	MT_TAKES_FILES = 1 << 12, /* -i and --save */
+	MT_TAKES_SAVE = 1 << 12,
 	MT_TAKES_GATES = 1 << 13,
 	MT_TAKES_SERVER = 1 << 14,
+	MT_TAKES_INPUT = 1 << 15,
+	MT_TAKES_RANGE = 1 << 16,
 	MT_TAKES_DOCTOR = 1 << 20,
 };
 
@@ -42,14 +45,18 @@ struct mt_options {
 	const char *output; /* or NULL for stdout */
 	const char *sysroot, *dump;
 	bool verify;
-	GPtrArray *inputs; /* the paths of -i, or NULL */
-	const char *save;  /* or NULL */
-	GPtrArray *gates;  /* the texts of --fail-on, or NULL */
+	GPtrArray *inputs;     /* the paths of -i, or NULL */
+	const char *save;      /* or NULL */
+	GPtrArray *gates;      /* the texts of --fail-on, or NULL */
+	struct mt_range range; /* of a history */
+	__u64 at_ns;	       /* or 0 */
 
 	/* For serve; NULL or 0 for its defaults. */
 	const char *listen;
 	unsigned int max_cgroups;
 	__u64 expiry_ns;
+	const char *history;
+	__u64 period_ns, history_bytes;
 };
 
 int mt_options__parse(struct mt_options *options, int argc, char **argv);

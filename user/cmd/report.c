@@ -144,7 +144,8 @@ static int report_live(const struct mt_options *options, const struct mt_needs *
 		       struct mt_sink *sink)
 {
 	struct live live = { options, .sink = sink };
-	int err = mt_run__start(options, needs, &live.run), status;
+	int err = mt_inputs__refuse_range(options) ?: mt_run__start(options, needs, &live.run),
+	    status;
 
 	if (err)
 		return err;
@@ -190,6 +191,7 @@ static int run_report(const struct mt_options *given)
 }
 
 const struct mt_command mt_command_report = {
-	.takes = MT_TAKES_SAMPLING | MT_TAKES_BY | MT_TAKES_TOP | MT_TAKES_OUTPUT | MT_TAKES_FILES,
+	.takes = MT_TAKES_SAMPLING | MT_TAKES_BY | MT_TAKES_TOP | MT_TAKES_OUTPUT | MT_TAKES_INPUT |
+		 MT_TAKES_RANGE | MT_TAKES_SAVE,
 	.run = run_report,
 };

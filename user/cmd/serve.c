@@ -6,23 +6,31 @@
 #include "capture/hierarchy.h"
 #include "cmd/command.h"
 #include "cmd/run.h"
+#include "cmd/inputs.h"
+#include "profile/gauge.h"
+#include "serve/exposition.h"
+#include "serve/figures.h"
 #include "serve/http.h"
 #include "serve/metrics.h"
 #include "serve/privilege.h"
+#include "serve/recorder.h"
+#include "top/page.h"
 
-#define DEFAULT_PERCENT	  0.3
-#define DEFAULT_CGROUPS	  500
-#define DEFAULT_EXPIRY_NS (120 * MT_NS_PER_S)
-/* A scrape brings the totals up to date. Without one, this keeps the open period small. */
-#define LONGEST_PERIOD_NS (20 * MT_NS_PER_S)
+#define DEFAULT_PERCENT	      0.3
+#define DEFAULT_EXPIRY_NS     (120 * MT_NS_PER_S)
+#define DEFAULT_PERIOD_NS     (10 * MT_NS_PER_S)
+#define DEFAULT_HISTORY_BYTES (256 << 20)
+/* For each tally of a period, which bounds the exporter's memory. */
+#define MAX_ROWS 3072
 
 struct exporter {
 	struct mt_run *run;
 	struct mt_http *http;
 	struct mt_totals *totals;
-	GPtrArray *mounts; /* of cgroups; only during an update, and once it is needed */
-	__u64 updated_ns;
-	unsigned int nr_targets; /* cgroups and containers */
+	struct mt_recorder recorder; /* without a history, all zeros */
+	GPtrArray *mounts;	     /* of cgroups; only during an update, and once it is needed */
+	unsigned int nr_targets;     /* cgroups and containers */
+	__u64 period_ns;
 	double started_s;
 };
 
@@ -42,15 +50,46 @@ static bool has_note(const struct mt_profile *profile, const char *note)
 
 static void update(struct exporter *exporter)
 {
-	struct mt_profile *profile = mt_capture__take(mt_run__capture(exporter->run));
+	struct mt_profile *profile =
+		mt_capture__take_part(mt_run__capture(exporter->run), &mt_totals_tally);
+	__u64 now_ns = mt_now_ns();
 
 	mt_for_each(char, note, profile->notes)
 		if (!has_note(exporter->totals->latest, note))
 			mt_warn("%s", note);
-	exporter->updated_ns = mt_now_ns();
-	mt_totals__add(exporter->totals, profile, exporter->updated_ns);
-	mt_totals__expire(exporter->totals, exporter->updated_ns, cgroup_exists, exporter);
+	mt_totals__add(exporter->totals, profile, now_ns);
+	mt_totals__expire(exporter->totals, now_ns, cgroup_exists, exporter);
 	g_clear_pointer(&exporter->mounts, g_ptr_array_unref);
+}
+
+/* What only the exporter reads. */
+static void drop_own_tallies(struct mt_profile *period)
+{
+	g_ptr_array_set_size(period->estimates, 0);
+	g_ptr_array_remove(period->tallies, mt_profile__observed(period, &mt_totals_tally));
+	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
+		g_ptr_array_remove(period->tallies, mt_profile__observed(period, &(*gauge)->spec));
+}
+
+static void end_period(struct exporter *exporter)
+{
+	g_autoptr(MtProfile) period = NULL;
+
+	update(exporter);
+	period = mt_capture__take_rest(mt_run__capture(exporter->run));
+	mt_figures__add(exporter->totals, period);
+	drop_own_tallies(period);
+	if (exporter->recorder.history.path)
+		mt_recorder__add(&exporter->recorder, g_steal_pointer(&period));
+}
+
+/* Periods end at round times of the day, and none is much shorter than the others. */
+static __u64 next_end_ns(const struct exporter *exporter)
+{
+	__u64 period_ns = exporter->period_ns,
+	      left_ns = period_ns - g_get_real_time() * 1000 % period_ns;
+
+	return mt_now_ns() + left_ns + (left_ns < period_ns / 4 ? period_ns : 0);
 }
 
 static unsigned int write_metrics(void *context, GString *body)
@@ -61,7 +100,14 @@ static unsigned int write_metrics(void *context, GString *body)
 	update(exporter);
 	mt_metrics__append(body, exporter->totals);
 	if (exporter->nr_targets)
-		mt_metrics__append_absent_targets(body, absent->len);
+		mt_metric__single(body, "memtrace_absent_targets",
+				  "Targets of --cgroup and --container that do not exist now.",
+				  absent->len);
+	mt_recorder__poll(&exporter->recorder);
+	if (exporter->recorder.history.path)
+		mt_metric__single(body, "memtrace_history_failures_total",
+				  "Periods that could not be written to the history.",
+				  exporter->recorder.nr_failures);
 	mt_metrics__append_process(body, exporter->started_s);
 	return 200;
 }
@@ -99,25 +145,49 @@ static const struct mt_page pages[] = {
 
 static int serve(struct exporter *exporter, const struct mt_options *options)
 {
-	enum mt_source source = mt_capture__peek(mt_run__capture(exporter->run))->info.id;
+	struct mt_source_info source = mt_capture__peek(mt_run__capture(exporter->run))->info;
 	struct mt_http *http = exporter->http;
-	int err = mt_run__refuse_type(exporter->run, options) ?: mt_privilege__shed(source);
+	int err = mt_run__refuse_type(exporter->run, options) ?: mt_privilege__shed(source.id);
+	__u64 end_ns = next_end_ns(exporter);
 
 	if (err)
 		return err;
+	exporter->totals = mt_totals__new(&source, options->max_cgroups,
+					  options->expiry_ns ?: DEFAULT_EXPIRY_NS);
 	update(exporter);
 	/* Starting up read the kernel's BTF, which is not needed again. */
 	malloc_trim(0);
 	mt_warn("serving http://%s/metrics from the %s source", mt_http__address(http),
-		mt_source_names[source]);
-	while (mt_run__wait(exporter->run,
-			    MIN(mt_http__due_ns(http), exporter->updated_ns + LONGEST_PERIOD_NS),
-			    mt_http__fd(http)) != MT_WAKE_END) {
+		mt_source_names[source.id]);
+	while (mt_run__wait(exporter->run, MIN(mt_http__due_ns(http), end_ns), mt_http__fd(http)) !=
+	       MT_WAKE_END) {
 		mt_http__work(http);
-		if (mt_now_ns() >= exporter->updated_ns + LONGEST_PERIOD_NS)
-			update(exporter);
+		if (mt_now_ns() < end_ns)
+			continue;
+		end_period(exporter);
+		end_ns = next_end_ns(exporter);
 	}
+	if (options->history)
+		end_period(exporter);
 	return 0;
+}
+
+/* Every view and top, and of the usual keys all but pages and lines, which hardly repeat. */
+static void history_needs(struct mt_needs *needs)
+{
+	mt_top_page__history_needs(needs);
+	mt_inputs__needs_of_save(&(struct mt_request){}, needs);
+	g_array_set_size(needs->tallies, needs->nr_extra);
+	for (unsigned int i = needs->tallies->len; i--;) {
+		struct mt_tally_spec *spec =
+			&g_array_index(needs->tallies, struct mt_tally_spec, i);
+
+		spec->costly |= spec->dims & (MT_DIM(SRCLINE) | MT_DIM(INLINED) | MT_DIM(INSN) |
+					      MT_DIM(TYPE) | MT_DIM(FIELD));
+		if (spec->dims & MT_DIM(PAGE) && !spec->from && !spec->required)
+			g_array_remove_index(needs->tallies, i);
+	}
+	needs->nr_extra = needs->tallies->len;
 }
 
 static int sample_and_serve(struct exporter *exporter, const struct mt_options *given)
@@ -130,7 +200,11 @@ static int sample_and_serve(struct exporter *exporter, const struct mt_options *
 	options.capture.overhead_percent = given->capture.overhead_percent ?: DEFAULT_PERCENT;
 	exporter->nr_targets = (targets->cgroups ? targets->cgroups->len : 0) +
 			       (targets->containers ? targets->containers->len : 0);
-	mt_totals__needs(&needs);
+	needs.max_rows = MAX_ROWS;
+	needs.is_one_step = true;
+	if (given->history)
+		history_needs(&needs);
+	mt_figures__needs(&needs, given->history);
 	err = mt_run__start(&options, &needs, &exporter->run);
 	g_array_unref(needs.tallies);
 	if (err)
@@ -140,24 +214,37 @@ static int sample_and_serve(struct exporter *exporter, const struct mt_options *
 	return err;
 }
 
+static int open_history(struct exporter *exporter, const struct mt_options *options)
+{
+	if (!options->history && options->history_bytes)
+		return mt_fail(MT_EXIT_USAGE, "--history-size needs --history DIR");
+	if (exporter->period_ns < 100 * MT_NS_PER_MS || exporter->period_ns > 3600 * MT_NS_PER_S)
+		return mt_fail(MT_EXIT_USAGE, "--history-period must be from 100ms to 1h");
+	if (!options->history)
+		return 0;
+	return mt_history__open(&exporter->recorder.history, options->history, exporter->period_ns,
+				options->history_bytes ?: DEFAULT_HISTORY_BYTES);
+}
+
 static int run_serve(const struct mt_options *options)
 {
-	struct exporter exporter = { .started_s = (double)g_get_real_time() / G_USEC_PER_SEC };
-	int err = mt_http__listen(options->listen ?: "", pages, &exporter, &exporter.http);
+	struct exporter exporter = { .period_ns = options->period_ns ?: DEFAULT_PERIOD_NS,
+				     .started_s = (double)g_get_real_time() / G_USEC_PER_SEC };
+	int err = open_history(&exporter, options) ?:
+			  mt_http__listen(options->listen ?: "", pages, &exporter, &exporter.http);
 
-	if (err)
-		return err;
-	exporter.totals = mt_totals__new(options->max_cgroups ?: DEFAULT_CGROUPS,
-					 options->expiry_ns ?: DEFAULT_EXPIRY_NS);
-	err = sample_and_serve(&exporter, options);
-	mt_http__free(exporter.http);
+	if (!err) {
+		err = sample_and_serve(&exporter, options);
+		mt_http__free(exporter.http);
+	}
+	mt_recorder__finish(&exporter.recorder);
 	mt_totals__free(exporter.totals);
 	return err;
 }
 
 const struct mt_command mt_command_serve = {
 	.name = "serve",
-	.purpose = "Export metrics to Prometheus",
+	.purpose = "Export metrics to Prometheus, and keep a history",
 	.takes = MT_TAKES_DURATION | MT_TAKES_TARGET | MT_TAKES_SOURCE | MT_TAKES_TYPE |
 		 MT_TAKES_SERVER,
 	.run = run_serve,

@@ -164,14 +164,14 @@ static json_t *causes_of(const struct mt_report *report)
 	mt_for_each(struct mt_cause, cause, report->causes)
 		json_array_append_new(
 			json,
-			json_pack("{ss sf ss so so so so so so so so}", "cause", cause->cause,
+			json_pack("{ss sf ss so so so so so so so so so}", "cause", cause->cause,
 				  "cost_share", cause->cost_share, "cost_basis", cause->cost_basis,
 				  "owner", text_or_null(cause->owner), "program",
 				  text_or_null(cause->program), "sym", text_or_null(cause->sym),
 				  "caller", text_or_null(cause->caller), "srcline",
 				  text_or_null(cause->srcline), "data", text_or_null(cause->data),
-				  "evidence", text_or_null(cause->evidence), "fix",
-				  text_or_null(cause->fix)));
+				  "suspect", text_or_null(cause->suspect), "evidence",
+				  text_or_null(cause->evidence), "fix", text_or_null(cause->fix)));
 	return json;
 }
 

@@ -16,6 +16,7 @@ struct mt_draft {
 	__u64 deferred;
 	struct mt_tally *tally;
 	GRand *random;
+	__u64 clock_offset_ns; /* from the time of a sample to the time of day; 0 in a recording */
 	unsigned int new_addresses;
 	struct last_reading *last; /* READING_SLOTS of them, if there is a gauge to read */
 };
@@ -38,6 +39,8 @@ struct mt_draft *mt_draft__new(const struct mt_tally_spec *spec, __u64 deferred,
 	/* The same recording gives the same report. */
 	if (spec->addresses.max)
 		draft->random = g_rand_new_with_seed(live ? g_random_int() : 1);
+	if (live)
+		draft->clock_offset_ns = g_get_real_time() * 1000 - mt_now_ns();
 	if (spec->gauge && live)
 		draft->last = g_new0(struct last_reading, READING_SLOTS);
 	return draft;
@@ -63,15 +66,16 @@ static void add_addresses(struct mt_draft *draft, struct mt_cell *cell, const st
 	struct mt_addr_sample sample = {
 		.address = key->addr,
 		.label = labels[draft->spec.addresses.dim].number,
-		.time_ms = sums->first_ns / MT_NS_PER_MS,
+		.time_ms = (draft->clock_offset_ns + sums->first_ns) / MT_NS_PER_MS,
 		.inferred = !!(key->marks & MT_MARK_INFERRED),
 		.cost = (double)MAX(wait ?: sums->events, 1) / (double)MAX(sums->samples, 1),
 	};
 
-	draft->new_addresses +=
-		mt_sketch__offer(&cell->addresses, sample, sums->samples,
-				 MAX(sums->last_ns, sums->first_ns) / MT_NS_PER_MS - sample.time_ms,
-				 draft->spec.addresses.max_a_row, draft->random);
+	draft->new_addresses += mt_sketch__offer(
+		&cell->addresses, sample, sums->samples,
+		(draft->clock_offset_ns + MAX(sums->last_ns, sums->first_ns)) / MT_NS_PER_MS -
+			sample.time_ms,
+		draft->spec.addresses.max_a_row, draft->random);
 	if (draft->new_addresses < draft->spec.addresses.max / 4)
 		return;
 	mt_tally__limit_addresses(draft->tally);
@@ -82,8 +86,8 @@ static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 		       const union mt_label *labels)
 {
 	const struct mt_gauge *gauge = draft->spec.gauge;
-	__u64 subject = draft->spec.dims & MT_DIM(PID) ? mt_mix(key->image, key->pid) :
-							 mt_mix(key->cgroup, key->cgroup_v1);
+	__u64 subject = mt_mix(draft->spec.required == MT_DIM(PID) ? key->image : 0,
+			       labels[__builtin_ctzll(draft->spec.required)].number);
 	struct last_reading *last = &draft->last[subject % READING_SLOTS], before = *last;
 	bool follows = before.subject == subject;
 	struct mt_gauge_sums readings = {};
@@ -93,7 +97,8 @@ static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 	    (gauge->is_due && !gauge->is_due(labels)))
 		return;
 	*last = (struct last_reading){ subject, now_ns,
-				       gauge->read(mt_label__known(labels[MT_DIM_CGROUP]) ?
+				       gauge->read("",
+						   mt_label__known(labels[MT_DIM_CGROUP]) ?
 							   labels[MT_DIM_CGROUP].text :
 							   NULL,
 						   key->pid) };
@@ -134,6 +139,8 @@ struct mt_tally *mt_draft__take(struct mt_draft *draft)
 	struct mt_tally *tally = draft->tally;
 
 	draft->tally = new_tally(draft);
+	if (draft->clock_offset_ns)
+		draft->clock_offset_ns = g_get_real_time() * 1000 - mt_now_ns();
 	draft->new_addresses = 0;
 	return tally;
 }

@@ -10,6 +10,7 @@
 #include "names/symbols.h"
 #include "profile/counter_levels.h"
 #include "profile/host.h"
+#include "profile/merge.h"
 
 #define MAX_QUEUED    32768
 #define PENDING_SLOTS 8192
@@ -20,6 +21,9 @@
 /* For the costly labels of a row, among the samples of its owner. */
 #define LEAST_SAMPLES_FOR_A_NAME 3
 #define LEAST_SHARE_FOR_A_NAME	 0.002
+
+/* A tally of only these has few rows a cgroup, and needs them all. */
+#define COARSE_DIMS (MT_DIMS_CGROUP | MT_DIMS_ACCESS | MT_DIM(EVENT) | MT_DIM(ACTIVITY))
 
 struct running_labeler {
 	const struct mt_labeler *labeler;
@@ -48,6 +52,7 @@ struct mt_gather {
 	bool keeps_time;
 	GPtrArray *labelers;
 	GPtrArray *drafts;
+	struct mt_profile *parts; /* the sum of those taken in this period, without tallies */
 
 	/* Samples that are added up here as BPF would, so that each key is named once. */
 	struct mt_slot *slots;
@@ -125,6 +130,8 @@ static bool spec_at(const struct mt_gather *gather, unsigned int index, struct m
 		&g_array_index(gather->needs.tallies, struct mt_tally_spec, index);
 
 	*spec = mt_profile__observed_spec(profile, asked);
+	if (gather->needs.max_rows && spec->dims & ~COARSE_DIMS)
+		spec->max_rows = MIN(spec->max_rows, gather->needs.max_rows);
 	/* So that a saved profile can be narrowed later. */
 	if (index < gather->needs.nr_extra && mt_profile__has(profile, MT_HAS_CGROUP)) {
 		spec->dims |= MT_DIM(CGROUP);
@@ -181,6 +188,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 
 	gather->needs = *needs;
 	profile->info.ops = needs->ops;
+	profile->info.has |= live ? MT_HAS_CLOCK : 0;
 	profile->line_size = needs->line_size ?: mt_host__line_size(profile);
 	g_array_ref(needs->tallies);
 	gather->labeling = (struct mt_labeling){
@@ -217,6 +225,7 @@ void mt_gather__free(struct mt_gather *gather)
 	if (!gather)
 		return;
 	g_ptr_array_unref(gather->drafts);
+	mt_profile__free(gather->parts);
 	g_ptr_array_unref(gather->labelers);
 	mt_symbols__free(gather->labeling.symbols);
 	mt_tasks__free(gather->labeling.tasks);
@@ -549,25 +558,63 @@ static void end_period(struct mt_labeling *labeling, struct mt_profile *profile)
 	origin->first_period = ++origin->last_period;
 }
 
-struct mt_profile *mt_gather__take(struct mt_gather *gather)
+static void take_tally(struct mt_gather *gather, struct mt_draft *draft, struct mt_profile *profile)
 {
-	struct mt_profile *profile = gather->labeling.profile, *next;
+	struct mt_tally *tally = resolve(gather, mt_draft__take(draft));
+
+	mt_tally__limit_addresses(tally);
+	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
+		mt_counter_levels__scale(profile, tally);
+	g_ptr_array_add(profile->tallies, tally);
+}
+
+/* The profile so far, without tallies. */
+static struct mt_profile *cut(struct mt_gather *gather)
+{
+	struct mt_profile *profile = gather->labeling.profile;
 
 	end_period(&gather->labeling, profile);
 	mt_gather__flush(gather);
-	next = mt_profile__new_like(profile);
-	mt_for_each(struct mt_draft, draft, gather->drafts) {
-		struct mt_tally *tally = resolve(gather, mt_draft__take(draft));
+	return profile;
+}
 
-		mt_tally__limit_addresses(tally);
-		if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
-			mt_counter_levels__scale(profile, tally);
-		g_ptr_array_add(profile->tallies, tally);
-	}
+static void take_tallies(struct mt_gather *gather, struct mt_profile *profile)
+{
+	mt_for_each(struct mt_draft, draft, gather->drafts)
+		take_tally(gather, draft, profile);
 	mt_for_each(struct running_labeler, running, gather->labelers)
 		if (running->labeler->finish)
 			running->labeler->finish(running->state, profile);
 	mt_symbols__end_period(gather->labeling.symbols, profile);
-	gather->labeling.profile = next;
+}
+
+struct mt_profile *mt_gather__take(struct mt_gather *gather)
+{
+	struct mt_profile *profile = cut(gather);
+
+	take_tallies(gather, profile);
+	gather->labeling.profile = mt_profile__new_like(profile);
 	return profile;
+}
+
+struct mt_profile *mt_gather__take_part(struct mt_gather *gather, const struct mt_tally_spec *spec)
+{
+	struct mt_profile *profile = cut(gather);
+	struct mt_tally_spec observed = mt_profile__observed_spec(profile, spec);
+
+	if (gather->parts)
+		mt_profile__merge(gather->parts, profile);
+	else
+		gather->parts = mt_profile__project(profile, &(GArray){});
+	mt_for_each(struct mt_draft, draft, gather->drafts)
+		if (mt_tally_spec__equal(mt_draft__spec(draft), &observed))
+			take_tally(gather, draft, profile);
+	gather->labeling.profile = mt_profile__new_like(profile);
+	return profile;
+}
+
+struct mt_profile *mt_gather__take_rest(struct mt_gather *gather)
+{
+	take_tallies(gather, gather->parts);
+	return g_steal_pointer(&gather->parts);
 }

@@ -18,6 +18,8 @@ struct mt_watch;
 struct mt_needs {
 	GArray *tallies;	/* struct mt_tally_spec */
 	unsigned int nr_extra;	/* the first so many only serve --save, and give way to the rest */
+	unsigned int max_rows;	/* for each tally with more detail than cgroups; or 0 */
+	bool is_one_step;	/* of time, in each period: see mt_profile__as_one_step() */
 	unsigned int line_size; /* 0 for the machine's own */
 	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
 	bool addresses;		/* there is no report without the addresses of accesses */
@@ -81,5 +83,9 @@ void mt_gather__flush(struct mt_gather *gather);
 
 /* Hands over the profile so far, with all names resolved, and begins the next. */
 struct mt_profile *mt_gather__take(struct mt_gather *gather);
+/* The same with only the tally of @spec. For the others, the period goes on. */
+struct mt_profile *mt_gather__take_part(struct mt_gather *gather, const struct mt_tally_spec *spec);
+/* Ends that period where the last part did. */
+struct mt_profile *mt_gather__take_rest(struct mt_gather *gather);
 
 #endif

@@ -10,6 +10,8 @@
 	X(mt_labeler_comm) \
 	X(mt_labeler_command_as_owner) \
 	X(mt_labeler_cpu) \
+	X(mt_labeler_last_cache) \
+	X(mt_labeler_step) \
 	X(mt_labeler_event) \
 	X(mt_labeler_activity) \
 	X(mt_labeler_site) \

@@ -15,6 +15,15 @@ void mt_counter_levels__scale(const struct mt_profile *profile, struct mt_tally 
 				continue;
 			row->cell.events = llround((double)row->cell.events / event->running_share);
 			row->cell.period_squares /= pow(event->running_share, 2);
+			for (unsigned int j = 0; row->cell.latency && j < row->cell.latency->count;
+			     j++) {
+				struct mt_bucket *bucket = &row->cell.latency->buckets[j];
+
+				*bucket = (struct mt_bucket){
+					llround((double)bucket->events / event->running_share),
+					bucket->cycles / event->running_share
+				};
+			}
 		}
 	}
 }

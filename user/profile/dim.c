@@ -32,6 +32,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_CPU] = { "cpu", MT_KIND_NUMBER, true },
 	[MT_DIM_CORE_TYPE] = { "core-type", MT_KIND_TEXT, true },
 	[MT_DIM_NODE] = { "node", MT_KIND_NUMBER, true },
+	[MT_DIM_LAST_CACHE] = { "last-cache", MT_KIND_NUMBER },
 	[MT_DIM_EVENT] = { "event", MT_KIND_TEXT, true },
 	[MT_DIM_OP] = { "op", MT_KIND_TERM, true, mt_op_names },
 	[MT_DIM_LEVEL] = { "level", MT_KIND_TERM, true, mt_level_names },

@@ -18,7 +18,8 @@ enum mt_dim {
 	MT_DIM_TID,
 	MT_DIM_CPU,
 	MT_DIM_CORE_TYPE,
-	MT_DIM_NODE, /* of the CPU */
+	MT_DIM_NODE,	   /* of the CPU */
+	MT_DIM_LAST_CACHE, /* of the CPU; unknown if there is just one */
 	MT_DIM_EVENT,
 	MT_DIM_OP,
 	MT_DIM_LEVEL,
@@ -63,7 +64,7 @@ enum mt_dim {
 	MT_DIM_MEMORY_NODE,
 	MT_DIM_CPUSET_CPUS,
 	MT_DIM_CPUSET_MEMS,
-	MT_DIM_MOMENT,	      /* in milliseconds */
+	MT_DIM_MOMENT,	      /* in milliseconds; in a timeline, see step.h */
 	MT_DIM_ADDRESS_SPACE, /* of a sample that has an address; the same in every run */
 	MT_NR_DIMS
 };

@@ -5,7 +5,10 @@
 
 /* clang-format off */
 #define GAUGES(X) \
-	X(mt_gauge_resident)
+	X(mt_gauge_pressure) \
+	X(mt_gauge_huge_pages) \
+	X(mt_gauge_cache_occupancy) \
+	X(mt_gauge_resctrl_traffic)
 /* clang-format on */
 
 MT_REGISTRY(struct mt_gauge, mt_gauges, GAUGES);

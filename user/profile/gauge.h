@@ -13,20 +13,27 @@ enum mt_gauge_kind {
 };
 
 struct mt_gauge {
-	/* Its spec points back here. It requires pid or cgroup: what has a value. */
+	/* Its spec points back here. It requires one dimension, whose labels each have a value. */
 	struct mt_tally_spec spec;
 	const char *unit, *help;
 	enum mt_gauge_kind kind;
 	__u64 interval_ns; /* it is read when a sample comes, but no more often than this */
 	/* Optional. Whether a sample with these labels is a reason to read it. */
 	bool (*is_due)(const union mt_label *labels);
-	/* NAN if it cannot be read. @cgroup may be NULL. */
-	double (*read)(const char *cgroup, __u32 pid);
+	/* NAN if it cannot be read. @root is "" for this machine. @cgroup may be NULL. */
+	double (*read)(const char *root, const char *cgroup, __u32 pid);
 };
 
-/* Ends with NULL. */
+/* Those of containers, which are exported. Ends with NULL. */
 extern const struct mt_gauge *const mt_gauges[];
 extern const struct mt_gauge mt_gauge_resident;
+
+#define MT_CONTAINER_GAUGE(self, gauge_name, subject) \
+	.spec = { .name = (gauge_name),               \
+		  .dims = MT_DIM(OWNER),              \
+		  .required = MT_DIM(subject),        \
+		  .max_rows = 20000,                  \
+		  .gauge = &(self) }
 
 /* Of one row of its tally, or NAN. */
 double mt_gauge__value(const struct mt_gauge *gauge, const struct mt_cell *cell);

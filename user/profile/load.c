@@ -20,6 +20,8 @@ struct column {
 
 struct loader {
 	struct mt_input *input;
+	const struct mt_profile *like;
+	bool skips_rows;
 	__u32 version;
 	__u64 offset;
 	ZSTD_DCtx *zstd;
@@ -249,6 +251,16 @@ static void keep_tally_if_whole(struct loader *loader)
 	g_ptr_array_add(loader->profile->tallies, g_steal_pointer(&loader->tally));
 }
 
+static bool is_wanted(const struct loader *loader, const struct mt_tally_spec *spec)
+{
+	if (!loader->like)
+		return true;
+	mt_for_each(struct mt_tally, tally, loader->like->tallies)
+		if (!g_strcmp0(tally->spec.name, spec->name))
+			return true;
+	return false;
+}
+
 static int take_spec(struct loader *loader, struct mt_cursor *data)
 {
 	g_autofree char *name = mt_cursor__string(data);
@@ -266,6 +278,9 @@ static int take_spec(struct loader *loader, struct mt_cursor *data)
 		spec.addresses.max = take_length(data, MAX_MEMORY);
 		spec.addresses.max_a_row = take_length(data, MAX_ADDRESSES_A_ROW);
 	}
+	loader->skips_rows = !is_wanted(loader, &spec);
+	if (loader->skips_rows)
+		return 0;
 	loader->tally = mt_tally__new(&spec);
 	loader->tally->holds_estimates = loader->contents & MT_SAVED_ESTIMATES;
 	keep_tally_if_whole(loader);
@@ -417,6 +432,10 @@ static int read_block(struct loader *loader)
 	size = head[1];
 	if (!head[0] || head[0] > G_MAXUINT8 || size > MT_SAVED_BLOCK_MAX)
 		return damaged(loader, "a block has an impossible kind or size");
+	if (head[0] == MT_BLOCK_ROWS && loader->skips_rows) {
+		loader->offset += sizeof(head) + size;
+		return MT_BLOCK_ROWS;
+	}
 	g_byte_array_set_size(loader->frame, size);
 	got = mt_input__read(loader->input, loader->offset + sizeof(head), loader->frame->data,
 			     size);
@@ -440,6 +459,8 @@ static int take_block(struct loader *loader, int kind)
 		mt_cursor(loader->block->data ?: (__u8 *)"", loader->block->len, false);
 	int err = 0;
 
+	if (kind == MT_BLOCK_ROWS && loader->skips_rows)
+		return 0;
 	if ((kind == MT_BLOCK_PROFILE) != !loader->profile ||
 	    (kind == MT_BLOCK_ROWS) != !!loader->tally)
 		return damaged(loader, "its blocks are out of order");
@@ -456,16 +477,13 @@ static int take_block(struct loader *loader, int kind)
 
 static int accept_cut(struct loader *loader)
 {
-	const char *why = "it is cut off, and the tables after the cut are missing";
-
 	if (!loader->profile || !loader->profile->tallies->len)
 		return mt_fail(
 			MT_EXIT_FAILURE,
 			"%s is cut off before the end of its first table; copy or save it again",
 			loader->input->name);
 	loader->profile->partial = true;
-	mt_profile__note(loader->profile, "The saved profile is partial: %s.", why);
-	mt_warn("%s is partial: %s", loader->input->name, why);
+	mt_profile__note(loader->profile, "The saved profile is partial: %s.", MT_SAVED_CUT_OFF);
 	return 0;
 }
 
@@ -496,10 +514,12 @@ static int read_blocks(struct loader *loader)
 	return err;
 }
 
-int mt_profile__load(struct mt_input *input, struct mt_profile **profile)
+int mt_profile__load(struct mt_input *input, const struct mt_profile *like,
+		     struct mt_profile **profile)
 {
 	g_autoptr(GByteArray) frame = g_byte_array_new(), block = g_byte_array_new();
-	struct loader loader = { input, .zstd = ZSTD_createDCtx(), .frame = frame, .block = block };
+	struct loader loader = { input, like, .zstd = ZSTD_createDCtx(), .frame = frame,
+				 .block = block };
 	int err = read_blocks(&loader);
 
 	if (!err && loader.version == 1)

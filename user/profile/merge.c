@@ -93,6 +93,28 @@ static void merge_events(struct mt_profile *profile, const struct mt_profile *mo
 	}
 }
 
+/* Each period may have the same note with other numbers and names, and a few of those will do. */
+static void merge_notes(struct mt_profile *profile, const struct mt_profile *more)
+{
+	mt_for_each(char, note, more->notes) {
+		unsigned int alike = 0;
+
+		mt_for_each(char, told, profile->notes)
+			alike += !strncmp(note, told,
+					  CLAMP(strcspn(note, "0123456789"), 1, NOTE_OPENING));
+		if (alike < MAX_NOTES_ALIKE && profile->notes->len < MAX_NOTES)
+			mt_profile__note(profile, "%s", note);
+	}
+}
+
+static bool has_tally(const struct mt_profile *profile, const struct mt_tally_spec *spec)
+{
+	mt_for_each(struct mt_tally, tally, profile->tallies)
+		if (mt_tally_spec__equal(&tally->spec, spec))
+			return true;
+	return false;
+}
+
 static bool is_namesake(const struct mt_tally *tally, const struct mt_tally_spec *spec)
 {
 	return spec->name && !g_strcmp0(tally->spec.name, spec->name);
@@ -114,7 +136,8 @@ static const struct mt_tally *finer_than(const struct mt_profile *profile,
 			continue;
 		if (mt_tally_spec__equal(&tally->spec, spec))
 			return tally;
-		folded = mt_tally__folded(tally, spec->dims);
+		/* Its namesake was gathered for it, and folds the labels that it can spare. */
+		folded = is_namesake(tally, spec) ? 0 : 1 + mt_tally__folded(tally, spec->dims);
 		if (!best || folded < least_folded) {
 			best = tally;
 			least_folded = folded;
@@ -148,18 +171,60 @@ void mt_profile__conform(struct mt_profile *profile, const struct mt_tally_spec 
 	}
 }
 
+/* An earlier release may have saved it with fewer dimensions, which are then unknown. */
+static const struct mt_tally *source_of(const struct mt_profile *profile,
+					const struct mt_tally_spec *observed)
+{
+	if (!mt_profile__has(profile, observed->needs))
+		return NULL;
+	return finer_than(profile, observed, 0) ?:
+		       finer_than(profile, observed, ~(MT_DIM(OP) | MT_DIM(LEVEL)));
+}
+
 void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec *spec)
 {
 	struct mt_tally_spec observed = mt_profile__observed_spec(profile, spec);
-	const struct mt_tally *finer;
+	const struct mt_tally *source = source_of(profile, &observed);
 
-	if (!mt_profile__has(profile, observed.needs) || mt_profile__observed(profile, spec))
-		return;
-	/* An earlier release may have saved it with fewer dimensions, which are then unknown. */
-	finer = finer_than(profile, &observed, 0) ?:
-			finer_than(profile, &observed, ~(MT_DIM(OP) | MT_DIM(LEVEL)));
-	if (finer)
-		g_ptr_array_add(profile->tallies, made_from(finer, &observed));
+	if (source && !mt_tally_spec__equal(&source->spec, &observed))
+		g_ptr_array_add(profile->tallies, made_from(source, &observed));
+}
+
+struct mt_profile *mt_profile__project(const struct mt_profile *profile, const GArray *specs)
+{
+	struct mt_profile *copy = mt_profile__new_like(profile);
+
+	copy->duration_s = profile->duration_s;
+	copy->overhead = profile->overhead;
+	copy->cpus_covered = profile->cpus_covered;
+	copy->cpus_online = profile->cpus_online;
+	merge_notes(copy, profile);
+	memcpy(copy->counts, profile->counts, sizeof(copy->counts));
+	mt_origins__add(copy->origins, profile->origins);
+	for (unsigned int i = 0; i < specs->len; i++) {
+		struct mt_tally_spec observed = mt_profile__observed_spec(
+			profile, &g_array_index(specs, struct mt_tally_spec, i));
+		const struct mt_tally *source = source_of(profile, &observed);
+
+		if (source && !has_tally(copy, &observed))
+			g_ptr_array_add(copy->tallies, made_from(source, &observed));
+	}
+	return copy;
+}
+
+void mt_profile__keep_only(struct mt_profile *profile, const GArray *specs)
+{
+	g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int i = 0; i < specs->len; i++) {
+		struct mt_tally_spec observed = mt_profile__observed_spec(
+			profile, &g_array_index(specs, struct mt_tally_spec, i));
+
+		g_hash_table_add(needed, (void *)source_of(profile, &observed));
+	}
+	for (unsigned int i = profile->tallies->len; i--;)
+		if (!g_hash_table_contains(needed, profile->tallies->pdata[i]))
+			g_ptr_array_remove_index(profile->tallies, i);
 }
 
 const struct mt_tally *mt_profile__lacks(const struct mt_profile *profile,
@@ -169,14 +234,6 @@ const struct mt_tally *mt_profile__lacks(const struct mt_profile *profile,
 		if (!tally->holds_estimates && !finer_than(profile, &tally->spec, 0))
 			return tally;
 	return NULL;
-}
-
-static bool has_tally(const struct mt_profile *profile, const struct mt_tally_spec *spec)
-{
-	mt_for_each(struct mt_tally, tally, profile->tallies)
-		if (mt_tally_spec__equal(&tally->spec, spec))
-			return true;
-	return false;
 }
 
 static void merge_tallies(struct mt_profile *profile, const struct mt_profile *more)
@@ -206,20 +263,6 @@ static void merge_tallies(struct mt_profile *profile, const struct mt_profile *m
 			g_ptr_array_remove_index(profile->tallies, i);
 	}
 	g_ptr_array_set_size(profile->estimates, 0);
-}
-
-/* Each period may have the same note with other numbers and names, and a few of those will do. */
-static void merge_notes(struct mt_profile *profile, const struct mt_profile *more)
-{
-	mt_for_each(char, note, more->notes) {
-		unsigned int alike = 0;
-
-		mt_for_each(char, told, profile->notes)
-			alike += !strncmp(note, told,
-					  CLAMP(strcspn(note, "0123456789"), 1, NOTE_OPENING));
-		if (alike < MAX_NOTES_ALIKE && profile->notes->len < MAX_NOTES)
-			mt_profile__note(profile, "%s", note);
-	}
 }
 
 /* Returns for how many seconds the runs of the two went on at once. */

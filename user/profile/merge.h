@@ -16,6 +16,10 @@ void mt_profile__merge(struct mt_profile *profile, const struct mt_profile *more
 /* Drops from the namesake of @spec the dimensions that an earlier release had, and no view reads.
  */
 void mt_profile__conform(struct mt_profile *profile, const struct mt_tally_spec *spec);
+/* Drops the tallies that none of @specs, an array of them, would be made from. */
+void mt_profile__keep_only(struct mt_profile *profile, const GArray *specs);
+/* A copy with just those of @specs that it can give. */
+struct mt_profile *mt_profile__project(const struct mt_profile *profile, const GArray *specs);
 /* After loading: lets mt_profile__get() find @spec, if it can be made from the saved tallies. */
 void mt_profile__provide(struct mt_profile *profile, const struct mt_tally_spec *spec);
 

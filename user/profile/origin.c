@@ -56,6 +56,13 @@ static void join(struct mt_origin *origin, const struct mt_origin *more)
 		origin->command = NULL;
 }
 
+/* Or the machine slept. */
+static bool clock_stepped(const struct mt_origin *origin, const struct mt_origin *next)
+{
+	return MAX(origin->end_ns, next->start_ns) - MIN(origin->end_ns, next->start_ns) >
+	       MT_NS_PER_S;
+}
+
 void mt_origins__add(GArray *origins, const GArray *more)
 {
 	unsigned int count = 0;
@@ -66,7 +73,7 @@ void mt_origins__add(GArray *origins, const GArray *more)
 		struct mt_origin *last = AT(origins, count - !!count), *next = AT(origins, i);
 
 		if (count && last->run == next->run &&
-		    last->last_period + 1 == next->first_period) {
+		    last->last_period + 1 == next->first_period && !clock_stepped(last, next)) {
 			last->last_period = next->last_period;
 			join(last, next);
 		} else {
@@ -121,4 +128,15 @@ char *mt_origin__time(__u64 ns)
 	g_autofree char *seconds = g_date_time_format(time, "%Y-%m-%dT%H:%M:%S");
 
 	return ns ? g_strdup_printf("%s.%03lluZ", seconds, ns % MT_NS_PER_S / MT_NS_PER_MS) : NULL;
+}
+
+char *mt_origin__local_time(__u64 ns)
+{
+	g_autoptr(GDateTime) time =
+		g_date_time_new_from_unix_local((ns + MT_NS_PER_S / 10) / MT_NS_PER_S);
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	bool is_today = g_date_time_get_year(time) == g_date_time_get_year(now) &&
+			g_date_time_get_day_of_year(time) == g_date_time_get_day_of_year(now);
+
+	return g_date_time_format(time, is_today ? "%T" : "%F %T");
 }

@@ -33,5 +33,7 @@ __u64 mt_origins__covered_ns(const GArray *origins);
 struct mt_origin mt_origins__whole(const GArray *origins);
 /* ISO 8601 in UTC, or NULL for 0. The caller frees it. */
 char *mt_origin__time(__u64 ns);
+/* The same for people: to the second, in the local zone, and without the date if it is today. */
+char *mt_origin__local_time(__u64 ns);
 
 #endif

@@ -59,6 +59,7 @@ struct mt_profile {
 	 *   "arch": "x86_64", "cpu": its model name, "page_size": bytes, "line_size": bytes,
 	 *   "caches": [{"level": 1, "bytes": 49152}], the data caches of one CPU, nearest first,
 	 *   "nodes": [{"node": 0, "cpus": "0-3", "bytes": N, "ranges": [[start, end]]}],
+	 *   "last_caches": ["0-7", "8-15"], the CPUs of each last-level cache if there are several,
 	 *   "core_types": {"cpu_core": "0-7"}
 	 */
 	json_t *facts;

@@ -217,13 +217,14 @@ static void write_tally(struct writer *writer, const struct mt_tally *tally)
 		end_block(writer, MT_BLOCK_ROWS);
 }
 
-int mt_profile__save(const struct mt_profile *profile, const char *path)
+int mt_profile__pack(const struct mt_profile *profile, GByteArray *file)
 {
-	g_autoptr(GByteArray) file = g_byte_array_new(), block = g_byte_array_new();
+	g_autoptr(GByteArray) block = g_byte_array_new();
 	struct writer writer = { file, block };
 
 	writer.zstd = ZSTD_createCCtx();
 	ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
+	g_byte_array_set_size(file, 0);
 	g_byte_array_append(file, (const __u8 *)MT_SAVED_MAGIC, strlen(MT_SAVED_MAGIC));
 	put_u32(file, MT_SAVED_VERSION);
 	put_profile(block, profile);
@@ -235,7 +236,15 @@ int mt_profile__save(const struct mt_profile *profile, const char *path)
 
 	if (writer.too_large)
 		return mt_fail(MT_EXIT_FAILURE,
-			       "cannot save to %s: a part of the profile is over %d MiB", path,
+			       "cannot save the profile: a part of it is over %d MiB",
 			       MT_SAVED_BLOCK_MAX >> 20);
-	return mt_profile__write_file(path, file->data, file->len);
+	return 0;
+}
+
+int mt_profile__save(const struct mt_profile *profile, const char *path)
+{
+	g_autoptr(GByteArray) file = g_byte_array_new();
+
+	return mt_profile__pack(profile, file) ?:
+						 mt_profile__write_file(path, file->data, file->len);
 }

@@ -10,6 +10,8 @@
 #define MT_SAVED_VERSION   2
 #define MT_SAVED_BLOCK_MAX (4 << 20)
 
+#define MT_SAVED_CUT_OFF "it is cut off, and the tables after the cut are missing"
+
 enum mt_block {
 	MT_BLOCK_PROFILE = 'P',
 	MT_BLOCK_TALLY = 'T',
@@ -35,9 +37,15 @@ enum mt_block {
 int mt_profile__check_path(const char *path);
 /* Checks the path, and replaces the file whole or not at all, with one that is private. */
 int mt_profile__write_file(const char *path, const void *bytes, size_t size);
+/* Sets @file to the bytes that would be saved. */
+int mt_profile__pack(const struct mt_profile *profile, GByteArray *file);
 int mt_profile__save(const struct mt_profile *profile, const char *path);
-/* A file that is cut off gives a partial profile, of the tallies that are whole. */
-int mt_profile__load(struct mt_input *input, struct mt_profile **profile);
+/*
+ * A file that is cut off gives a partial profile, of the tallies that are whole. Unless @like is
+ * NULL, only the tallies with names that it has are read.
+ */
+int mt_profile__load(struct mt_input *input, const struct mt_profile *like,
+		     struct mt_profile **profile);
 
 /* For loading version 1: the name that a dimension has now, and what remains to do at the end. */
 const char *mt_version1__dim_name(const char *name);

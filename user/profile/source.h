@@ -28,6 +28,7 @@ enum mt_ability {
 	MT_HAS_ALL_OPS = 1 << 8,  /* one event samples every op, so the ops' periods add up */
 	/* Levels are differences between counters, whose samples are not at an access. */
 	MT_HAS_ESTIMATED_LEVELS = 1 << 9,
+	MT_HAS_CLOCK = 1 << 10, /* samples have the time of day, as in a live run; see step.h */
 };
 
 /* Both end with NULL. An ability's name has the index of its bit. */

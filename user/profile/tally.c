@@ -217,6 +217,18 @@ void mt_tally__limit_addresses(struct mt_tally *tally)
 		mt_sketch__limit(row->cell.addresses, limit);
 }
 
+void mt_tally__shrink(struct mt_tally *tally, unsigned int rows, unsigned int addresses)
+{
+	struct mt_tally_spec own = tally->spec;
+
+	tally->spec.max_rows = rows;
+	tally->spec.addresses.max = MIN(own.addresses.max, addresses);
+	if (tally->rows->len > rows)
+		make_room(tally);
+	mt_tally__limit_addresses(tally);
+	tally->spec = own;
+}
+
 struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims)
 {
 	struct mt_tally *groups = mt_tally__new(&(struct mt_tally_spec){ .dims = dims });

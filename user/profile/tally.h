@@ -78,6 +78,9 @@ void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more);
 /* Thins the largest sketches until they are within the limits of the spec. */
 void mt_tally__limit_addresses(struct mt_tally *tally);
 
+/* Folds and thins it to at most so many rows and addresses. Its spec keeps its own limits. */
+void mt_tally__shrink(struct mt_tally *tally, unsigned int rows, unsigned int addresses);
+
 /* A new tally by fewer dimensions. */
 struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims);
 /* The same, of only the rows whose label for @dim is @label. */

@@ -4,101 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "serve/exposition.h"
+#include "serve/figures.h"
 #include "serve/metrics.h"
 
-/*
- * A histogram's limits, as buckets of mt_latency_bucket(), which has four to a power of two.
- * A cgroup's is coarse, because each of its lines repeats the cgroup's path.
- */
-struct limits {
-	unsigned int first, last, step;
-};
-
-static const struct limits cgroup_limits = { 16, 40, 4 }, level_limits = { 8, 48, 2 };
-
-/* The heading is written with the first series, so a metric without any leaves no trace. */
-struct metric {
-	GString *text;
-	const char *name, *type, *help;
-	bool begun;
-};
-
-/* @labels may be NULL, and @more starts with a comma unless it stands alone. */
-static void add_line(struct metric *metric, const char *suffix, const char *labels,
-		     const char *more, const char *value)
-{
-	const char *parts[] = { metric->name, suffix, labels ? "{" : "",
-				labels ?: "", more,   labels ? "} " : " ",
-				value,	      "\n" };
-
-	if (!metric->begun)
-		g_string_append_printf(metric->text, "# HELP %s %s\n# TYPE %s %s\n", metric->name,
-				       metric->help, metric->name, metric->type);
-	metric->begun = true;
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		g_string_append(metric->text, parts[i]);
-}
-
-static void add_count(struct metric *metric, const char *suffix, const char *labels,
-		      const char *more, __u64 count)
-{
-	char value[24];
-
-	snprintf(value, sizeof(value), "%llu", count);
-	if (count != MT_UNKNOWN)
-		add_line(metric, suffix, labels, more, value);
-}
-
-static void add_real(struct metric *metric, const char *suffix, const char *labels,
-		     const char *more, double real)
-{
-	char value[G_ASCII_DTOSTR_BUF_SIZE];
-
-	if (isfinite(real))
-		add_line(metric, suffix, labels, more,
-			 g_ascii_formatd(value, sizeof(value), "%.15g", real));
-}
-
-static void add_seconds(struct metric *metric, const char *labels, const char *more, __u64 ns)
-{
-	add_real(metric, "", labels, more, (double)ns / MT_NS_PER_S);
-}
-
-static void add_single(GString *text, const char *name, const char *help, double value)
-{
-	struct metric metric = { text, name, g_str_has_suffix(name, "_total") ? "counter" : "gauge",
-				 help };
-
-	add_real(&metric, "", NULL, "", value);
-}
-
-static void add_histogram(struct metric *metric, const char *labels, enum mt_op op,
-			  const struct mt_cell *cell, struct limits limits)
-{
-	const struct mt_histogram *latency = cell->latency;
-	unsigned int next = 0;
-	__u64 events = 0;
-	char more[64];
-	int op_length;
-
-	if (!latency)
-		return;
-	op_length = snprintf(more, sizeof(more), ",op=\"%s\"", mt_op_names[op]);
-	for (unsigned int end = limits.first; end <= limits.last; end += limits.step) {
-		for (; next < latency->count && latency->first + next < end; next++)
-			events += latency->buckets[next].events;
-		snprintf(more + op_length, sizeof(more) - op_length, ",le=\"%llu\"",
-			 mt_bucket__floor(end) - 1);
-		add_count(metric, "_bucket", labels, more, events);
-	}
-	for (; next < latency->count; next++)
-		events += latency->buckets[next].events;
-	g_strlcpy(more + op_length, ",le=\"+Inf\"", sizeof(more) - op_length);
-	add_count(metric, "_bucket", labels, more, events);
-	more[op_length] = '\0';
-	add_real(metric, "_sum", labels, more, mt_cell__wait(cell));
-	add_count(metric, "_count", labels, more, events);
-}
+/* A cgroup's histogram is coarse, because each of its lines repeats the cgroup's path. */
+static const struct mt_limits cgroup_limits = { 16, 40, 4 }, level_limits = { 8, 48, 2 };
 
 static const char *accesses_help(const struct mt_profile *profile)
 {
@@ -119,88 +30,129 @@ static const char *accesses_help(const struct mt_profile *profile)
 	return "Accesses by the level that served them, estimated from samples.";
 }
 
+/* Its labels after those of the cgroup. NULL for a row that is at no access. */
+static char *labels_of(const struct mt_row *row)
+{
+	const char *level = mt_row__text(row, MT_DIM_LEVEL);
+
+	if (!mt_row__is_access(row) || mt_row__number(row, MT_DIM_LEVEL) == MT_LEVEL_NONE)
+		return NULL;
+	return g_strconcat(",op=\"", mt_row__text(row, MT_DIM_OP), "\"", level ? ",level=\"" : NULL,
+			   level, "\"", NULL);
+}
+
 static void append_accesses(GString *text, const struct mt_totals *totals)
 {
-	struct metric metric = { text, "memtrace_accesses_total", "counter",
-				 accesses_help(totals->latest) };
-	char more[64];
+	struct mt_metric metric = { text, "memtrace_accesses_total",
+				    accesses_help(totals->latest) };
 
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
-		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
-			for (enum mt_level level = 0; level < MT_LEVEL_NONE; level++) {
-				if (!account->accesses[op][level])
-					continue;
-				snprintf(more, sizeof(more), ",op=\"%s\",level=\"%s\"",
-					 mt_op_names[op], mt_level_names[level]);
-				add_count(&metric, "", account->labels, more,
-					  account->accesses[op][level]);
-			}
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown) {
+		g_autoptr(MtTally) levels =
+			mt_tally__group(cgroup->sums, MT_DIM(OP) | MT_DIM(LEVEL));
+
+		mt_for_each_row(row, levels) {
+			g_autofree char *more = labels_of(row);
+
+			if (more && row->cell.events)
+				mt_metric__add(&metric, cgroup->labels, more, row->cell.events);
+		}
+	}
 }
 
 static void append_latencies(GString *text, const struct mt_totals *totals)
 {
-	struct metric of_cgroup = { text, "memtrace_access_latency_cycles", "histogram",
-				    "Latency of a cgroup's accesses, of those that have one." };
-	struct metric of_level = { text, "memtrace_level_latency_cycles", "histogram",
-				   "Latency of the accesses that a level served, in all cgroups." };
+	struct mt_metric of_cgroup = { text, "memtrace_access_latency_cycles",
+				       "Latency of a cgroup's accesses, of those that have one." };
+	struct mt_metric of_level = {
+		text, "memtrace_level_latency_cycles",
+		"Latency of the accesses that a level served, in all cgroups."
+	};
 
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
-		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
-			add_histogram(&of_cgroup, account->labels, op, &account->latency[op],
-				      cgroup_limits);
-	for (enum mt_level level = 0; level < MT_LEVEL_NONE; level++) {
-		g_autofree char *labels = g_strdup_printf("level=\"%s\"", mt_level_names[level]);
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown) {
+		g_autoptr(MtTally) ops = mt_tally__group(cgroup->sums, MT_DIM(OP));
 
-		for (enum mt_op op = 0; op < MT_OP_NONE; op++)
-			add_histogram(&of_level, labels, op, &totals->levels[op][level],
-				      level_limits);
+		mt_for_each_row(row, ops) {
+			g_autofree char *more = labels_of(row);
+
+			if (more)
+				mt_metric__histogram(&of_cgroup, cgroup->labels, more, &row->cell,
+						     cgroup_limits);
+		}
 	}
+	mt_for_each_row(row, totals->levels) {
+		g_autofree char *labels = labels_of(row);
+
+		if (labels)
+			mt_metric__histogram(&of_level, labels + 1, "", &row->cell, level_limits);
+	}
+}
+
+/* The events of the rows that have that label. */
+static double events_at(const struct mt_subject *cgroup, enum mt_dim dim, __u64 label)
+{
+	double events = 0;
+
+	mt_for_each_row(row, cgroup->sums)
+		events += mt_row__number(row, dim) == label ? (double)row->cell.events : 0;
+	return events;
+}
+
+static double seconds_of(const struct mt_subject *cgroup, bool only_undecoded)
+{
+	double ns = 0;
+
+	mt_for_each_row(row, cgroup->sums)
+		if (!only_undecoded || (!mt_row__is_access(row) &&
+					mt_row__number(row, MT_DIM_ACTIVITY) >= MT_ACTIVITY_KERNEL))
+			ns += (double)row->cell.events;
+	return cgroup->sums->rows->len ? ns / MT_NS_PER_S : NAN;
 }
 
 static void append_times(GString *text, const struct mt_totals *totals)
 {
-	struct metric cpu = { text, "memtrace_cpu_seconds_total", "counter",
-			      "CPU time, estimated from the timer's samples." };
-	struct metric memory = {
-		text, "memtrace_memory_seconds_total", "counter",
-		"The part of that time at loads and stores, cache hits included."
-	};
-	struct metric undecoded = {
-		text, "memtrace_undecoded_seconds_total", "counter",
-		"The part of that time whose accesses the timer cannot see: the "
-		"kernel, virtual machines and unreadable code."
-	};
+	struct mt_metric cpu = { text, "memtrace_cpu_seconds_total",
+				 "CPU time, estimated from the timer's samples." };
+	struct mt_metric memory = { text, "memtrace_memory_seconds_total",
+				    "The part of that time at accesses, cache hits included." };
+	struct mt_metric undecoded = { text, "memtrace_undecoded_seconds_total",
+				       "The part of that time at no access that the timer can see: "
+				       "in the kernel, virtual machines and unreadable code." };
+	char more[32];
 
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
-		if (account->cpu_ns)
-			add_seconds(&cpu, account->labels, "", account->cpu_ns);
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown) {
-		if (account->cpu_ns == account->undecoded_ns)
-			continue;
-		add_seconds(&memory, account->labels, ",op=\"load\"",
-			    account->memory_ns[MT_OP_LOAD]);
-		add_seconds(&memory, account->labels, ",op=\"store\"",
-			    account->memory_ns[MT_OP_STORE]);
-	}
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown)
-		if (account->cpu_ns)
-			add_seconds(&undecoded, account->labels, "", account->undecoded_ns);
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
+		mt_metric__add(&cpu, cgroup->labels, "", seconds_of(cgroup, false));
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
+		for (enum mt_op op = 0;
+		     op <= MT_OP_PREFETCH && seconds_of(cgroup, true) < seconds_of(cgroup, false);
+		     op++) {
+			double ns = events_at(cgroup, MT_DIM_OP, op);
+
+			snprintf(more, sizeof(more), ",op=\"%s\"", mt_op_names[op]);
+			if (ns || op != MT_OP_PREFETCH)
+				mt_metric__add(&memory, cgroup->labels, more, ns / MT_NS_PER_S);
+		}
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
+		mt_metric__add(&undecoded, cgroup->labels, "", seconds_of(cgroup, true));
 }
 
 static void append_faults(GString *text, const struct mt_totals *totals)
 {
-	struct metric metric = {
-		text, "memtrace_page_faults_total", "counter",
+	struct mt_metric metric = {
+		text, "memtrace_page_faults_total",
 		"Page faults, estimated from samples unless each one is sampled."
 	};
 
-	mt_for_each(struct mt_cgroup_totals, account, totals->shown) {
-		if (!account->faults[MT_FAULT_MINOR] && !account->faults[MT_FAULT_MAJOR])
+	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown) {
+		double minor = 0, major = 0;
+
+		mt_for_each_row(row, cgroup->sums)
+			*(g_str_has_prefix(mt_row__text(row, MT_DIM_EVENT) ?: "", "major") ?
+				  &major :
+				  &minor) += (double)row->cell.events;
+		if (!minor && !major)
 			continue;
-		add_count(&metric, "", account->labels, ",kind=\"minor\"",
-			  account->faults[MT_FAULT_MINOR]);
-		add_count(&metric, "", account->labels, ",kind=\"major\"",
-			  account->faults[MT_FAULT_MAJOR]);
+		mt_metric__add(&metric, cgroup->labels, ",kind=\"minor\"", minor);
+		mt_metric__add(&metric, cgroup->labels, ",kind=\"major\"", major);
 	}
 }
 
@@ -226,58 +178,57 @@ static void append_losses(GString *text, const __u64 *counts)
 		{ MT_COUNT_COLLISIONS, "memtrace_buffer_collisions_total",
 		  "Stretches of an SPE buffer in which the hardware dropped samples." },
 	};
-	struct metric samples = { text, "memtrace_samples_total", "counter",
-				  "Samples that reached memtrace, by what became of them." };
+	struct mt_metric samples = { text, "memtrace_samples_total",
+				     "Samples that reached memtrace, by what became of them." };
 
-	add_count(&samples, "", "outcome=\"counted\"", "", counts[MT_COUNT_COUNTED]);
-	add_count(&samples, "", "outcome=\"filtered\"", "", counts[MT_COUNT_FILTERED]);
-	add_count(&samples, "", "outcome=\"lost\"", "", counts[MT_COUNT_LOST]);
+	mt_metric__add(&samples, "outcome=\"counted\"", "", if_known(counts[MT_COUNT_COUNTED]));
+	mt_metric__add(&samples, "outcome=\"filtered\"", "", if_known(counts[MT_COUNT_FILTERED]));
+	mt_metric__add(&samples, "outcome=\"lost\"", "", if_known(counts[MT_COUNT_LOST]));
 	for (size_t i = 0; i < G_N_ELEMENTS(singles); i++)
-		add_single(text, singles[i].name, singles[i].help,
-			   if_known(counts[singles[i].count]));
+		mt_metric__single(text, singles[i].name, singles[i].help,
+				  if_known(counts[singles[i].count]));
 }
 
 static void append_state(GString *text, const struct mt_totals *totals)
 {
 	const struct mt_profile *latest = totals->latest;
-	struct metric info = { text, "memtrace_info", "gauge",
-			       "The source in use, and the version." };
+	struct mt_metric info = { text, "memtrace_info", "The source in use, and the version." };
 	g_autofree char *labels = g_strdup_printf("source=\"%s\",version=\"" MT_VERSION "\"",
 						  mt_source_names[latest->info.id]);
 
-	add_count(&info, "", labels, "", 1);
-	add_single(text, "memtrace_overhead_seconds_total",
-		   "CPU time that sampling and the exporter took; an estimate.",
-		   totals->overhead_s);
-	add_single(text, "memtrace_sampled_cpus", "CPUs that are being sampled.",
-		   if_known(latest->cpus_covered));
-	add_single(text, "memtrace_online_cpus", "CPUs that are online.",
-		   if_known(latest->cpus_online));
-	add_single(text, "memtrace_running_ratio",
-		   "Share of the time that the most multiplexed event lately ran.",
-		   mt_profile__least_running(latest));
-	add_single(text, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
-		   mt_profile__ldlat(latest) ?: NAN);
-	add_single(text, "memtrace_cgroups", "Cgroups that have series of their own.",
-		   totals->shown->len - 1);
-	add_single(text, "memtrace_max_cgroups", "How many may have; the rest are summed as other.",
-		   totals->max_shown);
+	mt_metric__add(&info, labels, "", 1);
+	mt_metric__single(text, "memtrace_overhead_seconds_total",
+			  "CPU time that sampling and the exporter took; an estimate.",
+			  totals->overhead_s);
+	mt_metric__single(text, "memtrace_sampled_cpus", "CPUs that are being sampled.",
+			  if_known(latest->cpus_covered));
+	mt_metric__single(text, "memtrace_online_cpus", "CPUs that are online.",
+			  if_known(latest->cpus_online));
+	mt_metric__single(text, "memtrace_running_ratio",
+			  "Share of the time that the most multiplexed event lately ran.",
+			  mt_profile__least_running(latest));
+	mt_metric__single(text, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
+			  mt_profile__ldlat(latest) ?: NAN);
+	mt_metric__single(text, "memtrace_cgroups", "Cgroups that have series of their own.",
+			  totals->cgroups.shown->len - 1);
+	mt_metric__single(text, "memtrace_max_cgroups",
+			  "How many may have; the rest are summed as other.",
+			  totals->cgroups.max_shown);
 }
 
 void mt_metrics__append(GString *text, const struct mt_totals *totals)
 {
-	append_accesses(text, totals);
-	append_latencies(text, totals);
-	append_times(text, totals);
-	append_faults(text, totals);
+	if (totals->latest->info.unit == MT_UNIT_NS) {
+		append_times(text, totals);
+	} else if (totals->latest->info.unit == MT_UNIT_FAULTS) {
+		append_faults(text, totals);
+	} else {
+		append_accesses(text, totals);
+		append_latencies(text, totals);
+	}
+	mt_figures__append(text, totals);
 	append_losses(text, totals->counts);
 	append_state(text, totals);
-}
-
-void mt_metrics__append_absent_targets(GString *text, unsigned int count)
-{
-	add_single(text, "memtrace_absent_targets",
-		   "Targets of --cgroup and --container that do not exist now.", count);
 }
 
 static double open_descriptors(void)
@@ -295,12 +246,13 @@ void mt_metrics__append_process(GString *text, double started_s)
 	g_autofree char *sizes = mt_file__text("/proc/self/statm");
 	const char *resident = sizes ? strchr(sizes, ' ') : NULL;
 
-	add_single(text, "process_cpu_seconds_total", "The exporter's own CPU time.",
-		   (double)clock() / CLOCKS_PER_SEC);
-	add_single(text, "process_resident_memory_bytes", "The exporter's resident memory.",
-		   resident ? g_ascii_strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE) : NAN);
-	add_single(text, "process_open_fds", "The exporter's open file descriptors.",
-		   open_descriptors());
-	add_single(text, "process_start_time_seconds", "When it started, in seconds since 1970.",
-		   started_s);
+	mt_metric__single(text, "process_cpu_seconds_total", "The exporter's own CPU time.",
+			  (double)clock() / CLOCKS_PER_SEC);
+	mt_metric__single(
+		text, "process_resident_memory_bytes", "The exporter's resident memory.",
+		resident ? g_ascii_strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE) : NAN);
+	mt_metric__single(text, "process_open_fds", "The exporter's open file descriptors.",
+			  open_descriptors());
+	mt_metric__single(text, "process_start_time_seconds",
+			  "When it started, in seconds since 1970.", started_s);
 }

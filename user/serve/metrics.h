@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A totals in Prometheus's text format. What the source does not measure has no series. */
+/* The series of cgroups, and those of the machine. What the source does not measure has no series.
+ */
 #ifndef MT_METRICS_H
 #define MT_METRICS_H
 
@@ -9,7 +10,6 @@
 
 /* The totals must have been given a profile. */
 void mt_metrics__append(GString *text, const struct mt_totals *totals);
-void mt_metrics__append_absent_targets(GString *text, unsigned int count);
 /* The process_* metrics that every exporter has. */
 void mt_metrics__append_process(GString *text, double started_s);
 

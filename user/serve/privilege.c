@@ -20,6 +20,8 @@ static bool is_needed(cap_t ours, cap_value_t capability, enum mt_source source)
 	case CAP_BPF:
 	case CAP_PERFMON:	  /* events are opened anew for a new rate or a new CPU */
 	case CAP_DAC_READ_SEARCH: /* the runtimes' files name new containers */
+	case CAP_SYS_PTRACE: /* functions and data are named from the processes' mappings and files
+			      */
 		return true;
 	case CAP_IPC_LOCK: /* a new CPU's buffer is larger than the limit on locked memory */
 		return source == MT_SOURCE_SPE;

@@ -63,6 +63,14 @@ void mt_top_page__drop_lines(GPtrArray *periods)
 		g_ptr_array_remove(period->tallies, mt_profile__observed(period, &spec));
 }
 
+void mt_top_page__history_needs(struct mt_needs *needs)
+{
+	struct mt_tally_spec spec = spec_of(MT_DEPTH_LINES);
+
+	spec.kept = MT_DIM(ACTIVITY) | PROCESS;
+	g_array_append_val(needs->tallies, spec);
+}
+
 void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
 {
 	needs->wants_row = wants_row;
@@ -146,9 +154,9 @@ static bool is_on_trail(const struct mt_trail *trail, const struct mt_row *row)
 	return !trail->depth || agrees(row, trail->steps[trail->depth - 1]);
 }
 
-static unsigned int first_recent(const GPtrArray *periods)
+static unsigned int first_recent(const GPtrArray *periods, const struct mt_trail *trail)
 {
-	return periods->len - MIN(periods->len, MT_TOP_RECENT);
+	return periods->len - MIN(periods->len, trail->is_past ? 1 : MT_TOP_RECENT);
 }
 
 /* Gives page->recent that tally, of the rows on the trail; NULL if the source has none. */
@@ -158,7 +166,7 @@ static const struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArr
 	struct mt_tally *sum = NULL;
 	union mt_label labels[MT_NR_DIMS];
 
-	for (unsigned int i = first_recent(periods); i < periods->len; i++) {
+	for (unsigned int i = first_recent(periods, trail); i < periods->len; i++) {
 		const struct mt_tally *tally = mt_profile__observed(periods->pdata[i], &spec);
 
 		if (!tally)
@@ -178,7 +186,7 @@ static const struct mt_tally *add_recent(struct mt_top_page *page, const GPtrArr
 }
 
 /* The counts of the recent periods, without any tally. */
-static struct mt_profile *recent_stats(const GPtrArray *periods)
+static struct mt_profile *recent_stats(const GPtrArray *periods, const struct mt_trail *trail)
 {
 	const struct mt_profile *latest = periods->pdata[periods->len - 1];
 	struct mt_profile *recent = mt_profile__new_like(latest);
@@ -186,7 +194,7 @@ static struct mt_profile *recent_stats(const GPtrArray *periods)
 	recent->duration_s = recent->overhead = 0;
 	recent->cpus_covered = latest->cpus_covered;
 	recent->cpus_online = latest->cpus_online;
-	for (unsigned int i = first_recent(periods); i < periods->len; i++)
+	for (unsigned int i = first_recent(periods, trail); i < periods->len; i++)
 		mt_profile__merge(recent, periods->pdata[i]);
 	return recent;
 }
@@ -343,7 +351,7 @@ struct mt_top_page *mt_top_page__new(const GPtrArray *all_periods, const struct 
 	if (!periods->len)
 		return NULL;
 	page = g_new0(struct mt_top_page, 1);
-	page->recent = recent_stats(periods);
+	page->recent = recent_stats(periods, trail);
 	page->ranking = mt_ranking__new(
 		page->recent, add_recent(page, periods, trail, spec_of(trail->depth))->rows, dims,
 		0);

@@ -21,6 +21,7 @@ enum mt_depth {
 /* The rows that were entered, and at the present depth the one that is selected. */
 struct mt_trail {
 	enum mt_depth depth;
+	bool is_past; /* periods are of a history, and the figures those of the last alone */
 	struct mt_tally *steps[MT_NR_DEPTHS]; /* each holds its one row, or is NULL */
 };
 
@@ -33,6 +34,8 @@ struct mt_top_page {
 
 /* Source lines are looked up only for the process that @trail has entered when a period ends. */
 void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail);
+/* The tally that a history keeps for top, which the others follow from. */
+void mt_top_page__history_needs(struct mt_needs *needs);
 /* For periods whose source lines are not those of the process that is being entered. */
 void mt_top_page__drop_lines(GPtrArray *periods);
 

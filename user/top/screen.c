@@ -45,9 +45,11 @@ static const char *const help[] = {
 	"s, r                         sort by the next column; reverse",
 	"/                            show only the names that contain a text",
 	"p, Space                     pause the screen; sampling goes on",
+	", .   < >                    with -i: one period back or on; ten periods",
 	"q, Ctrl-C                    quit",
 	"",
-	"Figures are of the last five intervals. A share is of all rows at this depth.",
+	"Figures are of the last five intervals, or of one period with -i.",
+	"A share is of all rows at this depth.",
 	"A history has a bar for each interval, scaled to the row's own peak.",
 };
 
@@ -196,6 +198,16 @@ static void put_cell(int y, int x, int width, enum mt_type type, const char *tex
 	put(y, x + spare, width - spare, text);
 }
 
+static int put_time(int x, const struct mt_profile *period)
+{
+	struct mt_origin whole = mt_origins__whole(period->origins);
+	g_autofree char *start = mt_origin__local_time(whole.start_ns),
+			*end = mt_origin__local_time(whole.end_ns);
+	g_autofree char *text = g_strdup_printf("%s to %s", start, end);
+
+	return put(0, x, COLS, text);
+}
+
 static void draw_headings(const struct mt_top *top, const int *widths)
 {
 	const struct mt_table *table = top->page->table;
@@ -324,6 +336,8 @@ static void draw_head(const struct mt_top *top)
 	attrset(A_REVERSE);
 	if (top->paused)
 		x = put(0, x, COLS, "PAUSED") + GAP;
+	if (top->trail.is_past && top->page)
+		x = put_time(x, top->page->recent) + GAP;
 	attrset(A_NORMAL);
 	put(0, x, COLS, trail);
 	if (top->page) {
@@ -349,8 +363,10 @@ static void draw_prompt(const struct mt_top *top)
 	clrtoeol();
 	put_line(LINES - 1, A_BOLD,
 		 top->typing || *filter ? prompt :
-					  "Enter down  Esc back  s sort  r reverse  / filter  p "
-					  "pause  ? help  q quit");
+		 top->trail.is_past ? ", . earlier, later  Enter down  Esc back  s sort  / filter  "
+				      "? help  q quit" :
+				      "Enter down  Esc back  s sort  r reverse  / filter  p "
+				      "pause  ? help  q quit");
 }
 
 static void draw_help(const struct mt_top *top)

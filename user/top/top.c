@@ -8,6 +8,7 @@
 #define SHARE_COLUMN 1
 #define ESCAPE	     27
 #define DELETE	     127
+#define LONG_STEP    10
 #define MAX_FILTER   200
 
 struct mt_top *mt_top__new(void)
@@ -126,6 +127,14 @@ void mt_top__add(struct mt_top *top, struct mt_profile *period)
 		catch_up(top);
 }
 
+void mt_top__show(struct mt_top *top, GPtrArray *periods)
+{
+	g_autoptr(GPtrArray) before = top->periods;
+
+	top->periods = periods;
+	turn_page(top);
+}
+
 static void move_by(struct mt_top *top, long rows)
 {
 	top->selected = MAX(MIN(top->selected + rows, (long)top->order->len - 1), 0);
@@ -137,7 +146,7 @@ static void go_down(struct mt_top *top)
 	if (!top->order->len || top->trail.depth + 1 == MT_NR_DEPTHS)
 		return;
 	move_by(top, 0);
-	if (top->trail.depth++ == MT_DEPTH_PROCESSES) {
+	if (top->trail.depth++ == MT_DEPTH_PROCESSES && !top->trail.is_past) {
 		mt_top_page__drop_lines(top->periods);
 		mt_top_page__drop_lines(top->held);
 	}
@@ -229,6 +238,14 @@ static void obey(struct mt_top *top, unsigned int key)
 	case ESCAPE:
 		go_back(top);
 		break;
+	case ',':
+	case '.':
+		top->travel += key == '.' ? 1 : -1;
+		break;
+	case '<':
+	case '>':
+		top->travel += key == '>' ? LONG_STEP : -LONG_STEP;
+		break;
 	case 's':
 		sort_by_next(top);
 		break;
@@ -238,7 +255,7 @@ static void obey(struct mt_top *top, unsigned int key)
 		break;
 	case 'p':
 	case ' ':
-		top->paused = !top->paused;
+		top->paused = !top->paused && !top->trail.is_past;
 		if (!top->paused)
 			catch_up(top);
 		break;

@@ -17,6 +17,7 @@ struct mt_top {
 	bool reversed;
 	GString *filter;
 
+	long travel; /* the steps through a history that keys have asked for */
 	bool typing, paused, helping, done;
 };
 
@@ -25,6 +26,8 @@ void mt_top__free(struct mt_top *top);
 
 /* Takes @period. */
 void mt_top__add(struct mt_top *top, struct mt_profile *period);
+/* Takes @periods in place of all that it has. */
+void mt_top__show(struct mt_top *top, GPtrArray *periods);
 /* @key is a character, or with @is_special one of ncurses' KEY_*. */
 void mt_top__press(struct mt_top *top, unsigned int key, bool is_special);
 

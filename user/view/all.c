@@ -2,6 +2,7 @@
 /* Every view that the profile can give, each as a section of one report. */
 #include "base/error.h"
 #include "view/stacks.h"
+#include "view/timeline.h"
 
 extern const struct mt_view mt_view_latency;
 
@@ -12,6 +13,7 @@ static GPtrArray *views_for(const struct mt_request *request)
 	for (const struct mt_view *const *view = mt_views; *view; view++)
 		g_ptr_array_add(views, (void *)*view);
 	g_ptr_array_insert(views, 1, (void *)&mt_view_latency);
+	g_ptr_array_insert(views, 1, (void *)&mt_view_timeline);
 	if (request->stacks)
 		g_ptr_array_add(views, (void *)&mt_view_stacks);
 	return views;
@@ -32,6 +34,8 @@ static int build(struct mt_report *report, const struct mt_request *request)
 	mt_for_each(const struct mt_view, view, views) {
 		struct mt_report *section;
 
+		if (view == &mt_view_timeline && !mt_timeline__exists(report->profile))
+			continue;
 		if (mt_view__section(view, report, request, &section))
 			mt_report__note(report, "The %s section is left out: %s.", view->name,
 					mt_error());

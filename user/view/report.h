@@ -89,6 +89,7 @@ struct mt_cause {
 	const char *cost_basis; /* "CPU time", where the source measures that */
 	__u64 samples;
 	const char *owner, *program, *sym, *caller, *srcline, *data;
+	const char *suspect;	    /* another owner, for a cause that comes from outside */
 	const char *evidence, *fix; /* sentences */
 };
 

@@ -2,7 +2,6 @@
 #include <math.h>
 #include "view/site_wait.h"
 
-#define MAX_ROWS 20000
 /* A site with fewer is estimated together with the other such sites of its group. */
 #define PROBES_OF_ITS_OWN 24
 #define LEAST_TICKS	  8
@@ -14,25 +13,9 @@
 #define DATA_SITE                                                                           \
 	(BY_PROGRAM | MT_DIM(DSO) | MT_DIM(OFFSET) | MT_DIM(REGION) | MT_DIM(REGION_KIND) | \
 	 MT_DIM(INFERRED_REGION) | MT_DIM(VAR) | MT_DIM(TYPE) | MT_DIM(FIELD))
-#define OF_A_TICK (MT_DIM(OP) | MT_DIM(ACTIVITY) | MT_DIM(KERNEL_WORK))
 
-#define WAIT_TALLIES(prefix, site)                                     \
-	{                                                              \
-		.ticks = { .name = prefix "-ticks",                    \
-			   .dims = (site) | OF_A_TICK | MT_DIM(SHAPE), \
-			   .kept = BY_PROGRAM | OF_A_TICK,             \
-			   .max_rows = MAX_ROWS,                       \
-			   .needs = MT_HAS_ACTIVITY },                 \
-		.probes = { .name = prefix "-probes",                  \
-			    .dims = (site) | MT_DIM(OBSERVATION),      \
-			    .kept = BY_PROGRAM | MT_DIM(OBSERVATION),  \
-			    .required = MT_DIM(OBSERVATION),           \
-			    .max_rows = MAX_ROWS,                      \
-			    .needs = MT_HAS_ACTIVITY },                \
-	}
-
-const struct mt_wait_tallies mt_code_waits = WAIT_TALLIES("code", CODE_SITE);
-const struct mt_wait_tallies mt_data_waits = WAIT_TALLIES("data", DATA_SITE);
+const struct mt_wait_tallies mt_code_waits = MT_WAIT_TALLIES("code", CODE_SITE, BY_PROGRAM, 0);
+const struct mt_wait_tallies mt_data_waits = MT_WAIT_TALLIES("data", DATA_SITE, BY_PROGRAM, 0);
 
 const char *const mt_pattern_names[MT_NR_PATTERNS] = {
 	NULL, "resident", "random", "chase", "stream", "stride",

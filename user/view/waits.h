@@ -52,6 +52,23 @@ struct mt_wait_tallies {
 	struct mt_tally_spec ticks, probes;
 };
 
+#define MT_DIMS_TICK (MT_DIM(OP) | MT_DIM(ACTIVITY) | MT_DIM(KERNEL_WORK))
+/* Sites are told apart by @site, and folding keeps @owner of that. */
+#define MT_WAIT_TALLIES(prefix, site, owner, abilities)                   \
+	{                                                                 \
+		.ticks = { .name = prefix "-ticks",                       \
+			   .dims = (site) | MT_DIMS_TICK | MT_DIM(SHAPE), \
+			   .kept = (owner) | MT_DIMS_TICK,                \
+			   .max_rows = 20000,                             \
+			   .needs = MT_HAS_ACTIVITY | (abilities) },      \
+		.probes = { .name = prefix "-probes",                     \
+			    .dims = (site) | MT_DIM(OBSERVATION),         \
+			    .kept = (owner) | MT_DIM(OBSERVATION),        \
+			    .required = MT_DIM(OBSERVATION),              \
+			    .max_rows = 20000,                            \
+			    .needs = MT_HAS_ACTIVITY | (abilities) },     \
+	}
+
 /* By owner, program, dso, sym, caller and offset; the second also by region and variable. */
 extern const struct mt_wait_tallies mt_code_waits, mt_data_waits;
 

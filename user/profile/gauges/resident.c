@@ -6,9 +6,9 @@
 #include "profile/gauge.h"
 
 /* A process that has ended has no size, nor has a thread of the kernel. */
-static double read_resident(const char *cgroup, __u32 pid)
+static double read_resident(const char *root, const char *cgroup, __u32 pid)
 {
-	g_autofree char *sizes = mt_file__text("/proc/%u/statm", pid);
+	g_autofree char *sizes = mt_file__text("%s/proc/%u/statm", root, pid);
 	const char *second = sizes ? strchr(sizes, ' ') : NULL;
 	__u64 pages = second ? g_ascii_strtoull(second, NULL, 10) : 0;
 

@@ -9,6 +9,8 @@
 
 /* clang-format off */
 #define RULES(X) \
+	X(mt_rule_evicted) \
+	X(mt_rule_evicted_by_levels) \
 	X(mt_rule_sharing) \
 	X(mt_rule_remote_node) \
 	X(mt_rule_translation)

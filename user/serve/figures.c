@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+#include "profile/function_sets.h"
+#include "profile/gauge.h"
+#include "profile/host.h"
+#include "profile/merge.h"
+#include "profile/step.h"
+#include "serve/exposition.h"
+#include "serve/figures.h"
+#include "view/causes/causes.h"
+#include "view/timeline.h"
+
+#define LEAST_ADDRESSES 32
+
+/* A subject's figures go by one of these, by a gauge, or by the interned name of a cause. */
+static const struct figure {
+	const char *name, *help;
+} waited = { "memtrace_wait_seconds_total",
+	     "CPU time spent waiting for memory that no cache served; an estimate." },
+  measured = { "memtrace_measured_seconds_total",
+	       "The CPU time of the periods in which that wait could be measured." },
+  waited_cycles = { "memtrace_wait_cycles_total",
+		    "The latency of all sampled kinds of loads; an estimate." },
+  traffic = { "memtrace_traffic_bytes_total", "Traffic from beyond the cores' own caches; an "
+					      "estimate, and at times a lower bound." },
+  latency_s = { "memtrace_latency_seconds", "The mean time of an access above an L1 hit, lately." },
+  latency_cycles = { "memtrace_latency_cycles", "The mean latency of sampled loads, lately." },
+  working_set = { "memtrace_working_set_bytes",
+		  "The memory behind nine tenths of the cost of accesses, lately; an estimate." };
+
+static const struct figure *const figures[] = { &waited,     &measured,	 &waited_cycles,
+						&traffic,    &latency_s, &latency_cycles,
+						&working_set };
+
+static const struct mt_request request;
+
+static void needs_of_causes(struct mt_needs *needs)
+{
+	mt_causes__needs(&mt_view_summary, &request, needs);
+	mt_timeline__needs(needs);
+}
+
+static void needs_of_gauges(struct mt_needs *needs)
+{
+	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
+		g_array_append_vals(needs->tallies, &(*gauge)->spec, 1);
+}
+
+void mt_figures__needs(struct mt_needs *needs, bool has_history)
+{
+	g_array_append_val(needs->tallies, mt_totals_tally);
+	needs_of_gauges(needs);
+	if (!has_history)
+		needs_of_causes(needs);
+}
+
+/* From the name of an owner to its subject. */
+static GHashTable *subjects_of(const struct mt_totals *totals)
+{
+	GHashTable *subjects = g_hash_table_new(g_str_hash, g_str_equal);
+
+	mt_for_each(struct mt_subject, subject, totals->containers.shown)
+		if (mt_label__known(subject->owner))
+			g_hash_table_insert(subjects, subject->owner.text, subject);
+	return subjects;
+}
+
+static void add(GHashTable *subjects, const char *owner, const void *figure, double value)
+{
+	const struct mt_subject *subject = owner ? g_hash_table_lookup(subjects, owner) : NULL;
+
+	if (!subject || !isfinite(value))
+		return;
+	if (!g_hash_table_contains(subject->figures, figure))
+		g_hash_table_insert(subject->figures, (void *)figure, g_new0(double, 1));
+	*(double *)g_hash_table_lookup(subject->figures, figure) += value;
+}
+
+static void add_gauges(GHashTable *subjects, const struct mt_profile *profile, bool counters)
+{
+	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
+		if (((*gauge)->kind == MT_GAUGE_RISE) == counters)
+			mt_for_each_row(row, mt_profile__get(profile, &(*gauge)->spec))
+				add(subjects, mt_row__text(row, MT_DIM_OWNER), *gauge,
+				    mt_gauge__value(*gauge, &row->cell));
+}
+
+static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bool counters)
+{
+	g_autoptr(MtTimeline) whole = mt_timeline__new(profile, MT_DIM(OWNER));
+	bool by_time = profile->info.unit == MT_UNIT_NS;
+
+	mt_for_each(struct mt_point, point, whole->points) {
+		const char *owner = mt_row__text(point->key, MT_DIM_OWNER);
+
+		if (!counters) {
+			if (by_time || mt_profile__has(profile, MT_HAS_LATENCY))
+				add(subjects, owner, by_time ? &latency_s : &latency_cycles,
+				    point->latency / (by_time ? MT_NS_PER_S : 1));
+			continue;
+		}
+		add(subjects, owner, &traffic, round(point->bytes));
+		if (by_time && !isnan(point->wait)) {
+			add(subjects, owner, &waited, point->wait / MT_NS_PER_S);
+			add(subjects, owner, &measured, point->cost / MT_NS_PER_S);
+		} else if (mt_profile__has(profile, MT_HAS_LATENCY)) {
+			add(subjects, owner, &waited_cycles, round(point->cost));
+		}
+	}
+}
+
+/* Processes that were forked share addresses, and others all but never do. */
+static void add_working_sets(GHashTable *subjects, const struct mt_profile *window)
+{
+	const struct mt_tally *functions = mt_profile__get(window, &mt_function_addresses);
+	g_autoptr(MtTally) owners = functions ? mt_tally__group(functions, MT_DIM(OWNER)) : NULL;
+	struct mt_working_set set;
+
+	if (!owners)
+		return;
+	mt_for_each_row(owner, owners) {
+		const struct mt_sketch *sketch = owner->cell.addresses;
+
+		if (mt_sketch__count(sketch) < LEAST_ADDRESSES)
+			continue;
+		mt_working_set__estimate(&set, mt_sketch__at(sketch, 0), mt_sketch__count(sketch),
+					 mt_host__line_size(window));
+		if (!(set.size.sizing & MT_SIZING_LOWER_BOUND))
+			add(subjects, mt_row__text(owner, MT_DIM_OWNER), &working_set,
+			    set.size.bytes);
+	}
+}
+
+static gboolean is_not_a_counter(void *figure, void *value, void *unused)
+{
+	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
+		if (figure == *gauge)
+			return (*gauge)->kind != MT_GAUGE_RISE;
+	return figure != &waited && figure != &measured && figure != &waited_cycles &&
+	       figure != &traffic;
+}
+
+static void estimate_window(struct mt_totals *totals, GHashTable *subjects)
+{
+	g_autoptr(MtReport) report = mt_report__new(totals->window, "serve");
+
+	mt_for_each(struct mt_subject, subject, totals->containers.shown)
+		g_hash_table_foreach_remove(subject->figures, is_not_a_counter, NULL);
+	add_waits(subjects, totals->window, false);
+	add_gauges(subjects, totals->window, false);
+	add_working_sets(subjects, totals->window);
+	mt_causes__find(&mt_view_summary, &request, report);
+	mt_for_each(struct mt_cause, cause, report->causes) {
+		const char *name = g_intern_string(cause->cause);
+
+		add(subjects, cause->owner, name, cause->cost_share);
+		if (!g_ptr_array_find(totals->causes, name, NULL))
+			g_ptr_array_add(totals->causes, (void *)name);
+	}
+}
+
+/* With only what the figures need. */
+static struct mt_profile *as_step(const struct mt_profile *period)
+{
+	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
+	struct mt_profile *step;
+
+	needs_of_causes(&needs);
+	needs_of_gauges(&needs);
+	step = mt_profile__project(period, needs.tallies);
+	mt_profile__as_one_step(step, needs.tallies);
+	g_array_unref(needs.tallies);
+	return step;
+}
+
+void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period)
+{
+	g_autoptr(GHashTable) subjects = subjects_of(totals);
+	g_autoptr(MtProfile) step = as_step(period);
+	bool is_full = ++totals->nr_periods % MT_PERIODS_A_WINDOW == 0;
+
+	add_waits(subjects, step, true);
+	add_gauges(subjects, step, true);
+	if (totals->window)
+		mt_profile__merge(totals->window, step);
+	else
+		totals->window = g_steal_pointer(&step);
+	/* The first figures should not take a minute. */
+	if (is_full || totals->nr_periods == 2)
+		estimate_window(totals, subjects);
+	if (is_full)
+		g_clear_pointer(&totals->window, mt_profile__free);
+}
+
+static void append_figure(struct mt_metric *metric, const struct mt_totals *totals,
+			  const void *figure, const char *more)
+{
+	mt_for_each(struct mt_subject, subject, totals->containers.shown) {
+		const double *value = g_hash_table_lookup(subject->figures, figure);
+
+		if (value)
+			mt_metric__add(metric, subject->labels, more, *value);
+	}
+}
+
+void mt_figures__append(GString *text, const struct mt_totals *totals)
+{
+	struct mt_metric causes = { text, "memtrace_cause_cost_ratio",
+				    "The share of a container's cost that a cause lately took: the "
+				    "most that a fix can win." };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+		append_figure(&(struct mt_metric){ text, figures[i]->name, figures[i]->help },
+			      totals, figures[i], "");
+	mt_for_each(const char, cause, totals->causes) {
+		g_autofree char *more = g_strdup_printf(",cause=\"%s\"", cause);
+
+		append_figure(&causes, totals, cause, more);
+	}
+	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++) {
+		g_autofree char *name =
+			g_strdup_printf("memtrace_%s_%s%s", (*gauge)->spec.name, (*gauge)->unit,
+					(*gauge)->kind == MT_GAUGE_RISE ? "_total" : "");
+
+		append_figure(&(struct mt_metric){ text, name, (*gauge)->help }, totals, *gauge,
+			      "");
+	}
+}
