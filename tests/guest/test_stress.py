@@ -92,7 +92,7 @@ def test_a_cpu_that_was_offline_at_the_start_is_picked_up(guest):
 def test_intervals_add_up_while_both_cpus_sample(guest):
     guest.pmu("spr")
     tracer = guest.tracer("--interval", "100ms")
-    feeders = [guest.start("exec feed", f"cpu {cpu}\nrepeat 50\n{dram_loads(500)}\nsleep 10")
+    feeders = [guest.start("exec feed", f"cpu {cpu}\nrepeat 50\n{dram_loads(500)}\nsleep 150")
                for cpu in (0, 1)]
     for feeder in feeders:
         feeder.wait()

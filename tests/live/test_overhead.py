@@ -74,6 +74,14 @@ def test_a_storm_of_faults_is_thinned_unless_a_period_is_given(cgroups, rate, is
     assert sum(row["events"] for row in report["rows"]) == pytest.approx(400000, rel=0.02)
 
 
+def test_the_report_gives_way_but_sampling_and_the_command_do_not():
+    script = "trap 'cut -d\" \" -f19 /proc/$PPID/stat /proc/$$/stat; exit' TERM; " \
+             "cut -d' ' -f19 /proc/$PPID/stat; sleep 60 & wait"
+    done = support.run("--source", "faults", "-d", 2, "-o", "/dev/null", "--", "sh", "-c", script)
+    ours = os.nice(0)
+    assert list(map(int, done.stdout.split())) == [ours, max(ours, 5), ours]
+
+
 def churning(cgroups, kind):
     return cgroups.spawn(kind, support.workload("churn"), kind, 100)
 

@@ -7,6 +7,7 @@
 #include "cmd/inputs.h"
 #include "cmd/run.h"
 #include "cmd/sink.h"
+#include "names/helper.h"
 #include "profile/merge.h"
 #include "profile/saved.h"
 
@@ -98,6 +99,8 @@ static void sample_and_print(struct live *live)
 			report_ns = began_ns +
 				    ((mt_now_ns() - began_ns) / interval_ns + 1) * interval_ns;
 		goes_on = sample_until(live, report_ns);
+		if (!goes_on)
+			mt_helper__lower_priority();
 		profile = mt_capture__take(mt_run__capture(live->run));
 		if (!goes_on)
 			mt_run__drop_capture(live->run);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Waiting for a helper without holding up sampling, and telling a slow one from one that hangs. */
 #include <poll.h>
+#include <sys/resource.h>
 #include "base/util.h"
 #include "names/helper.h"
 
@@ -68,6 +69,17 @@ static bool poll_for_a_slice(int socket, short events)
 	return false;
 }
 
+/* On a busy CPU that leaves the report a quarter of the time; any less would delay it. */
+#define LOW_PRIORITY 5
+
+static bool has_low_priority;
+
+void mt_helper__lower_priority(void)
+{
+	has_low_priority = true;
+	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), LOW_PRIORITY));
+}
+
 /* Time is counted in slices, so that it does not pass while we are stopped ourselves. */
 enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
 {
@@ -76,6 +88,9 @@ enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
 	unsigned int idle_ms = 0, slept_ms = 0;
 	__u64 cpu_ns = 0;
 
+	/* Its group has all of its threads. */
+	if (has_low_priority && helper->pid)
+		setpriority(PRIO_PGRP, helper->pid, getpriority(PRIO_PROCESS, 0));
 	if (mt_now_ns() - stalled_ns > QUIET_NS)
 		recent_stalls = 0;
 	while (idle_ms < (recent_stalls < FEW_STALLS ? STALL_MS : SHORT_STALL_MS) &&

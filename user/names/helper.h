@@ -39,6 +39,8 @@ enum mt_wait mt_helper__await(const struct mt_helper *helper, short events);
 /* During each wait, @work is called when @fd is readable, and at short intervals, until it returns
  * false or is replaced. */
 void mt_helper__meanwhile(int fd, bool (*work)(void *context), void *context);
+/* From now on this process, and each helper that it waits for, gives way to others. */
+void mt_helper__lower_priority(void);
 /* Whether this is within such a call, where nothing else in user/names/ may be looked up. */
 bool mt_helper__is_awaited(void);
 

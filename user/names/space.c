@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include "base/util.h"
@@ -150,7 +152,9 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 		 ends_program(space, below);
 	if (below && !likely)
 		return false;
-	start = live ? mt_opener__heap_start(space->pid) : 0;
+	start = live && (!kill(space->pid, 0) || errno != ESRCH) ?
+			mt_opener__heap_start(space->pid) :
+			0;
 	return start ? start == mmap->start : likely;
 }
 
