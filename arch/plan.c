@@ -166,6 +166,9 @@ static void read_custom_event(struct mt_planner *planner, enum mt_method method,
 	planner->custom = spec;
 	if (reason)
 		mt_planner__reject(planner, "cannot use -e %s: %s", request->event, reason);
+	else if (request->mode && (spec->exclude_user || spec->exclude_kernel))
+		mt_planner__reject(planner, "-e %s already names a mode; leave out -U and -K",
+				   request->event);
 	else if (method != MT_METHOD_PRECISE)
 		mt_planner__reject(planner,
 				   "-e names a precise event, so it cannot go with --source %s",

@@ -27,6 +27,7 @@ struct mt_plan_request {
 	__u64 period, freq;  /* at most one is set; with neither, the source's default */
 	int ldlat;	     /* -1 for the source's default */
 	unsigned int ops;    /* a mask of 1 << MT_OP_*; 0 for all that the source has */
+	unsigned int mode;   /* MT_TRAIT_USER_ONLY, MT_TRAIT_KERNEL_ONLY, or 0 for both */
 	const char *event;   /* -e PMU/TERMS/, or NULL */
 	unsigned int fields; /* enum mt_field: decides attr.sample_type */
 	/* Masks of the groups of a counters plan that did not open, or never fired: left out. */

@@ -190,6 +190,17 @@ static void avoid_frequency_mode(struct mt_planner *planner, struct mt_planned_e
 				  "a CPU with few accesses gives few samples.");
 }
 
+/* IBS and the software events sample both modes, and the samples of the unwanted one count as
+ * filtered. */
+static void limit_to_mode(struct mt_planned_event *event, unsigned int mode)
+{
+	event->meaning.traits |= mode;
+	if (event->meaning.source == MT_SOURCE_IBS || event->attr.type == PERF_TYPE_SOFTWARE)
+		return;
+	event->attr.exclude_kernel |= mode == MT_TRAIT_USER_ONLY;
+	event->attr.exclude_user |= mode == MT_TRAIT_KERNEL_ONLY;
+}
+
 void mt_planner__exclude_guests(struct mt_planner *planner, struct mt_planned_event *event)
 {
 	event->attr.exclude_guest = 1;
@@ -211,7 +222,8 @@ void mt_planner__add(struct mt_planner *planner, const struct mt_planned_event *
 	memcpy(group.events, events, count * sizeof(*events));
 	for (unsigned int i = 0; i < count; i++) {
 		avoid_frequency_mode(planner, &group.events[i]);
-		for (unsigned int left = events[i].meaning.traits; left; left &= left - 1)
+		limit_to_mode(&group.events[i], planner->request.mode);
+		for (unsigned int left = group.events[i].meaning.traits; left; left &= left - 1)
 			if (mt_trait__note(left & -left))
 				mt_planner__note(planner, "%s", mt_trait__note(left & -left));
 	}

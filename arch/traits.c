@@ -30,6 +30,10 @@ const char *mt_trait__note(enum mt_trait trait)
 	case MT_TRAIT_MARKED_ONLY:
 		return "POWER counts only the instructions that it marks at random: shares hold, "
 		       "but events are not a count of accesses.";
+	case MT_TRAIT_USER_ONLY:
+		return "Only user mode is counted (-U): shares leave out the kernel.";
+	case MT_TRAIT_KERNEL_ONLY:
+		return "Only the kernel is counted (-K): shares leave out user mode.";
 	default:
 		return NULL;
 	}

@@ -43,6 +43,9 @@ enum event {
 #define REMOTE_CACHE (HIT_IN(REM_CCE2, ANY_CACHE) | REMOTE | PEER)
 #define DRAM	     (HIT_IN(LOC_RAM, RAM) | NO_SNOOP)
 
+/* In bits that the kernel does not use, plus one, so that a bug report shows it. */
+#define UNKNOWN_CODE(code) ((MIN((code), 0xfeULL) + 1) << 56)
+
 #define NR_CODES 19
 
 static const __u64 sources[][NR_CODES] = {
@@ -115,7 +118,8 @@ static __u64 level_of(const struct mt_spe_record *record, enum mt_spe_codes code
 	if (record->packets & MT_SPE_SOURCE && record->source < NR_CODES &&
 	    sources[codes][record->source])
 		return sources[codes][record->source];
-	return joined_a_miss(record) ? HIT_IN(LFB, LFB) : level_from_events(record->events);
+	return (joined_a_miss(record) ? HIT_IN(LFB, LFB) : level_from_events(record->events)) |
+	       (record->packets & MT_SPE_SOURCE ? UNKNOWN_CODE(record->source) : 0);
 }
 
 /* The events also tell what a source's code leaves open. */

@@ -6,6 +6,7 @@ from guest.qemu import CGROUPS, MAX_RATE
 from guest.script import access, cgroup
 
 PERIOD = 1000
+COUNTERS = ("--source", "counters")
 
 # The events that a read counts in, by the level that serves it.
 MONAKA = {
@@ -31,7 +32,8 @@ def reads(events, mix, each=PERIOD):
 
 def check_exact(guest, events, mixes):
     report = guest.trace([line for path, mix in mixes.items()
-                          for line in [cgroup(path), *reads(events, mix)]], "-c", PERIOD)
+                          for line in [cgroup(path), *reads(events, mix)]],
+                         *COUNTERS, "-c", PERIOD)
     assert (report["source"], report["estimated"]) == ("counters", True)
     assert support.sums(report["rows"], "cgroup", "level", of="events") == {
         (path, level): count * PERIOD
@@ -58,7 +60,7 @@ def test_multiplexed_counters_are_scaled(guest):
     guest.pmu("monaka", counters=6)
     mix, rounds = {"L1": 6, "L2": 2, "DRAM": 2}, 1500
     report = guest.follow(["cpu 1", f"repeat {rounds}", *reads(MONAKA, mix), "sleep 1"],
-                          "-c", PERIOD)
+                          *COUNTERS, "-c", PERIOD)
     assert all(0.2 < event["running_share"] < 0.8 for event in report["events"])
     events = support.sums(report["rows"], "level", of="events")
     assert events.total() == pytest.approx(10 * rounds * PERIOD, rel=0.25)
@@ -70,7 +72,8 @@ def test_multiplexed_counters_are_scaled(guest):
 def test_the_mix_holds_while_the_kernel_adjusts_the_periods(guest):
     guest.pmu("monaka")
     mix = {"L1": 14, "L2": 4, "DRAM": 2}
-    report = guest.trace(["cpu 1", "repeat 1500", *reads(MONAKA, mix, each=50), "sleep 1"])
+    report = guest.trace(["cpu 1", "repeat 1500", *reads(MONAKA, mix, each=50), "sleep 1"],
+                         *COUNTERS)
     events = support.sums(report["rows"], "level", of="events")
     assert events.total() == pytest.approx(20 * 50 * 1500, rel=0.1)
     for level, count in mix.items():
@@ -95,7 +98,7 @@ def test_real_overflow_interrupts_of_a_pmuv3(guest):
     guest.change(f"mount -t tmpfs none {events}; cd {events}; mkdir {CGROUPS}/busy\n"
                  "echo event=0x11 | tee l1d_cache l1d_cache_refill\n"
                  "echo event=0x17 >l2d_cache_refill", f"umount {events}")
-    tracer = guest.tracer("-c", 20_000_000)
+    tracer = guest.tracer(*COUNTERS, "-c", 20_000_000)
     guest.run(f"echo 0 >{CGROUPS}/busy/cgroup.procs; straight 1")
     report = tracer.report()
     assert report["source"] == "counters"
@@ -104,3 +107,18 @@ def test_real_overflow_interrupts_of_a_pmuv3(guest):
     assert 0.2e9 < mix.total() < report["duration_s"] * 1e9
     assert mix["L1-miss"] > 0.7 * mix.total()
     assert any("l2d_cache_refill" in note and "never fired" in note for note in report["notes"])
+
+
+@pytest.mark.on("intel", kernels=["6.12"])
+def test_auto_takes_the_counters_only_where_they_tell_more_than_the_timer(guest):
+    def choice(*args):
+        report = guest.report("-d", 0.1, *args)
+        return report["source"], " ".join(report["notes"])
+
+    guest.pmu("vpmu", hide_registers=True)
+    assert choice("--no-probes")[0] == "counters"
+    source, why = choice("--dram-ns", 100)
+    assert source == "timer" and "it measures waits" in why
+    guest.cover("/proc/cpuinfo", "vendor_id: GenuineIntel\ncpu family: 6\nmodel: 175\n")
+    source, why = choice("--no-probes")
+    assert source == "timer" and "only L1 hits" in why

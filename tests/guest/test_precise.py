@@ -178,3 +178,26 @@ def test_ibs_follows_a_command_and_its_children(guest):
                            dram_loads(20)])
     assert support.sums(report["rows"], "cgroup") == {"/": 10, "/moved": 20}
     assert report["samples"]["filtered"] > 0
+
+
+@pytest.mark.on("intel", kernels=["6.12"])
+@pytest.mark.parametrize("model", ["spr", "ibs"])
+@pytest.mark.parametrize("option, counted", [("-U", 10), ("-K", 20)])
+def test_one_mode_can_be_chosen(guest, model, option, counted):
+    """PEBS leaves the other out itself. IBS cannot."""
+    guest.pmu(model)
+    counts = guest.trace([dram_loads(10), dram_loads(20, ip=2**64 - 2**31)], option)["samples"]
+    assert (counts["counted"], counts["filtered"]) == (counted, (30 - counted) * (model == "ibs"))
+
+
+def test_pebs_without_memory_data_is_named_and_passed_over(guest):
+    guest.pmu("spr", basic_pebs=True)
+    report = guest.trace([access(data_src=0x10268100144, count=200)], "--source", "precise")
+    assert any("hypervisor" in note and "--source timer" in note for note in report["notes"])
+    report = guest.report("-d", 0.1)
+    assert report["source"] == "timer" and "no memory data" in " ".join(report["notes"])
+
+
+def test_a_hidden_threshold_register_is_named(guest):
+    guest.pmu("spr", hide_registers=True)
+    assert "hypervisor hides" in guest.memtrace("--source", "precise", "-d", 1, status=3).stderr

@@ -11,7 +11,8 @@ def rows(*words):
 
 def test_a_word_is_explained():
     assert rows("12668202042") == [{"word": "0x12668202042", "op": "load", "level": "remote-DRAM",
-                                    "snoop": "hit", "tlb": "hit", "lock": "unknown"}]
+                                    "snoop": "hit", "tlb": "hit", "lock": "unknown",
+                                    "blocked": "unknown", "memory-region": None}]
     assert "another node's memory" in support.run("decode", "12668202042").stdout
 
 

@@ -13,7 +13,7 @@ PMUS = "sys/bus/event_source/devices"
 
 def unpack(name, root):
     """Makes a tree of the fixture, and returns its expected plans."""
-    files, plans = (FIXTURES / f"{name}.txt").read_text().split("---\n")
+    files, plans, *_ = (FIXTURES / f"{name}.txt").read_text().split("---\n")
     for line in files.splitlines():
         path, contents = line.split(" ", 1)
         file = root / path[1:] if path.startswith("/") else root / PMUS / path

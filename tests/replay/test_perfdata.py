@@ -326,6 +326,50 @@ def test_a_directory_of_perf_record_threads(tmp_path, compress):
     assert "whole directory" in run("-i", tmp_path / "alone", status=1).stderr
 
 
+def test_hitms_are_unknown_where_spe_cannot_tell_them(file):
+    def hitm(*loads, **options):
+        records = [rec.spe_load(9, 50, 1000, 100, events) for events in loads]
+        made = rec.of_spe_records(records, **options)
+        return report("-i", made.write(file))["rows"][0]["hitm"]
+    assert hitm(0x11e) is None and "HITM" not in run("-i", file).stdout
+    assert hitm(0x11e, events=1 << 23) == 0
+    assert hitm(0x11e, 0xa0011e) == 1
+
+
+def test_blocked_loads_and_memory_regions_are_keys(file):
+    made = Recording()
+    for word in (rec.L1, 0x20268100142, 0x40268100142, 0x2011a68101042, 0x2411a68101042):
+        made.sample(word)
+    rows = report("-i", made.write(file), "--by", "level,blocked,memory-region")["rows"]
+    assert set(sums(rows, "level", "blocked", "memory-region")) == {
+        ("L1", "unknown", None), ("L1", "data", None), ("L1", "address", None),
+        ("DRAM", "unknown", 0), ("DRAM", "unknown", 1)}
+
+
+def test_one_mode_can_be_chosen(file, tmp_path):
+    made = Recording()
+    for mode in (rec.USER, rec.USER, rec.KERNEL) * 100:
+        made.sample(mode=mode)
+    for option, counted in (("-U", 200), ("-K", 100)):
+        replayed = report("-i", made.write(file), option, "--save", tmp_path / option[1])
+        counts = replayed["samples"]
+        assert (counts["counted"], counts["filtered"]) == (counted, 300 - counted)
+        assert any(option in note for note in replayed["notes"])
+    assert "-U, -K" in run("diff", tmp_path / "U", tmp_path / "K", status=1).stderr
+    assert "exclude each other" in run("-i", file, "-U", "-K", status=2).stderr
+
+
+@pytest.mark.parametrize("event, args, reason", [
+    (1, [], "all 2 were of other events"), (0, ["-t", "store"], "all 2 were not of the kind"),
+    (0, ["-p", 7], "all 2 were outside the target")])
+def test_a_report_without_samples_names_the_true_reason(file, event, args, reason):
+    made = Recording(Event(), Event("cycles", type=0, config=0, precise=0))
+    made.sample(event=event)
+    made.sample(event=event)
+    finding, = report("-i", made.write(file), *args)["findings"]
+    assert reason in finding
+
+
 @pytest.mark.parametrize("args, keep", [
     (["-G", "/shop"], lambda one: one["cgroup"] != 13),
     (["-G", "shop/web/", "-C", "0,3"], lambda one: one["cgroup"] == 11 and one["cpu"] in (0, 3)),

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <criterion/criterion.h>
 #include "arch/counters.h"
-#include "arch/machine.h"
-#include "arch/plan.h"
+#include "arch/data_src.h"
+#include "arch/fixture.h"
 #include "sample.h"
 
 #define FIXTURES "tests/fixtures/machines"
@@ -23,14 +23,14 @@ static void add_files(struct mt_machine *machine, const char *text)
 	}
 }
 
-/* The files, and the expected plans. */
+/* The files, the expected plans, and perhaps words from its driver. */
 static char **read_fixture(const char *name)
 {
 	g_autofree char *path = g_strdup_printf(FIXTURES "/%s.txt", name);
 	g_autofree char *text = NULL;
 
 	cr_assert(g_file_get_contents(path, &text, NULL, NULL), "cannot read %s", path);
-	return g_strsplit(text, "---\n", 2);
+	return g_strsplit(text, MT_FIXTURE_DIVIDER, 3);
 }
 
 static struct mt_plan *plan_changed(const char *name, const char *changes, enum mt_method method,
@@ -48,38 +48,28 @@ static struct mt_plan *plan_changed(const char *name, const char *changes, enum 
 #define PLAN(name, method, ...) \
 	plan_changed(name, "", MT_METHOD_##method, (struct mt_plan_request){ __VA_ARGS__ })
 
-static void describe_event(GString *text, const struct mt_planned_event *event)
+/* Each line of @words is a data_src word, with its op, level and snoop; or a comment. */
+static void check_words(const struct mt_machine *machine, const char *words)
 {
-	g_autofree char *name = mt_planned_event__perf_string(event);
-	const struct perf_event_attr *attr = &event->attr;
+	g_autoptr(MtPlan) plan =
+		mt_plan__new(machine, MT_METHOD_PRECISE, &(struct mt_plan_request){ .ldlat = -1 });
+	g_auto(GStrv) lines = g_strsplit(words, "\n", -1);
 
-	g_string_append_printf(text, " %s type=%u config=%#llx,%#llx,%#llx %s", name, attr->type,
-			       attr->config, attr->config1, attr->config2,
-			       event->sampling ? mt_op_names[event->meaning.op] : "leader");
-	if (event->meaning.source == MT_SOURCE_COUNTERS)
-		g_string_append_printf(text, " %s",
-				       event->meaning.level == MT_COUNTS_ALL ?
-					       "all" :
-					       mt_level_names[event->meaning.level]);
-	g_string_append_c(text, '\n');
-}
+	for (char **line = lines; *line && plan->groups->len; line++) {
+		g_auto(GStrv) parts = g_strsplit(*line, " ", 5);
+		struct mt_event event = mt_plan__group(plan, 0)->events[0].meaning;
+		struct mt_access access;
 
-static void describe(GString *text, const char *name, enum mt_method method)
-{
-	g_autoptr(MtPlan) plan = plan_changed(name, "", method, (struct mt_plan_request){ 0 });
-
-	g_string_append_printf(text, "%s: %s\n", mt_method_names[method],
-			       plan->refusal ?: mt_source_names[plan->source]);
-	for (unsigned int i = 0; i < plan->groups->len; i++) {
-		const struct mt_planned_group *group = mt_plan__group(plan, i);
-
-		for (unsigned int j = 0; j < group->nr_events; j++) {
-			g_string_append_printf(text, "  %s", j ? "+" : group->cpus ?: "all");
-			describe_event(text, &group->events[j]);
-		}
+		if (g_strv_length(parts) < 4 || **line == '#')
+			continue;
+		if (event.op != MT_OP_UNKNOWN)
+			event.op = mt_term_index(mt_op_names, parts[1]);
+		access = mt_data_src__decode(g_ascii_strtoull(parts[0], NULL, 16), &event);
+		cr_expect(!strcmp(mt_op_names[access.op], parts[1]) &&
+				  !strcmp(mt_level_names[access.level], parts[2]) &&
+				  !strcmp(mt_snoop_names[access.snoop], parts[3]),
+			  "%s is now %s", *line, mt_level_names[access.level]);
 	}
-	for (unsigned int i = 0; i < plan->notes->len; i++)
-		g_string_append_printf(text, "  %s\n", (char *)plan->notes->pdata[i]);
 }
 
 Test(plan, every_family_gets_its_expected_plan)
@@ -91,18 +81,39 @@ Test(plan, every_family_gets_its_expected_plan)
 	for (const char *file; (file = g_dir_read_name(directory));) {
 		g_autofree char *name = g_strndup(file, strcspn(file, "."));
 		g_autoptr(GString) text = g_string_new(NULL);
+		g_autoptr(MtMachine) machine = mt_machine__new();
 		g_auto(GStrv) fixture = NULL;
 
 		if (!g_str_has_suffix(file, ".txt"))
 			continue;
 		fixture = read_fixture(name);
-		describe(text, name, MT_METHOD_PRECISE);
+		add_files(machine, fixture[0]);
+		mt_fixture__add_plan(text, machine, MT_METHOD_PRECISE);
 		if (strstr(fixture[1], "counters:"))
-			describe(text, name, MT_METHOD_COUNTERS);
+			mt_fixture__add_plan(text, machine, MT_METHOD_COUNTERS);
 		cr_expect(strcmp(text->str, fixture[1]) == 0, "%s:\n%s", name, text->str);
+		check_words(machine, fixture[2] ?: "");
 		count++;
 	}
 	cr_expect_gt(count, 20);
+}
+
+Test(plan, a_machine_that_is_written_as_a_fixture_gives_the_same_plans)
+{
+	static const char *const names[] = { "alder-lake-nul", "intel-guest", "neoverse-n1",
+					     "power10", "zen5" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autoptr(MtMachine) machine = mt_machine__new(), copy = mt_machine__new();
+		g_autoptr(GString) files = g_string_new(NULL), plan = g_string_new(NULL);
+		g_auto(GStrv) fixture = read_fixture(names[i]);
+
+		add_files(machine, fixture[0]);
+		mt_fixture__add_machine(files, machine);
+		add_files(copy, files->str);
+		mt_fixture__add_plan(plan, copy, MT_METHOD_PRECISE);
+		cr_expect(g_str_has_prefix(fixture[1], plan->str), "%s:\n%s", names[i], plan->str);
+	}
 }
 
 /* The sampling event of a group. */
@@ -478,4 +489,18 @@ Test(plan, a_filter_of_spe_is_mentioned)
 
 	cr_expect_not(notes_mention(plain, "filtered ops"));
 	cr_expect(notes_mention(misses, "filtered ops"));
+}
+
+Test(plan, a_mode_reaches_the_hardware_that_can_heed_it)
+{
+	g_autoptr(MtPlan) pebs = PLAN("sapphire-rapids", PRECISE, .mode = MT_TRAIT_USER_ONLY);
+	g_autoptr(MtPlan) spe = PLAN("neoverse-n1", PRECISE, .mode = MT_TRAIT_KERNEL_ONLY);
+	g_autoptr(MtPlan) ibs = PLAN("zen4", PRECISE, .mode = MT_TRAIT_USER_ONLY);
+
+	cr_expect(mt_plan__group(pebs, 0)->events[0].attr.exclude_kernel);
+	cr_expect(event_of(pebs, 0)->attr.exclude_kernel && !event_of(pebs, 0)->attr.exclude_user);
+	cr_expect(event_of(spe, 0)->attr.exclude_user && !event_of(spe, 0)->attr.exclude_kernel);
+	cr_expect_not(event_of(ibs, 0)->attr.exclude_kernel);
+	cr_expect(event_of(ibs, 0)->meaning.traits & MT_TRAIT_USER_ONLY);
+	cr_expect(notes_mention(ibs, "-U"));
 }

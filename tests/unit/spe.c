@@ -134,11 +134,12 @@ Test(spe, words_by_core)
 		{ NEOVERSE_N1, "4900 4216 430a 01", 0x8688000842 },
 		{ NEOVERSE_N1, "4900 4216 530b00 01", 0x688200842 },
 		{ NEOVERSE_N1, "4900 4216 430d 01", 0xbe88000022 },
-		{ NEOVERSE_N1, "4900 4236 430e 01", 0x1a90101042 },   /* a TLB walk */
-		{ NEOVERSE_N1, "4901 4216 4300 01", 0x1e88080024 },   /* a store */
-		{ NEOVERSE_N1, "4906 4216 4300 01", 0x28a100142 },    /* an atomic */
-		{ NEOVERSE_N1, "4900 421e 01", 0x88000182 },	      /* no source is not L1 */
-		{ NEOVERSE_N1, "4900 521e03 43ff 01", 0x88000882 },   /* nor is an unknown one */
+		{ NEOVERSE_N1, "4900 4236 430e 01", 0x1a90101042 }, /* a TLB walk */
+		{ NEOVERSE_N1, "4901 4216 4300 01", 0x1e88080024 }, /* a store */
+		{ NEOVERSE_N1, "4906 4216 4300 01", 0x28a100142 },  /* an atomic */
+		{ NEOVERSE_N1, "4900 421e 01", 0x88000182 },	    /* no source is not L1 */
+		{ NEOVERSE_N1, "4900 521e03 43ff 01",
+		  0xff00000088000882 },				      /* nor is an unknown one */
 		{ NEOVERSE_N1, "4900 521e07 430e 01", 0x3a88101042 }, /* remote DRAM */
 		{ NEOVERSE_N1, "4900 621e01a000 4309 01", 0x8488800442 }, /* a modified line */
 		{ OLYMPUS, "4900 4216 430e 01", 0x1a88101042 },
@@ -150,8 +151,8 @@ Test(spe, words_by_core)
 		{ HIP12, "4900 4216 4312 01", 0x288100142 },
 		{ HIP12, "4900 4216 4303 01", 0x688800842 },
 		{ HIP12, "4900 4216 4309 01", 0x3a88002042 },
-		{ MONAKA, "4900 4216 430e 01", 0x88000142 },
-		{ MONAKA, "4900 521e01 4300 01", 0x88000842 },
+		{ MONAKA, "4900 4216 430e 01", 0x0f00000088000142 },
+		{ MONAKA, "4900 521e01 4300 01", 0x0100000088000842 },
 		{ MONAKA, "4900 521e07 01", 0x2088000882 },
 		{ MONAKA, "4900 621e000800 01", 0x88000442 },
 		{ MONAKA, "4901 421e 01", 0x88000184 },

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "capture/cost.h"
+#include "capture/choice.h"
 #include "capture/counter_check.h"
 #include "capture/facts.h"
 #include "capture/kernel_table.h"
@@ -140,6 +141,14 @@ static int make_plan(struct mt_capture *capture)
 	return 0;
 }
 
+static int weigh_against_timer(struct mt_capture *capture)
+{
+	if (capture->options->method == MT_METHOD_AUTO)
+		capture->why_timer = mt_choice__why_timer(capture->plan, capture->machine,
+							  capture->options, true);
+	return capture->why_timer ? mt_fail(MT_EXIT_CANNOT_SAMPLE, "%s", capture->why_timer) : 0;
+}
+
 /* The source decides what can be gathered, and that decides what the events must sample. */
 static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *needs)
 {
@@ -156,6 +165,9 @@ static int plan_and_gather(struct mt_capture *capture, const struct mt_needs *ne
 		return err;
 	if (capture->plan->source == MT_SOURCE_COUNTERS)
 		mt_counter_check__run(capture->plan, &capture->request);
+	err = make_plan(capture) ?: weigh_against_timer(capture);
+	if (err)
+		return err;
 	profile = mt_profile__new();
 	profile->info = mt_source__info(capture->plan->source);
 	mt_facts__read(profile->facts, capture->machine);
@@ -219,8 +231,15 @@ static int set_up(struct mt_capture *capture, const struct mt_needs *needs)
 	return mt_program__open(capture, &capture->program) ?: load_and_open(capture);
 }
 
+enum outcome {
+	IS_ABSENT,
+	TELLS_LESS, /* than the timer */
+	WAS_PLANNED,
+};
+
 static int try_method(const struct mt_capture_options *options, enum mt_method method,
-		      const struct mt_needs *needs, struct mt_capture **result, bool *was_planned)
+		      const struct mt_needs *needs, struct mt_capture **result,
+		      enum outcome *outcome)
 {
 	struct mt_capture *capture = g_new0(struct mt_capture, 1);
 	int err;
@@ -233,7 +252,7 @@ static int try_method(const struct mt_capture_options *options, enum mt_method m
 	capture->cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	capture->online_cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	err = set_up(capture, needs);
-	*was_planned = capture->gather;
+	*outcome = capture->gather ? WAS_PLANNED : capture->why_timer ? TELLS_LESS : IS_ABSENT;
 	if (err)
 		mt_capture__free(capture);
 	else
@@ -247,19 +266,22 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 	static const enum mt_method order[] = { MT_METHOD_PRECISE, MT_METHOD_COUNTERS,
 						MT_METHOD_TIMER };
 	g_autoptr(GString) why = g_string_new(NULL);
-	bool was_planned;
+	enum outcome outcome;
 	int err = 0;
 
 	if (options->method != MT_METHOD_AUTO)
-		return try_method(options, options->method, needs, capture, &was_planned);
+		return try_method(options, options->method, needs, capture, &outcome);
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-		err = try_method(options, order[i], needs, capture, &was_planned);
+		err = try_method(options, order[i], needs, capture, &outcome);
 		if (err != -MT_EXIT_CANNOT_SAMPLE)
 			break;
 		mt_debug("not using %s: %s", mt_method_names[order[i]], mt_error());
 		if (!why->len)
-			g_string_printf(why, "%s%s", was_planned ? PRECISE_FAILED : "", mt_error());
-		else if (was_planned)
+			g_string_printf(why, "%s%s", outcome == WAS_PLANNED ? PRECISE_FAILED : "",
+					mt_error());
+		else if (outcome == TELLS_LESS)
+			g_string_append_printf(why, ". " MT_CHOSE_TIMER "%s", mt_error());
+		else if (outcome == WAS_PLANNED)
 			g_string_append_printf(why, ". The %s source failed too: %s",
 					       mt_method_names[order[i]], mt_error());
 	}
@@ -372,6 +394,14 @@ const struct mt_profile *mt_capture__peek(struct mt_capture *capture)
 	return mt_gather__profile(capture->gather);
 }
 
+static void note_lack_of_memory_data(const struct mt_capture *capture, struct mt_profile *profile)
+{
+	if (capture->plan->source == MT_SOURCE_PEBS && profile->counts[MT_COUNT_COUNTED] &&
+	    !mt_gather__saw_data_src(capture->gather) && mt_machine__is_guest(capture->machine))
+		mt_profile__note(profile, "No sample has a level or an address: this hypervisor "
+					  "gives PEBS no memory data. Use --source timer.");
+}
+
 /* Completes the profile in the making up to now. */
 static void report(struct mt_capture *capture)
 {
@@ -385,6 +415,7 @@ static void report(struct mt_capture *capture)
 	profile->duration_s = (double)(end_ns - capture->loop->period_began_ns) / MT_NS_PER_S;
 	profile->cpus_online = capture->online_cpus->len;
 	capture->loop->period_began_ns = end_ns;
+	note_lack_of_memory_data(capture, profile);
 	call_modules(capture, report, profile);
 	mt_sampling__report(capture->loop->sampling, profile);
 	mt_kernel_table__report(capture->table, profile);

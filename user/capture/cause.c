@@ -120,6 +120,9 @@ static const char *likely_cause(int error)
 		return "too few file descriptors; raise ulimit -n, or sample fewer CPUs with -C";
 	if (error == EBUSY)
 		return MT_CAUSE_BUSY_PMU;
+	if (error == ENXIO)
+		return "a register that this event needs is missing, as when a hypervisor hides "
+		       "it; use the host, or --source timer";
 	if (error == ENOBUFS)
 		return "too little memory may be locked; raise ulimit -l, or grant CAP_IPC_LOCK";
 	if (error == ENOSYS)

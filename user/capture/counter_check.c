@@ -9,13 +9,15 @@
 #include "base/util.h"
 #include "capture/counter_check.h"
 #include "capture/ring.h"
+#include "sample.h"
 
 #define NR_LINES   2048
 #define LINE_BYTES 128
 /* Odd, so that it visits every line, and too long for a prefetcher to follow. */
-#define LINE_STRIDE 677
-#define PERIOD	    256
-#define MAX_PASSES  32
+#define LINE_STRIDE    677
+#define PERIOD	       256
+#define ENOUGH_SAMPLES 8
+#define MAX_PASSES     32
 /* For a counter that has overflowed: a busy hypervisor may be late with the interrupt. */
 #define PATIENCE_NS (200 * MT_NS_PER_MS)
 
@@ -94,6 +96,7 @@ static void check_group(struct check *check, unsigned int index)
 		return;
 	attr.freq = 0;
 	attr.sample_period = PERIOD;
+	attr.exclude_user = 0;
 	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0) {
 		/* Other errors are not the event's fault, and opening it in earnest explains them.
@@ -124,4 +127,55 @@ void mt_counter_check__run(const struct mt_plan *plan, struct mt_plan_request *r
 	explicit_bzero(lines, NR_LINES * LINE_BYTES);
 	/* A thread of its own, since it moves from one type of core to the next. */
 	g_thread_join(g_thread_new("counter-check", check_groups, &check));
+}
+
+struct data_sources {
+	unsigned int samples;
+	__u64 bits;
+};
+
+static void add_data_source(const struct perf_event_header *record, void *context)
+{
+	struct data_sources *seen = context;
+
+	if (record->type != PERF_RECORD_SAMPLE)
+		return;
+	seen->samples++;
+	seen->bits |= *(const __u64 *)(record + 1);
+}
+
+static int open_own(const struct mt_planned_event *event, int leader_fd)
+{
+	struct perf_event_attr attr = event->attr;
+
+	attr.exclude_user = attr.freq = 0;
+	attr.sample_period = event->sampling ? PERIOD : 0;
+	attr.sample_type = event->sampling ? PERF_SAMPLE_DATA_SRC : 0;
+	return syscall(SYS_perf_event_open, &attr, 0, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
+bool mt_counter_check__lacks_memory_data(const struct mt_plan *plan)
+{
+	const struct mt_planned_group *group = mt_plan__group(plan, plan->groups->len - 1);
+	g_autofree char *lines = g_malloc(NR_LINES * LINE_BYTES);
+	int leader_fd = group->nr_events > 1 ? open_own(&group->events[0], -1) : -1;
+	int fd = open_own(&group->events[group->nr_events - 1], leader_fd);
+	struct data_sources seen = { 0 };
+	struct mt_ring ring;
+	__u64 count;
+
+	if (fd >= 0 && !mt_ring__map(&ring, fd, 1)) {
+		for (int pass = 0; pass < MAX_PASSES && seen.samples < ENOUGH_SAMPLES; pass++) {
+			explicit_bzero(lines, NR_LINES * LINE_BYTES);
+			miss_every_cache(lines);
+			if (read(fd, &count, sizeof(count)) > 0)
+				mt_ring__read(&ring, add_data_source, &seen);
+		}
+		mt_ring__unmap(&ring);
+	}
+	if (fd >= 0)
+		close(fd);
+	if (leader_fd >= 0)
+		close(leader_fd);
+	return seen.samples >= ENOUGH_SAMPLES && !(seen.bits & ~MT_DATA_SRC_NA);
 }

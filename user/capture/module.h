@@ -12,7 +12,8 @@ struct mt_capture {
 	struct mt_machine *machine;
 	enum mt_method method;
 	struct mt_plan_request request;
-	struct mt_plan *plan; /* its periods and frequencies are the rate controller's */
+	struct mt_plan *plan;  /* its periods and frequencies are the rate controller's */
+	const char *why_timer; /* if auto passes this source over */
 	const struct mt_sampler *sampler;
 	struct mt_gather *gather;
 	GArray *cpus; /* unsigned int: online now, and among the targets */

@@ -54,6 +54,10 @@ static int add_word(struct mt_table *table, const char *text)
 	mt_put_text(table, "snoop", "snoop", mt_snoop_names[access.snoop]);
 	mt_put_text(table, "tlb", "tlb", mt_tlb_names[access.tlb]);
 	mt_put_text(table, "lock", "lock", mt_lock_names[access.lock]);
+	mt_put_text(table, "blocked", NULL, mt_blocked_names[access.blocked]);
+	mt_put_text(table, NULL, "blocked on",
+		    access.blocked == MT_BLOCKED_UNKNOWN ? NULL : mt_blocked_names[access.blocked]);
+	mt_put_id(table, "memory-region", "memory region", access.memory_region);
 	mt_put_text(table, NULL, "served from", meanings[access.level]);
 	return 0;
 }

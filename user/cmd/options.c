@@ -68,6 +68,8 @@ static const struct option_info table[] = {
 	{ { "period", 'c', "N", 0, "One sample every N events" }, MT_TAKES_SOURCE },
 	{ { "ldlat", KEY_LDLAT, "CYCLES", 0, "Only loads slower than this" }, MT_TAKES_SOURCE },
 	{ { "type", 't', "OP,...", 0, "load, store or both" }, MT_TAKES_TYPE },
+	{ { "all-user", 'U', NULL, 0, "Only user mode" }, MT_TAKES_TYPE },
+	{ { "all-kernel", 'K', NULL, 0, "Only the kernel" }, MT_TAKES_TYPE },
 	{ { "event", 'e', "PMU/TERMS/", 0, "Sample this precise event instead" }, MT_TAKES_SOURCE },
 	{ { "slots", KEY_SLOTS, "N", 0, "Size of the table in the kernel" }, MT_TAKES_SOURCE },
 	{ { "no-probes", KEY_NO_PROBES, NULL, 0, "The timer measures no waits" }, MT_TAKES_SOURCE },
@@ -187,6 +189,14 @@ static int set_sampling_option(struct mt_capture_options *capture, int key, char
 				   (unsigned int *)&capture->request.ldlat);
 	case 't':
 		return mt_values__ops(text, &capture->request.ops);
+	case 'U':
+	case 'K':
+		capture->request.mode |= key == 'U' ? MT_TRAIT_USER_ONLY : MT_TRAIT_KERNEL_ONLY;
+		if (capture->request.mode == (MT_TRAIT_USER_ONLY | MT_TRAIT_KERNEL_ONLY))
+			return mt_fail(MT_EXIT_USAGE,
+				       "-U and -K exclude each other; for both modes, "
+				       "leave them out");
+		return 0;
 	case 'e':
 		capture->request.event = text;
 		return 0;
@@ -462,5 +472,6 @@ struct mt_needs mt_options__needs(const struct mt_options *options)
 		.tallies = g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)),
 		.line_size = options->request.line_size,
 		.ops = options->capture.request.ops,
+		.mode = options->capture.request.mode,
 	};
 }

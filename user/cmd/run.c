@@ -252,9 +252,11 @@ bool mt_run__was_interrupted(void)
 
 int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *options)
 {
-	if (mt_capture__peek(run->capture)->info.unit != MT_UNIT_NS)
+	if (mt_capture__peek(run->capture)->info.unit != MT_UNIT_NS ||
+	    !options->capture.request.ops)
 		return 0;
-	return mt_options__refuse(options, MT_TAKES_TYPE, "the timer, which sees every op");
+	return mt_fail(MT_EXIT_USAGE,
+		       "--type makes no sense with the timer, which sees every op; leave it out");
 }
 
 static bool is_target(void *capture, pid_t pid)

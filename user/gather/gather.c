@@ -42,6 +42,7 @@ struct queued_probe {
 };
 
 struct mt_gather {
+	__u64 data_src_bits; /* of all cells, ORed together */
 	struct mt_labeling labeling;
 	struct mt_needs needs;
 	unsigned int fields, report_fields;
@@ -306,8 +307,13 @@ __u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, s
 static struct mt_access access_of(const struct mt_profile *profile, const struct mt_key *key)
 {
 	const struct mt_event *event = mt_profile__event(profile, key->event);
-	struct mt_access access = { event ? event->op : MT_OP_UNKNOWN, MT_LEVEL_UNKNOWN,
-				    MT_SNOOP_UNKNOWN, MT_TLB_UNKNOWN, MT_LOCK_UNKNOWN };
+	struct mt_access access = { event ? event->op : MT_OP_UNKNOWN,
+				    MT_LEVEL_UNKNOWN,
+				    MT_SNOOP_UNKNOWN,
+				    MT_TLB_UNKNOWN,
+				    MT_LOCK_UNKNOWN,
+				    MT_BLOCKED_UNKNOWN,
+				    -1 };
 
 	if (key->fields & MT_FIELD_DATA_SRC)
 		access = mt_data_src__decode(key->data_src, event);
@@ -323,6 +329,16 @@ static bool is_wanted_op(const struct mt_gather *gather, enum mt_op op)
 	if (mt_profile__has(gather->labeling.profile, MT_HAS_ESTIMATED_LEVELS))
 		return true;
 	return !gather->needs.ops || (gather->needs.ops & 1U << op);
+}
+
+static bool is_wanted_mode(const struct mt_gather *gather, const struct mt_key *key)
+{
+	/* A counter heeds the mode itself, but its interrupt may come in the other. */
+	if (!(key->fields & MT_FIELD_DATA_SRC) ||
+	    mt_profile__has(gather->labeling.profile, MT_HAS_ESTIMATED_LEVELS))
+		return true;
+	return gather->needs.mode !=
+	       (key->marks & MT_MARK_KERNEL ? MT_TRAIT_USER_ONLY : MT_TRAIT_KERNEL_ONLY);
 }
 
 static void run_labelers(struct mt_gather *gather, __u64 dims, const struct mt_key *key,
@@ -365,11 +381,16 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 	struct mt_key copy;
 
 	profile->counts[MT_COUNT_SEEN] += sums->samples;
+	gather->data_src_bits |= key->data_src;
+	if (gather->needs.sees_cell)
+		gather->needs.sees_cell(gather->needs.cell_context, key, sums);
+	if (!is_wanted_mode(gather, key) ||
+	    (!is_wanted_op(gather, access.op) && profile->info.unit != MT_UNIT_NS)) {
+		profile->counts[MT_COUNT_FILTERED] += sums->samples;
+		mt_profile__count(profile, MT_COUNT_OTHER_ACCESSES, sums->samples);
+		return;
+	}
 	if (!is_wanted_op(gather, access.op)) {
-		if (profile->info.unit != MT_UNIT_NS) {
-			profile->counts[MT_COUNT_FILTERED] += sums->samples;
-			return;
-		}
 		key = without_access(key, &copy);
 		access = access_of(profile, key);
 	}
@@ -383,6 +404,8 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 	labels[MT_DIM_SNOOP].number = access.snoop;
 	labels[MT_DIM_TLB].number = access.tlb;
 	labels[MT_DIM_LOCK].number = access.lock;
+	labels[MT_DIM_BLOCKED].number = access.blocked;
+	labels[MT_DIM_MEMORY_REGION].number = access.memory_region;
 	run_labelers(gather, gather->labeling.dims, key, sums, labels);
 	mt_for_each(struct mt_draft, draft, gather->drafts)
 		mt_draft__add(draft, key, sums, labels);
@@ -419,6 +442,8 @@ static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
 	struct mt_key *key = &probe->cell.key;
 	union mt_label labels[MT_NR_DIMS];
 
+	if (!is_wanted_mode(gather, key))
+		return;
 	memset(labels, 0xff, sizeof(labels));
 	run_labelers(gather, gather->observed_dims, key, &probe->cell.sums, labels);
 	for (unsigned int i = 0; i < probe->count; i++) {
@@ -433,6 +458,11 @@ static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
 			if (mt_draft__spec(draft)->dims & MT_DIM(OBSERVATION))
 				mt_draft__add(draft, key, &sums, labels);
 	}
+}
+
+bool mt_gather__saw_data_src(const struct mt_gather *gather)
+{
+	return gather->data_src_bits & ~MT_DATA_SRC_NA;
 }
 
 bool mt_gather__is_full(const struct mt_gather *gather)

@@ -22,11 +22,15 @@ struct mt_needs {
 	bool is_one_step;	/* of time, in each period: see mt_profile__as_one_step() */
 	unsigned int line_size; /* 0 for the machine's own */
 	unsigned int ops;	/* a mask of 1 << MT_OP_*: others are filtered; 0 for all */
+	unsigned int mode;	/* MT_TRAIT_USER_ONLY or MT_TRAIT_KERNEL_ONLY; 0 for both */
 	bool addresses;		/* there is no report without the addresses of accesses */
 	/* Optional. Rows that it turns down are dropped before their deferred names are looked up.
 	 */
 	bool (*wants_row)(const struct mt_row *row, const void *context);
 	const void *context;
+	/* Optional. Is shown each cell before it is labelled. */
+	void (*sees_cell)(void *cell_context, const struct mt_key *key, const struct mt_sums *sums);
+	void *cell_context;
 };
 
 /* Whether a label of its tallies can only be worked out from an address. */
@@ -75,6 +79,8 @@ void mt_gather__observe(struct mt_gather *gather, const struct mt_sample *sample
 			const struct mt_observed *observed, unsigned int count);
 /* Whether so many cells await their labels that the feeder should keep its own for now. */
 bool mt_gather__is_full(const struct mt_gather *gather);
+/* Whether the data_src word of any cell that has been labelled said anything. */
+bool mt_gather__saw_data_src(const struct mt_gather *gather);
 /*
  * Labels what has only been added up or queued so far. This and mt_gather__take() may wait for a
  * helper. What is fed meanwhile stays for the next call.

@@ -212,12 +212,13 @@ static void note_caveats(const struct perf_event_attr *perf, const struct mt_eve
 			mt_profile__note(profile, "%s", mt_trait__note(left & -left));
 }
 
-int mt_header__interpret(struct mt_header *header, struct mt_profile *profile)
+int mt_header__interpret(struct mt_header *header, unsigned int mode, struct mt_profile *profile)
 {
 	profile->info = mt_source__info(best_source(header));
 	mt_for_each(struct mt_attr, attr, header->attrs) {
 		struct mt_event meaning = meaning_of(header, attr);
 
+		meaning.traits |= mode;
 		attr->event = -1;
 		if (meaning.source != profile->info.id || is_dummy(&attr->perf))
 			continue;

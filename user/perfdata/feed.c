@@ -108,7 +108,6 @@ HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_s
 	key->event = view->attr->event;
 	key->data_src = whole(view, MT_WORD_DATA_SRC, MT_DATA_SRC_NA);
 	key->cgroup = whole(view, MT_WORD_CGROUP, 0);
-	replay->data_src_bits |= key->data_src;
 	if (!(replay->fields & ~MT_FIELDS_SUMMARY))
 		return;
 	mt_threads__describe(replay->sideband.threads, sample->time_ns,

@@ -79,7 +79,7 @@ bool mt_attr__defers_chains(const struct mt_attr *attr);
 /* Or NULL. */
 struct mt_attr *mt_header__attr(const struct mt_header *header, __u64 id);
 
-/* events.c: sets the profile's source and events, and each attr's event. */
-int mt_header__interpret(struct mt_header *header, struct mt_profile *profile);
+/* events.c: sets the profile's source and events, and each attr's event. @mode: as in mt_needs. */
+int mt_header__interpret(struct mt_header *header, unsigned int mode, struct mt_profile *profile);
 
 #endif

@@ -199,7 +199,7 @@ static int begin(struct mt_replay *replay, const struct mt_needs *needs,
 		 const struct mt_selection *selection)
 {
 	g_autoptr(MtProfile) profile = mt_profile__new();
-	int err = mt_header__interpret(&replay->header, profile);
+	int err = mt_header__interpret(&replay->header, needs->mode, profile);
 	struct mt_filter *filter;
 
 	if (err)

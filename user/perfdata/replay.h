@@ -34,7 +34,6 @@ struct mt_replay {
 
 	__u64 unreadable;     /* samples that are too short, or of no known event */
 	__u64 outside;	      /* of the selection */
-	__u64 data_src_bits;  /* of all samples, ORed together */
 	__u64 lost_in_rings;  /* as the kernel reported it while recording */
 	__u64 lost_by_events; /* the same losses, as perf read them at the end */
 	__u64 lost_by_hardware;

@@ -49,6 +49,7 @@ static void count_left_out(struct mt_replay *replay, struct mt_profile *profile)
 	profile->counts[MT_COUNT_SEEN] += filtered + replay->outside + replay->unreadable;
 	profile->counts[MT_COUNT_FILTERED] += filtered + replay->outside;
 	profile->counts[MT_COUNT_LOST] += replay->unreadable;
+	mt_profile__count(profile, MT_COUNT_OTHER_EVENTS, filtered);
 	others = mt_text__count(filtered);
 	if (filtered)
 		mt_profile__note(profile, "Samples of other events%s%.64s are filtered out: %s.",
@@ -80,9 +81,8 @@ static char *why_partial(const struct mt_replay *replay)
 
 static void note_lack_of_memory_data(const struct mt_replay *replay, struct mt_profile *profile)
 {
-	bool has_data_src = replay->data_src_bits & ~MT_DATA_SRC_NA;
-
-	if (has_data_src || profile->info.id == MT_SOURCE_SPE)
+	mt_gather__flush(replay->gather);
+	if (mt_gather__saw_data_src(replay->gather) || profile->info.id == MT_SOURCE_SPE)
 		return;
 	mt_profile__note(
 		profile,

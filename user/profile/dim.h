@@ -26,7 +26,9 @@ enum mt_dim {
 	MT_DIM_SNOOP,
 	MT_DIM_TLB,
 	MT_DIM_LOCK,
-	MT_DIM_ACTIVITY, /* the timer's */
+	MT_DIM_BLOCKED,
+	MT_DIM_MEMORY_REGION, /* the firmware's number for the kind of memory that served it */
+	MT_DIM_ACTIVITY,      /* the timer's */
 	MT_DIM_KERNEL_WORK,
 	MT_DIM_SHAPE,	    /* see shape.h */
 	MT_DIM_OBSERVATION, /* only of a probe, which is no sample; see observation.h */
@@ -48,6 +50,7 @@ enum mt_dim {
 	MT_DIM_VAR,
 	MT_DIM_TYPE,
 	MT_DIM_FIELD,
+	MT_DIM_STRUCT, /* see struct_layout.h */
 	MT_DIM_PAGE,
 	MT_DIM_PAGE_SIZE,
 	MT_DIM_LINE,

@@ -5,11 +5,18 @@
 #include "profile/counter_levels.h"
 
 const char *const mt_count_names[MT_NR_COUNTS] = {
-	[MT_COUNT_SEEN] = "seen",	    [MT_COUNT_COUNTED] = "counted",
-	[MT_COUNT_FILTERED] = "filtered",   [MT_COUNT_LOST] = "lost",
-	[MT_COUNT_FOLDED] = "folded",	    [MT_COUNT_THROTTLED] = "throttled",
-	[MT_COUNT_SKIPPED] = "skipped",	    [MT_COUNT_LOST_BY_PERF] = "lost_by_perf",
-	[MT_COUNT_TRUNCATED] = "truncated", [MT_COUNT_COLLISIONS] = "collisions",
+	[MT_COUNT_SEEN] = "seen",
+	[MT_COUNT_COUNTED] = "counted",
+	[MT_COUNT_FILTERED] = "filtered",
+	[MT_COUNT_LOST] = "lost",
+	[MT_COUNT_FOLDED] = "folded",
+	[MT_COUNT_THROTTLED] = "throttled",
+	[MT_COUNT_SKIPPED] = "skipped",
+	[MT_COUNT_LOST_BY_PERF] = "lost_by_perf",
+	[MT_COUNT_TRUNCATED] = "truncated",
+	[MT_COUNT_COLLISIONS] = "collisions",
+	[MT_COUNT_OTHER_EVENTS] = "other_events",
+	[MT_COUNT_OTHER_ACCESSES] = "other_accesses",
 };
 
 struct mt_profile *mt_profile__new(void)

@@ -21,6 +21,9 @@ enum mt_count {
 	MT_COUNT_LOST_BY_PERF,
 	MT_COUNT_TRUNCATED,  /* times that an SPE buffer was full, and sampling paused */
 	MT_COUNT_COLLISIONS, /* stretches of such a buffer in which SPE dropped samples */
+	/* Of the filtered; the rest were outside the target. */
+	MT_COUNT_OTHER_EVENTS,	 /* in a recording */
+	MT_COUNT_OTHER_ACCESSES, /* than -t, -U or -K chose */
 	MT_NR_COUNTS
 };
 

@@ -27,6 +27,8 @@ static void move_facts(struct mt_profile *profile)
 	const char *op = json_string_value(json_object_get(profile->facts, "only_op"));
 	__u64 line_size = json_integer_value(json_object_get(profile->facts, "gathered_line_size"));
 
+	for (unsigned int i = 0; profile->info.id == MT_SOURCE_SPE && i < profile->events->len; i++)
+		mt_profile__event_at(profile, i)->meaning.traits |= MT_TRAIT_NO_HITMS;
 	if (op)
 		profile->info.ops = 1U << (strcmp(op, "load") ? MT_OP_STORE : MT_OP_LOAD);
 	if (json_is_false(json_object_get(profile->facts, "cgroups")))

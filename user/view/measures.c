@@ -38,19 +38,21 @@ void mt_put_misses(struct mt_table *table, const struct mt_breakdown *own, enum 
 		   const struct mt_breakdown *whole)
 {
 	const struct mt_op_sums *sums = &own->ops[op];
-	bool tells_snoop = false;
+	bool may_tell = !(mt_profile__traits(table->report->profile) & MT_TRAIT_NO_HITMS);
+	bool tells_hitms[MT_NR_OPS], tells_own = false;
 	__u64 hitm = 0;
 
-	/* IBS reports a snoop only when it is a HITM, so one anywhere shows that it can. */
+	/* One HITM anywhere shows that the source can tell them, whatever is known of it. */
 	for (enum mt_op each = 0; each < MT_NR_OPS; each++) {
-		tells_snoop |= own->ops[each].samples && whole->ops[each].snoop_samples;
+		tells_hitms[each] = whole->ops[each].hitm_samples ||
+				    (may_tell && whole->ops[each].snoop_samples);
+		tells_own |= own->ops[each].samples && tells_hitms[each];
 		hitm += own->ops[each].hitm_samples;
 	}
-	mt_put_count(table, "hitm", NULL, tells_snoop ? hitm : MT_UNKNOWN);
+	mt_put_count(table, "hitm", NULL, tells_own ? hitm : MT_UNKNOWN);
 	mt_put_count(table, "tlb_misses", NULL, mt_measures__tlb_misses(own));
 	mt_put_share(table, NULL, "HITM",
-		     whole->ops[op].snoop_samples ? mt_share(sums->hitm_events, sums->events) :
-						    NAN);
+		     tells_hitms[op] ? mt_share(sums->hitm_events, sums->events) : NAN);
 	mt_put_share(table, NULL, "TLB miss", mt_share(sums->tlb_miss_events, sums->tlb_events));
 }
 

@@ -28,15 +28,38 @@ int mt_view__find_tallies(const struct mt_report *report, const struct mt_tally_
 	return 0;
 }
 
+static void add_reason(GString *text, struct mt_report *report, __u64 count, const char *reason)
+{
+	bool is_all = count == report->profile->counts[MT_COUNT_FILTERED];
+
+	if (count)
+		g_string_append_printf(text, "%s%s%s %s", text->len ? ", and " : "",
+				       is_all ? "all " : "", mt_report__count(report, count),
+				       reason);
+}
+
+static __u64 count_of(const struct mt_report *report, enum mt_count count)
+{
+	return report->profile->counts[count] == MT_UNKNOWN ? 0 : report->profile->counts[count];
+}
+
 static void explain_silence(struct mt_report *report)
 {
-	__u64 filtered = report->profile->counts[MT_COUNT_FILTERED];
+	g_autoptr(GString) why = g_string_new(NULL);
+	__u64 filtered = count_of(report, MT_COUNT_FILTERED);
+	__u64 events = count_of(report, MT_COUNT_OTHER_EVENTS);
+	__u64 accesses = count_of(report, MT_COUNT_OTHER_ACCESSES);
+	__u64 rest = filtered - MIN(filtered, events + accesses);
+	/* Format 1 did not keep the reasons apart. */
+	bool is_outside = rest && !report->profile->migrated;
 
+	add_reason(why, report, events, "were of other events than those that sample memory");
+	add_reason(why, report, accesses, "were not of the kind that -t, -U or -K chose");
+	add_reason(why, report, rest, is_outside ? "were outside the target" : "were filtered out");
 	if (filtered)
-		mt_report__finding(report,
-				   "No samples: all %s were outside the target. Check that it was "
-				   "busy, or sample for longer.",
-				   mt_report__count(report, filtered));
+		mt_report__finding(report, "No samples: %s.%s", why->str,
+				   is_outside ? " Check that it was busy, or sample for longer." :
+						"");
 	else
 		mt_report__finding(
 			report,

@@ -24,6 +24,10 @@ module_param(always_batch, bool, 0444);
 static bool hide_registers;
 module_param(hide_registers, bool, 0444);
 
+/* One that offers PEBS without its adaptive records, which hold the address and the source. */
+static bool basic_pebs;
+module_param(basic_pebs, bool, 0444);
+
 typedef int sample_handler(struct perf_event *, struct perf_sample_data *, struct pt_regs *);
 static sample_handler *overflow_handler, *ring_writer;
 static typeof(perf_callchain) *unwind;
@@ -193,12 +197,21 @@ static void pebs_access(struct perf_event *event, const struct tp_access *access
 	    access->weight <= (event->attr.config1 & 0xffff))
 		return;
 	if (event->attr.precise_ip)
-		sample(event, access, PEBS_FIELDS, !last && large_pebs());
+		sample(event, access, basic_pebs ? PERF_SAMPLE_CALLCHAIN : PEBS_FIELDS,
+		       !last && large_pebs());
 	else
 		sample(event, access, 0, false);
 }
 
+/* A program that samples its own accesses finds that it has made a period's worth. */
+static void pebs_read(struct perf_event *event)
+{
+	if (basic_pebs && event->hw.target == current)
+		sample(event, &(struct tp_access){}, 0, false);
+}
+
 const struct tp_driver tp_pebs = {
+	.read = pebs_read,
 	.setup = core_setup,
 	.event_init = pebs_event_init,
 	.access = pebs_access,
