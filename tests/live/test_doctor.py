@@ -47,7 +47,16 @@ def test_the_timer_passes_verification():
     report = doctor("--verify", "--source", "timer")
     assert report["verified"]
     assert {row["workload"] for row in report["verify"]} == {"fits L1", "fits L2", "far beyond L3",
-                                                             "shared line"}
+                                                             "shared line", "stream"}
+    assert {"latency as it times itself", "traffic as it counts itself"} <= {
+        row["check"] for row in report["verify"]}
+
+
+def test_doctor_measures_what_the_caches_offer():
+    report = doctor()
+    times = [row["latency_ns"] for row in report["latency_by_size"]]
+    assert report["measures_waits"] and report["effective_cache_bytes"] >= 256 << 10
+    assert times[0] < 10 < report["dram_latency_ns"] / 3 < times[-1] / 2
 
 
 @pytest.mark.parametrize("args, status, words", [

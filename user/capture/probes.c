@@ -14,8 +14,10 @@
 #define RING_BYTES_A_CPU (64 << 10)
 #define MAX_RING_BYTES	 (8 << 20)
 /* A longer read met an interrupt of the host, or a page that the host had to fetch. */
-#define MOST_DRAM_TIMES 10
-#define SPACED_SITES	256
+#define MOST_DRAM_TIMES	 10
+#define LEAST_LINES	 16
+#define REMEMBERED_LINES 16384
+#define SPACED_SITES	 256
 /* So many random multiples of a stride have a greater divisor in common 2% of the time. */
 #define SPACING_PAIRS 6
 
@@ -27,6 +29,8 @@ struct mt_probes {
 	struct spacing {
 		__u64 site, divisor, count;
 	} spacings[SPACED_SITES];
+	GHashTable *lines;	 /* a hash of each site and line that was probed */
+	GHashTable *line_counts; /* by site */
 };
 
 struct observations {
@@ -40,7 +44,32 @@ static void add(struct observations *all, enum mt_observation kind, double value
 		(struct mt_observed){ kind, (__u32)CLAMP(round(value), 1, G_MAXUINT32) };
 }
 
-static void observe_reads(const struct mt_probes *probes, const struct mt_probe_record *record,
+static __u64 site_of(const struct mt_key *key)
+{
+	return mt_mix(mt_mix(mt_mix(key->pid, key->image), key->ip), key->site.caller);
+}
+
+static void observe_reuse(struct mt_probes *probes, const struct mt_key *key,
+			  struct observations *all)
+{
+	void *site = GSIZE_TO_POINTER(site_of(key));
+	size_t count;
+	bool is_new;
+
+	if (g_hash_table_size(probes->lines) == REMEMBERED_LINES) {
+		g_hash_table_remove_all(probes->lines);
+		g_hash_table_remove_all(probes->line_counts);
+	}
+	count = GPOINTER_TO_SIZE(g_hash_table_lookup(probes->line_counts, site));
+	is_new = g_hash_table_add(
+		probes->lines, GSIZE_TO_POINTER(mt_mix(site_of(key), key->addr / MT_PROBE_LINE)));
+	g_hash_table_insert(probes->line_counts, site, GSIZE_TO_POINTER(count + is_new));
+	/* A rarely sampled site would only take a row. */
+	if (count >= LEAST_LINES || !is_new)
+		add(all, is_new ? MT_OBSERVED_NEW_LINE : MT_OBSERVED_KNOWN_LINE, (double)count);
+}
+
+static void observe_reads(struct mt_probes *probes, const struct mt_probe_record *record,
 			  struct observations *all)
 {
 	double threshold_ns = mt_calibration__threshold_ns(&probes->calibration);
@@ -60,6 +89,7 @@ static void observe_reads(const struct mt_probes *probes, const struct mt_probe_
 	else
 		add(all, late ? MT_OBSERVED_FULL_SLOW : MT_OBSERVED_FULL_FAST,
 		    record->late_ns + MT_OBSERVED_BIAS_NS);
+	observe_reuse(probes, &record->sample.key, all);
 }
 
 static __u64 greatest_common_divisor(__u64 a, __u64 b)
@@ -76,7 +106,7 @@ static __u64 greatest_common_divisor(__u64 a, __u64 b)
 static void observe_spacing(struct mt_probes *probes, const struct mt_key *key, __u64 distance,
 			    struct observations *all)
 {
-	__u64 site = mt_mix(mt_mix(key->image, key->ip), key->site.caller);
+	__u64 site = site_of(key);
 	struct spacing *spacing = &probes->spacings[site % SPACED_SITES];
 
 	if (spacing->site != site)
@@ -153,10 +183,21 @@ struct mt_probes *mt_probes__new(const struct mt_capture *capture)
 		return NULL;
 	}
 	probes.interrupt_ns = mt_cost__of_interrupt();
+	probes.lines = g_hash_table_new(NULL, NULL);
+	probes.line_counts = g_hash_table_new(NULL, NULL);
 	capture->skel->rodata->probes_enabled = true;
 	bpf_program__set_autoload(capture->skel->progs.on_pair_tick, true);
 	bpf_map__set_max_entries(capture->skel->maps.probe_ring, MIN(ring_bytes, MAX_RING_BYTES));
 	return g_memdup2(&probes, sizeof(probes));
+}
+
+void mt_probes__free(struct mt_probes *probes)
+{
+	if (!probes)
+		return;
+	g_hash_table_unref(probes->lines);
+	g_hash_table_unref(probes->line_counts);
+	g_free(probes);
 }
 
 int mt_probes__open(struct mt_probes *probes)

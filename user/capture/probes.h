@@ -9,9 +9,10 @@ struct mt_probes;
 
 /*
  * Before the BPF object is loaded. NULL if the report has no use for probes, or if this machine
- * cannot time them, which a note then says. Free it with g_free().
+ * cannot time them, which a note then says.
  */
 struct mt_probes *mt_probes__new(const struct mt_capture *capture);
+void mt_probes__free(struct mt_probes *probes);
 int mt_probes__open(struct mt_probes *probes);
 void mt_probes__read(struct mt_probes *probes);
 

@@ -228,7 +228,7 @@ static void free_timer(void *state)
 
 	g_array_unref(timer->held);
 	g_array_unref(timer->rough);
-	g_free(timer->probes);
+	mt_probes__free(timer->probes);
 	g_free(timer);
 }
 

@@ -5,6 +5,7 @@
 #include "capture/cause.h"
 #include "capture/machine.h"
 #include "cmd/command.h"
+#include "cmd/memory_table.h"
 #include "cmd/run.h"
 #include "cmd/sink.h"
 #include "cmd/verify.h"
@@ -16,7 +17,7 @@
 static const char *const offers[MT_METHOD_AUTO] = {
 	[MT_METHOD_PRECISE] = "level, address and latency of sampled accesses",
 	[MT_METHOD_COUNTERS] = "an estimated level mix",
-	[MT_METHOD_TIMER] = "time at memory instructions, and their addresses",
+	[MT_METHOD_TIMER] = "time at accesses, their addresses and measured waits",
 	[MT_METHOD_FAULTS] = "page faults by address",
 };
 
@@ -197,6 +198,8 @@ static int examine(struct doctor *doctor)
 	add_sources(doctor);
 	mt_groups__report(doctor->report, chosen->cause ? NULL : chosen->plan,
 			  *online ? online : "all");
+	if (!options->sysroot)
+		mt_memory_table__add(doctor->report, doctor->machine);
 	if (options->dump)
 		mt_report__note(
 			doctor->report,

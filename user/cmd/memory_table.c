@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include <string.h>
+#include "base/file.h"
 #include "capture/calibration.h"
+#include "capture/facts.h"
 #include "cmd/memory_table.h"
 #include "cmd/run.h"
+#include "profile/host.h"
 
 #define LEAST_BYTES (16ULL << 10)
 #define MOST_BYTES  (512ULL << 20)
 /* The sizes end after so many in a row that memory served. */
 #define SIZES_IN_MEMORY 2
+
+__u64 mt_available_bytes(void)
+{
+	g_autofree char *meminfo = mt_file__text("/proc/meminfo");
+	const char *line = meminfo ? strstr(meminfo, "MemAvailable:") : NULL;
+
+	return line ? g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10) * 1024 : 0;
+}
 
 static json_t *real_or_null(double value)
 {
@@ -33,11 +45,12 @@ static void tell_cache(struct mt_report *report, __u64 cached_bytes, __u64 state
 				   mt_report__bytes(report, 2 * cached_bytes));
 }
 
-void mt_memory_table__add(struct mt_report *report, __u64 stated_bytes, __u64 available_bytes)
+void mt_memory_table__add(struct mt_report *report, const struct mt_machine *machine)
 {
+	g_autoptr(MtProfile) host = mt_profile__new();
 	struct mt_calibration calibration = mt_calibration__measure();
 	const char *obstacle = mt_calibration__obstacle(&calibration);
-	__u64 cached_bytes = 0, most_bytes = MIN(MOST_BYTES, available_bytes / 4);
+	__u64 cached_bytes = 0, most_bytes = MIN(MOST_BYTES, mt_available_bytes() / 4);
 	unsigned int in_memory = 0;
 	struct mt_table *table;
 
@@ -65,8 +78,9 @@ void mt_memory_table__add(struct mt_report *report, __u64 stated_bytes, __u64 av
 		if (ns < mt_calibration__threshold_ns(&calibration))
 			cached_bytes = bytes;
 	}
+	mt_facts__read(host->facts, machine);
 	/* Unless the sizes reached memory, the caches may hold more. */
-	tell_cache(report, in_memory ? cached_bytes : 0, stated_bytes);
+	tell_cache(report, in_memory ? cached_bytes : 0, mt_host__last_cache_bytes(host));
 	mt_report__finding(report,
 			   "A read from DRAM takes %.0f ns, and one core streams %.0f GB/s.",
 			   calibration.dram_ns, calibration.bytes_per_ns);

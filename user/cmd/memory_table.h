@@ -3,9 +3,12 @@
 #ifndef MT_MEMORY_TABLE_H
 #define MT_MEMORY_TABLE_H
 
+#include "arch/machine.h"
 #include "view/report.h"
 
-/* Measures for about a second. @stated_bytes is the size of the last cache, or 0. */
-void mt_memory_table__add(struct mt_report *report, __u64 stated_bytes, __u64 available_bytes);
+/* Measures for about a second. */
+void mt_memory_table__add(struct mt_report *report, const struct mt_machine *machine);
+/* The memory that can be had without swapping, or 0 if the kernel does not tell. */
+__u64 mt_available_bytes(void);
 
 #endif

@@ -15,9 +15,9 @@ static const char *const kernel_work_names[MT_NR_KERNEL_WORKS + 1] = {
 };
 
 static const char *const observation_names[MT_NR_OBSERVATIONS + 1] = {
-	"near-fast", "near-slow", "line-fast", "line-slow", "both-slow",
-	"full-fast", "full-slow", "forward",   "backward",  "in-place",
-	"elsewhere", "rounds",	  "restart",   "spacing",   "bandwidth",
+	"near-fast", "near-slow", "line-fast",	"line-slow", "both-slow", "full-fast",
+	"full-slow", "new-line",  "known-line", "forward",   "backward",  "in-place",
+	"elsewhere", "rounds",	  "restart",	"spacing",   "bandwidth",
 };
 
 const struct mt_dim_info mt_dims[MT_NR_DIMS] = {

@@ -50,6 +50,15 @@ const char *mt_host__huge_pages(const struct mt_profile *profile, const char *fi
 		json_object_get(json_object_get(profile->facts, "transparent_hugepage"), file));
 }
 
+__u64 mt_host__last_cache_bytes(const struct mt_profile *profile)
+{
+	__u64 bytes = 0;
+
+	for (int level = 1; level <= MT_CACHE_LEVELS; level++)
+		bytes = mt_host__cache_bytes(profile, level) ?: bytes;
+	return bytes;
+}
+
 unsigned int mt_host__nr_nodes(const struct mt_profile *profile)
 {
 	return json_array_size(json_object_get(profile->facts, "nodes"));

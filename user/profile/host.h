@@ -23,6 +23,7 @@ unsigned int mt_host__line_size(const struct mt_profile *profile);
 __u64 mt_host__cache_bytes(const struct mt_profile *profile, int level);
 /* The choice in that file of /sys/kernel/mm/transparent_hugepage, or NULL. */
 const char *mt_host__huge_pages(const struct mt_profile *profile, const char *file);
+__u64 mt_host__last_cache_bytes(const struct mt_profile *profile);
 unsigned int mt_host__nr_nodes(const struct mt_profile *profile);
 struct mt_node mt_host__node(const struct mt_profile *profile, unsigned int index);
 

@@ -23,6 +23,9 @@ enum mt_observation {
 	/* The same, with its page walk. */
 	MT_OBSERVED_FULL_FAST,
 	MT_OBSERVED_FULL_SLOW,
+	/* Whether the line was among so many that had been probed at its site before. */
+	MT_OBSERVED_NEW_LINE,
+	MT_OBSERVED_KNOWN_LINE,
 
 	/* The second tick of a pair: in the same array, and that many bytes a microsecond away. */
 	MT_OBSERVED_FORWARD,

@@ -20,7 +20,7 @@ enum measure {
 };
 
 static const char *const workload_names[MT_NR_KNOWN] = { "fits L1", "fits L2", "far beyond L3",
-							 "shared line" };
+							 "shared line", "stream" };
 
 /* The bounds leave room for interrupts and neighbours, but not for a level taken for another. */
 static const struct check {
@@ -120,11 +120,11 @@ static const char *judge(struct mt_known_answers *answers, const struct check *c
 	return samples < MIN_SAMPLES ? "too few samples" : "fail";
 }
 
-static void add_check(struct mt_known_answers *answers, const struct check *check,
-		      const struct mt_known_run *run)
+static double share_of(const struct check *check, const struct mt_known_run *run, __u64 *samples)
 {
-	__u64 samples = 0, events = 0, agreeing = 0;
+	__u64 events = 0, agreeing = 0;
 
+	*samples = 0;
 	for (unsigned int i = 0; run->tally && i < run->tally->rows->len; i++) {
 		const struct mt_row *row = run->tally->rows->pdata[i];
 		/* Periods do not compare across ops: a PEBS store's is thousands of times a load's.
@@ -134,27 +134,90 @@ static void add_check(struct mt_known_answers *answers, const struct check *chec
 
 		if (!concerns(check, row))
 			continue;
-		samples += row->cell.samples;
+		*samples += row->cell.samples;
 		events += weight;
 		agreeing += agrees(check, run, row) ? weight : 0;
 	}
+	return mt_share(agreeing, events);
+}
+
+static void put_check(struct mt_known_answers *answers, const struct mt_known_run *run,
+		      const char *claim, __u64 samples, double share, double least,
+		      const char *result)
+{
 	mt_table__add_row(answers->table);
 	mt_put_text(answers->table, "workload", "workload", workload_names[run->workload]);
 	mt_put_bytes(answers->table, "bytes", "size", run->size);
-	mt_put_text(answers->table, "check", "check", check->claim);
-	mt_put_count(answers->table, "samples", "samples", run->tally ? samples : MT_UNKNOWN);
-	mt_put_share(answers->table, "share", "found", mt_share(agreeing, events));
-	mt_put_share(answers->table, "least", "least", check->least);
-	mt_put_text(answers->table, "result", "result",
-		    judge(answers, check, run, samples, mt_share(agreeing, events)));
+	mt_put_text(answers->table, "check", "check", claim);
+	mt_put_count(answers->table, "samples", "samples", samples);
+	mt_put_share(answers->table, "share", "found", share);
+	mt_put_share(answers->table, "least", "least", least);
+	mt_put_text(answers->table, "result", "result", result);
+}
+
+static void add_check(struct mt_known_answers *answers, const struct check *check,
+		      const struct mt_known_run *run)
+{
+	__u64 samples;
+	double share = share_of(check, run, &samples);
+
+	put_check(answers, run, check->claim, run->tally ? samples : MT_UNKNOWN, share,
+		  check->least, judge(answers, check, run, samples, share));
+}
+
+/* 1 if they are equal, and 0.75 if they are a quarter or @slack apart. */
+static double agreement(double measured, double truth, double slack)
+{
+	double error = fabs(measured - truth) / fmax(truth, 4 * slack);
+
+	return error > 1 ? 0 : 1 - error;
+}
+
+static void add_wait_check(struct mt_known_answers *answers, const struct mt_known_run *run,
+			   const char *claim, double share, double least)
+{
+	*(share >= least ? &answers->passed : &answers->failed) += 1;
+	put_check(answers, run, claim, run->wait->probes, share, least,
+		  share >= least ? "pass" :
+		  isnan(share)	 ? "too few samples" :
+				   "fail");
+}
+
+static void check_waits(struct mt_known_answers *answers, const struct mt_known_run *run)
+{
+	static const struct check by_the_pmu = { .measure = LOADS_IN_LEVELS, .levels = IN_MEMORY };
+	const struct mt_wait *wait = run->wait;
+	__u64 samples;
+
+	answers->has_waits = true;
+	if (run->workload == MT_KNOWN_STREAM) {
+		add_wait_check(answers, run, "traffic as it counts itself",
+			       agreement(wait->bytes_per_s, run->bytes_per_s, 0), 0.75);
+		return;
+	}
+	if (run->workload == MT_KNOWN_BEYOND_L3)
+		add_wait_check(answers, run, "time waiting for DRAM", wait->dram_share, 0.8);
+	else
+		add_wait_check(answers, run, "time not waiting for DRAM", 1 - wait->dram_share,
+			       0.95);
+	add_wait_check(answers, run, "latency as it times itself",
+		       agreement(wait->latency_ns, run->ns_a_line, 10), 0.75);
+	/* A source that says only "missed L1" would put the middle workload in memory. */
+	if (mt_source__has(&answers->source, MT_HAS_LEVEL) && run->workload != MT_KNOWN_FITS_L2)
+		add_wait_check(answers, run, "DRAM by the timer as by the PMU",
+			       1 - fabs(wait->dram_share - share_of(&by_the_pmu, run, &samples)),
+			       0.5);
 }
 
 void mt_known_answers__check(struct mt_known_answers *answers, const struct mt_known_run *run)
 {
 	for (const struct check *check = checks; check < checks + G_N_ELEMENTS(checks); check++)
 		if ((check->workload == run->workload || check->workload == MT_NR_KNOWN) &&
+		    run->workload != MT_KNOWN_STREAM &&
 		    mt_source__has(&answers->source, check->needs))
 			add_check(answers, check, run);
+	if (run->wait)
+		check_waits(answers, run);
 }
 
 bool mt_known_answers__end(struct mt_known_answers *answers)
@@ -174,9 +237,10 @@ bool mt_known_answers__end(struct mt_known_answers *answers)
 			"if it still fails, do not trust it here, and report this with "
 			"memtrace doctor --dump.",
 			source, answers->failed, answers->passed + answers->failed);
-	if (answers->source.unit == MT_UNIT_NS)
-		mt_report__note(report,
-				"The timer tells no levels, so only its time and its addresses "
-				"were checked.");
+	if (answers->source.unit == MT_UNIT_NS && !answers->has_waits)
+		mt_report__note(
+			report,
+			"The timer measures no waits here, so only its time and its addresses "
+			"were checked.");
 	return verified;
 }

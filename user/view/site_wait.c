@@ -6,7 +6,8 @@
 #define LEAST_PROBES 4
 #define LEAST_PAIRS  8
 /* Above L1, every L2 is quicker than this and every L3 slower. */
-#define CORE_NS 7.0
+#define CORE_NS	    7.0
+#define LEAST_L3_NS 10.0
 /* A site that is otherwise served by the core's caches stays resident with so few misses. */
 #define STRAY_MISSES 0.1
 /* From this part of what one core can read, a stream counts as running at the speed of memory. */
@@ -67,6 +68,19 @@ bool mt_observations__show_motion(const struct mt_observations *all)
 	return COUNT(FORWARD, IN_PLACE) >= LEAST_PAIRS;
 }
 
+/*
+ * Whether its lines are more than a cache of that size holds, by how rarely they repeat. Two more
+ * repeats than were seen make that a cautious guess.
+ */
+static bool exceeds(const struct mt_observations *all, double cache_bytes)
+{
+	double chances = (double)all->cells[MT_OBSERVED_NEW_LINE].latency_sum +
+			 (double)all->cells[MT_OBSERVED_KNOWN_LINE].latency_sum;
+	double bytes = MT_PROBE_LINE * chances / (COUNT(KNOWN_LINE, KNOWN_LINE) + 2);
+
+	return bytes > cache_bytes;
+}
+
 /* What the probes say, as if the accesses were scattered. */
 struct reads {
 	double late_misses; /* the share of late reads that no cache served */
@@ -74,8 +88,8 @@ struct reads {
 	bool left_core; /* the late reads did not find their lines in the core's caches */
 };
 
-static struct reads estimate_reads(const struct mt_observations *all, bool is_mixed,
-				   struct mt_site_wait *wait)
+static struct reads estimate_reads(const struct mt_observations *all,
+				   const struct mt_site_facts *site, struct mt_site_wait *wait)
 {
 	double lines = COUNT(LINE_FAST, BOTH_SLOW), line_ns = MEAN_NS(LINE_FAST, BOTH_SLOW);
 	double near_misses = COUNT(NEAR_SLOW, NEAR_SLOW) / COUNT(NEAR_FAST, NEAR_SLOW);
@@ -85,17 +99,22 @@ static struct reads estimate_reads(const struct mt_observations *all, bool is_mi
 		.cached_ns =
 			fmax(fmin(MEAN_NS(LINE_FAST, LINE_FAST), MEAN_NS(NEAR_FAST, NEAR_FAST)), 0),
 	};
+	bool is_large = !site->is_mixed && exceeds(all, site->core_cache_bytes);
 
-	reads.left_core =
-		reads.late_misses >= STRAY_MISSES || MEAN_NS(LINE_FAST, LINE_FAST) >= CORE_NS;
+	reads.left_core = reads.late_misses >= STRAY_MISSES ||
+			  MEAN_NS(LINE_FAST, LINE_FAST) >= CORE_NS || is_large;
 	/* At one site the two reads are draws from the same odds. A mix must miss with both. */
-	wait->dram_share = is_mixed ? COUNT(BOTH_SLOW, BOTH_SLOW) / lines :
-				      fmin(reads.late_misses, near_misses);
+	wait->dram_share = site->is_mixed ? COUNT(BOTH_SLOW, BOTH_SLOW) / lines :
+					    fmin(reads.late_misses, near_misses);
 	/* The late reads that were slow only because the program had left that place. */
 	moved_on = reads.late_misses - wait->dram_share;
 	if (reads.cached_ns < CORE_NS && MEAN_NS(LINE_FAST, LINE_FAST) >= 2 * CORE_NS &&
 	    near_misses < STRAY_MISSES)
 		moved_on = 1 - wait->dram_share;
+
+	/* On some cores a hit in L3 is over before the helper has returned, so no probe sees it. */
+	if (is_large && moved_on < 0.5)
+		reads.cached_ns = fmax(reads.cached_ns, LEAST_L3_NS);
 
 	data_ns = (1 - wait->dram_share) * reads.cached_ns;
 	if (wait->dram_share)
@@ -180,7 +199,8 @@ static void estimate_scattered(const struct mt_observations *all, struct mt_shap
 	}
 }
 
-static void estimate_stream(const struct mt_observations *all, struct mt_shape shape,
+/* False for a stream beyond the caches whose speed is unknown: the probes cannot see it wait. */
+static bool estimate_stream(const struct mt_observations *all, struct mt_shape shape,
 			    const struct reads *reads, struct mt_site_wait *wait)
 {
 	double stride =
@@ -192,40 +212,40 @@ static void estimate_stream(const struct mt_observations *all, struct mt_shape s
 	enum mt_pattern pattern = stride > MT_PROBE_LINE ? MT_PATTERN_STRIDE : MT_PATTERN_STREAM;
 
 	if (!reads->left_core)
-		return;
+		return true;
 	if (!(speed < IMPOSSIBLE_SPEED)) {
-		/* It wraps around too soon for a pair, so its speed is unknown. */
-		if (shape.stride && !mt_observations__show_motion(all) &&
-		    reads->late_misses >= 0.5 && wait->pattern == MT_PATTERN_RESIDENT)
-			wait->dram_share = NAN;
-		if (shape.stride)
-			wait->pattern = pattern;
-		wait->bytes_are_at_least |=
-			shape.stride && wait->pattern == pattern && wait->wait_share < 0.5;
-		return;
+		bool is_hidden = shape.stride && wait->wait_share < 0.5;
+
+		/* With pairs enough, it wraps around between two ticks, or starts anew all the
+		 * time. */
+		wait->pattern = shape.stride ? pattern : wait->pattern;
+		wait->bytes_are_at_least |= is_hidden;
+		return !is_hidden || reads->late_misses < 0.5 || mt_observations__show_motion(all);
 	}
 	/* The traffic of a transfer already has the array that the other instructions access. */
 	wait->bytes_per_ns =
 		traffic * (shape.traits & MT_SITE_TRANSFERS ? 1 : loop_time_factor(all));
 	wait->bytes_are_at_least = false;
 	if (!shape.stride && speed < WINDOW_SPEED)
-		return;
+		return true;
 	wait->pattern = pattern;
 	wait->stride_bytes = stride;
 	wait->speed = speed;
 	if (speed < MEMORY_SPEED)
-		return;
+		return true;
 	wait->dram_share = reads->late_misses;
 	wait->wait_share = reads->late_misses;
 	/* The prefetcher has the line by the time of a probe, but the loop goes at its pace. */
 	wait->latency_ns = stride / progress;
 	wait->translation_ns = NAN;
+	return true;
 }
 
-bool mt_site_wait__estimate(const struct mt_observations *all, struct mt_shape shape, bool is_mixed,
+bool mt_site_wait__estimate(const struct mt_observations *all, const struct mt_site_facts *site,
 			    struct mt_site_wait *wait)
 {
 	static const struct mt_observations no_pairs;
+	struct mt_shape shape = site->shape;
 	struct reads reads;
 
 	if (COUNT(LINE_FAST, BOTH_SLOW) < LEAST_PROBES ||
@@ -233,9 +253,7 @@ bool mt_site_wait__estimate(const struct mt_observations *all, struct mt_shape s
 		return false;
 	*wait = (struct mt_site_wait){ .stride_bytes = shape.stride ? (double)shape.stride : NAN,
 				       .speed = NAN };
-	reads = estimate_reads(all, is_mixed, wait);
-	estimate_scattered(is_mixed ? &no_pairs : all, shape, &reads, wait);
-	if (!is_mixed)
-		estimate_stream(all, shape, &reads, wait);
-	return !isnan(wait->dram_share);
+	reads = estimate_reads(all, site, wait);
+	estimate_scattered(site->is_mixed ? &no_pairs : all, shape, &reads, wait);
+	return site->is_mixed || estimate_stream(all, shape, &reads, wait);
 }

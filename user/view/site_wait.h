@@ -7,7 +7,7 @@
 #include "profile/shape.h"
 #include "view/waits.h"
 
-/* All zeros has none. */
+/* All zeros is none. */
 struct mt_observations {
 	struct mt_cell cells[MT_NR_OBSERVATIONS];
 };
@@ -19,6 +19,13 @@ __u64 mt_observations__probes(const struct mt_observations *all);
 /* Whether they are enough to tell how fast an address moves. */
 bool mt_observations__show_motion(const struct mt_observations *all);
 
+/* What the decoder and the machine say about a site. */
+struct mt_site_facts {
+	struct mt_shape shape;
+	double core_cache_bytes;
+	bool is_mixed; /* several instructions, with nothing in common but that they are rare */
+};
+
 /* Shares are of the time at the site. */
 struct mt_site_wait {
 	enum mt_pattern pattern;
@@ -29,11 +36,8 @@ struct mt_site_wait {
 	double stride_bytes, speed;
 };
 
-/*
- * False if there are too few probes. @is_mixed says that they come from different instructions,
- * which have nothing in common but that each was rarely sampled.
- */
-bool mt_site_wait__estimate(const struct mt_observations *all, struct mt_shape shape, bool is_mixed,
+/* False if there are too few probes. */
+bool mt_site_wait__estimate(const struct mt_observations *all, const struct mt_site_facts *site,
 			    struct mt_site_wait *wait);
 
 #endif

@@ -103,7 +103,7 @@ static const char *fit_words(const struct summary *summary, enum mt_fit fit)
 	if (fit == MT_FIT_UNKNOWN)
 		return "too few addresses to size the set";
 	if (fit == MT_FITS_NO_CACHE)
-		return "sets larger than that";
+		return "sets that fit no cache";
 	return mt_report__printf(report, "sets that fit %s",
 				 mt_caches__name(report, &summary->caches, fit));
 }

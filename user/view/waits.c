@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
+#include "profile/host.h"
 #include "view/site_wait.h"
 
 /* A site with fewer is estimated together with the other such sites of its group. */
 #define PROBES_OF_ITS_OWN 24
+#define USUAL_L2_BYTES	  (1 << 20)
 #define LEAST_TICKS	  8
 /* The accesses of one unrolled loop lie this close together. */
 #define LOOP_BYTES 256
@@ -31,7 +33,7 @@ struct site {
 	const GPtrArray *probes; /* its rows of observations, or NULL */
 	double ns;		 /* at accesses that can be probed */
 	double busiest_ns;
-	struct mt_shape shape; /* that of its busiest row */
+	struct mt_site_facts facts; /* its shape is that of its busiest row */
 	enum mt_op op;
 };
 
@@ -79,7 +81,7 @@ static void add_tick_row(struct mt_wait *wait, struct site *site, const struct m
 		wait->split_share += ns;
 	if (ns > site->busiest_ns) {
 		site->busiest_ns = ns;
-		site->shape = shape;
+		site->facts.shape = shape;
 		site->op = mt_row__number(row, MT_DIM_OP);
 	}
 }
@@ -119,8 +121,8 @@ static bool is_same_stream(const struct site *site, const struct site *other)
 	__u64 distance = mt_row__number(site->key, MT_DIM_OFFSET) -
 			 mt_row__number(other->key, MT_DIM_OFFSET);
 
-	if (other == site || other->shape.stride != site->shape.stride || other->op != site->op ||
-	    distance + LOOP_BYTES > 2ULL * LOOP_BYTES)
+	if (other == site || other->facts.shape.stride != site->facts.shape.stride ||
+	    other->op != site->op || distance + LOOP_BYTES > 2ULL * LOOP_BYTES)
 		return false;
 	mt_for_each_dim(dim, site->key->dims & ~MT_DIM(OFFSET))
 		if (mt_row__number(site->key, dim) != mt_row__number(other->key, dim))
@@ -131,7 +133,8 @@ static bool is_same_stream(const struct site *site, const struct site *other)
 /* @strided has the sites of the whole profile that have a stride, by that stride. */
 static bool estimate_alone(const struct site *site, GHashTable *strided, struct mt_site_wait *wait)
 {
-	const GPtrArray *alike = g_hash_table_lookup(strided, GUINT_TO_POINTER(site->shape.stride));
+	const GPtrArray *alike =
+		g_hash_table_lookup(strided, GUINT_TO_POINTER(site->facts.shape.stride));
 	struct mt_observations all = {};
 	bool is_measured;
 
@@ -142,7 +145,7 @@ static bool estimate_alone(const struct site *site, GHashTable *strided, struct 
 				mt_observations__add(&all, other->probes);
 	is_measured = mt_observations__probes(&all) >= PROBES_OF_ITS_OWN &&
 		      mt_label__known(mt_row__label(site->key, MT_DIM_OFFSET)) &&
-		      mt_site_wait__estimate(&all, site->shape, false, wait);
+		      mt_site_wait__estimate(&all, &site->facts, wait);
 	mt_observations__clear(&all);
 	return is_measured;
 }
@@ -200,7 +203,7 @@ static void finish(struct sums *sums, __u64 ticks, double duration_s)
 static void estimate_group(struct sums *sums, const GPtrArray *sites, GHashTable *strided)
 {
 	struct mt_observations rare = {};
-	struct mt_shape rare_shape = {};
+	struct mt_site_facts mixed = { .is_mixed = true };
 	double rare_ns = 0, dependent_ns = 0;
 	struct mt_site_wait wait;
 
@@ -211,16 +214,16 @@ static void estimate_group(struct sums *sums, const GPtrArray *sites, GHashTable
 				    MT_OBSERVED_NEAR_SLOW)
 					sums->wait.probes += row->cell.samples;
 		if (site->ns && estimate_alone(site, strided, &wait)) {
-			add_estimate(sums, site->ns, &wait, site->shape);
+			add_estimate(sums, site->ns, &wait, site->facts.shape);
 			continue;
 		}
 		mt_observations__add(&rare, site->probes);
 		rare_ns += site->ns;
-		dependent_ns += site->shape.traits & MT_SITE_DEPENDENT ? site->ns : 0;
+		dependent_ns += site->facts.shape.traits & MT_SITE_DEPENDENT ? site->ns : 0;
 	}
-	rare_shape.traits = dependent_ns > rare_ns / 2 ? MT_SITE_DEPENDENT : 0;
-	if (rare_ns && mt_site_wait__estimate(&rare, rare_shape, true, &wait))
-		add_estimate(sums, rare_ns, &wait, rare_shape);
+	mixed.shape.traits = dependent_ns > rare_ns / 2 ? MT_SITE_DEPENDENT : 0;
+	if (rare_ns && mt_site_wait__estimate(&rare, &mixed, &wait))
+		add_estimate(sums, rare_ns, &wait, mixed.shape);
 	else
 		sums->wait.unmeasured_share += rare_ns;
 	mt_observations__clear(&rare);
@@ -239,12 +242,13 @@ static GHashTable *new_lists(void)
 }
 
 static void estimate(struct mt_waits *waits, const struct mt_tally *ticks,
-		     const struct mt_tally *probes, double duration_s)
+		     const struct mt_tally *probes, const struct mt_profile *profile)
 {
 	g_autoptr(MtTally) keys = mt_tally__group(ticks, probes->spec.dims & ~MT_DIM(OBSERVATION));
 	g_autoptr(GHashTable) ticks_of = mt_tally__members(ticks, keys), probes_of = new_lists();
 	g_autoptr(GHashTable) sites_of = new_lists(), strided = new_lists();
 	g_autofree struct site *sites = g_new0(struct site, keys->rows->len);
+	__u64 core_cache_bytes = mt_host__cache_bytes(profile, 2) ?: USUAL_L2_BYTES;
 	struct site *site = sites;
 
 	mt_for_each_row(row, probes)
@@ -257,18 +261,20 @@ static void estimate(struct mt_waits *waits, const struct mt_tally *ticks,
 		const GPtrArray *rows = g_hash_table_lookup(ticks_of, key);
 
 		*site = (struct site){ key, g_hash_table_lookup(probes_of, key) };
+		site->facts.core_cache_bytes = (double)core_cache_bytes;
 		mt_for_each(const struct mt_row, row, rows)
 			add_tick_row(&sums->wait, site, row);
-		if (site->shape.stride && site->probes)
-			g_ptr_array_add(list_for(strided, GUINT_TO_POINTER(site->shape.stride)),
-					site);
+		if (site->facts.shape.stride && site->probes)
+			g_ptr_array_add(
+				list_for(strided, GUINT_TO_POINTER(site->facts.shape.stride)),
+				site);
 		g_ptr_array_add(list_for(sites_of, group), site++);
 	}
 	mt_for_each_row(group, waits->groups) {
 		struct sums *sums = g_hash_table_lookup(waits->waits, group);
 
 		estimate_group(sums, list_for(sites_of, group), strided);
-		finish(sums, group->cell.samples, duration_s);
+		finish(sums, group->cell.samples, profile->duration_s);
 	}
 }
 
@@ -284,7 +290,7 @@ struct mt_waits *mt_waits__new(const struct mt_profile *profile,
 	waits = g_new(struct mt_waits, 1);
 	waits->groups = mt_tally__group(ticks, dims);
 	waits->waits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	estimate(waits, ticks, probes, profile->duration_s);
+	estimate(waits, ticks, probes, profile);
 	return waits;
 }
 
