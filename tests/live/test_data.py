@@ -76,7 +76,7 @@ def test_timer_names_fields_of_globals_and_of_heap_data():
                         "region", "inferred-region")
     assert walk[None, "[anon]"] > walk.total() / 2
     assert all(row["levels"] is None and row["latency_mean"] is None for row in report["rows"])
-    assert any("levels, latency, TLB misses" in note for note in report["notes"])
+    assert any("do not tell: TLB misses" in note for note in report["notes"])
 
 
 def test_table_for_people(tmp_path):

@@ -112,7 +112,7 @@ def test_time_split_between_a_small_and_a_large_table_shows_both(sets):
 
 def test_missing_the_caches_ranks_above_being_as_busy_within_them(sets):
     assert list(sets.containers)[-3:] == ["medium", "tiny", "arithmetic"]
-    assert "likely waits for memory" in sets.summary["findings"][0]
+    assert sets.containers["large"]["wait_share"] > 0.8 > sets.containers["tiny"]["wait_share"] * 10
 
 
 def test_hits_in_l1_take_time_too_but_are_not_called_waiting(sets):
@@ -127,7 +127,7 @@ def test_it_samples_time_not_accesses_and_says_so(sets):
     assert any("time, not accesses" in note for note in sets.summary["notes"])
 
 
-def test_it_never_gives_a_level_or_a_latency(sets):
+def test_it_never_gives_a_level_or_a_latency_in_cycles(sets):
     assert {row["level"] for row in sets.summary["rows"]} == {"unknown", "none"}
     for row in sets.summary["rows"] + sets.code["rows"]:
         assert row["latency_sum"] is None and row.get("levels") is None

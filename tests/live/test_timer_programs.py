@@ -88,6 +88,7 @@ def test_a_large_redis_waits_in_dictfind(tmp_path):
         summary, code = profile(server, 10, tmp_path)
     assert code["rows"][0]["sym"] == summary["containers"][0]["top_function"] == "dictFind"
     assert code["rows"][0]["working_set_bytes"] > 100 * MIB
+    assert code["rows"][0]["dram_share"] > 0.7
 
 
 def test_nothing_in_a_small_redis_is_called_large(tmp_path):
@@ -95,14 +96,14 @@ def test_nothing_in_a_small_redis_is_called_large(tmp_path):
         summary, code = profile(server, 3, tmp_path)
     assert summary["total"][0]["large_share"] == 0
     assert max(row["working_set_bytes"] or 0 for row in code["rows"]) < 8 * MIB
-    assert "likely waits" not in " ".join(summary["findings"] + code["findings"])
+    assert not summary["causes"]
 
 
 def test_a_large_python_dict(tmp_path):
     with running(sys.executable, "-c", LOOK_UP_KEYS, stdout=subprocess.PIPE) as python:
         python.stdout.readline()
         summary, code = profile(python, 4, tmp_path)
-    assert summary["total"][0]["memory_share"] > 0.6
+    assert summary["total"][0]["memory_share"] > 0.6 and summary["total"][0]["dram_share"] > 0.3
     assert max(row["working_set_bytes"] or 0 for row in code["rows"]) > 20 * MIB
 
 

@@ -72,6 +72,15 @@ PATTERN window(void)
 	return 4UL * STEPS;
 }
 
+/* The same through the first page of every four. */
+PATTERN sparse(void)
+{
+	/* Translations from the TLB set no accessed bit, so this empties it. */
+	mprotect(memory, bytes, PROT_NONE);
+	mprotect(memory, bytes, PROT_READ);
+	return chase();
+}
+
 /* Random reads that do not wait for each other. The size must be a power of two. */
 PATTERN gather(void)
 {
@@ -134,9 +143,11 @@ static const struct pattern {
 	const char *name;
 	size_t (*run)(void);
 } patterns[] = {
-	{ "chase", chase },	    { "window", window },   { "gather", gather },
-	{ "scan", scan },	    { "records", records }, { "copy", copy },
-	{ "read_file", read_file }, { "refault", refault }, {},
+	{ "chase", chase },	{ "sparse", sparse },
+	{ "window", window },	{ "gather", gather },
+	{ "scan", scan },	{ "records", records },
+	{ "copy", copy },	{ "read_file", read_file },
+	{ "refault", refault }, {},
 };
 
 static void prepare(const struct pattern *pattern)
@@ -146,6 +157,10 @@ static void prepare(const struct pattern *pattern)
 		err(1, "mmap");
 	madvise(memory, bytes, getenv("HUGE_PAGES") ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	memset(memory, 1, bytes);
+	for (size_t at = 0; pattern->run == sparse && at < bytes; at += 4UL * PAGE)
+		madvise(memory + at + 2UL * PAGE, 2UL * PAGE, MADV_DONTNEED);
+	if (pattern->run == sparse)
+		link_places(memory, bytes / PAGE / 4, 4UL * PAGE);
 	if (pattern->run == chase)
 		link_places(memory, bytes / LINE, LINE);
 	for (size_t at = 0; pattern->run == window && at < bytes; at += WINDOW)

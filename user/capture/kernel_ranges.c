@@ -37,7 +37,6 @@ struct kernel_ranges {
 	const struct mt_capture *capture;
 	GHashTable *frames; /* by the name of a function */
 	unsigned int count;
-	bool done;
 };
 
 static bool wanted(const struct mt_capture *capture)
@@ -66,15 +65,12 @@ static void add_function(const char *symbol, __u64 start, __u64 size, void *cont
 			(struct mt_kernel_range){ start, size, frame };
 }
 
-/* Reading the kernel's symbols takes a while, so sampling has begun by then. */
-static void find_ranges(void *state)
+/* The report would read the kernel's symbols anyway. */
+static int find_ranges(void *state)
 {
 	struct kernel_ranges *ranges = state;
 	const struct mt_capture *capture = ranges->capture;
 
-	if (ranges->done)
-		return;
-	ranges->done = true;
 	ranges->frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
 		g_auto(GStrv) names = g_strsplit(functions[i].names, " ", -1);
@@ -88,13 +84,13 @@ static void find_ranges(void *state)
 	g_hash_table_unref(ranges->frames);
 	for (unsigned int i = ranges->count; i < MT_KERNEL_RANGES; i++)
 		capture->skel->bss->kernel_ranges[i].start = G_MAXUINT64;
-	__atomic_store_n(&capture->skel->bss->has_kernel_ranges, ranges->count > 0,
-			 __ATOMIC_RELEASE);
+	capture->skel->bss->has_kernel_ranges = ranges->count;
+	return 0;
 }
 
 const struct mt_module mt_module_kernel_ranges = {
 	.wanted = wanted,
 	.prepare = prepare,
-	.refine = find_ranges,
+	.open = find_ranges,
 	.free = g_free,
 };

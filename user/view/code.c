@@ -167,7 +167,7 @@ static void put_function(struct code *code, struct mt_table *table, const struct
 		     MT_DIM_DSO);
 	mt_put_seconds(table, "cpu_time_s", "CPU time", by_time ? time.all / MT_NS_PER_S : NAN);
 	mt_put_count(table, NULL, by_time ? NULL : "samples", function->key->cell.samples);
-	mt_put_share(table, "memory_share", by_time ? "at memory" : NULL,
+	mt_put_share(table, "memory_share", by_time && !code->function_waits ? "at memory" : NULL,
 		     mt_share(accesses_of(function), samples));
 	mt_put_share(table, "store_share", NULL,
 		     code->functions->lead_op == MT_OP_UNKNOWN ?

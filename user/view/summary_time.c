@@ -181,7 +181,7 @@ static void put_times(const struct summary *summary, struct mt_table *table, con
 	if (!g_strcmp0(owner, "(other)"))
 		return;
 	function = put_top_function(summary, table, rows, wait->wait_share >= NOTABLE);
-	if (owner && wait->wait_share >= NOTABLE &&
+	if (owner && time.samples >= 100 && wait->wait_share >= NOTABLE &&
 	    mt_cpu_time__is_much(&time, wait->wait_share * time.all, NOTABLE))
 		mt_report__finding(report,
 				   "%s waits for memory for %.0f%% of its CPU time, most in %s.",

@@ -44,13 +44,12 @@ static const char *pattern_words(struct mt_report *report, const struct mt_wait 
 
 static const char *traffic_words(struct mt_report *report, const struct mt_wait *wait)
 {
-	bool is_large = wait->bytes_per_s >= 1e9;
+	int power = wait->bytes_per_s >= 1e9 ? 3 : wait->bytes_per_s >= 1e6 ? 2 : 1;
 
 	if (isnan(wait->bytes_per_s))
 		return NULL;
 	return mt_report__printf(report, "%s%.*f %cB/s", wait->bytes_are_at_least ? "≥" : "",
-				 is_large, wait->bytes_per_s / (is_large ? 1e9 : 1e6),
-				 is_large ? 'G' : 'M');
+				 power == 3, wait->bytes_per_s / pow(1000, power), " kMG"[power]);
 }
 
 void mt_put_wait(struct mt_table *table, bool for_people, const struct mt_wait *wait)
