@@ -22,22 +22,28 @@ struct {
 	__type(value, struct kernel_chain);
 } kernel_chains SEC(".maps");
 
+/* The compiler knows that the index is in bounds, but the verifier must see it. */
+MT_INLINE const volatile struct mt_kernel_range *kernel_range(__u64 index)
+{
+	asm volatile("" : "+r"(index));
+	return &kernel_ranges[index % MT_KERNEL_RANGES];
+}
+
 /* An enum mt_kernel_frame, or 0. */
 __noinline int kernel_frame_at(__u64 address)
 {
+	const volatile struct mt_kernel_range *range;
 	__u64 low = 0;
 
 	/* All of these addresses have their top bit set, so a difference's sign compares them. */
 	for (__u64 step = MT_KERNEL_RANGES / 2; step; step /= 2) {
-		__u64 is_beyond = ~(address - kernel_ranges[(low + step) % MT_KERNEL_RANGES].start);
+		__u64 is_beyond = ~(address - kernel_range(low + step)->start);
 
 		asm volatile("" : "+r"(is_beyond));
 		low += (is_beyond >> 63) * step;
 	}
-	low %= MT_KERNEL_RANGES;
-	return address - kernel_ranges[low].start < kernel_ranges[low].size ?
-		       kernel_ranges[low].frame :
-		       0;
+	range = kernel_range(low);
+	return address - range->start < range->size ? range->frame : 0;
 }
 
 __noinline int examine_kernel_chain(__u64 length)

@@ -65,7 +65,7 @@ def test_without_probes_nothing_is_measured():
     _, report = timed.sample("chase", 16 * MIB, 0.3, *FAST, "--no-probes")
     row = report["total"][0]
     assert row["probes"] == 0 and row["unmeasured_share"] > 0.9
-    assert {row[field] for field in ("latency_ns", "dram_share", "pattern", "bytes_per_s")} == {None}
+    assert {row[name] for name in ("latency_ns", "dram_share", "pattern", "bytes_per_s")} == {None}
 
 
 def shares_by(keys, pattern, kib):
