@@ -61,8 +61,8 @@ MT_INLINE __u64 line_near(__u64 address)
 	return (address & MT_PAGE_MASK) + (__u64)line * MT_PROBE_LINE;
 }
 
-/* The index of a probe of that process that is old enough, or -1. */
-__noinline int find_due_probe(__u64 process, __u64 now_ns)
+/* The index of a probe of that process that is old enough, or WAITING_PROBES. */
+__noinline __u64 find_due_probe(__u64 process, __u64 now_ns)
 {
 	struct waiting_probes *waiting = this_waiting_probes();
 
@@ -70,7 +70,7 @@ __noinline int find_due_probe(__u64 process, __u64 now_ns)
 		if (waiting->index[i].process == process &&
 		    now_ns - waiting->index[i].added_ns - MT_PROBE_AGE_NS < MT_PROBE_MAX_AGE_NS)
 			return i;
-	return -1;
+	return WAITING_PROBES;
 }
 
 /* @current is an address that the program is using. */
