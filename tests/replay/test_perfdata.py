@@ -355,7 +355,7 @@ def test_one_mode_can_be_chosen(file, tmp_path):
         counts = replayed["samples"]
         assert (counts["counted"], counts["filtered"]) == (counted, 300 - counted)
         assert any(option in note for note in replayed["notes"])
-    assert "-U, -K" in run("diff", tmp_path / "U", tmp_path / "K", status=1).stderr
+    assert "-U, -K" in run("diff", tmp_path / "U", tmp_path / "K", status=5).stderr
     assert "exclude each other" in run("-i", file, "-U", "-K", status=2).stderr
 
 
