@@ -1,5 +1,6 @@
 """memtrace doctor on this machine."""
 import json
+import re
 import subprocess
 
 import pytest
@@ -43,9 +44,14 @@ def test_namespaces_are_named_with_their_limits():
     assert "--cgroupns=host" in conditions["cgroup namespace"]["trouble"]
 
 
-def test_the_timer_passes_verification():
-    report = doctor("--verify", "--source", "timer")
+def test_the_timer_passes_verification(tmp_path):
+    report = doctor("--verify", "--source", "timer", "--bug-report", tmp_path / "bug")
     assert report["verified"]
+    text = (tmp_path / "bug").read_text()
+    machine, plans, words = text.split("---\n")
+    assert machine.startswith("/proc/cpuinfo ") and plans.startswith("precise: ")
+    assert "# fits L1:" in words and re.search(r"^0x\w+ load \S+ \S+ samples=\d", words, re.M)
+    assert len(text) < 32768 and not re.search(r"0x[57][0-9a-f]{11}\b|cgroup/|/tmp|/home", text)
     assert {row["workload"] for row in report["verify"]} == {"fits L1", "fits L2", "far beyond L3",
                                                              "shared line", "stream"}
     assert {"latency as it times itself", "traffic as it counts itself"} <= {
@@ -66,6 +72,8 @@ def test_doctor_measures_what_the_caches_offer():
     (["--dump", "file/below"], 1, "cannot create"),
     (["--verify", "--sysroot", "."], 2, "this machine"),
     (["--verify", "--source", "faults"], 2, "another --source"),
+    (["--bug-report", "bug"], 2, "--verify"),
+    (["--verify", "--bug-report", "file/below"], 1, "cannot write"),
     (["-e", "mem-loads"], 2, "PMU/TERMS/"),
     (["-d", "1"], 2, "--duration"),
 ])

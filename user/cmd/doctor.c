@@ -2,7 +2,9 @@
 /* doctor: what this machine can sample, and why not more. */
 #include <string.h>
 #include "base/error.h"
+#include "base/replace.h"
 #include "capture/cause.h"
+#include "capture/choice.h"
 #include "capture/machine.h"
 #include "cmd/command.h"
 #include "cmd/memory_table.h"
@@ -31,6 +33,7 @@ struct doctor {
 	const struct mt_options *options;
 	struct mt_machine *machine;
 	struct mt_report *report;
+	struct mt_bug_report *bug; /* or NULL */
 	struct diagnosis diagnoses[MT_METHOD_AUTO];
 };
 
@@ -84,15 +87,30 @@ static void diagnose(struct doctor *doctor, enum mt_method method)
 }
 
 /* The method that a run with these options would end at, whether or not it works. */
-static enum mt_method choose(const struct doctor *doctor)
+static enum mt_method choose(struct doctor *doctor)
 {
-	enum mt_method method = doctor->options->capture.method;
+	const struct mt_options *options = doctor->options;
+	enum mt_method method = options->capture.method;
 
 	if (method != MT_METHOD_AUTO)
 		return method;
-	for (method = 0; method < MT_METHOD_TIMER; method++)
-		if (!doctor->diagnoses[method].cause || doctor->diagnoses[method].wrong_usage)
+	for (method = 0; method < MT_METHOD_TIMER; method++) {
+		struct diagnosis *diagnosis = &doctor->diagnoses[method];
+		const char *why;
+
+		if (diagnosis->wrong_usage)
 			break;
+		if (diagnosis->cause)
+			continue;
+		why = mt_choice__why_timer(diagnosis->plan, doctor->machine, &options->capture,
+					   !options->sysroot);
+		if (!why)
+			break;
+		if (method == MT_METHOD_PRECISE)
+			diagnosis->cause = g_strdup(why);
+		else
+			mt_report__finding(doctor->report, MT_CHOSE_TIMER "%s.", why);
+	}
 	return method;
 }
 
@@ -208,14 +226,31 @@ static int examine(struct doctor *doctor)
 	if (chosen->cause)
 		return MT_EXIT_CANNOT_SAMPLE;
 	return options->verify ? mt_verify(options, doctor->machine, method, chosen->plan->source,
-					   doctor->report) :
+					   doctor->report, doctor->bug) :
 				 0;
+}
+
+static int check_bug_report(const struct mt_options *options)
+{
+	const char *path = options->bug_report;
+
+	if (!path)
+		return 0;
+	if (!options->verify)
+		return mt_fail(MT_EXIT_USAGE,
+			       "--bug-report is about what --verify finds; give both");
+	if (options->output && mt_replace__is_same(path, options->output))
+		return mt_fail(MT_EXIT_USAGE, "--bug-report and -o name the same file; give two");
+	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return mt_fail(MT_EXIT_FAILURE, "--bug-report: %s is not a regular file", path);
+	return mt_replace__check(path) ? mt_fail(MT_EXIT_FAILURE, "cannot write %s: %m", path) : 0;
 }
 
 static int run_doctor(const struct mt_options *options)
 {
 	g_autoptr(MtReport) report = mt_report__new(NULL, "doctor");
-	struct doctor doctor = { options, .report = report };
+	g_autoptr(MtBugReport) bug = options->bug_report ? mt_bug_report__new() : NULL;
+	struct doctor doctor = { options, .report = report, .bug = bug };
 	g_auto(MtSink) sink = {};
 	int status;
 
@@ -226,7 +261,11 @@ static int run_doctor(const struct mt_options *options)
 		return mt_fail(MT_EXIT_USAGE,
 			       "--verify checks what a source says about caches, and "
 			       "faults says nothing; choose another --source");
-	status = mt_sink__open(&sink, options) ?: read_machine(&doctor) ?: examine(&doctor);
+	status = check_bug_report(options) ?: mt_sink__open(&sink, options);
+	status = status ?: read_machine(&doctor) ?: examine(&doctor);
+	if (status >= 0 && bug)
+		status = mt_bug_report__write(bug, doctor.machine, report, options->bug_report) ?:
+				 status;
 	if (status >= 0)
 		status = mt_sink__print(&sink, report) ?: status;
 	for (enum mt_method method = 0; method < MT_METHOD_AUTO; method++) {

@@ -37,6 +37,7 @@ enum {
 	KEY_AT,
 	KEY_SYSROOT,
 	KEY_DUMP,
+	KEY_BUG_REPORT,
 	KEY_VERIFY,
 };
 
@@ -101,6 +102,8 @@ static const struct option_info table[] = {
 	{ { .doc = "With doctor:" } },
 	{ { "verify", KEY_VERIFY, NULL, 0, "Check the source on workloads with known answers" },
 	  MT_TAKES_DOCTOR },
+	{ { "bug-report", KEY_BUG_REPORT, "FILE", 0, "With --verify: write what a bug report needs "
+	    "to FILE, with nothing about your programs" }, MT_TAKES_DOCTOR },
 	{ { "dump", KEY_DUMP, "DIR", 0, "Copy the files that describe this machine to DIR" },
 	  MT_TAKES_DOCTOR },
 	{ { "sysroot", KEY_SYSROOT, "DIR", 0, "Plan for the machine that DIR describes" },
@@ -243,6 +246,9 @@ static int set_option(struct mt_options *options, int key, char *text)
 		return 0;
 	case KEY_SYSROOT:
 		options->sysroot = text;
+		return 0;
+	case KEY_BUG_REPORT:
+		options->bug_report = text;
 		return 0;
 	case KEY_DUMP:
 		options->dump = text;

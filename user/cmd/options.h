@@ -43,7 +43,7 @@ struct mt_options {
 	struct mt_request request;
 	const struct mt_format *format;
 	const char *output; /* or NULL for stdout */
-	const char *sysroot, *dump;
+	const char *sysroot, *dump, *bug_report;
 	bool verify;
 	GPtrArray *inputs;     /* the paths of -i, or NULL */
 	const char *save;      /* or NULL */

@@ -78,8 +78,8 @@ static bool has_enough(const struct mt_profile *so_far, bool for_waits)
 
 /* Without @spec it measures waits. *@done is what the workload did meanwhile. */
 static int sample_work(struct mt_options options, const struct mt_known_work *work,
-		       const struct mt_tally_spec *spec, struct mt_profile **profile,
-		       struct mt_known_progress *done)
+		       const struct mt_tally_spec *spec, struct mt_bug_report *bug,
+		       struct mt_profile **profile, struct mt_known_progress *done)
 {
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(__u32));
 	struct mt_needs needs = mt_options__needs(&options);
@@ -93,6 +93,8 @@ static int sample_work(struct mt_options options, const struct mt_known_work *wo
 		g_array_append_vals(tallies, spec, 1);
 	else
 		mt_wait_tallies__need(&mt_code_waits, tallies);
+	if (bug)
+		mt_bug_report__begin_workload(bug, &needs);
 	options.capture.targets.pids = g_array_append_vals(pids, &work->pid, 1);
 	options.duration_ns = LONGEST_NS;
 	err = mt_run__start(&options, &needs, &run);
@@ -125,7 +127,7 @@ static int measure_waits(struct mt_options options, const struct mt_known_work *
 	if (options.capture.method != MT_METHOD_TIMER)
 		options.capture.request = (struct mt_plan_request){ .freq = TIMER_HZ };
 	options.capture.method = MT_METHOD_TIMER;
-	err = sample_work(options, work, NULL, &profile, &done);
+	err = sample_work(options, work, NULL, NULL, &profile, &done);
 	if (err)
 		return err;
 	waits = mt_waits__new(profile, &mt_code_waits, 0);
@@ -137,7 +139,8 @@ static int measure_waits(struct mt_options options, const struct mt_known_work *
 }
 
 static int try_workload(const struct mt_options *options, bool has_probes,
-			struct mt_known_answers *answers, struct mt_known_run known)
+			struct mt_known_answers *answers, struct mt_known_run known,
+			struct mt_bug_report *bug)
 {
 	struct mt_known_work work = { known.size,
 				      known.workload == MT_KNOWN_SHARED_LINE ? MT_SHARE_LINE :
@@ -152,12 +155,14 @@ static int try_workload(const struct mt_options *options, bool has_probes,
 	if (!mt_source__has(&answers->source, MT_HAS_ADDRESS))
 		spec.dims &= ~MT_DIM(LINE);
 	if (!err && work.pattern != MT_READ_IN_ORDER)
-		err = sample_work(*options, &work, &spec, &profile, &done);
+		err = sample_work(*options, &work, &spec, bug, &profile, &done);
 	if (!err && work.pattern != MT_SHARE_LINE && has_probes)
 		err = measure_waits(*options, &work, &known, &wait);
 	mt_known_work__stop(&work);
 	if (err)
 		return err;
+	if (bug && profile)
+		mt_bug_report__end_workload(bug, mt_known_names[known.workload], profile);
 	known.start = (__u64)work.memory;
 	known.tally = profile ? mt_profile__get(profile, &spec) : NULL;
 	mt_known_answers__check(answers, &known);
@@ -175,7 +180,8 @@ static void choose_rate(struct mt_plan_request *request, enum mt_source source)
 }
 
 int mt_verify(const struct mt_options *options, const struct mt_machine *machine,
-	      enum mt_method method, enum mt_source source, struct mt_report *report)
+	      enum mt_method method, enum mt_source source, struct mt_report *report,
+	      struct mt_bug_report *bug)
 {
 	struct mt_options own = *options;
 	struct mt_plan_request *request = &own.capture.request;
@@ -187,7 +193,7 @@ int mt_verify(const struct mt_options *options, const struct mt_machine *machine
 
 	/* A latency threshold would hide the hits that two of the workloads consist of. */
 	request->ldlat = 0;
-	request->ops = 0;
+	request->ops = request->mode = 0;
 	if (!request->freq && !request->period)
 		choose_rate(request, source);
 	own.capture.method = method;
@@ -199,7 +205,7 @@ int mt_verify(const struct mt_options *options, const struct mt_machine *machine
 		if (workload == MT_KNOWN_STREAM && !has_probes)
 			continue;
 		if (can_run(&known, host, &answers))
-			err = try_workload(&own, has_probes, &answers, known);
+			err = try_workload(&own, has_probes, &answers, known, bug);
 		else
 			mt_known_answers__check(&answers, &known);
 	}

@@ -19,8 +19,8 @@ enum measure {
 	ADDRESSES_INSIDE,
 };
 
-static const char *const workload_names[MT_NR_KNOWN] = { "fits L1", "fits L2", "far beyond L3",
-							 "shared line", "stream" };
+const char *const mt_known_names[MT_NR_KNOWN] = { "fits L1", "fits L2", "far beyond L3",
+						  "shared line", "stream" };
 
 /* The bounds leave room for interrupts and neighbours, but not for a level taken for another. */
 static const struct check {
@@ -146,7 +146,7 @@ static void put_check(struct mt_known_answers *answers, const struct mt_known_ru
 		      const char *result)
 {
 	mt_table__add_row(answers->table);
-	mt_put_text(answers->table, "workload", "workload", workload_names[run->workload]);
+	mt_put_text(answers->table, "workload", "workload", mt_known_names[run->workload]);
 	mt_put_bytes(answers->table, "bytes", "size", run->size);
 	mt_put_text(answers->table, "check", "check", claim);
 	mt_put_count(answers->table, "samples", "samples", samples);

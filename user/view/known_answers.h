@@ -15,6 +15,8 @@ enum mt_known {
 	MT_NR_KNOWN
 };
 
+extern const char *const mt_known_names[MT_NR_KNOWN];
+
 struct mt_known_run {
 	enum mt_known workload;
 	__u64 start, size;	       /* of its memory */
