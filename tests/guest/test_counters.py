@@ -6,6 +6,7 @@ from guest.qemu import CGROUPS, MAX_RATE
 from guest.script import access, cgroup
 
 PERIOD = 1000
+ICE_LAKE, SIERRA_FOREST = 106, 175
 COUNTERS = ("--source", "counters")
 
 # The events that a read counts in, by the level that serves it.
@@ -30,6 +31,11 @@ def reads(events, mix, each=PERIOD):
             for level, count in mix.items() for event in events[level]]
 
 
+def pose_as_intel_model(guest, model):
+    """QEMU gives its Ice Lake the number of an Atom."""
+    guest.cover("/proc/cpuinfo", f"vendor_id: GenuineIntel\ncpu family: 6\nmodel: {model}\n")
+
+
 def check_exact(guest, events, mixes):
     report = guest.trace([line for path, mix in mixes.items()
                           for line in [cgroup(path), *reads(events, mix)]],
@@ -50,6 +56,7 @@ def test_monaka_down_to_local_and_remote_memory(guest):
 
 def test_an_x86_guest_needs_no_offcore_register(guest):
     guest.pmu("vpmu", hide_registers=True)
+    pose_as_intel_model(guest, ICE_LAKE)
     check_exact(guest, GENERIC, {"/a": {"L1": 900, "L2": 60, "L3": 25, "L3-miss": 15},
                                  "/b": {"L1": 300, "L3-miss": 200}})
 
@@ -116,9 +123,10 @@ def test_auto_takes_the_counters_only_where_they_tell_more_than_the_timer(guest)
         return report["source"], " ".join(report["notes"])
 
     guest.pmu("vpmu", hide_registers=True)
+    pose_as_intel_model(guest, ICE_LAKE)
     assert choice("--no-probes")[0] == "counters"
     source, why = choice("--dram-ns", 100)
     assert source == "timer" and "it measures waits" in why
-    guest.cover("/proc/cpuinfo", "vendor_id: GenuineIntel\ncpu family: 6\nmodel: 175\n")
+    pose_as_intel_model(guest, SIERRA_FOREST)
     source, why = choice("--no-probes")
     assert source == "timer" and "only L1 hits" in why
