@@ -16,6 +16,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 
 	if (stats && begin_sample(ctx, stats, &sample)) {
 		read_hardware(ctx, &sample);
+		take_snapshot(ctx, &sample.key);
 		account_sample(&sample);
 	}
 	return 0;

@@ -45,8 +45,10 @@ MT_INLINE bool decode_pair_tick(struct bpf_perf_event_data *ctx, struct tick *ti
 	return true;
 }
 
-MT_INLINE void begin_pair(struct first_tick *first, struct tick *tick)
+MT_INLINE void begin_pair(struct bpf_perf_event_data *ctx, struct first_tick *first,
+			  struct tick *tick)
 {
+	take_snapshot(ctx, &tick->undecoded.sample.key);
 	first->record.sample = tick->undecoded.sample;
 	first->record.counter_step = tick->plan.counter_step;
 	first->counter_reg = tick->plan.counter_reg;
@@ -96,7 +98,7 @@ int on_pair_tick(struct bpf_perf_event_data *ctx)
 	if (is_second)
 		finish_pair(first, tick, now_ns);
 	else if (tick->undecoded.sample.key.addr && !tick->plan.may_be_unused)
-		begin_pair(first, tick);
+		begin_pair(ctx, first, tick);
 	return 0;
 }
 

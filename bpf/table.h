@@ -4,6 +4,7 @@
 #define MT_BPF_TABLE_H
 
 #include "cgroups.h"
+#include "snapshots.h"
 #include "stacks.h"
 #include "target_memory.h"
 #include "tasks.h"
@@ -58,6 +59,8 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 	}
 	if (KERNEL_READ(task, flags) & PF_VCPU)
 		key->marks |= MT_MARK_GUEST;
+	else if (settings.fields & MT_FIELD_SNAPSHOT)
+		key->snapshot = begin_snapshot(key->pid, key->image);
 }
 
 /*

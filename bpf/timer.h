@@ -197,6 +197,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 		return 0;
 	began_ns = bpf_ktime_get_ns();
 	take_tick(ctx, tick);
+	take_snapshot(ctx, &tick->undecoded.sample.key);
 	stats->tick_ns += bpf_ktime_get_ns() - began_ns;
 	return 0;
 }

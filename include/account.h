@@ -87,6 +87,8 @@ MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample,
 		key->page_shift = all->page_shift;
 	if (fields & MT_FIELD_STACK)
 		key->stack = all->stack;
+	if (fields & MT_FIELD_SNAPSHOT)
+		key->snapshot = all->snapshot;
 	if (fields & MT_FIELD_CHANGED)
 		key->changed = all->changed;
 	if (fields & MT_FIELD_SITE)
@@ -138,6 +140,8 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 	}
 	if (fields & MT_FIELD_STACK)
 		hash = mt_mix(hash, all->stack);
+	if (fields & MT_FIELD_SNAPSHOT)
+		hash = mt_mix(hash, all->snapshot);
 	if (fields & MT_FIELD_CHANGED)
 		hash = mt_mix(hash, all->changed);
 	if (fields & MT_FIELD_SITE)

@@ -27,6 +27,7 @@ enum mt_field {
 	MT_FIELD_PAGE_SIZE = 1 << 11,
 	MT_FIELD_STACK = 1 << 12,
 	MT_FIELD_CHANGED = 1 << 13,
+	MT_FIELD_SNAPSHOT = 1 << 14,
 	MT_FIELD_SITE = 1 << 15,
 };
 
@@ -91,8 +92,9 @@ struct mt_key {
 	__u64 ip;
 	__u64 addr;
 	__u64 phys_addr;
-	__u64 stack;   /* an id that the feeder can turn into frames */
-	__u64 changed; /* the bytes of its line that others wrote meanwhile; see watch.h */
+	__u64 stack;	/* an id that the feeder can turn into frames */
+	__u64 snapshot; /* its id, in a process with a managed runtime; see snapshot.h */
+	__u64 changed;	/* the bytes of its line that others wrote meanwhile; see watch.h */
 	struct mt_site site;
 };
 

@@ -10,6 +10,7 @@
 	X(mt_module_cgroup_ring) \
 	X(mt_module_mappings) \
 	X(mt_module_stacks) \
+	X(mt_module_snapshots) \
 	X(mt_module_frame_rules) \
 	X(mt_module_kernel_ranges) \
 	X(mt_module_watches)

@@ -6,6 +6,7 @@
 #include "gather/draft.h"
 #include "gather/labeler.h"
 #include "names/cgroups.h"
+#include "names/runtime/client.h"
 #include "names/stacks.h"
 #include "names/symbols.h"
 #include "profile/counter_levels.h"
@@ -295,6 +296,11 @@ struct mt_stacks *mt_gather__stacks(struct mt_gather *gather)
 	return gather->labeling.stacks;
 }
 
+struct mt_inspector *mt_gather__inspector(struct mt_gather *gather)
+{
+	return gather->labeling.inspector;
+}
+
 __u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, size_t length)
 {
 	if (mt_stacks__crowded(gather->labeling.stacks)) {
@@ -481,6 +487,30 @@ static void flush_slots(struct mt_gather *gather)
 	gather->nr_pending = 0;
 }
 
+/* @item is a struct queued_cell, or a struct queued_probe. */
+static void label_item(void *context, void *item, size_t size, const struct mt_managed_names *names)
+{
+	struct mt_gather *gather = context;
+	struct queued_cell *cell = item;
+
+	gather->labeling.managed = names;
+	if (size == sizeof(*cell))
+		label_cell(gather, &cell->key, &cell->sums);
+	else
+		label_probe(gather, item);
+	gather->labeling.managed = NULL;
+}
+
+static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
+{
+	struct mt_inspector *inspector = gather->labeling.inspector;
+	const struct queued_cell *cell = item;
+
+	if (!inspector || !mt_inspector__hold(inspector, &cell->key,
+					      MT_WHEN(&cell->key, &cell->sums), item, size))
+		label_item(gather, item, size, NULL);
+}
+
 void mt_gather__flush(struct mt_gather *gather)
 {
 	g_autofree struct queued_cell *cells = NULL;
@@ -492,9 +522,11 @@ void mt_gather__flush(struct mt_gather *gather)
 	probes = g_array_steal(gather->probes, &nr_probes);
 	mt_tasks__catch_up(gather->labeling.tasks);
 	for (gsize i = 0; i < count; i++)
-		label_cell(gather, &cells[i].key, &cells[i].sums);
+		hold_or_label(gather, &cells[i], sizeof(*cells));
 	for (gsize i = 0; i < nr_probes; i++)
-		label_probe(gather, &probes[i]);
+		hold_or_label(gather, &probes[i], sizeof(*probes));
+	if (gather->labeling.inspector)
+		mt_inspector__release(gather->labeling.inspector, false, label_item, gather);
 }
 
 MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *sample, __u32 fields)
@@ -533,13 +565,20 @@ void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 static void resolve_row(struct mt_gather *gather, const struct mt_row *row, __u64 skipped,
 			union mt_label *labels)
 {
+	__u64 early = 0;
+
 	mt_row__labels(row, labels);
+	mt_for_each_dim(dim, row->dims & gather->deferred)
+		if (mt_label__known(labels[dim]) && labels[dim].number & MT_LABEL_EARLY) {
+			labels[dim].number &= ~MT_LABEL_EARLY;
+			early |= MT_DIM_BIT(dim);
+		}
 	mt_for_each_dim(dim, skipped)
 		labels[dim].number = MT_UNKNOWN;
 	mt_for_each(struct running_labeler, running, gather->labelers) {
 		__u64 unresolved = 0;
 
-		mt_for_each_dim(dim, row->dims & running->labeler->deferred)
+		mt_for_each_dim(dim, row->dims & running->labeler->deferred & ~early)
 			if (mt_label__known(labels[dim]))
 				unresolved |= MT_DIM_BIT(dim);
 		if (unresolved)
@@ -605,6 +644,8 @@ static struct mt_profile *cut(struct mt_gather *gather)
 
 	end_period(&gather->labeling, profile);
 	mt_gather__flush(gather);
+	if (gather->labeling.inspector)
+		mt_inspector__release(gather->labeling.inspector, true, label_item, gather);
 	return profile;
 }
 

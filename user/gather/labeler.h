@@ -16,9 +16,14 @@ struct mt_labeling {
 	struct mt_symbols *symbols;
 	struct mt_cgroups *cgroups;
 	struct mt_stacks *stacks;
+	struct mt_inspector *inspector; /* or NULL; it holds cells until it has their names */
+	const struct mt_managed_names *managed; /* those of the cell at hand, or NULL */
 	unsigned int line_size;
 	struct mt_watch *watches; /* MT_WATCH_SLOTS of them, or NULL */
 };
+
+/* Marks a deferred label that has its text already, which lasts until the period ends. */
+#define MT_LABEL_EARLY (1ULL << 63)
 
 struct mt_labeler {
 	__u64 gives;

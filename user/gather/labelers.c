@@ -17,6 +17,7 @@
 	X(mt_labeler_site) \
 	X(mt_labeler_instruction) \
 	X(mt_labeler_program) \
+	X(mt_labeler_runtime) \
 	X(mt_labeler_code_names) \
 	X(mt_labeler_caller) \
 	X(mt_labeler_stack) \
@@ -24,6 +25,7 @@
 	X(mt_labeler_inferred_region) \
 	X(mt_labeler_variable) \
 	X(mt_labeler_field) \
+	X(mt_labeler_managed) \
 	X(mt_labeler_page) \
 	X(mt_labeler_page_size) \
 	X(mt_labeler_line) \

@@ -6,13 +6,14 @@
  */
 #include <sys/mman.h>
 #include "gather/label_cache.h"
+#include "names/runtime/client.h"
 #include "names/stacks.h"
 #include "names/symbols.h"
 #include "profile/frame.h"
 
 /* Stand where a place would. */
-#define GUEST  "[guest]"
-#define DEEPER "[more callers]"
+#define GUEST "[guest]"
+#define NAMED "=" /* and the frame's name */
 
 /* Anything else means that the walk has left the frame pointers behind. */
 static bool is_code(struct mt_tasks *tasks, const struct mt_when *when, __u64 address)
@@ -31,21 +32,44 @@ static __u64 place_of(struct mt_symbols *symbols, const struct mt_when *when, __
 	return place;
 }
 
+/* @frames has a line for each. */
+static void add_managed(GString *places, const char *frames)
+{
+	g_auto(GStrv) functions = g_strsplit(frames, "\n", -1);
+
+	for (char **function = functions; *function && **function; function++) {
+		g_autofree char *frame = mt_frame__name(*function);
+
+		g_string_append_printf(places, "%s" NAMED "%s", places->len ? ";" : "", frame);
+	}
+}
+
 static char *list_places(struct mt_labeling *labeling, const struct mt_key *key,
 			 const struct mt_when *when)
 {
 	struct mt_symbols *symbols = labeling->symbols;
 	const struct mt_stack *stack = mt_stacks__find(labeling->stacks, key->stack);
+	const struct mt_managed_names *managed = labeling->managed;
 	GString *places = g_string_new(NULL);
 	unsigned int i = 0;
 
-	g_string_printf(places, "%llx", place_of(symbols, when, key->ip));
-	for (; stack && i < stack->count && is_code(labeling->tasks, when, stack->callers[i]); i++)
+	/* A managed runtime has the sampled code too, if it gave that an innermost name. */
+	if (managed && managed->text[MT_ANSWER_INLINED])
+		stack = NULL;
+	else
+		g_string_printf(places, "%llx", place_of(symbols, when, key->ip));
+	for (; stack && i < stack->count && is_code(labeling->tasks, when, stack->callers[i]) &&
+	       !mt_managed_names__take_over(managed, labeling->tasks, when, stack->callers[i]);
+	     i++)
 		g_string_append_printf(places, ";%llx", place_of(symbols, when, stack->callers[i]));
+	if (managed && managed->text[MT_ANSWER_STACK]) {
+		add_managed(places, managed->text[MT_ANSWER_STACK]);
+		return g_string_free(places, FALSE);
+	}
 	if (!stack && key->stack)
 		g_string_append(places, ";" MT_FRAME_LOST);
 	if (stack && stack->cut && i == stack->count)
-		g_string_append(places, ";" DEEPER);
+		g_string_append(places, ";" MT_FRAME_DEEPER);
 	return g_string_free(places, FALSE);
 }
 
@@ -67,8 +91,8 @@ static char *frames_at(struct mt_symbols *symbols, const char *place)
 	unsigned int count;
 	GString *text;
 
-	if (*place == '[')
-		return g_strdup(place);
+	if (*place == '[' || *place == *NAMED)
+		return g_strdup(place + (*place == *NAMED));
 	count = mt_symbols__frames(symbols, g_ascii_strtoull(place, NULL, 16), &frames);
 	if (!count)
 		return mt_frame__name(NULL);

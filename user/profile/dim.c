@@ -46,6 +46,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_SHAPE] = { "shape", MT_KIND_ADDRESS },
 	[MT_DIM_OBSERVATION] = { "observation", MT_KIND_TERM, false, observation_names },
 	[MT_DIM_PROGRAM] = { "program", MT_KIND_TEXT, true },
+	[MT_DIM_RUNTIME] = { "runtime", MT_KIND_TEXT, true },
 	[MT_DIM_DSO] = { "dso", MT_KIND_TEXT, true },
 	[MT_DIM_SYM] = { "sym", MT_KIND_TEXT, true },
 	[MT_DIM_INLINED] = { "inlined", MT_KIND_TEXT, true },

@@ -33,6 +33,7 @@ enum mt_dim {
 	MT_DIM_SHAPE,	    /* see shape.h */
 	MT_DIM_OBSERVATION, /* only of a probe, which is no sample; see observation.h */
 	MT_DIM_PROGRAM,
+	MT_DIM_RUNTIME, /* of the process */
 	MT_DIM_DSO,
 	MT_DIM_SYM,
 	MT_DIM_INLINED, /* the innermost inlined function, else the same as sym */

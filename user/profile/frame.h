@@ -7,6 +7,7 @@
 
 #define MT_FRAME_SEPARATOR ";"
 #define MT_FRAME_UNKNOWN   "[unknown]"
+#define MT_FRAME_DEEPER	   "[more callers]"
 #define MT_FRAME_LOST	   "[callers lost]"
 
 /* @name, which may be NULL, as one frame. The caller frees it. */

@@ -66,4 +66,8 @@ static void add_functions(Elf *elf, GArray *functions)
 	}
 }
 
-const struct mt_runtime mt_runtime_go = { .name = "go", .add_functions = add_functions };
+const struct mt_runtime mt_runtime_go = {
+	.name = "go",
+	.section = ".go.buildinfo",
+	.add_functions = add_functions,
+};

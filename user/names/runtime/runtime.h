@@ -17,6 +17,7 @@ struct mt_process {
 /* Every hook is optional. */
 struct mt_runtime {
 	const char *name;
+	const char *section; /* which marks a program that was compiled with it */
 	/* Adds to @functions, as spans of names, those in a table that a stripped file keeps. */
 	void (*add_functions)(Elf *elf, GArray *functions);
 	/* Its state for @process; NULL if that does not have this runtime. */
@@ -24,6 +25,8 @@ struct mt_runtime {
 	/* As mt_spans__find(), for generated code. The item is the function's name. */
 	const struct mt_span *(*code)(void *state, __u64 ip, struct mt_interval *same);
 	void (*detach)(void *state);
+	/* For one whose names are in the memory of the live process; see managed.h. */
+	const struct mt_managed *managed;
 };
 
 /* In the order in which they are tried. Ends with NULL. */

@@ -4,6 +4,9 @@
 
 /* clang-format off */
 #define RUNTIMES(X) \
+	X(mt_runtime_hotspot) \
+	X(mt_runtime_v8) \
+	X(mt_runtime_python) \
 	X(mt_runtime_go) \
 	X(mt_runtime_perf_map)
 /* clang-format on */
