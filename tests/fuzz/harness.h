@@ -39,7 +39,7 @@ static inline struct mt_needs all_needs(void)
 
 	mt_view_all.needs(&request, &needs);
 	mt_view_by.needs(&request, &needs);
-	mt_runs__needs(&needs);
+	mt_runs__needs(&request, &needs);
 	return needs;
 }
 
@@ -66,7 +66,7 @@ static inline void report_view(const struct mt_view *view, const struct mt_profi
 static inline void report_everything(const struct mt_profile *profile)
 {
 	const __u64 *counts = profile->counts;
-	g_autoptr(MtRuns) runs = mt_runs__new();
+	g_autoptr(MtRuns) runs = mt_runs__new(&request);
 
 	if (counts[MT_COUNT_SEEN] !=
 	    counts[MT_COUNT_COUNTED] + counts[MT_COUNT_FILTERED] + counts[MT_COUNT_LOST])

@@ -1,11 +1,11 @@
-"""--save of live runs, and diff of what it wrote."""
+"""--save of live runs."""
 import json
 import os
 import socket
 
 import pytest
 
-from support import Tracer, diff, report, row, run, sums, workload
+from support import Tracer, report, row, run, sums, workload
 
 
 @pytest.mark.parametrize("interval", [[], ["--interval", "100ms"]])
@@ -65,16 +65,3 @@ def test_an_unwritable_path_is_found_before_sampling(tmp_path):
         said = run("--save", tmp_path / path, "--", "touch", tmp_path / "ran", status=1).stderr
         assert "cannot save" in said
     assert sorted(os.listdir(tmp_path)) == ["fifo", "link"]
-
-
-def test_the_timer_by_function(tmp_path):
-    for pattern in ("arithmetic", "list"):
-        run("--source", "timer", "-F", "2000", "--save", tmp_path / pattern, "--",
-            workload("access"), pattern, 8192, 0.3, input="")
-    sides = tmp_path / "arithmetic", tmp_path / "list"
-    report = diff(*sides, "--fail-on", "memory:+30", status=4)
-    assert row(report, sym="list", measure="share")["verdict"] == "rose"
-    assert row(report, sym="arithmetic", measure="share")["verdict"] == "fell"
-    assert {row["measure"] for row in report["rows"]} == {"memory_share", "share"}
-    diff(*reversed(sides), "--fail-on", "memory_share:+30")
-    assert row(diff(sides[0], sides[0]), scope="all")["change"] == 0

@@ -81,7 +81,8 @@ def test_gates(make, gate, status):
 
 
 @pytest.mark.parametrize("gate", ["", "DRAM", "DRAM:", "DRAM:-5", "RAM:+5", "none:+1", "DRAM:+5x",
-                                  "DRAM:+nan", "DRAM:+0x5", "DRAM:+100", "DRAM:+1.2.3", "L1:+."])
+                                  "DRAM:+nan", "DRAM:+0x5", "DRAM:+100", "DRAM:+1.2.3", "L1:+.",
+                                  "time:+10", "cause:+100"])
 def test_bad_gates(gate):
     assert "--fail-on" in run("diff", "old", "new", "--fail-on", gate, status=2).stderr
 
@@ -123,7 +124,7 @@ def test_a_level_that_was_not_measured_does_not_pass(tmp_path):
         made.sample(rec.NA, time=time)
     file = made.write(tmp_path / "faults")
     report = diff(file, file, "--fail-on", "DRAM:+5", status=5)
-    assert {row["measure"] for row in report["rows"]} == {"rate"}
+    assert {row["measure"] for row in report["rows"]} == {"rate", "working_set"}
 
 
 def test_a_level_that_may_hide_among_misses_does_not_pass(tmp_path):
@@ -143,3 +144,50 @@ def test_a_level_that_may_hide_among_misses_does_not_pass(tmp_path):
 def test_a_run_counts_once(make):
     old, new = make("old", 0.1), make("new", 0.3)
     assert "same run" in run("diff", f"{old},{old.parent}/./old", new, status=2).stderr
+
+
+def loads(path, *parts):
+    """Each part is a cgroup's id, a data source, a latency and how many such loads it made."""
+    made = Recording(Event(sample_type=rec.MEMORY | rec.CGROUP))
+    for id, source, weight, count in parts:
+        made.cgroup(id, rec.CGROUPS[id])
+        for i in range(count):
+            made.sample(source, cgroup=id, weight=weight, time=1 + i * 10**9 // (count - 1))
+    return made.write(path)
+
+
+def test_a_container_is_compared_with_itself(tmp_path):
+    web = (11, rec.DRAM, 300, 1000), (11, rec.L1, 8, 3000)
+    report = diff(loads(tmp_path / "old", *web),
+                  loads(tmp_path / "new", *web, (12, rec.DRAM, 300, 9000)))
+    assert {one["verdict"] for one in report["rows"] if one["owner"] == "/shop/web"} == {"unclear"}
+    assert row(report, owner="/shop/db", measure="wait_cycles")["verdict"] == "rose"
+
+
+def test_a_share_does_not_judge_against_its_wait(tmp_path):
+    old = loads(tmp_path / "old", (11, rec.DRAM, 300, 2000), (11, rec.L1, 8, 18000))
+    leaner = loads(tmp_path / "leaner", (11, rec.DRAM, 300, 1000), (11, rec.L1, 8, 1000))
+    slower = loads(tmp_path / "slower", (11, rec.DRAM, 900, 2000), (11, rec.L1, 8, 18000))
+    for sides, way in (((old, leaner), "fell"), ((leaner, old), "rose"), ((old, slower), "rose")):
+        report = diff(*sides, "--fail-on", "DRAM:+5", status=5)
+        assert f"the wait behind it surely {way}" in " ".join(report["findings"])
+    diff(slower, old, "--fail-on", "DRAM:+5")
+
+
+def test_costs_are_per_operation(tmp_path):
+    old = loads(tmp_path / "old", (11, rec.DRAM, 300, 2000))
+    new = loads(tmp_path / "new", (11, rec.DRAM, 300, 4000))
+    for options, per, factor in (((), "second", 2), (("--ops", "1000, 8k"), "operation", 0.25)):
+        report = diff(old, new, *options)
+        wait = row(report, scope="all", measure="wait_cycles")
+        assert report["per"] == per and wait["new"] / wait["old"] == pytest.approx(factor)
+
+
+@pytest.mark.parametrize("text", ["", "5", "1,000,2,000", "0,5", "5,-1", "x,y", "nan,1"])
+def test_bad_counts_of_operations(text):
+    assert "--ops" in run("diff", "old", "new", "--ops", text, status=2).stderr
+
+
+def test_time_is_not_judged_without_the_timer(make):
+    old = make("old", 0.1)
+    assert "no CPU time" in " ".join(diff(old, old, "--fail-on", "time:+10%", status=5)["findings"])

@@ -124,7 +124,7 @@ static int read_steps(struct comparison *comparison, enum mt_side side, const GA
 	if (err)
 		return err;
 	count = MIN(MIN(steps->len, RUNS_A_SIDE), whole->counts[MT_COUNT_COUNTED] / SAMPLES_A_RUN);
-	if (count < 2)
+	if (count < 2 || comparison->options->operations[MT_OLD])
 		return add_run(comparison, side, name, whole);
 	for (unsigned int i = 0; i < count && !err; i++) {
 		g_autoptr(MtProfile) part = NULL;
@@ -196,7 +196,7 @@ static int compare(struct comparison *comparison, const GArray *gates)
 static int run_diff(const struct mt_options *options)
 {
 	g_autoptr(GArray) gates = g_array_new(FALSE, FALSE, sizeof(struct mt_gate));
-	g_autoptr(MtRuns) runs = mt_runs__new();
+	g_autoptr(MtRuns) runs = mt_runs__new(&options->request);
 	struct comparison comparison = { options, runs };
 	int err = 0;
 
@@ -210,7 +210,8 @@ static int run_diff(const struct mt_options *options)
 	mt_causes__needs(&mt_view_timeline, &options->request, &comparison.of_time);
 	comparison.needs = comparison.of_time;
 	comparison.needs.tallies = g_array_copy(comparison.of_time.tallies);
-	mt_runs__needs(&comparison.needs);
+	mt_runs__needs(&options->request, &comparison.needs);
+	memcpy(runs->operations, options->operations, sizeof(runs->operations));
 	err = err ?: compare(&comparison, gates);
 	mt_profile__free(comparison.over_time);
 	g_array_unref(comparison.of_time.tallies);

@@ -26,6 +26,7 @@ enum {
 	KEY_STACKS,
 	KEY_SAVE,
 	KEY_FAIL_ON,
+	KEY_OPS,
 	KEY_LISTEN,
 	KEY_MAX_CGROUPS,
 	KEY_EXPIRE,
@@ -97,7 +98,9 @@ static const struct option_info table[] = {
 	{ { "at", KEY_AT, "WHEN", 0, "With diff and a history: the five minutes before WHEN against "
 	    "those after it" }, MT_TAKES_GATES },
 	{ { "fail-on", KEY_FAIL_ON, "WHAT:+N", 0, "With diff: exit with 4 if it surely rose by more, "
-	    "as in DRAM:+5, latency:+10% or memory:+5" }, MT_TAKES_GATES },
+	    "as in time:+10%, cause:+10, latency:+10% or DRAM:+5" }, MT_TAKES_GATES },
+	{ { "ops", KEY_OPS, "OLD,NEW", 0, "With diff: the operations that a run of each side did, for "
+	    "costs per operation" }, MT_TAKES_GATES },
 
 	{ { .doc = "With doctor:" } },
 	{ { "verify", KEY_VERIFY, NULL, 0, "Check the source on workloads with known answers" },
@@ -244,6 +247,8 @@ static int set_option(struct mt_options *options, int key, char *text)
 	case KEY_FAIL_ON:
 		add_name(&options->gates, text);
 		return 0;
+	case KEY_OPS:
+		return mt_values__operations(text, options->operations);
 	case KEY_SYSROOT:
 		options->sysroot = text;
 		return 0;

@@ -48,6 +48,7 @@ struct mt_options {
 	GPtrArray *inputs;     /* the paths of -i, or NULL */
 	const char *save;      /* or NULL */
 	GPtrArray *gates;      /* the texts of --fail-on, or NULL */
+	__u64 operations[2];   /* of --ops, or zeros */
 	struct mt_range range; /* of a history */
 	__u64 at_ns;	       /* or 0 */
 

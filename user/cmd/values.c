@@ -101,6 +101,19 @@ int mt_values__ops(const char *text, unsigned int *ops)
 	return 0;
 }
 
+int mt_values__operations(const char *text, __u64 operations[2])
+{
+	g_auto(GStrv) words = words_of(text);
+
+	if (g_strv_length(words) != 2)
+		return mt_fail(MT_EXIT_USAGE,
+			       "--ops '%s' is not two counts; try 12000,1.5M, with no separator of "
+			       "thousands",
+			       text);
+	return mt_parse__count("--ops", words[0], 1, G_MAXINT64, &operations[0]) ?:
+		       mt_parse__count("--ops", words[1], 1, G_MAXINT64, &operations[1]);
+}
+
 int mt_values__pids(const char *text, GArray **pids)
 {
 	g_auto(GStrv) words = words_of(text);

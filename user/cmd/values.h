@@ -14,6 +14,7 @@ int mt_values__format(const char *text, const struct mt_format **format);
 const struct mt_format *mt_values__format_of_file(const char *path);
 int mt_values__keys(const char *text, struct mt_request *request);
 int mt_values__ops(const char *text, unsigned int *ops);
+int mt_values__operations(const char *text, __u64 operations[2]);
 int mt_values__pids(const char *text, GArray **pids);
 
 #endif

@@ -4,7 +4,8 @@
 #include "profile/function_sets.h"
 #include "profile/host.h"
 
-#define PROCESS_DIMS (MT_DIMS_CGROUP | MT_DIM(PID) | MT_DIM(ADDRESS_SPACE))
+#define LEAST_ADDRESSES 32
+#define PROCESS_DIMS	(MT_DIMS_CGROUP | MT_DIM(PID) | MT_DIM(ADDRESS_SPACE))
 
 const struct mt_tally_spec mt_function_addresses = {
 	.name = "function-addresses",
@@ -22,6 +23,16 @@ static void estimate(const struct mt_profile *profile, struct mt_working_set *se
 	mt_working_set__estimate(
 		set, samples, count,
 		profile->info.unit == MT_UNIT_FAULTS ? 4096 : MAX(mt_host__line_size(profile), 64));
+}
+
+double mt_cell__working_set(struct mt_cell *sum, const struct mt_profile *profile)
+{
+	struct mt_working_set set;
+
+	if (mt_sketch__count(sum->addresses) < LEAST_ADDRESSES)
+		return NAN;
+	estimate(profile, &set, mt_sketch__at(sum->addresses, 0), mt_sketch__count(sum->addresses));
+	return set.size.sizing & MT_SIZING_LOWER_BOUND ? NAN : (double)set.size.bytes;
 }
 
 /* A copy to reorder, or NULL. A row that mixes address spaces cannot be sized. */

@@ -23,6 +23,12 @@ void mt_site_sets__estimate(const struct mt_profile *profile, const struct mt_ta
 void mt_set_layers__estimate(const struct mt_profile *profile, const struct mt_tally *addresses,
 			     struct mt_tally *result);
 
+/*
+ * Of a sum of its rows, such as a container's: processes that were forked share addresses, and
+ * others all but never do. NAN if the addresses are too few for more than a lower bound.
+ */
+double mt_cell__working_set(struct mt_cell *sum, const struct mt_profile *profile);
+
 /* For a spec with those. */
 #define MT_FROM_ADDRESSES(estimator) \
 	.required = MT_DIMS_SIZE, .from = &mt_function_addresses, .estimate = (estimator)

@@ -2,15 +2,12 @@
 #include <math.h>
 #include "profile/function_sets.h"
 #include "profile/gauge.h"
-#include "profile/host.h"
 #include "profile/merge.h"
 #include "profile/step.h"
 #include "serve/exposition.h"
 #include "serve/figures.h"
 #include "view/causes/causes.h"
 #include "view/timeline.h"
-
-#define LEAST_ADDRESSES 32
 
 /* A subject's figures go by one of these, by a gauge, or by the interned name of a cause. */
 static const struct figure {
@@ -109,26 +106,15 @@ static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bo
 	}
 }
 
-/* Processes that were forked share addresses, and others all but never do. */
 static void add_working_sets(GHashTable *subjects, const struct mt_profile *window)
 {
 	const struct mt_tally *functions = mt_profile__get(window, &mt_function_addresses);
 	g_autoptr(MtTally) owners = functions ? mt_tally__group(functions, MT_DIM(OWNER)) : NULL;
-	struct mt_working_set set;
 
-	if (!owners)
-		return;
-	mt_for_each_row(owner, owners) {
-		const struct mt_sketch *sketch = owner->cell.addresses;
-
-		if (mt_sketch__count(sketch) < LEAST_ADDRESSES)
-			continue;
-		mt_working_set__estimate(&set, mt_sketch__at(sketch, 0), mt_sketch__count(sketch),
-					 mt_host__line_size(window));
-		if (!(set.size.sizing & MT_SIZING_LOWER_BOUND))
+	if (owners)
+		mt_for_each_row(owner, owners)
 			add(subjects, mt_row__text(owner, MT_DIM_OWNER), &working_set,
-			    set.size.bytes);
-	}
+			    mt_cell__working_set(&owner->cell, window));
 }
 
 static gboolean is_not_a_counter(void *figure, void *value, void *unused)

@@ -55,7 +55,7 @@ static bool is_memory(__u64 level)
 	       level == MT_LEVEL_L3_MISS;
 }
 
-static bool is_beyond_the_core(__u64 level)
+bool mt_level__is_beyond_the_core(__u64 level)
 {
 	return (level >= MT_LEVEL_L3 && level <= MT_LEVEL_REMOTE_CXL) ||
 	       level == MT_LEVEL_L2_MISS || level == MT_LEVEL_L3_MISS;
@@ -72,7 +72,9 @@ static struct mt_point point_of(const struct mt_row *key, const GPtrArray *rows,
 		__u64 level = mt_row__number(row, MT_DIM_LEVEL);
 
 		has_levels |= level < MT_LEVEL_UNKNOWN;
-		point.bytes += is_beyond_the_core(level) ? (double)row->cell.events * line_size : 0;
+		point.bytes += mt_level__is_beyond_the_core(level) ?
+				       (double)row->cell.events * line_size :
+				       0;
 		if (mt_row__number(row, MT_DIM_OP) != MT_OP_LOAD || !row->cell.latency)
 			continue;
 		mt_cell__add(&loads, &row->cell);

@@ -28,6 +28,9 @@ extern const struct mt_wait_tallies mt_timeline_waits;
 extern const struct mt_view mt_view_timeline;
 
 void mt_timeline__needs(struct mt_needs *needs);
+/* Whether an access at that level counts as traffic. */
+bool mt_level__is_beyond_the_core(__u64 level);
+
 bool mt_timeline__exists(const struct mt_profile *profile);
 /* A point for each group of @dims: any of owner, dso, sym, and moment for the step. */
 struct mt_timeline *mt_timeline__new(const struct mt_profile *profile, __u64 dims);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include <string.h>
+#include "view/diff/causes.h"
 #include "view/diff/diff.h"
 #include "view/measures.h"
 
@@ -20,15 +21,26 @@ struct builder {
 	struct mt_table *rows;
 };
 
+static const char *const per_names[] = { "second", "run", "operation" };
 static const char *const scope_names[MT_NR_SCOPES] = { "all", "container", "function" };
 
 static const struct {
-	const char *name, *for_people, *unit;
+	const char *name, *for_people;
+	enum mt_type type;
+	const char *unit; /* of a real */
 } measures[MT_NR_MEASURES] = {
-	[MT_MEASURE_LATENCY] = { "latency", "mean latency", "cycles" },
+	[MT_MEASURE_TIME] = { "cpu_time", "CPU time", MT_TYPE_SECONDS },
+	[MT_MEASURE_WAIT] = { "wait", "waiting", MT_TYPE_SECONDS },
+	[MT_MEASURE_WAIT_CYCLES] = { "wait_cycles", "waiting", MT_TYPE_REAL, " cycles" },
+	[MT_MEASURE_TRAFFIC] = { "traffic", "traffic", MT_TYPE_BYTES },
+	[MT_MEASURE_FAULTS] = { "faults", "faults", MT_TYPE_REAL, "" },
+	[MT_MEASURE_LATENCY] = { "latency", "mean latency", MT_TYPE_REAL, " cycles" },
+	[MT_MEASURE_LATENCY_NS] = { "latency_ns", "mean latency", MT_TYPE_REAL, " ns" },
+	[MT_MEASURE_WORKING_SET] = { "working_set", "working set", MT_TYPE_BYTES },
+	[MT_MEASURE_RATE] = { "rate", "rate", MT_TYPE_REAL, "/s" },
 	[MT_MEASURE_MEMORY] = { "memory_share", "time at memory" },
-	[MT_MEASURE_SHARE] = { "share", "share of all" },
-	[MT_MEASURE_RATE] = { "rate", "rate", "a second" },
+	[MT_MEASURE_SHARE] = { "share", "share" },
+	[MT_MEASURE_CAUSE] = { "cause" },
 };
 
 const char *mt_measure__name(enum mt_measure measure)
@@ -36,11 +48,51 @@ const char *mt_measure__name(enum mt_measure measure)
 	return measures[measure].name ?: mt_level_names[measure];
 }
 
+const char *mt_per__words(enum mt_per per)
+{
+	return per == MT_PER_OPERATION ? "an operation" : per == MT_PER_RUN ? "a run" : "a second";
+}
+
+/* To three digits, as in "1.25 ms" or "4.3M cycles". */
+static const char *size_text(struct mt_report *report, enum mt_measure measure, double size)
+{
+	static const char *const seconds[] = { "ns", "us", "ms", "s" }, *const counts[] = {
+		"", "k", "M", "G", "T"
+	};
+	bool is_time = measures[measure].type == MT_TYPE_SECONDS;
+	size_t step = 0;
+
+	if (measures[measure].type == MT_TYPE_BYTES)
+		return size >= 100 ? mt_report__bytes(report, fmin(size, 0x1p63)) :
+				     mt_report__printf(report, "%.2g B", size);
+	for (size *= is_time ? MT_NS_PER_S : 1;
+	     size >= 999.5 && step + 1 < (is_time ? G_N_ELEMENTS(seconds) : G_N_ELEMENTS(counts));
+	     size /= 1000)
+		step++;
+	return mt_report__printf(report, "%.*f%s%s",
+				 !size || size >= 99.95 ? 0 :
+				 size >= 9.995		? 1 :
+							  2,
+				 size, is_time ? " " : counts[step],
+				 is_time ? size ? seconds[step] : "s" : measures[measure].unit);
+}
+
+static const char *value_text(struct mt_report *report, enum mt_measure measure, double value)
+{
+	if (isnan(value))
+		return NULL;
+	return mt_measure__is_share(measure) ? mt_report__printf(report, "%.1f%%", 100 * value) :
+					       size_text(report, measure, value);
+}
+
 const char *mt_measure__difference(struct mt_report *report, enum mt_measure measure, double amount)
 {
-	if (!measures[measure].unit)
-		amount *= 100;
-	return mt_report__printf(report, "%+.*f", fabs(amount) < 1000, amount);
+	if (isnan(amount))
+		return NULL;
+	if (mt_measure__is_share(measure))
+		return mt_report__printf(report, "%+.1f", 100 * amount);
+	return mt_report__printf(report, "%c%s", amount < 0 ? '-' : '+',
+				 size_text(report, measure, fabs(amount)));
 }
 
 static const char *verdict_of(const struct mt_change *change)
@@ -63,7 +115,7 @@ static double importance_of(const struct line *line)
 
 	if (isnan(size))
 		return 0;
-	if (measures[line->measure].unit)
+	if (!mt_measure__is_share(line->measure))
 		size /= MAX(change->old, change->new);
 	return line->measure == MT_MEASURE_SHARE ? size : size * line->weight;
 }
@@ -74,6 +126,8 @@ static int compare_lines(const void *a, const void *b)
 
 	if (is_sure(one) != is_sure(other))
 		return is_sure(other) - is_sure(one);
+	if (mt_measure__is_cost(one->measure) != mt_measure__is_cost(other->measure))
+		return mt_measure__is_cost(other->measure) - mt_measure__is_cost(one->measure);
 	if (one->importance != other->importance)
 		return one->importance > other->importance ? -1 : 1;
 	return strcmp(one->name, other->name) ?: (int)one->measure - (int)other->measure;
@@ -112,9 +166,11 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 	struct line line;
 	double *weight;
 
-	for (line.measure = 0; line.measure < MT_NR_MEASURES; line.measure++) {
+	/* The levels come last. */
+	for (int i = 0; i < MT_NR_MEASURES; i++) {
+		line.measure = (MT_MEASURE_TIME + i) % MT_NR_MEASURES;
 		if (!mt_runs__measure(runs, scope, line.measure) ||
-		    (line.measure < MT_MEASURE_LATENCY && !(runs->levels & 1U << line.measure)))
+		    (mt_measure__is_level(line.measure) && !(runs->levels & 1U << line.measure)))
 			continue;
 		g_hash_table_iter_init(&iter, runs->names[scope]);
 		while (g_hash_table_iter_next(&iter, (void **)&line.name, (void **)&weight)) {
@@ -123,7 +179,9 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 			line.weight = *weight;
 			line.importance = importance_of(&line);
 			if (has_something(&line.change) ||
-			    (scope == MT_SCOPE_ALL && line.measure == MT_MEASURE_MEMORY))
+			    (scope == MT_SCOPE_ALL &&
+			     (line.measure == MT_MEASURE_MEMORY ||
+			      (line.measure == MT_MEASURE_WAIT && !isnan(line.change.low)))))
 				g_array_append_val(lines, line);
 		}
 	}
@@ -134,10 +192,19 @@ static GArray *lines_of(const struct mt_runs *runs, enum mt_scope scope)
 	return lines;
 }
 
+static void put_change(struct mt_table *table, const struct mt_change *change)
+{
+	mt_put_real(table, "old", NULL, change->old);
+	mt_put_real(table, "new", NULL, change->new);
+	mt_put_real(table, "change", NULL, change->new - change->old);
+	mt_put_real(table, "low", NULL, change->low);
+	mt_put_real(table, "high", NULL, change->high);
+}
+
 static void add_row(struct mt_table *rows, enum mt_scope scope, const struct line *line)
 {
 	const struct mt_change *change = &line->change;
-	bool is_level = line->measure < MT_MEASURE_LATENCY;
+	bool is_level = mt_measure__is_level(line->measure);
 
 	mt_table__add_row(rows);
 	mt_put_text(rows, "scope", NULL, scope_names[scope]);
@@ -145,11 +212,7 @@ static void add_row(struct mt_table *rows, enum mt_scope scope, const struct lin
 	mt_put_text(rows, "sym", NULL, scope == MT_SCOPE_FUNCTION ? line->name : NULL);
 	mt_put_text(rows, "measure", NULL, is_level ? "level" : mt_measure__name(line->measure));
 	mt_put_text(rows, "level", NULL, is_level ? mt_level_names[line->measure] : NULL);
-	mt_put_real(rows, "old", NULL, change->old);
-	mt_put_real(rows, "new", NULL, change->new);
-	mt_put_real(rows, "change", NULL, change->new - change->old);
-	mt_put_real(rows, "low", NULL, change->low);
-	mt_put_real(rows, "high", NULL, change->high);
+	put_change(rows, change);
 	mt_put_text(rows, "verdict", NULL, verdict_of(change));
 }
 
@@ -168,48 +231,92 @@ static struct mt_table *new_shown(struct builder *builder, enum mt_scope scope)
 	return mt_report__table(
 		report, NULL,
 		scope == MT_SCOPE_ALL ?
-			mt_report__printf(report, "Change in %s, with 95%% intervals",
-					  builder->subject) :
+			mt_report__printf(
+				report,
+				"Change in the cost of %s, and in points of %s; 95%% intervals",
+				mt_per__words(mt_runs__per(builder->runs)), builder->subject) :
 			mt_report__printf(report,
-					  "Sure changes by %s, largest first; the intervals all "
+					  "Sure changes by %s, costs first; the intervals all "
 					  "hold together with 95%%",
 					  noun));
 }
 
-static void show_value(struct mt_table *table, const char *heading, enum mt_measure measure,
-		       double value)
+static void show_change(struct mt_table *table, enum mt_measure measure,
+			const struct mt_change *change)
 {
-	if (measures[measure].unit || isnan(value))
-		mt_put_real(table, NULL, heading, value);
-	else
-		mt_put_text_as(table, NULL, heading, MT_TYPE_REAL,
-			       mt_report__printf(table->report, "%.1f%%", 100 * value));
-}
+	struct mt_report *report = table->report;
+	double factor = change->new / change->old;
+	const char *difference = mt_measure__difference(report, measure, change->new - change->old);
 
-static void show_difference(struct mt_table *table, const char *heading, enum mt_measure measure,
-			    double amount)
-{
-	mt_put_text_as(table, NULL, heading, MT_TYPE_REAL,
-		       isnan(amount) ? NULL :
-				       mt_measure__difference(table->report, measure, amount));
+	if (!mt_measure__is_share(measure) && factor > 0 && isfinite(factor))
+		difference =
+			factor >= 2 ?
+				mt_report__printf(report, "%.*fx", factor < 9.95, factor) :
+			factor <= 0.5 ?
+				mt_report__printf(report, "1/%.*f", factor > 1 / 9.95, 1 / factor) :
+				mt_report__printf(report, "%+.1f%%", 100 * (factor - 1));
+	mt_put_text_as(table, NULL, "old", MT_TYPE_REAL, value_text(report, measure, change->old));
+	mt_put_text_as(table, NULL, "new", MT_TYPE_REAL, value_text(report, measure, change->new));
+	mt_put_text_as(table, NULL, "change", MT_TYPE_REAL, difference);
+	mt_put_text_as(table, NULL, "from", MT_TYPE_REAL,
+		       mt_measure__difference(report, measure, change->low));
+	mt_put_text_as(table, NULL, "to", MT_TYPE_REAL,
+		       mt_measure__difference(report, measure, change->high));
 }
 
 /* @noun is NULL for the whole run. */
 static void show_line(struct mt_table *table, const char *noun, const struct line *line)
 {
-	const struct mt_change *change = &line->change;
-
 	mt_table__add_row(table);
 	mt_put_text(table, NULL, noun, line->name);
 	mt_put_text(table, NULL, "measure",
 		    measures[line->measure].for_people ?: mt_level_names[line->measure]);
-	show_value(table, "old", line->measure, change->old);
-	show_value(table, "new", line->measure, change->new);
-	show_difference(table, "change", line->measure, change->new - change->old);
-	show_difference(table, "from", line->measure, change->low);
-	show_difference(table, "to", line->measure, change->high);
-	mt_put_text(table, NULL, "unit", measures[line->measure].unit ?: "points");
-	mt_put_text(table, NULL, noun ? NULL : "verdict", verdict_of(change));
+	show_change(table, line->measure, &line->change);
+	mt_put_text(table, NULL, noun ? NULL : "verdict", verdict_of(&line->change));
+}
+
+static const char *verdict_of_cause(const struct mt_change *change)
+{
+	if (change->low > 0 && !change->old)
+		return "came";
+	return change->high < 0 && !change->new ? "went" : verdict_of(change);
+}
+
+static void add_causes(struct builder *builder)
+{
+	g_autoptr(GArray) changes = mt_runs__causes(builder->runs);
+	struct mt_report *report = builder->report;
+	struct mt_table *shown, *listed;
+
+	if (!changes)
+		return;
+	shown = mt_report__table(report, NULL, "Causes, by their share of the cost");
+	listed = mt_report__table(report, "cause_changes", NULL);
+	for (unsigned int i = 0; i < changes->len; i++) {
+		const struct mt_cause_change *one =
+			&g_array_index(changes, struct mt_cause_change, i);
+
+		mt_table__add_row(listed);
+		mt_put_text(listed, "cause", NULL, one->cause->name);
+		mt_put_text(listed, "owner", NULL, one->owner);
+		mt_put_text(listed, "place", NULL, one->cause->place);
+		put_change(listed, &one->change);
+		mt_put_text(listed, "verdict", NULL, verdict_of_cause(&one->change));
+		mt_put_text(listed, "fix", NULL, one->cause->fix);
+		if (builder->top && i >= builder->top && one->change.high >= 0)
+			continue;
+		mt_table__add_row(shown);
+		mt_put_text(shown, NULL, "cause", one->cause->name);
+		mt_put_text(shown, NULL, noun_of(builder, MT_SCOPE_CONTAINER), one->owner);
+		mt_put_text(shown, NULL, "in", one->cause->place);
+		show_change(shown, MT_MEASURE_CAUSE, &one->change);
+		mt_put_text(shown, NULL, "verdict", verdict_of_cause(&one->change));
+		if (one->change.low > 0)
+			mt_report__finding(report, "%s %s%s%s. %s", one->cause->name,
+					   verdict_of_cause(&one->change),
+					   one->cause->place ? " in " : "", one->cause->place ?: "",
+					   one->cause->fix);
+	}
 }
 
 static void add_scope(struct builder *builder, enum mt_scope scope)
@@ -219,6 +326,9 @@ static void add_scope(struct builder *builder, enum mt_scope scope)
 	unsigned int top = scope != MT_SCOPE_ALL && builder->top ? builder->top : G_MAXUINT,
 		     sure = 0;
 	const char *noun = noun_of(builder, scope);
+	/* Its rows would repeat those of the whole. */
+	bool is_alone =
+		scope == MT_SCOPE_CONTAINER && g_hash_table_size(builder->runs->names[scope]) == 1;
 
 	for (unsigned int i = 0; i < lines->len; i++) {
 		const struct line *line = &g_array_index(lines, struct line, i);
@@ -227,10 +337,10 @@ static void add_scope(struct builder *builder, enum mt_scope scope)
 		if (i >= top)
 			continue;
 		add_row(builder->rows, scope, line);
-		if (scope == MT_SCOPE_ALL || is_sure(line))
+		if (scope == MT_SCOPE_ALL || (is_sure(line) && !is_alone))
 			show_line(shown, scope == MT_SCOPE_ALL ? NULL : noun, line);
 	}
-	if (scope == MT_SCOPE_ALL)
+	if (scope == MT_SCOPE_ALL || is_alone)
 		return;
 	if (!lines->len)
 		mt_report__note(builder->report,
@@ -255,18 +365,27 @@ static void describe_runs(struct mt_report *report, const struct mt_runs *runs)
 		old > 1 || new > 1);
 
 	json_object_update_new(report->fields, fields);
+	json_object_set_new(report->fields, "per", json_string(per_names[mt_runs__per(runs)]));
 	mt_report__note(report, "Source %s. Old: %s samples in %u run%s. New: %s in %u.", source,
 			mt_report__count(report, runs->samples[MT_OLD]), old, old > 1 ? "s" : "",
 			mt_report__count(report, runs->samples[MT_NEW]), new);
 	if (old == 1 && new == 1)
-		mt_report__note(report, "With one run a side, the noise between runs is left out: "
-					"the intervals cover only sampling. Give several, as in "
-					"memtrace diff a1,a2,a3 b1,b2,b3.");
+		mt_report__note(
+			report,
+			"With one run a side, the noise between runs is left out: "
+			"the intervals cover only sampling, and 5%% of a cost. Give several, as in "
+			"memtrace diff a1,a2,a3 b1,b2,b3.");
 	else if (old == 1 || new == 1)
 		mt_report__note(report,
 				"The %s side has one run, so its own noise between runs is left "
 				"out, and taken to be that of the other side.",
 				old == 1 ? "old" : "new");
+	if (mt_runs__per(runs) != MT_PER_OPERATION)
+		mt_report__note(report,
+				"If the sides did different amounts of work, give those with --ops "
+				"OLD,NEW%s.",
+				mt_runs__per(runs) == MT_PER_SECOND ? "; 1,1 compares whole runs" :
+								      "");
 	mt_for_each(char, note, runs->notes)
 		mt_report__note(report, "%s", note);
 }
@@ -283,7 +402,9 @@ struct mt_report *mt_diff__report(const struct mt_runs *runs, const struct mt_re
 	add_row(builder.rows, MT_SCOPE_ALL, &(struct line){});
 	mt_table__drop_rows(builder.rows);
 	describe_runs(builder.report, runs);
-	for (int scope = 0; scope < MT_NR_SCOPES; scope++)
-		add_scope(&builder, scope);
+	add_scope(&builder, MT_SCOPE_ALL);
+	add_causes(&builder);
+	add_scope(&builder, MT_SCOPE_CONTAINER);
+	add_scope(&builder, MT_SCOPE_FUNCTION);
 	return builder.report;
 }

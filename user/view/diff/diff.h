@@ -24,8 +24,10 @@ struct mt_report *mt_diff__report(const struct mt_runs *runs, const struct mt_re
 
 /* As in JSON: "DRAM", "latency", "memory_share". */
 const char *mt_measure__name(enum mt_measure measure);
-/* With its sign, without its unit. The report owns the text. */
+/* With its sign and unit. The report owns the text. */
 const char *mt_measure__difference(struct mt_report *report, enum mt_measure measure,
 				   double amount);
+/* As in "an operation". */
+const char *mt_per__words(enum mt_per per);
 
 #endif
