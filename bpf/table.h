@@ -145,7 +145,8 @@ MT_INLINE __u32 add_to_tier(int index, __u32 base, const struct mt_sample *sampl
 {
 	struct mt_tier tier = { base + settings.tiers[index].first, settings.tiers[index].count,
 				settings.tiers[index].fields };
-	__u64 tag = index ? mt_sample_tag(sample, tier.fields, settings.seed) : full_tag;
+	__u64 tag =
+		index && tier.count ? mt_sample_tag(sample, tier.fields, settings.seed) : full_tag;
 	__u32 found = tier.count ? find_shared_slot(mt_tier_home(tier, tag), tag) : 0;
 	struct mt_slot *slot = found ? mt_slot_at(&table, MT_SLOT_INDEX(found)) : NULL;
 
@@ -208,6 +209,7 @@ TAKES_POINTERS int account_sample(const struct mt_sample *sample)
 	found = add_to_own_slot(base, sample, tag) ?: add_to_tier(0, base, sample, tag);
 	found = found ?: add_to_tier(1, base, sample, tag);
 	found = found ?: add_to_tier(2, base, sample, tag);
+	found = found ?: add_to_tier(3, base, sample, tag);
 	if (!found && !add_to_catch_all(base, sample))
 		stats->lost++;
 	if (found & MT_SLOT_NEW)

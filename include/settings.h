@@ -6,7 +6,7 @@
 #include "account.h"
 #include "probe.h"
 
-#define MT_NR_TIERS	    3
+#define MT_NR_TIERS	    4
 #define MT_PID_LIMIT	    (4 << 20)
 #define MT_MAX_CGROUP_DEPTH 48
 #define MT_CGROUP_PATH_MAX  4096

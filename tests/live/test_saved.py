@@ -32,6 +32,15 @@ def test_a_live_run_is_the_same_from_its_saved_profile(tmp_path, view):
     assert report(view, "-i", tmp_path / "profile") == {**live, "symbol_reader_peak_bytes": None}
 
 
+def test_saving_takes_no_room_from_the_report(tmp_path):
+    """A saved profile tells addresses apart, which fills the table many times over."""
+    got = report("--source", "faults", "-c", 1, "--slots", 64, "--by", "comm", "--save",
+                 tmp_path / "profile", "--", "sh", "-c",
+                 f"for name in one two; do {workload('faults')} -s -n $name 20000; done")
+    faults = sums(got["rows"], "comm")
+    assert min(faults["one"], faults["two"]) >= 20000 and "(other)" not in faults
+
+
 def test_intervals_add_up_to_the_working_set_of_the_whole_run(tmp_path):
     run("code", "--source", "timer", "-F", "4000", "--interval", "50ms", "--save",
         tmp_path / "profile", "--", workload("access"), "reads", 262144, 2, input="")

@@ -23,12 +23,16 @@ struct mt_kernel_table {
 	bool has_outsiders; /* since the last report: tasks that our PID namespace has no id for */
 };
 
-static void lay_out(struct mt_settings *settings, unsigned int slots, unsigned int cpus)
+/* What --save adds to a key is the first to go, so that it takes no room from the report. */
+static void lay_out(struct mt_settings *settings, __u32 report_fields, unsigned int slots,
+		    unsigned int cpus)
 {
 	__u32 summary = settings->fields & MT_FIELDS_SUMMARY;
 	__u32 detailed = settings->fields == summary ? 0 : slots / 4 * 3;
+	__u32 report = report_fields | summary;
 	const struct mt_tier tiers[MT_NR_TIERS] = {
 		{ .count = detailed, .fields = settings->fields },
+		{ .count = report == settings->fields ? 0 : detailed, .fields = report },
 		{ .count = slots - detailed, .fields = summary },
 		{ .count = MIN(slots, BARE_SLOTS), .fields = MT_FIELD_DATA_SRC },
 	};
@@ -56,7 +60,8 @@ struct mt_kernel_table *mt_kernel_table__new(const struct mt_capture *capture)
 	int possible_cpus = libbpf_num_possible_cpus();
 
 	table->nr_cpus = MAX(possible_cpus, 1);
-	lay_out(capture->settings, capture->options->slots ?: slots, table->nr_cpus);
+	lay_out(capture->settings, mt_gather__report_fields(capture->gather),
+		capture->options->slots ?: slots, table->nr_cpus);
 	table->capture = capture;
 	table->layout = *capture->settings;
 	bpf_map__set_max_entries(capture->skel->maps.table, 2 * table->layout.buffer_size);
