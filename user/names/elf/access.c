@@ -186,7 +186,7 @@ static enum fit find_member(struct mt_target *target, struct mt_member *member)
 	bool is_plain = !mt_type__has_array(&target->type);
 
 	*member = (struct mt_member){ target->type, target->offset, .any_index = varies,
-				      .path = member->path };
+				      .path = member->path, .element = member->element };
 	if (!size)
 		return FIT_NONE;
 	/* One of several in a row; unless all that varies is an index into one of its own arrays.
@@ -208,14 +208,18 @@ static enum fit find_member(struct mt_target *target, struct mt_member *member)
 
 static bool loaded_target(struct search *search, const struct step *step, struct mt_target *target)
 {
-	struct mt_member member = {};
+	Dwarf_Die element = {};
+	struct mt_member member = { .element = &element };
 	struct mt_target source;
 
 	*target = (struct mt_target){};
-	return step->insn.operand.size == sizeof(__u64) &&
-	       operand_target(search->analysis, step, search->depth, &source) &&
-	       find_member(&source, &member) == FIT_FIELD && !member.offset &&
-	       mt_type__pointee(&member.type, &target->type);
+	if (step->insn.operand.size != sizeof(__u64) ||
+	    !operand_target(search->analysis, step, search->depth, &source) ||
+	    find_member(&source, &member) != FIT_FIELD ||
+	    !mt_type__pointee_at(&member.type, member.offset, &target->type))
+		return false;
+	target->type = element.addr ? element : target->type;
+	return true;
 }
 
 /* Follows @reg from just after @step to just before it, and on. */
@@ -267,12 +271,13 @@ static bool follow(struct search *search, const struct step *step, enum mt_reg r
 		return false;
 	if (mt_locals__pointer_in(search->analysis->file, step->pc, reg, &origin))
 		return arrive(search, &origin, offset);
-	if (step == first || step[-1].insn.flow == MT_FLOW_AWAY)
+	if (step == first || (step[-1].insn.flow == MT_FLOW_AWAY && !step[-1].insn.comes_back))
 		return false;
 	for (const GSList *jump = step->jumps; jump; jump = jump->next)
 		if (!follow_through(search, jump->data, reg, offset))
 			return false;
-	falls_here = step[-1].insn.flow == MT_FLOW_NEXT || step[-1].insn.flow == MT_FLOW_BRANCH;
+	falls_here = step[-1].insn.flow == MT_FLOW_NEXT || step[-1].insn.flow == MT_FLOW_BRANCH ||
+		     step[-1].insn.comes_back;
 	/* Nothing leads to padding. Other code with no way in is reached through a table. */
 	return falls_here ? follow_through(search, step - 1, reg, offset) :
 			    step->jumps || does_nothing(&step->insn);
@@ -347,16 +352,19 @@ GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address)
 	g_autoptr(GString) field = g_string_new(NULL);
 	g_autoptr(GString) path = g_string_new(NULL);
 	struct mt_member member = { .path = path };
+	g_autofree char *part = NULL;
 	enum fit fit = FIT_NONE;
 	struct mt_target target;
 
 	if (step && operand_target(&analysis, step, 0, &target))
 		fit = find_member(&target, &member);
-	if (fit != FIT_NONE)
+	if (fit != FIT_NONE && (part = mt_type__container_part(file, address, &target.type)))
+		g_string_append(type, part);
+	else if (fit != FIT_NONE)
 		mt_type__name(&target.type, type);
 	if (fit == FIT_FIELD && (path->len || target.variable)) {
-		if (target.variable)
-			g_string_append(field, target.variable);
+		if (target.variable || part)
+			g_string_append(field, target.variable ?: part);
 		else
 			mt_type__short_name(&target.type, field);
 		g_string_append(field, path->str);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dwarf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 #include <libiberty/demangle.h>
 #include "names/build_id.h"
 #include "names/elf/file.h"
+#include "names/elf/templates.h"
 
 #define MAX_SEGMENTS	 64
 #define MAX_BUILD_ID_LEN 64
@@ -121,7 +123,7 @@ GVariant *mt_elf__text(const char *text)
 	return g_variant_new_bytestring(cut);
 }
 
-char *mt_elf__demangle(const char *name)
+static char *demangle(const char *name)
 {
 	/* A symbol table spells versions as in memcpy@GLIBC_2.14. */
 	char *plain = g_strndup(name, strcspn(name, "@"));
@@ -133,6 +135,28 @@ char *mt_elf__demangle(const char *name)
 		free(readable);
 	}
 	return plain;
+}
+
+/* Rust's older mangling is that of C++, with its angle brackets escaped. */
+static bool is_cpp(const char *name)
+{
+	return g_str_has_prefix(name, "_Z") && !strstr(name, "$LT$");
+}
+
+char *mt_elf__demangle(const char *name)
+{
+	g_autofree char *full = demangle(name);
+
+	return is_cpp(name) ? mt_template__shorten(full, 0) : g_steal_pointer(&full);
+}
+
+char *mt_elf__full_name(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	const char *linked =
+		dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+
+	return linked ? demangle(linked) : NULL;
 }
 
 static GVariant *build_id_text(const void *bytes, ssize_t len)

@@ -50,8 +50,9 @@ Elf_Scn *mt_elf__section(Elf *elf, const char *name);
 const __u8 *mt_elf__bytes(struct mt_elf *file, __u64 address, __u64 size);
 /* For a reply: @text cut to MT_MAX_NAME, or empty for NULL. */
 GVariant *mt_elf__text(const char *text);
-/* The caller frees it. */
+/* The caller frees these. The first is shortened. The second is that of a scope, or NULL. */
 char *mt_elf__demangle(const char *name);
+char *mt_elf__full_name(Dwarf_Die *function);
 
 /* The function or frame entry around @address, or NULL; a frame entry has no item. */
 const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Source lines, scopes and inlined functions from DWARF. */
 #include <dwarf.h>
+#include <string.h>
 #include "names/elf/file.h"
 
 #define MAX_FRAMES 32
@@ -175,12 +176,28 @@ static void add_frame(GVariantBuilder *frames, const char *function, struct posi
 			      mt_elf__text(position.file), position.line);
 }
 
+static bool is_in_library(struct position position)
+{
+	return position.file && (g_str_has_prefix(position.file, "/usr/include/") ||
+				 strstr(position.file, "/include/c++/"));
+}
+
+/* A line of a library's header is followed by the user's line that it was inlined into. */
 GVariant *mt_elf__reply_line(struct mt_elf *file, __u64 address)
 {
+	struct position position = position_at(file, address);
+	g_autoptr(GArray) scopes = is_in_library(position) ? mt_elf__scopes(file, address) : NULL;
 	GVariantBuilder frames;
 
 	g_variant_builder_init(&frames, G_VARIANT_TYPE(MT_FRAMES_TYPE));
-	add_frame(&frames, NULL, position_at(file, address));
+	add_frame(&frames, NULL, position);
+	for (unsigned int i = scopes ? scopes->len : 0; i--;) {
+		position = call_position(&g_array_index(scopes, Dwarf_Die, i));
+		if (position.file && !is_in_library(position)) {
+			add_frame(&frames, NULL, position);
+			break;
+		}
+	}
 	return g_variant_builder_end(&frames);
 }
 

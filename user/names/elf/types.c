@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dwarf.h>
 #include <string.h>
+#include "names/elf/templates.h"
 #include "names/elf/types.h"
 
 #define MAX_DEPTH      32
@@ -45,7 +46,8 @@ static bool is_record(int tag)
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
-bool mt_type__pointee(Dwarf_Die *pointer, Dwarf_Die *type)
+/* False for what is not a pointer or reference, and for void. */
+static bool pointee(Dwarf_Die *pointer, Dwarf_Die *type)
 {
 	Dwarf_Die plain;
 
@@ -105,6 +107,18 @@ static bool is_long(const struct array *array)
 	return !array->count || array->count > MT_MAX_NAMED_ELEMENTS;
 }
 
+/* Names such as value_type mean something only inside the library's class. */
+static bool is_library_alias(Dwarf_Die *type, Dwarf_Die *record)
+{
+	const char *name = dwarf_diename(type) ?: "";
+
+	return dwarf_tag(type) == DW_TAG_typedef && is_record(peel(type, record)) &&
+	       dwarf_diename(record) &&
+	       (g_str_has_prefix(name, "__") || g_str_equal(name, "value_type") ||
+		g_str_equal(name, "element_type") || g_str_equal(name, "mapped_type") ||
+		g_str_equal(name, "key_type"));
+}
+
 static void append_name(Dwarf_Die *type, GString *name, bool with_keyword, int depth)
 {
 	int tag = dwarf_tag(type);
@@ -112,10 +126,14 @@ static void append_name(Dwarf_Die *type, GString *name, bool with_keyword, int d
 	struct array array;
 	Dwarf_Die inner;
 
+	if (is_library_alias(type, &inner))
+		return append_name(&inner, name, with_keyword, depth);
 	if (with_keyword && (tag == DW_TAG_structure_type || tag == DW_TAG_union_type))
 		g_string_append(name, tag == DW_TAG_union_type ? "union " : "struct ");
 	if (own || is_record(tag) || tag == DW_TAG_enumeration_type) {
-		g_string_append(name, own ?: "{...}");
+		g_autofree char *brief = mt_template__shorten(own ?: "{...}", 1);
+
+		g_string_append(name, brief);
 		return;
 	}
 	if (tag == DW_TAG_subroutine_type)
@@ -205,15 +223,60 @@ bool mt_type__has_array(Dwarf_Die *type)
 	return has_array(type, 0);
 }
 
+static bool is_named(Dwarf_Die *die, const char *prefix)
+{
+	return g_str_has_prefix(dwarf_diename(die) ?: "", prefix);
+}
+
 /* The only member of std::atomic, std::array and their like is not one that people know. */
 static bool is_wrapped(Dwarf_Die *record, struct slot *slot)
 {
-	const char *outer = dwarf_diename(record) ?: "", *inner = dwarf_diename(&slot->die);
+	static const char *const rust_wrappers[] = { "UnsafeCell<", "Cell<", "NonNull<", "Unique<",
+						     "ManuallyDrop<" };
 
-	return slot->end - slot->start == mt_type__size(record) &&
-	       (g_str_has_prefix(inner, "_M_") || g_str_has_prefix(inner, "__") ||
-		(g_str_has_prefix(outer, "Atomic") && g_str_equal(inner, "v")) ||
-		g_str_has_prefix(outer, "UnsafeCell<"));
+	for (size_t i = 0; i < G_N_ELEMENTS(rust_wrappers); i++)
+		if (is_named(record, rust_wrappers[i]))
+			return true;
+	return is_named(&slot->die, "_M_storage") ||
+	       (slot->end - slot->start == mt_type__size(record) &&
+		(is_named(&slot->die, "_M_") || is_named(&slot->die, "__") ||
+		 (is_named(record, "Atomic") && g_str_equal(dwarf_diename(&slot->die), "v"))));
+}
+
+static bool first_child(Dwarf_Die *parent, int tag, Dwarf_Die *child)
+{
+	for (int end = dwarf_child(parent, child); !end; end = dwarf_siblingof(child, child))
+		if (dwarf_tag(child) == tag)
+			return true;
+	return false;
+}
+
+static bool first_type_argument(Dwarf_Die *record, Dwarf_Die *type)
+{
+	Dwarf_Die parameter;
+
+	return first_child(record, DW_TAG_template_type_parameter, &parameter) &&
+	       mt_type__of(&parameter, type);
+}
+
+/* Some types are only room for their argument: a node's element, or Rust's Option of a pointer. */
+static bool enter_room(struct mt_member *member, Dwarf_Die *record)
+{
+	Dwarf_Die part, variant, field, type;
+
+	if (is_named(record, "__aligned_buffer<") || is_named(record, "__aligned_membuf<"))
+		return first_type_argument(record, &member->type);
+	if (!is_named(record, "Option<") || !first_child(record, DW_TAG_variant_part, &part))
+		return false;
+	for (int end = dwarf_child(&part, &variant); !end;
+	     end = dwarf_siblingof(&variant, &variant))
+		if (first_child(&variant, DW_TAG_member, &field) && is_named(&field, "Some") &&
+		    mt_type__of(&field, &type) && first_type_argument(&type, &type) &&
+		    mt_type__size(&type) == mt_type__size(record)) {
+			member->type = type;
+			return true;
+		}
+	return false;
 }
 
 static bool enter_record(struct mt_member *member, Dwarf_Die *record)
@@ -221,6 +284,10 @@ static bool enter_record(struct mt_member *member, Dwarf_Die *record)
 	struct slot slot, found;
 	unsigned int holders = 0;
 
+	if (enter_room(member, record))
+		return true;
+	if (member->element && is_named(record, "RawVec<"))
+		first_type_argument(record, member->element);
 	for_each_slot(slot, record)
 	{
 		if (member->offset < slot.start || member->offset >= slot.end ||
@@ -239,8 +306,10 @@ static bool enter_record(struct mt_member *member, Dwarf_Die *record)
 	/* In a union, or among bit fields, nothing tells which one was meant. */
 	if (holders != 1)
 		return false;
-	if (member->path && dwarf_tag(&found.die) == DW_TAG_member && dwarf_diename(&found.die) &&
-	    !is_wrapped(record, &found))
+	if (member->path && is_named(&found.die, "_M_nxt"))
+		g_string_append(member->path, ".next");
+	else if (member->path && dwarf_tag(&found.die) == DW_TAG_member &&
+		 dwarf_diename(&found.die) && !is_wrapped(record, &found))
 		g_string_append_printf(member->path, ".%s", dwarf_diename(&found.die));
 	member->type = found.type;
 	member->offset -= found.start;
@@ -284,6 +353,19 @@ void mt_member__descend(struct mt_member *member)
 					       !is_record(tag) || !enter_record(member, &plain))
 			return;
 	}
+}
+
+bool mt_type__pointee_at(Dwarf_Die *holder, __u64 offset, Dwarf_Die *type)
+{
+	Dwarf_Die element = {};
+	struct mt_member member = { *holder, offset, .element = &element };
+
+	mt_member__descend(&member);
+	if (member.offset || !pointee(&member.type, type))
+		return false;
+	/* A Vec keeps a pointer to bytes. */
+	*type = element.addr ? element : *type;
+	return true;
 }
 
 static bool static_address(Dwarf_Die *variable, Dwarf_Addr *address)
