@@ -42,6 +42,14 @@ static int64_t text_index(struct writer *writer, const char *bytes)
 	return GPOINTER_TO_UINT(index);
 }
 
+/* Of "USER:LINE via HEADER:LINE", the innermost function has the second. */
+static const char *innermost_line(const char *srcline)
+{
+	const char *via = strstr(srcline, " via ");
+
+	return via ? via + strlen(" via ") : srcline;
+}
+
 /* @srcline is FILE:LINE, or "". */
 static uint64_t location_id(struct writer *writer, const char *name, const char *srcline)
 {
@@ -87,7 +95,7 @@ static void put_sample(struct writer *writer, const struct mt_table *table, unsi
 
 	for (unsigned int i = 0; i < depth; i++)
 		ids[i] = location_id(writer, frames[depth - 1 - i],
-				     !i && srcline->known ? srcline->text : "");
+				     !i && srcline->known ? innermost_line(srcline->text) : "");
 	for (unsigned int i = 1; i < columns; i++) {
 		const struct mt_column *column = mt_table__column_at(table, i);
 		const struct mt_value *value = mt_table__value(table, row, i);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Labelers for the address of a sample: its page, line, mapping, variable and field. */
 #include "gather/label_cache.h"
+#include "names/classes.h"
 #include "names/data.h"
 #include "profile/host.h"
 
@@ -127,32 +128,67 @@ static bool is_at_access(const struct mt_profile *profile, const struct mt_key *
 	       (key->addr && key->addr - key->ip >= 16);
 }
 
+struct fields {
+	struct mt_label_cache *cache;
+	struct mt_classes *classes;
+};
+
+static void *start_field(struct mt_labeling *labeling)
+{
+	struct fields fields = { mt_label_cache__start(labeling),
+				 mt_classes__new(labeling->symbols) };
+
+	return g_memdup2(&fields, sizeof(fields));
+}
+
 static void name_field(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		       union mt_label *labels)
 {
-	const struct mt_labeling *labeling = ((struct mt_label_cache *)state)->labeling;
+	struct fields *fields = state;
+	const struct mt_labeling *labeling = fields->cache->labeling;
 	const struct mt_when *when = MT_WHEN(key, sums);
-	__u64 field = has_address(key) ? mt_data__global_field(labeling->symbols, when, key->addr) :
-					 MT_UNKNOWN;
+	bool at_access = is_at_access(labeling->profile, key, labels[MT_DIM_OP].number);
+	__u64 field = MT_UNKNOWN;
 
-	if (field == MT_UNKNOWN && is_at_access(labeling->profile, key, labels[MT_DIM_OP].number))
+	if (has_address(key) && !(key->marks & MT_MARK_INFERRED))
+		field = mt_data__global_field(labeling->symbols, when, key->addr);
+	if (field == MT_UNKNOWN && at_access)
 		field = mt_data__accessed_field(labeling->symbols, when, key->ip);
 	labels[MT_DIM_TYPE].number = labels[MT_DIM_FIELD].number = field;
+	if (field == MT_UNKNOWN && at_access && labeling->live)
+		labels[MT_DIM_TYPE].number =
+			mt_classes__vote(fields->classes, when, key->ip, key->addr);
 }
 
 static void resolve_field(void *state, __u64 dims, union mt_label *labels)
 {
-	struct mt_label_cache *cache = state;
-	g_autoptr(GVariant) answer =
-		mt_data__describe(cache->labeling->symbols, labels[__builtin_ctzll(dims)].number);
-	g_autofree char *type = NULL, *field = NULL;
+	struct fields *fields = state;
+	struct mt_label_cache *cache = fields->cache;
+	__u64 number = labels[__builtin_ctzll(dims)].number;
+	g_autofree char *type = mt_classes__name(fields->classes, number), *field = NULL;
+	g_autoptr(GVariant) reply =
+		type ? NULL : mt_data__describe(cache->labeling->symbols, number);
 
-	if (answer)
-		g_variant_get(answer, "(^ay^ay)", &type, &field);
+	if (reply)
+		g_variant_get(reply, "(^ay^ay)", &type, &field);
 	if (dims & MT_DIM(TYPE))
 		mt_label_cache__set(cache, labels, MT_DIM_TYPE, type);
 	if (dims & MT_DIM(FIELD))
 		mt_label_cache__set(cache, labels, MT_DIM_FIELD, field);
+}
+
+static void finish_field(void *state, struct mt_profile *profile)
+{
+	mt_classes__end_period(((struct fields *)state)->classes);
+}
+
+static void stop_field(void *state)
+{
+	struct fields *fields = state;
+
+	mt_label_cache__stop(fields->cache);
+	mt_classes__free(fields->classes);
+	g_free(fields);
 }
 
 const struct mt_labeler mt_labeler_field = {
@@ -160,8 +196,10 @@ const struct mt_labeler mt_labeler_field = {
 	.deferred = MT_DIM(TYPE) | MT_DIM(FIELD),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
 	.extra_fields = MT_FIELD_IP,
-	.start = mt_label_cache__start,
+	.takes_inferred = true,
+	.start = start_field,
 	.label = name_field,
 	.resolve = resolve_field,
-	.stop = mt_label_cache__stop,
+	.finish = finish_field,
+	.stop = stop_field,
 };

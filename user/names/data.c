@@ -165,3 +165,12 @@ GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field)
 	image = image_at(symbols, field, &address);
 	return image ? mt_image__ask(image, MT_REQUEST_GLOBAL, address) : NULL;
 }
+
+GVariant *mt_data__class(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
+{
+	struct global global;
+
+	return find_global(symbols, when, address, &global) ?
+		       mt_image__ask(global.image, MT_REQUEST_CLASS, global.address) :
+		       NULL;
+}

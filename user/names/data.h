@@ -30,5 +30,7 @@ const char *mt_data__variable_name(struct mt_symbols *symbols, __u64 variable);
  * The type and the path of either kind of field, as MT_FIELD_TYPE; or NULL.
  */
 GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field);
+/* The name of the class whose vtable is at @address, as a byte string; or NULL. */
+GVariant *mt_data__class(struct mt_symbols *symbols, const struct mt_when *when, __u64 address);
 
 #endif

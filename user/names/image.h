@@ -7,8 +7,6 @@
 #include "names/reader.h"
 #include "profile/profile.h"
 
-#define MT_FEW_BYTES 16
-
 struct mt_images;
 struct mt_image;
 

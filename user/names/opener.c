@@ -180,6 +180,15 @@ __u64 mt_opener__heap_start(__u32 pid)
 	return call_about(pid, mt_opener__begin(MT_OPENER_HEAP_START, NULL), -1)->number;
 }
 
+bool mt_opener__word(__u32 pid, __u64 address, __u64 *word)
+{
+	struct mt_opener_request *request = mt_opener__begin(MT_OPENER_WORD, NULL);
+
+	request->start = address;
+	*word = call_about(pid, request, -1)->number;
+	return !opener.reply.error;
+}
+
 void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes)
 {
 	struct mt_opener_request *request = mt_opener__begin(MT_OPENER_NODES, NULL);

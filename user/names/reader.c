@@ -11,6 +11,11 @@
 
 static const char *const reply_types[MT_NR_REQUESTS] = {
 	[MT_REQUEST_BYTES] = "ay",
+	[MT_REQUEST_FRAME_RULE] = "t",
+	[MT_REQUEST_HAS_VTABLES] = "b",
+	[MT_REQUEST_DISPLACEMENT] = "i",
+	[MT_REQUEST_CLASS] = "ay",
+
 	[MT_REQUEST_HEADERS] = MT_HEADERS_TYPE,
 	[MT_REQUEST_CRC] = "u",
 	[MT_REQUEST_FUNCTION] = MT_SYMBOL_TYPE,

@@ -11,6 +11,7 @@
 
 #define MT_READER_NAME "memtrace-elf"
 #define MT_MAX_REPLY   (96 << 10)
+#define MT_FEW_BYTES   16 /* enough for an instruction */
 #define MT_MAX_NAME    1024
 /* Longer arrays are treated as a whole, as in table[].key. */
 #define MT_MAX_NAMED_ELEMENTS 256
@@ -24,6 +25,10 @@ enum mt_request_type {
 	MT_REQUEST_FUNCTION,
 	MT_REQUEST_VARIABLE,
 	MT_REQUEST_JIT,
+	MT_REQUEST_FRAME_RULE,
+	MT_REQUEST_HAS_VTABLES,
+	MT_REQUEST_DISPLACEMENT, /* of an access from its base register alone, or -1 */
+	MT_REQUEST_CLASS,	 /* of a vtable */
 	/* From here on, DWARF is read. */
 	MT_REQUEST_LINE,
 	MT_REQUEST_FRAMES,

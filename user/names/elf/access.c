@@ -46,6 +46,40 @@ static __u64 gcd(__u64 a, __u64 b)
 	return b ? gcd(b, a % b) : a;
 }
 
+static bool does_nothing(const struct mt_insn *insn)
+{
+	return !insn->writes && insn->operand.op == MT_OP_NONE && insn->flow == MT_FLOW_NEXT;
+}
+
+static bool falls_through(const struct step *step)
+{
+	return step->insn.flow == MT_FLOW_NEXT || step->insn.flow == MT_FLOW_BRANCH ||
+	       step->insn.comes_back;
+}
+
+/* Whether it is reached from where we cannot see, such as a table. Nothing leads to padding. */
+static bool is_entry(const struct analysis *analysis, const struct step *step)
+{
+	if (step == (const struct step *)analysis->steps->data)
+		return true;
+	return !falls_through(step - 1) &&
+	       (step[-1].insn.flow == MT_FLOW_AWAY || !(step->jumps || does_nothing(&step->insn)));
+}
+
+/* Returns the earlier visit, if there was one. */
+static const struct visit *visit(GArray *visits, const struct step *step, enum mt_reg reg,
+				 __s64 offset)
+{
+	for (unsigned int i = 0; i < visits->len; i++) {
+		const struct visit *earlier = &g_array_index(visits, struct visit, i);
+
+		if (earlier->step == step && earlier->reg == reg)
+			return earlier;
+	}
+	g_array_append_vals(visits, &(struct visit){ step, reg, offset }, 1);
+	return NULL;
+}
+
 static void note_difference(struct search *search, __s64 a, __s64 b)
 {
 	search->target.stride = gcd(search->target.stride, a > b ? a - b : b - a);
@@ -147,25 +181,119 @@ static bool follow_either(struct search *search, const struct step *step, const 
 	return sum->nr_regs > 1 && follow(search, step, sum->regs[1], offset);
 }
 
+/* The values of a loop's counter: one of them, and what all differ by a multiple of. */
+struct counter {
+	GArray *visits;
+	bool found;
+	__s64 value;
+	__u64 stride;
+};
+
+static void add_value(struct counter *counter, __s64 known, __s64 value)
+{
+	counter->stride = gcd(counter->stride, known > value ? known - value : value - known);
+}
+
+/* A counter may be narrower than a pointer, and starts with an xor of itself. */
+static bool read_count(struct mt_addr_expr expr, struct sum *sum)
+{
+	const struct mt_step *steps = expr.steps;
+
+	if (expr.nr_steps > 1 && steps[expr.nr_steps - 1].op == MT_STEP_KEEP &&
+	    steps[expr.nr_steps - 1].number <= 32)
+		expr.nr_steps--;
+	*sum = (struct sum){};
+	if (expr.nr_steps == 2 && steps[1].op == MT_STEP_XOR && steps[0].reg == steps[1].reg &&
+	    steps[0].reg != MT_REG_NONE && !steps[1].shift)
+		return true;
+	return read_sum(&expr, sum) && !sum->indexed;
+}
+
+static bool count_before(struct analysis *analysis, struct counter *counter,
+			 const struct step *step, enum mt_reg reg, __s64 offset);
+
+static bool count_through(struct analysis *analysis, struct counter *counter,
+			  const struct step *step, enum mt_reg reg, __s64 offset)
+{
+	struct sum sum;
+
+	if (!(step->insn.writes & MT_REG_BIT(reg)))
+		return count_before(analysis, counter, step, reg, offset);
+	if (step->insn.result_reg != reg || step->insn.is_plain_load ||
+	    !read_count(step->insn.result, &sum))
+		return false;
+	if (sum.nr_regs)
+		return count_before(analysis, counter, step, sum.regs[0], offset + sum.number);
+	if (counter->found)
+		add_value(counter, counter->value, offset + sum.number);
+	counter->value = offset + sum.number;
+	return counter->found = true;
+}
+
+/* Whether on every path @reg is a constant, to which constants were added. */
+static bool count_before(struct analysis *analysis, struct counter *counter,
+			 const struct step *step, enum mt_reg reg, __s64 offset)
+{
+	const struct visit *earlier = visit(counter->visits, step, reg, offset);
+
+	if (earlier) {
+		add_value(counter, earlier->offset, offset);
+		return true;
+	}
+	if (reg >= MT_REG_IP || analysis->budget-- <= 0 || is_entry(analysis, step))
+		return false;
+	for (const GSList *jump = step->jumps; jump; jump = jump->next)
+		if (!count_through(analysis, counter, jump->data, reg, offset))
+			return false;
+	return !falls_through(step - 1) || count_through(analysis, counter, step - 1, reg, offset);
+}
+
+/* Takes a counter out of an address, because that shows which member each round accesses. */
+static __u64 fold_counter(const struct analysis *analysis, const struct step *step,
+			  struct mt_addr_expr *address)
+{
+	for (unsigned int i = 0;
+	     i < address->nr_steps && __builtin_popcountll(mt_addr_expr__reads(address)) == 2;
+	     i++) {
+		g_autoptr(GArray) visits = g_array_new(FALSE, FALSE, sizeof(struct visit));
+		struct analysis own = { analysis->file, analysis->steps, MAX_STEPS };
+		struct mt_step *term = &address->steps[i];
+		struct counter counter = { visits };
+
+		if (term->op != MT_STEP_ADD || !count_before(&own, &counter, step, term->reg, 0) ||
+		    !counter.found || !counter.stride || ABS(counter.value) > G_MAXINT16)
+			continue;
+		term->reg = MT_REG_NONE;
+		term->number += counter.value * (1 << term->shift);
+		return counter.stride << term->shift;
+	}
+	return 0;
+}
+
 static bool operand_target(struct analysis *analysis, const struct step *step, int depth,
 			   struct mt_target *target)
 {
 	g_autoptr(GArray) visits = g_array_new(FALSE, FALSE, sizeof(struct visit));
 	struct search search = { analysis, depth + 1, visits };
 	const struct mt_insn *insn = &step->insn;
+	struct mt_addr_expr address = insn->address;
 	struct sum sum;
 
 	if (depth > MAX_DEPTH || insn->operand.op == MT_OP_NONE || insn->operand.thread_local)
 		return false;
+	if (!insn->address_is_after)
+		search.target.stride = fold_counter(analysis, step, &address);
 	/* An instruction that moves its base register has its expression in terms of the result. */
 	if (insn->address_is_after)
 		sum = (struct sum){
 			{ insn->operand.base }, 1, insn->operand.displacement, insn->repeats
 		};
-	else if (!read_sum(&insn->address, &sum))
+	else if (!read_sum(&address, &sum))
 		return false;
-	if (variable_target(analysis->file, step, &sum, target))
+	if (variable_target(analysis->file, step, &sum, target)) {
+		target->stride = search.target.stride;
 		return true;
+	}
 	search.target.indexed = sum.indexed;
 	if (!sum.nr_regs || !follow_either(&search, step, &sum, sum.number))
 		return false;
@@ -246,41 +374,26 @@ static bool follow_through(struct search *search, const struct step *step, enum 
 	return follow_either(search, step, &sum, offset + sum.number);
 }
 
-static bool does_nothing(const struct mt_insn *insn)
-{
-	return !insn->writes && insn->operand.op == MT_OP_NONE && insn->flow == MT_FLOW_NEXT;
-}
-
 /* Follows @reg from just before @step. False if some path ends without a type. */
 static bool follow(struct search *search, const struct step *step, enum mt_reg reg, __s64 offset)
 {
-	const struct step *first = (const struct step *)search->analysis->steps->data;
+	const struct visit *earlier = visit(search->visits, step, reg, offset);
 	struct mt_target origin;
-	bool falls_here;
 
-	for (unsigned int i = 0; i < search->visits->len; i++) {
-		const struct visit *visit = &g_array_index(search->visits, struct visit, i);
-
-		if (visit->step == step && visit->reg == reg) {
-			note_difference(search, visit->offset, offset);
-			return true;
-		}
+	if (earlier) {
+		note_difference(search, earlier->offset, offset);
+		return true;
 	}
-	g_array_append_vals(search->visits, &(struct visit){ step, reg, offset }, 1);
 	if (reg >= MT_REG_IP || search->analysis->budget-- <= 0)
 		return false;
 	if (mt_locals__pointer_in(search->analysis->file, step->pc, reg, &origin))
 		return arrive(search, &origin, offset);
-	if (step == first || (step[-1].insn.flow == MT_FLOW_AWAY && !step[-1].insn.comes_back))
+	if (is_entry(search->analysis, step))
 		return false;
 	for (const GSList *jump = step->jumps; jump; jump = jump->next)
 		if (!follow_through(search, jump->data, reg, offset))
 			return false;
-	falls_here = step[-1].insn.flow == MT_FLOW_NEXT || step[-1].insn.flow == MT_FLOW_BRANCH ||
-		     step[-1].insn.comes_back;
-	/* Nothing leads to padding. Other code with no way in is reached through a table. */
-	return falls_here ? follow_through(search, step - 1, reg, offset) :
-			    step->jumps || does_nothing(&step->insn);
+	return !falls_through(step - 1) || follow_through(search, step - 1, reg, offset);
 }
 
 static int compare_pc(const void *pc, const void *step)
@@ -301,23 +414,12 @@ static void clear_step(void *step)
 	g_slist_free(((struct step *)step)->jumps);
 }
 
-static const struct mt_isa *isa_of(struct mt_elf *file)
-{
-	GElf_Ehdr header;
-
-	if (!gelf_getehdr(mt_elf__get(file, MT_FILE_MAIN), &header))
-		return NULL;
-	return mt_isa__find(header.e_machine == EM_X86_64  ? "x86_64" :
-			    header.e_machine == EM_AARCH64 ? "aarch64" :
-							     NULL);
-}
-
 /* The last function is kept, because its other instructions are likely to be asked about. */
 static GArray *decode_function(struct mt_elf *file, __u64 address)
 {
 	const struct mt_span *function = mt_elf__function(file, address, NULL);
 	__u64 size = function ? function->end - function->start : 0;
-	const struct mt_isa *isa = isa_of(file);
+	const struct mt_isa *isa = mt_isa__of_machine(mt_elf__machine(file));
 	const __u8 *bytes = function ? mt_elf__bytes(file, function->start, size) : NULL;
 	struct step step = {};
 	GArray *steps;

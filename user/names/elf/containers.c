@@ -48,6 +48,8 @@ char *mt_type__container_part(struct mt_elf *file, __u64 pc, Dwarf_Die *type)
 		name = "_Hash_node_base";
 	if (!name || *name != '_')
 		return NULL;
+	if (g_str_has_prefix(name, "_Hashtable<") || g_str_has_prefix(name, "_Rb_tree<"))
+		return mt_template__container(name);
 	container = strstr(name, "_node") ? mt_template__container(name) : NULL;
 	container = container ?: container_around(file, pc, name);
 	return container ? g_strconcat(container, is_bucket ? " buckets" : " node", NULL) : NULL;

@@ -84,6 +84,18 @@ Elf *mt_elf__get(struct mt_elf *file, enum mt_role role)
 	return elf_kind(file->elfs[role]) == ELF_K_ELF ? file->elfs[role] : NULL;
 }
 
+unsigned int mt_elf__machine(struct mt_elf *file)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(mt_elf__get(file, MT_FILE_MAIN), &header) ? header.e_machine : EM_NONE;
+}
+
+Dwarf_CFI *mt_elf__cfi(struct mt_elf *file)
+{
+	return file->unwind = file->unwind ?: dwarf_getcfi_elf(mt_elf__get(file, MT_FILE_MAIN));
+}
+
 Elf_Scn *mt_elf__section(Elf *elf, const char *name)
 {
 	Elf_Scn *section = NULL;
@@ -192,11 +204,9 @@ GVariant *mt_elf__reply_headers(struct mt_elf *file, __u64 address)
 	ssize_t id_len = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
 	GElf_Word crc = 0;
 	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &crc) : NULL;
-	GElf_Ehdr header;
 
 	return g_variant_new(
-		"(qb@ay@ayu@ay@ay@a(ttttb))",
-		gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE,
+		"(qb@ay@ayu@ay@ay@a(ttttb))", mt_elf__machine(file),
 		mt_elf__section(elf, ".debug_info") || mt_elf__section(elf, ".zdebug_info"),
 		build_id_text(id, id_len), mt_elf__text(link), crc,
 		mt_elf__text(dwz_id ? dwz_path : NULL),

@@ -45,6 +45,10 @@ bool mt_elf__has_changed(const struct mt_elf *file);
 void mt_elf__free(struct mt_elf *file);
 /* NULL if there is no such file, or it is not ELF. */
 Elf *mt_elf__get(struct mt_elf *file, enum mt_role role);
+/* EM_NONE if it is not ELF. */
+unsigned int mt_elf__machine(struct mt_elf *file);
+/* Its .eh_frame, or NULL. */
+Dwarf_CFI *mt_elf__cfi(struct mt_elf *file);
 Elf_Scn *mt_elf__section(Elf *elf, const char *name);
 /* The bytes that are loaded at @address, or NULL. */
 const __u8 *mt_elf__bytes(struct mt_elf *file, __u64 address, __u64 size);
@@ -73,6 +77,10 @@ GVariant *mt_elf__reply_crc(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_function(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_variable(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_jit(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_frame_rule(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_has_vtables(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_displacement(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_class(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_line(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_frames(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_arrays(struct mt_elf *file, __u64 address);

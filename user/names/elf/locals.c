@@ -50,8 +50,7 @@ static bool frame_base(struct mt_elf *file, Dwarf_Die *function, __u64 pc, struc
 		return false;
 	if (ops->atom != DW_OP_call_frame_cfa)
 		return read_register_op(ops, base);
-	file->unwind = file->unwind ?: dwarf_getcfi_elf(mt_elf__get(file, MT_FILE_MAIN));
-	found = !dwarf_cfi_addrframe(file->unwind, pc, &frame) &&
+	found = !dwarf_cfi_addrframe(mt_elf__cfi(file), pc, &frame) &&
 		!dwarf_frame_cfa(frame, &ops, &count) && count == 1 && read_register_op(ops, base);
 	free(frame);
 	return found;

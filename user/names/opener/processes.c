@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include "names/container.h"
 #include "names/helper.h"
 #include "names/maps.h"
@@ -73,6 +74,32 @@ bool mt_job__heap_start(struct mt_job *job)
 
 	job->reply.number = guard ? mt_proc__stat(job->request.pid, MT_STAT_START_BRK) : 0;
 	return job->reply.number;
+}
+
+static bool is_present(__u32 pid, __u64 address)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/pagemap", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	__u64 entry = 0;
+
+	if (fd < 0)
+		return false;
+	if (pread(fd, &entry, sizeof(entry), address / sysconf(_SC_PAGESIZE) * sizeof(entry)) < 0)
+		entry = 0;
+	close(fd);
+	return entry >> 63;
+}
+
+/* It brings no page in. Unlike /proc/PID/mem, this call refuses a device's memory. */
+bool mt_job__word(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+	struct iovec ours = { &job->reply.number, sizeof(job->reply.number) };
+	struct iovec theirs = { (void *)job->request.start, ours.iov_len };
+
+	return guard && job->request.start % ours.iov_len == 0 &&
+	       is_present(job->request.pid, job->request.start) &&
+	       process_vm_readv(job->request.pid, &ours, 1, &theirs, 1, 0) > 0;
 }
 
 /* Given no nodes to move to, move_pages() only says where pages are. */

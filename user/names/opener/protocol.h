@@ -27,6 +27,7 @@ enum mt_opener_op {
 	MT_OPENER_SEND_MEMORY,
 	MT_OPENER_MAPS, /* the reply has a memfd of struct mt_mmap, each followed by its name */
 	MT_OPENER_HEAP_START,
+	MT_OPENER_WORD,	     /* at the start address */
 	MT_OPENER_NODES,     /* of the addresses in the data */
 	MT_OPENER_CONTAINER, /* of the cgroup whose path is the data */
 	MT_NR_OPENER_OPS
