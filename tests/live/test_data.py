@@ -89,3 +89,39 @@ def test_table_for_people(tmp_path):
 def test_saved_profile_gives_the_same_rows(tmp_path):
     live = data_report("--save", tmp_path / "saved", "--", RECORDS)
     assert support.report("data", "-i", tmp_path / "saved")["rows"] == live["rows"]
+
+
+LAYOUT = """
+#include <sys/mman.h>
+struct account { char flag; struct { long in, out; } bytes; unsigned a : 3, b : 9; char name[40];
+                 int spare[4]; long hits; };
+struct { long unused; char page[65536]; struct account one; } whole __attribute__((aligned(64)));
+__attribute__((noinline)) void hit(struct account *account) { account->hits = 1; }
+__attribute__((noinline)) void send(struct account *account) { account->bytes.out = 1; }
+int main(void) {
+    char *memory = mmap(0, 400 << 16, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, 400 << 16, MADV_NOHUGEPAGE);
+    for (int i = 0; i < 400; i++)
+        (i % 4 ? hit : send)((struct account *)(memory + (i << 16)));
+    *(volatile long *)&whole.one.hits = 1;
+}
+"""
+
+
+def test_a_struct_is_laid_out_with_the_cost_and_line_of_each_member(tmp_path):
+    (tmp_path / "layout.c").write_text(LAYOUT)
+    program = compile(tmp_path / "layout", "-O1", source=tmp_path / "layout.c")
+    structs = data_report("--line-size", 64, "--save", tmp_path / "saved", "--", program)["structs"]
+    heap = next(each for each in structs if each["type"] == "struct account")
+    keys = ("offset", "size", "member", "first_line", "last_line", "samples")
+    assert [tuple(member[key] for key in keys) for member in heap["members"]] == [
+        (0, 1, "flag", 0, 0, 0), (1, 7, None, 0, 0, 0), (8, 8, "bytes.in", 0, 0, 0),
+        (16, 8, "bytes.out", 0, 0, 100), (24, 2, "a, b", 0, 0, 0), (26, 40, "name", 0, 1, 0),
+        (66, 2, None, 1, 1, 0), (68, 16, "spare", 1, 1, 0), (84, 4, None, 1, 1, 0),
+        (88, 8, "hits", 1, 1, 300)]
+    assert heap["members"][-1]["share"] == pytest.approx(0.75 * heap["share"])
+    whole, = (each for each in structs if each["var"] == "whole")
+    assert [member["member"] for member in whole["members"] if member["samples"]] == ["one.hits"]
+    assert support.report("data", "-i", tmp_path / "saved")["structs"] == structs
+    for form in ("table", "html"):
+        assert "bytes.out" in support.run("data", "-i", tmp_path / "saved", "-f", form).stdout

@@ -141,6 +141,18 @@ static void *start_field(struct mt_labeling *labeling)
 	return g_memdup2(&fields, sizeof(fields));
 }
 
+static __u64 field_of(const struct mt_labeling *labeling, const struct mt_key *key,
+		      const struct mt_when *when, bool at_access)
+{
+	__u64 field = MT_UNKNOWN;
+
+	if (has_address(key) && !(key->marks & MT_MARK_INFERRED))
+		field = mt_data__global_field(labeling->symbols, when, key->addr);
+	if (field == MT_UNKNOWN && at_access)
+		field = mt_data__accessed_field(labeling->symbols, when, key->ip);
+	return field;
+}
+
 static void name_field(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		       union mt_label *labels)
 {
@@ -148,12 +160,8 @@ static void name_field(void *state, const struct mt_key *key, const struct mt_su
 	const struct mt_labeling *labeling = fields->cache->labeling;
 	const struct mt_when *when = MT_WHEN(key, sums);
 	bool at_access = is_at_access(labeling->profile, key, labels[MT_DIM_OP].number);
-	__u64 field = MT_UNKNOWN;
+	__u64 field = field_of(labeling, key, when, at_access);
 
-	if (has_address(key) && !(key->marks & MT_MARK_INFERRED))
-		field = mt_data__global_field(labeling->symbols, when, key->addr);
-	if (field == MT_UNKNOWN && at_access)
-		field = mt_data__accessed_field(labeling->symbols, when, key->ip);
 	labels[MT_DIM_TYPE].number = labels[MT_DIM_FIELD].number = field;
 	if (field == MT_UNKNOWN && at_access && labeling->live)
 		labels[MT_DIM_TYPE].number =
@@ -202,4 +210,38 @@ const struct mt_labeler mt_labeler_field = {
 	.resolve = resolve_field,
 	.finish = finish_field,
 	.stop = stop_field,
+};
+
+static void name_struct(void *state, const struct mt_key *key, const struct mt_sums *sums,
+			union mt_label *labels)
+{
+	const struct mt_labeling *labeling = ((struct mt_label_cache *)state)->labeling;
+
+	labels[MT_DIM_STRUCT].number =
+		field_of(labeling, key, MT_WHEN(key, sums),
+			 is_at_access(labeling->profile, key, labels[MT_DIM_OP].number));
+	if (mt_label__known(labels[MT_DIM_STRUCT]))
+		mt_data__reserve_struct(labeling->symbols, labels[MT_DIM_STRUCT].number);
+}
+
+static void resolve_struct(void *state, __u64 dims, union mt_label *labels)
+{
+	struct mt_label_cache *cache = state;
+	g_autoptr(GVariant) reply =
+		mt_data__describe_struct(cache->labeling->symbols, labels[MT_DIM_STRUCT].number);
+
+	mt_label_cache__set(cache, labels, MT_DIM_STRUCT,
+			    reply ? g_variant_get_bytestring(reply) : NULL);
+}
+
+const struct mt_labeler mt_labeler_struct = {
+	.gives = MT_DIM(STRUCT),
+	.deferred = MT_DIM(STRUCT),
+	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
+	.extra_fields = MT_FIELD_IP,
+	.takes_inferred = true,
+	.start = mt_label_cache__start,
+	.label = name_struct,
+	.resolve = resolve_struct,
+	.stop = mt_label_cache__stop,
 };

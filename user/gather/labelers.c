@@ -25,6 +25,7 @@
 	X(mt_labeler_inferred_region) \
 	X(mt_labeler_variable) \
 	X(mt_labeler_field) \
+	X(mt_labeler_struct) \
 	X(mt_labeler_managed) \
 	X(mt_labeler_page) \
 	X(mt_labeler_page_size) \

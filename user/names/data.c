@@ -155,15 +155,37 @@ const char *mt_data__variable_name(struct mt_symbols *symbols, __u64 variable)
 	return symbol ? symbol->name : NULL;
 }
 
-GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field)
+static GVariant *ask_about(struct mt_symbols *symbols, __u64 field, enum mt_request_type if_global,
+			   enum mt_request_type if_accessed)
 {
 	struct mt_image *image;
 	__u64 address = 0;
 
 	if (!(field & GLOBAL))
-		return mt_symbols__ask(symbols, MT_REQUEST_ACCESS, field);
+		return mt_symbols__ask(symbols, if_accessed, field);
 	image = image_at(symbols, field, &address);
-	return image ? mt_image__ask(image, MT_REQUEST_GLOBAL, address) : NULL;
+	return image ? mt_image__ask(image, if_global, address) : NULL;
+}
+
+GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field)
+{
+	return ask_about(symbols, field, MT_REQUEST_GLOBAL, MT_REQUEST_ACCESS);
+}
+
+void mt_data__reserve_struct(struct mt_symbols *symbols, __u64 field)
+{
+	__u64 address = 0;
+	struct mt_image *image = image_at(symbols, field, &address);
+
+	if (!(field & GLOBAL))
+		mt_symbols__reserve(symbols, field, MT_REQUEST_ACCESSED_STRUCT);
+	else if (image)
+		mt_image__reserve(image, MT_REQUEST_GLOBAL_STRUCT, address);
+}
+
+GVariant *mt_data__describe_struct(struct mt_symbols *symbols, __u64 field)
+{
+	return ask_about(symbols, field, MT_REQUEST_GLOBAL_STRUCT, MT_REQUEST_ACCESSED_STRUCT);
 }
 
 GVariant *mt_data__class(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)

@@ -30,6 +30,9 @@ const char *mt_data__variable_name(struct mt_symbols *symbols, __u64 variable);
  * The type and the path of either kind of field, as MT_FIELD_TYPE; or NULL.
  */
 GVariant *mt_data__describe(struct mt_symbols *symbols, __u64 field);
+/* The struct that it is in, as the byte string of struct_layout.h; or NULL. Reserve that first. */
+void mt_data__reserve_struct(struct mt_symbols *symbols, __u64 field);
+GVariant *mt_data__describe_struct(struct mt_symbols *symbols, __u64 field);
 /* The name of the class whose vtable is at @address, as a byte string; or NULL. */
 GVariant *mt_data__class(struct mt_symbols *symbols, const struct mt_when *when, __u64 address);
 

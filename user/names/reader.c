@@ -26,6 +26,8 @@ static const char *const reply_types[MT_NR_REQUESTS] = {
 	[MT_REQUEST_ARRAYS] = MT_ARRAYS_TYPE,
 	[MT_REQUEST_GLOBAL] = MT_FIELD_TYPE,
 	[MT_REQUEST_ACCESS] = MT_FIELD_TYPE,
+	[MT_REQUEST_GLOBAL_STRUCT] = "ay",
+	[MT_REQUEST_ACCESSED_STRUCT] = "ay",
 };
 
 void mt_reader__end_period(struct mt_reader *reader)

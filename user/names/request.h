@@ -35,6 +35,8 @@ enum mt_request_type {
 	MT_REQUEST_ARRAYS,
 	MT_REQUEST_GLOBAL,
 	MT_REQUEST_ACCESS,
+	MT_REQUEST_GLOBAL_STRUCT, /* these two give the text of struct_layout.h */
+	MT_REQUEST_ACCESSED_STRUCT,
 	MT_NR_REQUESTS
 };
 

@@ -10,9 +10,9 @@
 
 struct mt_deferred;
 
-/* Reads the whole recording for those records. Sets *@deferred even on failure. */
+/* Reads the whole recording for those records. Sets *@result even on failure. */
 int mt_deferred__read(const struct mt_header *header, struct mt_input *input,
-		      struct mt_deferred **deferred);
+		      struct mt_deferred **result);
 void mt_deferred__free(struct mt_deferred *deferred);
 
 /* The frames for that cookie, innermost first. There are none if their record is missing. */

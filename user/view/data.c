@@ -4,6 +4,7 @@
 #include <string.h>
 #include "profile/region.h"
 #include "view/causes/causes.h"
+#include "view/structs.h"
 #include "view/wait_columns.h"
 
 #define MAX_ROWS	  20000
@@ -34,6 +35,7 @@ struct data {
 static void needs(const struct mt_request *request, struct mt_needs *wanted)
 {
 	g_array_append_val(wanted->tallies, data_tally);
+	g_array_append_val(wanted->tallies, mt_struct_tally);
 	mt_causes__needs(&mt_view_data, request, wanted);
 	mt_wait_tallies__need(&mt_data_waits, wanted->tallies);
 }
@@ -316,6 +318,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 		add_regions(&data);
 		add_variables(&data, named);
 	}
+	mt_report__add_structs(report, request, regions, mt_ranking__cost(regions, accesses));
 	if (!data.events) {
 		mt_report__finding(report, "No sample was at a memory access.");
 		return 0;

@@ -79,7 +79,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MtGroup, mt_group__clear)
  * Visits each group, and unless @table is NULL begins a row there for it. A table without any is
  * given its columns by a blank group, whose row is then dropped.
  */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define mt_for_each_group(group, ranking, table) \
 	for (g_auto(MtGroup) group = {}; mt_ranking__next(ranking, &(group), table);)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include "arch/insn/isa.h"
 #include "names/elf/locals.h"
+#include "names/elf/members.h"
 
 #define MAX_FUNCTION_BYTES (256 << 10)
 #define MAX_STEPS	   1000
@@ -446,20 +447,37 @@ static GArray *decode_function(struct mt_elf *file, __u64 address)
 	return steps;
 }
 
-GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address)
+static enum fit find_accessed(struct mt_elf *file, __u64 address, struct mt_target *target,
+			      struct mt_member *member)
 {
 	struct analysis analysis = { file, decode_function(file, address), MAX_STEPS };
 	const struct step *step = analysis.steps ? step_at(analysis.steps, address) : NULL;
+
+	return step && operand_target(&analysis, step, 0, target) ? find_member(target, member) :
+								    FIT_NONE;
+}
+
+GVariant *mt_elf__reply_accessed_struct(struct mt_elf *file, __u64 address)
+{
+	struct mt_member member = {};
+	struct mt_target target;
+
+	if (find_accessed(file, address, &target, &member) != FIT_FIELD)
+		member = (struct mt_member){};
+	g_clear_pointer(&file->locals, g_hash_table_unref);
+	return mt_member__layout(&member, NULL, 0);
+}
+
+GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address)
+{
 	g_autoptr(GString) type = g_string_new(NULL);
 	g_autoptr(GString) field = g_string_new(NULL);
 	g_autoptr(GString) path = g_string_new(NULL);
 	struct mt_member member = { .path = path };
 	g_autofree char *part = NULL;
-	enum fit fit = FIT_NONE;
 	struct mt_target target;
+	enum fit fit = find_accessed(file, address, &target, &member);
 
-	if (step && operand_target(&analysis, step, 0, &target))
-		fit = find_member(&target, &member);
 	if (fit != FIT_NONE && (part = mt_type__container_part(file, address, &target.type)))
 		g_string_append(type, part);
 	else if (fit != FIT_NONE)

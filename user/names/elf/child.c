@@ -29,6 +29,8 @@ static GVariant *(*const handlers[MT_NR_REQUESTS])(struct mt_elf *, __u64) = {
 	[MT_REQUEST_ARRAYS] = mt_elf__reply_arrays,
 	[MT_REQUEST_GLOBAL] = mt_elf__reply_global,
 	[MT_REQUEST_ACCESS] = mt_elf__reply_access,
+	[MT_REQUEST_GLOBAL_STRUCT] = mt_elf__reply_global_struct,
+	[MT_REQUEST_ACCESSED_STRUCT] = mt_elf__reply_accessed_struct,
 };
 
 static size_t heap_bytes(void)

@@ -86,5 +86,7 @@ GVariant *mt_elf__reply_frames(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_arrays(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_global(struct mt_elf *file, __u64 address);
 GVariant *mt_elf__reply_access(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_global_struct(struct mt_elf *file, __u64 address);
+GVariant *mt_elf__reply_accessed_struct(struct mt_elf *file, __u64 address);
 
 #endif

@@ -343,16 +343,60 @@ static bool enter_array(struct mt_member *member, Dwarf_Die *type)
 	return true;
 }
 
+static bool holds_many_records(Dwarf_Die *type)
+{
+	struct array array;
+	Dwarf_Die element;
+
+	return read_array(type, &array) && is_long(&array) &&
+	       is_record(peel(&array.element, &element));
+}
+
 void mt_member__descend(struct mt_member *member)
 {
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		Dwarf_Die plain;
 		int tag = peel(&member->type, &plain);
 
+		if (is_record(tag) && !member->record.addr) {
+			member->record = member->type;
+			member->record_offset = member->offset;
+		}
 		if (tag == DW_TAG_array_type ? !enter_array(member, &plain) :
 					       !is_record(tag) || !enter_record(member, &plain))
 			return;
+		if (tag == DW_TAG_array_type &&
+		    (!member->record.addr || holds_many_records(&plain))) {
+			member->record = (Dwarf_Die){};
+			member->is_in_array = true;
+		}
 	}
+}
+
+bool mt_type__for_each_member(Dwarf_Die *type,
+			      void (*visit)(void *context, const char *name, Dwarf_Die *type,
+					    __u64 start, __u64 size),
+			      void *context)
+{
+	bool any = false;
+	struct slot slot;
+	Dwarf_Die plain;
+	int tag = peel(type, &plain);
+
+	if (!is_record(tag) || tag == DW_TAG_union_type)
+		return false;
+	for_each_slot(slot, &plain)
+	{
+		const char *name =
+			dwarf_tag(&slot.die) == DW_TAG_member ? dwarf_diename(&slot.die) : NULL;
+
+		if (is_empty(&slot.type, 0) || (name && is_wrapped(&plain, &slot)))
+			continue;
+		visit(context, name, &slot.type, slot.start,
+		      slot.end == G_MAXUINT64 ? 0 : slot.end - slot.start);
+		any = true;
+	}
+	return any;
 }
 
 bool mt_type__pointee_at(Dwarf_Die *holder, __u64 offset, Dwarf_Die *type)

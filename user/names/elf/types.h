@@ -24,6 +24,12 @@ char *mt_type__container_part(struct mt_elf *file, __u64 pc, Dwarf_Die *type);
 /* The global or static variable at @address, with its Dwarf_Die as the item; or NULL. */
 const struct mt_span *mt_type__global(struct mt_elf *file, __u64 address, Dwarf_Die *type);
 
+/* False, with no call, unless it is a struct or class that people know by its members. */
+bool mt_type__for_each_member(Dwarf_Die *type,
+			      void (*visit)(void *context, const char *name, Dwarf_Die *type,
+					    __u64 start, __u64 size),
+			      void *context);
+
 struct mt_member {
 	Dwarf_Die type;
 	__u64 offset;	    /* within that type */
@@ -31,6 +37,10 @@ struct mt_member {
 	bool any_index;	    /* write arrays as [] */
 	GString *path;	    /* as in .buckets[3].next; may be NULL */
 	Dwarf_Die *element; /* if set, gets that of a Rust Vec that is entered */
+	/* The outermost struct that was entered, but of a long array its element; or all zeros. */
+	Dwarf_Die record;
+	__u64 record_offset;
+	bool is_in_array;
 };
 
 /* Steps into members and elements for as long as one alone holds the offset. */
