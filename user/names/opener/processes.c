@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include "names/container.h"
@@ -12,6 +13,8 @@
 #include "names/maps.h"
 #include "names/opener/guard.h"
 #include "names/opener/server.h"
+
+#define INIT_ROOT "/proc/1/root"
 
 bool mt_job__send_memory(struct mt_job *job)
 {
@@ -113,6 +116,24 @@ bool mt_job__nodes(struct mt_job *job)
 				 job->reply.data, 0);
 }
 
+/* True in a container that shares the host's PID namespace. */
+static bool init_has_another_root(void)
+{
+	struct stat ours, inits;
+
+	return !stat("/", &ours) && !stat(INIT_ROOT, &inits) &&
+	       (ours.st_dev != inits.st_dev || ours.st_ino != inits.st_ino);
+}
+
+static void identify(struct mt_container *container, const char *path)
+{
+	mt_container__identify(container, path, "/");
+	if ((container->name && !container->incomplete) || !init_has_another_root())
+		return;
+	mt_container__clear(container);
+	mt_container__identify(container, path, INIT_ROOT);
+}
+
 bool mt_job__container(struct mt_job *job)
 {
 	const char *path = job->request.data, *user = strstr(path, "/user-") ?: "";
@@ -125,7 +146,7 @@ bool mt_job__container(struct mt_job *job)
 	mt_container__clear(&container);
 	if (!guard)
 		return false;
-	mt_container__identify(&container, path, "/");
+	identify(&container, path);
 	add_text(&job->reply, container.name);
 	add_text(&job->reply, container.pod);
 	add_text(&job->reply, container.namespace);
