@@ -46,7 +46,7 @@ FOR_ARM64 := portable-arm64 deb-arm64 rpm-arm64
 $(foreach goal,$(FOR_ARM64),$(eval PACKAGES_$(goal) = $$(PACKAGES_rpm) gcc-aarch64-linux-gnu))
 
 .PHONY: $(FOR_ARM64)
-$(FOR_ARM64): %-arm64: cross-arm64
+portable-arm64: cross-arm64
+deb-arm64 rpm-arm64: %-arm64: cross-arm64
 	$(Q)$(MAKE) BUILD=$(BUILD)/arm64 CC='$(call cross_cc,arm64)' \
 		PKG_CONFIG='$(call cross_pkg_config,arm64)' CFLAGS=-O2 $*
-deb-arm64 rpm-arm64: portable-arm64

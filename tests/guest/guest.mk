@@ -4,12 +4,11 @@
 MORE_SUITES += test-guest
 GUEST_ONLY_PACKAGES := qemu-system-x86 qemu-system-arm cpio gcc-aarch64-linux-gnu \
 	gcc-powerpc64le-linux-gnu patchelf
-PACKAGES_test-guest := $(GUEST_ONLY_PACKAGES) busybox-static linux-perf python3-pytest
+PACKAGES_test-guest := $(GUEST_ONLY_PACKAGES) busybox-static dpkg-dev linux-perf python3-pytest
 PACKAGES_test += $(PACKAGES_test-guest)
 # Only the kernel's own build knows a module's flags.
 TIDY_APART += $(wildcard tests/guest/pmu/*.c)
 
-GUEST_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/memtrace
 GUESTS := $(BUILD)/guest
 kernels_of = $(shell awk '!/^\#/ && index($$2, "$(1)") { print $$1 }' \
 	tests/guest/kernels.txt)
@@ -21,18 +20,18 @@ TRIPLET_ppc64el := powerpc64le-linux-gnu
 # A sysroot is named after its packages, so a new library brings a new one.
 SYSROOT_PACKAGES = $(sort $(filter %-dev,$(BUILD_PACKAGES)) $(SYSROOT_EXTRA_$(1)))
 SYSROOT_EXTRA_arm64 := busybox-static linux-perf
-sysroot = $(if $(filter amd64,$(1)),/,$(GUEST_CACHE)/sysroot-$(1)-$(firstword \
+sysroot = $(if $(filter amd64,$(1)),/,$(CACHE)/sysroot-$(1)-$(firstword \
 	$(shell echo $(call SYSROOT_PACKAGES,$(1)) | cksum)))
 cross_cc = $(TRIPLET_$(1))-gcc --sysroot=$(call sysroot,$(1))
 cross_pkg_config = PKG_CONFIG_SYSROOT_DIR=$(call sysroot,$(1)) \
 	PKG_CONFIG_LIBDIR=$(call sysroot,$(1))/usr/lib/$(TRIPLET_$(1))/pkgconfig $(PKG_CONFIG)
 
-CROSS_GOALS_arm64 := all workloads CFLAGS=-O2
+CROSS_GOALS_arm64 := portable workloads CFLAGS=-O2
 CROSS_GOALS_ppc64el := all CFLAGS=-O0
 
 .PHONY: test-guest guests guest-amd64 guest-arm64 cross-amd64 cross-arm64 cross-ppc64el
 
-cross-amd64: $(BUILD)/memtrace workloads
+cross-amd64: $(BUILD)/memtrace portable workloads
 
 cross-arm64 cross-ppc64el: cross-%: | $(AFTER_DEPS)
 	$(Q)tests/guest/fetch.sh sysroot $* $(call sysroot,$*) $(call SYSROOT_PACKAGES,$*)
@@ -56,9 +55,9 @@ $(GUESTS)/$(1)/%: tests/guest/programs/%.c tests/guest/pmu/access.h | cross-$(1)
 # The kernel's makefiles must not inherit our variables.
 $(GUESTS)/$(1)/%/testpmu.ko: $(wildcard tests/guest/pmu/*) | $(AFTER_DEPS)
 	$$(call say,MODULE,$$@)
-	$(Q)tests/guest/fetch.sh kernel $(1) $(GUEST_CACHE)/kernel-$$*-$(1) $$*
+	$(Q)tests/guest/fetch.sh kernel $(1) $(CACHE)/kernel-$$*-$(1) $$*
 	$(Q)mkdir -p $$(@D) && cp -u $$^ $$(@D)
-	$(Q)ln -sfn $(GUEST_CACHE)/kernel-$$*-$(1) $$(@D)/kernel
+	$(Q)ln -sfn $(CACHE)/kernel-$$*-$(1) $$(@D)/kernel
 	$(Q)env -i PATH="$$$$PATH" make -s -C $$(@D)/kernel/headers M=$$(abspath $$(@D)) \
 		CROSS_COMPILE=$(TRIPLET_$(1))- CC=$(TRIPLET_$(1))-gcc $(MODULE_SETTINGS) modules
 	$(Q)touch $$@

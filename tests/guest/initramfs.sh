@@ -24,7 +24,7 @@ copy_libraries() {
 
 install -m755 "$(dirname "$0")/init" "$root"
 cp "$sysroot/bin/busybox" "$sysroot/usr/bin/perf" "$@" "$root/bin"
-"$triplet-strip" -g -o "$root/bin/memtrace" "$build/memtrace"
+cp "$build/portable/memtrace" "$root/bin"
 find "$build" -maxdepth 2 -path '*/workloads/*' -type f -executable -exec cp -t "$root/workloads" {} +
 while read -r program; do
 	copy_libraries "$program"

@@ -55,7 +55,7 @@ def qemu_command(machine, kernel, port):
         -chardev socket,id=agent,fd={port} -device virtio-serial-pci,max_ports=2
         -device virtserialport,chardev=agent -device sdhci-pci -trace sdhci_access
         -append 'console={console} quiet panic=-1 mitigations=off cryptomgr.notests
-                 nowatchdog rcupdate.rcu_expedited=1 {machine.append}'""")
+                 nowatchdog no_timer_check rcupdate.rcu_expedited=1 {machine.append}'""")
     return command + ["-kernel", files / "kernel/vmlinuz", "-initrd", files / "initramfs"]
 
 

@@ -11,7 +11,7 @@ def reads_so_far(guest):
     return pathlib.Path(guest.console.name).read_bytes().count(b"sdhci_access rd")
 
 
-@pytest.mark.on("intel", "arm")
+@pytest.mark.on("intel", "arm", also=["5.10"])
 def test_the_timer_never_reads_a_device(guest):
     device = guest.run("dirname $(grep -l 0x080501 /sys/bus/pci/devices/*/class)").stdout.strip()
     guest.set(f"{device}/enable", 1)

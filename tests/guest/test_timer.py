@@ -4,7 +4,7 @@ import pytest
 import support
 from guest.qemu import CGROUPS
 
-pytestmark = pytest.mark.on("intel", "arm")
+pytestmark = pytest.mark.on("intel", "arm", also=["5.10"])
 
 
 def test_the_timer_decodes_instructions_and_derives_their_addresses(guest):

@@ -66,6 +66,10 @@ static void fill(struct perf_sample_data *data, const struct perf_event *event,
 		data->addr = access->addr;
 	if (fields & PERF_SAMPLE_PHYS_ADDR)
 		data->phys_addr = tp_physical_address(access->addr);
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 11, 0)
+	if (fields & PERF_SAMPLE_WEIGHT)
+		data->weight = access->weight;
+#else
 	if (fields & PERF_SAMPLE_WEIGHT)
 		data->weight.full = access->weight;
 	if (fields & PERF_SAMPLE_WEIGHT_STRUCT)
@@ -73,6 +77,7 @@ static void fill(struct perf_sample_data *data, const struct perf_event *event,
 	data->sample_flags |= fields;
 	if (fields & PERF_SAMPLE_WEIGHT_TYPE)
 		data->sample_flags |= PERF_SAMPLE_WEIGHT_TYPE;
+#endif
 }
 
 static void add_callchain(struct perf_sample_data *data, struct perf_callchain_entry *chain)
@@ -97,7 +102,7 @@ static void emit(struct perf_event *event, const struct tp_access *access, u64 f
 	fill(&data, event, access, fields);
 	/* The driver unwinds from the interrupt, and then puts the sampled address in. */
 	instruction_pointer_set(&regs, ip + access->skid);
-	if (data.sample_flags & PERF_SAMPLE_CALLCHAIN)
+	if (fields & event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		add_callchain(&data, unwind(event, &regs));
 	instruction_pointer_set(&regs, ip);
 	if (batched) {
@@ -157,6 +162,10 @@ static int pebs_event_init(struct perf_event *event)
 
 	if (attr->precise_ip && !is_sampling_event(event))
 		return -EINVAL;
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+	if (attr->precise_ip && (attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+		event->attr.sample_type |= __PERF_SAMPLE_CALLCHAIN_EARLY;
+#endif
 	if (hide_registers && attr->config == model->loads)
 		return -ENXIO;
 	if (!model->needs_aux || attr->config != model->loads)

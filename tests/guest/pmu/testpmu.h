@@ -12,6 +12,11 @@
 #define TP_MEDIATED_PMU	 IS_ENABLED(CONFIG_PERF_GUEST_MEDIATED_PMU)
 #define TP_MEM_LOADS_AUX 0x8203
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 11, 0)
+#define PERF_SAMPLE_WEIGHT_TYPE	   PERF_SAMPLE_WEIGHT
+#define PERF_SAMPLE_CODE_PAGE_SIZE 0
+#endif
+
 /* How one family of hardware and its driver behave. Only @access is required. */
 struct tp_driver {
 	void (*setup)(struct pmu *pmu);

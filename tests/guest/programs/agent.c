@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* agent PORT: a guest's first process. It runs the shell commands that qemu.py sends. */
+/* agent PORT: runs the shell commands that qemu.py sends to a guest. */
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -132,6 +132,8 @@ static void wait_for(struct job *job, const char *text)
 
 static void reset(void)
 {
+	if (getpid() != 1)
+		errx(2, "only a guest's first process may end all others");
 	kill(-1, SIGKILL);
 	while (wait(NULL) > 0)
 		;
@@ -145,8 +147,8 @@ int main(int argc, char **argv)
 	struct request request;
 	int port;
 
-	if (argc != 2 || getpid() != 1)
-		errx(2, "only for use as a test guest's init");
+	if (argc != 2)
+		errx(2, "usage: agent PORT");
 	while ((port = open(argv[1], O_RDWR | O_CLOEXEC)) < 0)
 		usleep(10000);
 	from_host = fdopen(port, "r");
