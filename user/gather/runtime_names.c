@@ -136,7 +136,9 @@ static void label_managed(void *state, const struct mt_key *key, const struct mt
 		set_early(managed, labels, MT_DIM_CALLER, text[MT_ANSWER_CALLER]);
 		set_early(managed, labels, MT_DIM_CALLER_LINE, text[MT_ANSWER_CALLER_LINE]);
 	}
-	if (text[MT_ANSWER_TYPE] && labels[MT_DIM_OP].number != MT_OP_NONE) {
+	/* The types of the runtime's own C code mean nothing in the user's function. */
+	if ((text[MT_ANSWER_TYPE] || text[MT_ANSWER_INLINED]) &&
+	    labels[MT_DIM_OP].number != MT_OP_NONE) {
 		set_early(managed, labels, MT_DIM_TYPE, text[MT_ANSWER_TYPE]);
 		set_early(managed, labels, MT_DIM_FIELD, text[MT_ANSWER_FIELD]);
 	}

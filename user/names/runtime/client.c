@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include "account.h"
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/util.h"
 #include "names/helper.h"
 #include "names/opener.h"
@@ -39,7 +40,7 @@ struct process {
 	int slot; /* in the inspector, or -1 */
 	bool is_attaching, is_refused, was_sampled;
 	unsigned int failures;
-	__u64 seen_ns, retry_ns, retry_wait_ns;
+	__u64 first_ns, seen_ns, retry_ns, retry_wait_ns;
 	const struct mt_managed *runtime; /* NULL if none was found so far */
 	struct mt_object *file;
 	char *program, *trouble;
@@ -258,7 +259,7 @@ static struct process *process_of(struct mt_inspector *inspector, const struct m
 		if (g_hash_table_size(inspector->processes) >= MAX_PROCESSES)
 			return NULL;
 		process = g_new(struct process, 1);
-		*process = (struct process){ id, -1, .retry_wait_ns = FIRST_RETRY_NS };
+		*process = (struct process){ id, -1, .first_ns = when->first_ns, .retry_wait_ns = FIRST_RETRY_NS };
 		g_hash_table_add(inspector->processes, process);
 	}
 	process->seen_ns = MAX(process->seen_ns, when->last_ns);
@@ -400,6 +401,9 @@ static void take_attach_reply(struct mt_inspector *inspector, struct mt_attach_r
 	if (!process || !process->is_attaching)
 		return;
 	process->is_attaching = false;
+	mt_debug("%s process %llu %s, %llu ms after its first sample", process->runtime->language,
+		 process->id.pid, reply->message.count ? "is being read" : "cannot be read",
+		 (mt_now_ns() - process->first_ns) / MT_NS_PER_MS);
 	reply->refusal[sizeof(reply->refusal) - 1] = 0;
 	process->is_refused = *reply->refusal;
 	set_trouble(process, process->is_refused ? reply->refusal : NULL);
