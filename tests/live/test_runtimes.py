@@ -1,4 +1,5 @@
 """Names of Java, JavaScript and Python code and objects, in services that are already running."""
+import itertools
 import json
 import os
 import pathlib
@@ -17,8 +18,18 @@ KEYS = "runtime,sym,inlined,srcline,activity,type,field"
 TIMER = ("--source", "timer", "-F", 1000)
 
 
-def rows_of(pid, keys=KEYS, *more, seconds=1.5):
-    return support.report(*TIMER, "-d", seconds, "-p", pid, "--by", keys, *more)["rows"]
+def rows_of(pid, keys=KEYS, samples=400):
+    """Of the periods after the process was first read, which takes longer on a loaded machine."""
+    rows, period = [], 0.2
+    with support.Tracer(*TIMER, "-p", pid, "--by", keys, "--interval", period, "-d", 60,
+                        "-f", "json") as tracer:
+        assert any("is being read" in line for line in tracer.process.stderr)
+        earlier = int(tracer.seconds() / period) + 1
+        for line in itertools.islice(tracer.process.stdout, earlier, None):
+            rows += support.balanced(json.loads(line))["rows"]
+            if sum(row["samples"] for row in rows) >= samples:
+                break
+    return rows
 
 
 def heaviest(rows, key):
@@ -32,7 +43,7 @@ def test_a_walk_is_named_in_its_own_language(name):
         rows = rows_of(pid, KEYS + ",stack")
     walk = [row for row in rows if language.settle in (row["stack"] or "").split(";")]
     assert {row["runtime"] for row in rows} == {language.runtime}
-    assert share(rows, lambda row: row in walk) > 0.75
+    assert share(rows, lambda row: row in walk) > 0.9
     assert heaviest(rows, "sym") in (language.settle, language.prefix + "main")
     assert share(walk, lambda row: row["srcline"] in language.lines(), at_memory) > 0.9
     assert share(walk, lambda row: row["type"] == language.account, at_memory) > 0.7
@@ -47,7 +58,7 @@ def test_a_walk_is_named_in_its_own_language(name):
     ("node20", "inLarge", "inSmall", "Map"),
     ("python3.11", "in_large", "in_small", "dict")])
 def test_callers_tell_two_maps_apart(name, large, small, holder):
-    with service(name, "maps", 1000000) as pid:
+    with service(name, "maps", 500000) as pid:
         rows = rows_of(pid, "stack,type")
     of_maps = [row for row in rows if row["type"] == holder]
     assert share(rows, lambda row: row in of_maps) > 0.1
@@ -60,7 +71,7 @@ def test_callers_tell_two_maps_apart(name, large, small, holder):
     ("java21", ["-XX:+UseG1GC", "-Xmx6g"])])
 def test_names_hold_while_java_moves_objects_and_replaces_code(name, flags):
     with service(name, "churn", 300000, *flags) as pid:
-        rows = rows_of(pid, seconds=2)
+        rows = rows_of(pid, samples=1000)
     walk = [row for row in rows if row["sym"] == "Ledger$Clerk.settle"]
     assert share(rows, lambda row: row in walk) > 0.05
     assert share(rows, lambda row: row["sym"] == "[jvm collector]") > 0.02
@@ -71,7 +82,7 @@ def test_names_hold_while_java_moves_objects_and_replaces_code(name, flags):
 
 def test_names_hold_while_node_moves_objects_and_replaces_code():
     with service("node26", "churn", 100000) as pid:
-        rows = rows_of(pid, seconds=2)
+        rows = rows_of(pid, samples=1000)
     walk = [row for row in rows if row["sym"] == "settle"]
     assert share(rows, lambda row: row in walk) > 0.1
     assert share(rows, lambda row: row["sym"] == "[jit]") < 0.1
@@ -81,7 +92,7 @@ def test_names_hold_while_node_moves_objects_and_replaces_code():
 
 def test_the_interpreter_and_the_middle_of_a_large_array():
     with service("java17", "array", 300000, "-Xint") as pid:
-        rows = rows_of(pid, "sym,stack,field", seconds=1)
+        rows = rows_of(pid, "sym,stack,field")
     assert heaviest(rows, "sym") == "[jvm interpreter]"
     assert heaviest(rows, "stack") == "Ledger.main;Ledger.audit;[jvm interpreter]"
     assert heaviest(rows, "field") == "long[][]"
@@ -93,7 +104,7 @@ def test_the_interpreter_and_the_middle_of_a_large_array():
     ("python3.11", "collect", "sym", "[python collector]")])
 def test_python_threads_slots_and_collector(name, mode, key, expected):
     with service(name, mode, 100000) as pid:
-        assert heaviest(rows_of(pid, key, seconds=1), key) == expected
+        assert heaviest(rows_of(pid, key), key) == expected
 
 
 @pytest.mark.parametrize("name, note", [
@@ -173,3 +184,13 @@ def test_the_inspector_is_confined_and_can_be_lost():
         assert "TracerPid:\t0" in pathlib.Path(f"/proc/{pid}/status").read_text()
     assert any("memtrace-heap" in note for note in report["notes"])
     assert "Ledger.settle" in support.sums(report["rows"], "sym")
+
+
+def test_the_runtime_of_compiled_programs(tmp_path):
+    source = tmp_path / "spin.c"
+    source.write_text('int mark __attribute__((section(SECTION))) = 1;\n'
+                      'int main(void) { for (;;); }\n')
+    for section, runtime in (".go.buildinfo", "go"), (".other", "native"):
+        programs.shell("gcc", f'-DSECTION="{section}"', source, "-o", tmp_path / runtime)
+        report = support.report(*TIMER, "-d", 0.3, "--by", "runtime", "--", tmp_path / runtime)
+        assert heaviest(report["rows"], "runtime") == runtime

@@ -7,6 +7,7 @@
 #include "names/build_id.h"
 #include "names/image.h"
 #include "names/opener.h"
+#include "names/runtime/runtime.h"
 #include "names/search.h"
 
 /*
@@ -50,7 +51,7 @@ struct headers {
 	guint16 machine;
 	gboolean has_dwarf;
 	char *build_id, *debuglink, *dwz_path, *dwz_build_id;
-	guint32 crc;
+	guint32 crc, runtime;
 	GArray *segments;
 };
 
@@ -267,9 +268,9 @@ static bool read_headers(struct mt_image *image, struct mt_object *file, struct 
 	clear_headers(headers);
 	if (!reply)
 		return false;
-	g_variant_get(reply, "(qb^ay^ayu^ay^aya(ttttb))", &headers->machine, &headers->has_dwarf,
+	g_variant_get(reply, "(qb^ay^ayu^ay^aya(ttttb)u)", &headers->machine, &headers->has_dwarf,
 		      &headers->build_id, &headers->debuglink, &headers->crc, &headers->dwz_path,
-		      &headers->dwz_build_id, &segments);
+		      &headers->dwz_build_id, &segments, &headers->runtime);
 	headers->segments = g_array_new(FALSE, FALSE, sizeof(segment));
 	while (g_variant_iter_next(segments, "(ttttb)", &segment.offset, &segment.address,
 				   &segment.file_size, &segment.memory_size, &segment.executable))
@@ -543,6 +544,14 @@ const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map,
 	if (!symbol || !symbol->name || g_str_has_suffix(symbol->name, "\n"))
 		mt_image__reserve(image, MT_REQUEST_JIT, address);
 	return symbol ? symbol->name : NULL;
+}
+
+const char *mt_image__runtime(const struct mt_image *image)
+{
+	for (guint32 i = 0; mt_runtimes[i]; i++)
+		if (i == image->headers.runtime)
+			return mt_runtimes[i]->name;
+	return "native";
 }
 
 unsigned int mt_image__machine(const struct mt_image *image)

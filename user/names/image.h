@@ -18,6 +18,8 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 /* It lives as long as @object. NULL if the right file is not at hand, or is not ELF. */
 struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object);
 unsigned int mt_image__machine(const struct mt_image *image);
+/* The one that it was compiled with, such as "go"; else "native". */
+const char *mt_image__runtime(const struct mt_image *image);
 bool mt_image__has_dwarf(struct mt_image *image);
 /* Exactly that many, or NULL. */
 GBytes *mt_image__bytes(struct mt_image *image, __u64 offset, __u64 size);

@@ -40,8 +40,9 @@ enum mt_request_type {
 	MT_NR_REQUESTS
 };
 
-/* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments. */
-#define MT_HEADERS_TYPE "(qbayayuayaya(ttttb))"
+/* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments,
+ * and the index of the runtime that it was compiled with. */
+#define MT_HEADERS_TYPE "(qbayayuayaya(ttttb)u)"
 /* The range for which this reply holds; start, size (0 if there is none) and name. In a JIT's map,
  * a name that may be cut short ends with a newline. */
 #define MT_SYMBOL_TYPE "(ttttay)"

@@ -104,7 +104,7 @@ public class Ledger {
             } else if (mode.equals("maps")) {
                 at = inSmall(inLarge(at));
             } else if (mode.equals("churn")) {
-                if (round % 20 == 0) {
+                if (round % 8 == 0) {
                     clerk = fresh();
                     System.gc();
                 }

@@ -193,6 +193,17 @@ static GVariant *loaded_segments(Elf *elf)
 	return g_variant_builder_end(&segments);
 }
 
+/* Its index in mt_runtimes, or that of the end. */
+static guint32 runtime_of(Elf *elf)
+{
+	guint32 i = 0;
+
+	while (mt_runtimes[i] &&
+	       !(mt_runtimes[i]->section && mt_elf__section(elf, mt_runtimes[i]->section)))
+		i++;
+	return i;
+}
+
 GVariant *mt_elf__reply_headers(struct mt_elf *file, __u64 address)
 {
 	Elf *elf = mt_elf__get(file, MT_FILE_MAIN);
@@ -206,13 +217,13 @@ GVariant *mt_elf__reply_headers(struct mt_elf *file, __u64 address)
 	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &crc) : NULL;
 
 	return g_variant_new(
-		"(qb@ay@ayu@ay@ay@a(ttttb))", mt_elf__machine(file),
+		"(qb@ay@ayu@ay@ay@a(ttttb)u)", mt_elf__machine(file),
 		mt_elf__section(elf, ".debug_info") || mt_elf__section(elf, ".zdebug_info"),
 		build_id_text(id, id_len), mt_elf__text(link), crc,
 		mt_elf__text(dwz_id ? dwz_path : NULL),
 		dwz_id ? build_id_text(dwz_id + 1, dwz_path + dwz->d_size - dwz_id - 1) :
 			 mt_elf__text(NULL),
-		loaded_segments(elf));
+		loaded_segments(elf), runtime_of(elf));
 }
 
 GVariant *mt_elf__reply_crc(struct mt_elf *file, __u64 address)

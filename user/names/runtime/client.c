@@ -259,7 +259,8 @@ static struct process *process_of(struct mt_inspector *inspector, const struct m
 		if (g_hash_table_size(inspector->processes) >= MAX_PROCESSES)
 			return NULL;
 		process = g_new(struct process, 1);
-		*process = (struct process){ id, -1, .first_ns = when->first_ns, .retry_wait_ns = FIRST_RETRY_NS };
+		*process = (struct process){ id, -1, .first_ns = when->first_ns,
+					     .retry_wait_ns = FIRST_RETRY_NS };
 		g_hash_table_add(inspector->processes, process);
 	}
 	process->seen_ns = MAX(process->seen_ns, when->last_ns);

@@ -40,6 +40,7 @@ const char *mt_runtime__name(struct mt_symbols *symbols, const struct mt_when *w
 	struct mt_tasks *tasks = mt_symbols__tasks(symbols);
 	g_autoptr(GArray) mappings = NULL;
 	g_autofree char *pattern = NULL;
+	const struct mt_image *image;
 	struct mt_mapping code;
 	int managed = mt_runtime__detect(tasks, when, &code);
 
@@ -49,5 +50,6 @@ const char *mt_runtime__name(struct mt_symbols *symbols, const struct mt_when *w
 	mappings = mt_tasks__code_mappings(tasks, when);
 	if (!pattern || !find_file(mappings, pattern, &code))
 		return NULL;
-	return NULL;
+	image = mt_symbols__image(symbols, code.object);
+	return image ? mt_image__runtime(image) : NULL;
 }
