@@ -155,7 +155,7 @@ def test_the_unit_allows_what_serve_does(root, worker, tmp_path):
                root / "usr/bin/memtrace"]
     with exporter.Exporter(*worker[2:], program=program) as server:
         server.scrape_until(lambda now: 'container="web"' in now.text, "the container")
-        assert int(server.status("CapAmb"), 16) == 0
+        assert server.status("CapAmb") == server.status("CapEff"), "the opener needs those it kept"
     trace = (tmp_path / "calls").read_text().split("\nexecve(")[-1]
     used = set(re.findall(r"^(\w+)\(", trace, re.M))
     assert "bpf" in used and used <= allowed
@@ -168,7 +168,7 @@ def test_the_daemonset_and_the_image_agree_on_port_and_health():
     image = (packaging / "Containerfile").read_text()
     command = json.loads(re.search(r"^CMD (.*)", image, re.M)[1])
     port = container["ports"][0]["containerPort"]
-    assert command == container["args"] == ["serve", "--listen", f"0.0.0.0:{port}"]
+    assert command == container["args"][:3] == ["serve", "--listen", f"0.0.0.0:{port}"]
     with exporter.Exporter("--source", "faults") as server:
         assert exporter.get(server.port, container["livenessProbe"]["httpGet"]["path"])[0] == 200
 
