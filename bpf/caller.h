@@ -29,7 +29,7 @@ struct {
 
 struct unwinding {
 	__u64 saved[MT_CONTEXT_REGS];
-	struct user_frame frame;
+	struct mt_user_frame frame;
 	struct mt_frame_request request;
 };
 
@@ -118,11 +118,6 @@ __noinline int request_frame_rule(__u64 tag)
 				  wakeup_flag(&frame_ring_woken_ns, FRAME_WAKE_EVERY_NS));
 }
 
-MT_INLINE bool read_slot(__u64 base, __u16 slot, __u64 *value)
-{
-	return !read_target(value, sizeof(*value), base + (slot - 1) * 8ULL);
-}
-
 /* Moves the frame to that of its caller, if it can. */
 __noinline int step_out(__u64 tag)
 {
@@ -130,8 +125,6 @@ __noinline int step_out(__u64 tag)
 		bpf_map_lookup_elem(&frame_rules, &(__u32){ (tag >> 32) % MT_FRAME_SLOTS });
 	struct unwinding *unwinding = this_unwinding();
 	struct mt_frame_slot copy;
-	struct user_frame *frame;
-	__u64 base;
 
 	if (!slot || !unwinding)
 		return false;
@@ -140,19 +133,7 @@ __noinline int step_out(__u64 tag)
 		request_frame_rule(tag);
 		return false;
 	}
-	frame = &unwinding->frame;
-	base = copy.rule.from_fp ? frame->fp : frame->sp;
-	frame->pc = frame->lr;
-	frame->lr = 0;
-	if (copy.rule.loses_fp)
-		frame->fp = 0;
-	if (!copy.rule.caller_sp_slot ||
-	    (copy.rule.return_slot && !read_slot(base, copy.rule.return_slot, &frame->pc)) ||
-	    (copy.rule.fp_slot && !read_slot(base, copy.rule.fp_slot, &frame->fp)))
-		return false;
-	frame->pc &= CODE_ADDRESS_MASK;
-	frame->sp = base + (copy.rule.caller_sp_slot - 1) * 8ULL;
-	return true;
+	return mt_user_frame__step(&unwinding->frame, &copy.rule, read_target);
 }
 
 /* For struct mt_site, but the tick's own place if that is in the program. */

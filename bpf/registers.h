@@ -4,7 +4,7 @@
 #define MT_BPF_REGISTERS_H
 
 #include "baseline.h"
-#include "access_plan.h"
+#include "frame_rule.h"
 
 /* The verifier wants each read of the context at a constant offset from its start. */
 #define CONTEXT_REG(ctx, index) (((const volatile __u64 *)(ctx)->regs)[index])
@@ -15,14 +15,8 @@ MT_INLINE __u64 flag_at(__u64 flags, int bit, enum mt_flag flag)
 }
 
 /* What it takes to find a function's caller. */
-struct user_frame {
-	__u64 pc, sp, fp, lr;
-};
-
 /* Each returns false for code that there is no decoder for, such as a 32-bit program's. */
 #if defined(__TARGET_ARCH_x86)
-
-#define CODE_ADDRESS_MASK (~0ULL)
 
 enum {
 	BP = 4,
@@ -60,16 +54,13 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 }
 
 /* @saved is laid out as the context's registers are. */
-MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+MT_INLINE bool read_user_frame(const __u64 *saved, struct mt_user_frame *frame)
 {
-	*frame = (struct user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[BP] };
+	*frame = (struct mt_user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[BP] };
 	return (saved[CS] & 0xff) == USER_64_BIT_SEGMENT;
 }
 
 #elif defined(__TARGET_ARCH_arm64)
-
-/* A return address may carry a signature in its high bits. */
-#define CODE_ADDRESS_MASK ((1ULL << 48) - 1)
 
 enum {
 	FP = 29,
@@ -92,17 +83,15 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 	return !(flags & IN_32_BIT_MODE);
 }
 
-MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+MT_INLINE bool read_user_frame(const __u64 *saved, struct mt_user_frame *frame)
 {
-	*frame = (struct user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[FP], saved[LR] };
+	*frame = (struct mt_user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[FP], saved[LR] };
 	return !(saved[PSTATE] & IN_32_BIT_MODE);
 }
 
 #else
 
-#define CODE_ADDRESS_MASK (~0ULL)
-
-MT_INLINE bool read_user_frame(const __u64 *saved, struct user_frame *frame)
+MT_INLINE bool read_user_frame(const __u64 *saved, struct mt_user_frame *frame)
 {
 	return false;
 }

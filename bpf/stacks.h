@@ -7,17 +7,14 @@
 #define MT_BPF_STACKS_H
 
 #include "common.h"
-#include "stack.h"
+#include "unwind.h"
+
+#define COPY_WAKE_EVERY_NS 10000000
 
 /* When it changes, every chain is sent again. */
 volatile __u64 stack_generation;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct mt_stack_record);
-} stack_scratch SEC(".maps");
+__u64 stack_ring_woken_ns;
 
 /* The loader sizes these two if stacks are wanted. A collision only sends a chain twice. */
 struct {
@@ -32,28 +29,57 @@ struct {
 	__uint(max_entries, 4096);
 } stack_ring SEC(".maps");
 
-/* Sets the id of the chain in the scratch space. Global, so that its loop is verified once. */
-__noinline int send_stack(__u64 length)
+MT_INLINE bool ring_is_over(__u64 bytes)
 {
-	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
-	__u64 id, tag, wakeup, *sent;
+	return bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) > bytes;
+}
 
-	if (!record || length > MT_MAX_FRAMES)
+/* Sets the id of the walk's chain. Global, so that its loop is verified once. */
+__noinline int send_stack(__u64 state)
+{
+	struct stack_walk *walk = this_walk();
+	struct mt_stack_record *record;
+	__u64 id, tag, length, *sent;
+
+	if (!walk)
 		return 0;
-	id = mt_stack_id(settings.seed, record->chain, length);
+	record = &walk->record;
+	length = record->length;
+	if (length > MT_MAX_FRAMES)
+		return 0;
+	/* How much of a guess is right depends on where it starts. */
+	id = mt_stack_id(settings.seed + state * record->frame.pc, record->chain, length);
 	record->id = id | 1;
+	record->state = state;
 	tag = id + stack_generation;
 	sent = bpf_map_lookup_elem(&stacks_sent, &(__u32){ (id >> 32) % MT_STACKS_REMEMBERED });
-	if (!sent || *sent == tag)
-		return 0;
-	wakeup = bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA) > MT_STACK_RING_BYTES / 4 ?
-			 BPF_RB_FORCE_WAKEUP :
-			 BPF_RB_NO_WAKEUP;
-	if (!bpf_ringbuf_output(&stack_ring, record,
+	if (sent && *sent != tag &&
+	    !bpf_ringbuf_output(&stack_ring, record,
 				__builtin_offsetof(struct mt_stack_record, chain) + length * 8,
-				wakeup))
+				ring_is_over(MT_STACK_RING_BYTES / 4) ? BPF_RB_FORCE_WAKEUP :
+									BPF_RB_NO_WAKEUP))
 		*sent = tag;
 	return 0;
+}
+
+/* False if there is no room. Chains need the rest of the ring. */
+__noinline int send_copy(void)
+{
+	struct stack_walk *walk = this_walk();
+	__u64 chunks = 0;
+
+	if (!walk || ring_is_over(MT_STACK_RING_BYTES / 2))
+		return false;
+	while (chunks < MT_COPY_CHUNKS && copy_chunk(chunks))
+		chunks++;
+	walk->record.state = MT_STACK_COPIED;
+	walk->record.id = mt_stack_hash(mt_stack_hash(settings.seed, bpf_get_smp_processor_id()),
+					++walk->copies) |
+			  1;
+	return !bpf_ringbuf_output(&stack_ring, &walk->record,
+				   __builtin_offsetof(struct mt_stack_record, copy) +
+					   chunks * MT_COPY_CHUNK_BYTES,
+				   wakeup_flag(&stack_ring_woken_ns, COPY_WAKE_EVERY_NS));
 }
 
 MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32 most, __u64 flags)
@@ -70,21 +96,33 @@ MT_INLINE __u64 read_frames(struct bpf_perf_event_data *ctx, __u64 *chain, __u32
  */
 static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 {
-	struct mt_stack_record *record = bpf_map_lookup_elem(&stack_scratch, &(__u32){ 0 });
-	__u64 length = 0, user;
+	struct stack_walk *walk = this_walk();
+	__u64 length = 0, user, state = MT_STACK_WHOLE;
+	struct mt_stack_record *record;
 
-	if (!record)
+	if (!walk)
 		return 0;
+	record = &walk->record;
 	record->ip = ip;
 	if (ip >> 63)
 		length = read_frames(ctx, record->chain, MT_MAX_KERNEL_FRAMES, 0);
 	record->chain[length++] = MT_CONTEXT_USER;
-	user = length;
+	record->first_user_frame = record->length = user = length;
+	if (begin_walk()) {
+		if (walk_frames_by_rule())
+			send_stack(MT_STACK_WHOLE);
+		else if (!send_copy())
+			state = MT_STACK_GUESSED;
+		if (state == MT_STACK_WHOLE)
+			return record->id;
+		begin_walk();
+	}
 	length += read_frames(ctx, &record->chain[user], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
 	/* A chain that the driver took has markers, and they count towards the kernel's limit. */
 	if (length > MT_MAX_USER_FRAMES && record->chain[user] == MT_CONTEXT_USER)
 		record->chain[length++] = MT_CONTEXT_CUT;
-	send_stack(length);
+	record->length = length;
+	send_stack(state);
 	return record->id;
 }
 

@@ -103,6 +103,7 @@ typedef struct {
 
 struct mm_struct {
 	mm_context_t context;
+	unsigned long start_stack;
 	struct maple_tree mm_mt; /* since 6.1 */
 	struct rb_root mm_rb;	 /* before */
 };

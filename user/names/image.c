@@ -384,7 +384,9 @@ GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64
 	reply = ask(image, image->files,
 		    (struct mt_request){ .type = type, .address = address, .size = MT_FEW_BYTES });
 	/* Many rows ask the same. Symbols have a cache of their own. */
-	if (reply && (type >= MT_REQUEST_LINE || type == MT_REQUEST_BYTES) &&
+	if (reply &&
+	    (type >= MT_REQUEST_LINE || type == MT_REQUEST_BYTES ||
+	     type == MT_REQUEST_FRAME_RULE) &&
 	    (entry = entry_for(image, type, address, true)))
 		entry->reply = g_variant_ref(reply);
 	return reply;

@@ -448,21 +448,25 @@ unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
 	return symbols->frames->len;
 }
 
-const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place)
+static void append_line(GString *text, const struct mt_frame *frame)
 {
-	const struct mt_frame *frame;
-	const char *name;
+	const char *name = strrchr(frame->file, '/');
 
-	read_frames(symbols, MT_REQUEST_LINE, place);
-	frame = (const struct mt_frame *)symbols->frames->data;
-	if (!frame->file)
-		return NULL;
-	name = strrchr(frame->file, '/');
 	name = name ? name + 1 : frame->file;
 	/* Every Rust module may have a file of that name. */
 	if (g_str_equal(name, "mod.rs") && name > frame->file)
 		for (name--; name > frame->file && name[-1] != '/';)
 			name--;
-	g_string_printf(symbols->sym, "%s:%u", name, frame->line);
-	return symbols->sym->str;
+	g_string_append_printf(text, "%s%s:%u", text->len ? " via " : "", name, frame->line);
+}
+
+const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place)
+{
+	read_frames(symbols, MT_REQUEST_LINE, place);
+	g_string_truncate(symbols->sym, 0);
+	for (unsigned int i = MIN(symbols->frames->len, 2); i--;)
+		if (g_array_index(symbols->frames, struct mt_frame, i).file)
+			append_line(symbols->sym,
+				    &g_array_index(symbols->frames, struct mt_frame, i));
+	return symbols->sym->len ? symbols->sym->str : NULL;
 }

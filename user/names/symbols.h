@@ -51,7 +51,8 @@ const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place);
 /* The function, or else the file and offset, as in libz.so.1+0x3a40; or NULL. Reads no DWARF. */
 const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place);
 
-/* As in dict.c:512, in the innermost inlined function; or NULL. Reads DWARF. */
+/* As in dict.c:512, in the innermost inlined function; or NULL. In a library's header it is as in
+ * cart.cpp:7 via hashtable.h:1930. Reads DWARF. */
 const char *mt_symbols__srcline(struct mt_symbols *symbols, __u64 place);
 
 struct mt_frame {

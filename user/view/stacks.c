@@ -228,9 +228,10 @@ static void note_missing_callers(struct mt_report *report, const struct mt_tally
 	if (!mt_profile__has(report->profile, MT_HAS_CALLERS))
 		mt_report__note(report, "This source records no callers; --source timer does.");
 	else if (mt_share(with_callers, total) < LEAST_WITH_CALLERS)
-		mt_report__note(report,
-				"Most stacks have no callers. They need code built with "
-				"-fno-omit-frame-pointer, and a recording needs perf's -g.");
+		mt_report__note(
+			report,
+			"Most stacks have no callers. A recording needs perf's -g, and code built "
+			"with -fno-omit-frame-pointer; live, .eh_frame does too.");
 }
 
 static void note_lost_callers(struct mt_report *report, const struct mt_tally *tally)
