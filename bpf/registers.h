@@ -54,6 +54,11 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 }
 
 /* @saved is laid out as the context's registers are. */
+MT_INLINE __u64 thread_pointer(void)
+{
+	return KERNEL_READ((struct task_struct___x86 *)current_task(), thread.fsbase);
+}
+
 MT_INLINE bool read_user_frame(const __u64 *saved, struct mt_user_frame *frame)
 {
 	*frame = (struct mt_user_frame){ saved[MT_CONTEXT_IP], saved[SP], saved[BP] };
@@ -102,4 +107,10 @@ MT_INLINE bool read_registers(struct bpf_perf_event_data *ctx, struct mt_regs *r
 }
 
 #endif
+
+#ifndef __TARGET_ARCH_x86
+/* Elsewhere the kernel has only a stale copy. */
+#define thread_pointer() 0
+#endif
+
 #endif

@@ -68,7 +68,7 @@ __noinline int send_copy(void)
 	struct stack_walk *walk = this_walk();
 	__u64 chunks = 0;
 
-	if (!walk || ring_is_over(MT_STACK_RING_BYTES / 2))
+	if (!walk || ring_is_over(MT_STACK_RING_BYTES / 4 * 3))
 		return false;
 	while (chunks < MT_COPY_CHUNKS && copy_chunk(chunks))
 		chunks++;

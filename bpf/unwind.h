@@ -126,7 +126,12 @@ __noinline int walk_frames_by_rule(void)
 	return step != STEP_UNKNOWN;
 }
 
-/* Above the first thread's stack are only its arguments and environment. */
+MT_INLINE bool is_just_above(__u64 address, __u64 top)
+{
+	return address - top - 1 < MT_COPY_CHUNK_BYTES;
+}
+
+/* Above the first thread's stack are its arguments, and above another's its thread pointer. */
 __noinline int copy_chunk(__u64 chunk)
 {
 	__u64 top = BPF_CORE_READ(current_task(), mm, start_stack), address;
@@ -135,7 +140,7 @@ __noinline int copy_chunk(__u64 chunk)
 	if (!walk || chunk >= MT_COPY_CHUNKS)
 		return false;
 	address = MT_COPY_START(walk->record.frame) + chunk * MT_COPY_CHUNK_BYTES;
-	return address - top - 1 >= MT_COPY_CHUNK_BYTES &&
+	return !is_just_above(address, top) && !is_just_above(address, thread_pointer()) &&
 	       !read_target(walk->record.copy + chunk * MT_COPY_CHUNK_BYTES, MT_COPY_CHUNK_BYTES,
 			    address);
 }

@@ -16,7 +16,7 @@
 #define MT_CONTEXT_LEAST ((__u64)-4095)
 #define MT_CONTEXT_CUT	 MT_CONTEXT_LEAST /* our own: the chain had more callers */
 
-#define MT_STACK_RING_BYTES  (2 << 20)
+#define MT_STACK_RING_BYTES  (4 << 20)
 #define MT_STACKS_REMEMBERED 65536
 
 static inline __attribute__((always_inline)) __u64 mt_stack_hash(__u64 hash, __u64 frame)

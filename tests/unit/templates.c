@@ -14,9 +14,12 @@ Test(templates, names_are_shortened_only_as_far_as_needed)
 		{ "A<int>::operator->", "A<int>::operator->" },
 		{ "cut<short, of<it", "cut<short, of<it" },
 		{ "f<void (*)(int, A<b>), c>", "f<void (*)(int, A<b>), c>" },
-		{ "std::vector<" STRING ", std::allocator<" STRING " > >::clear", "std::vector<std::string>::clear" },
-		{ "std::_Rb_tree<int, std::pair<int const, B>, S, L, A>::find", "std::map<int, B>::find" },
-		{ "Outer<Middle<a_very_long_argument_indeed, another_long_argument>>::run", "Outer<Middle<...>>::run" },
+		{ "std::vector<" STRING ", std::allocator<" STRING " > >::clear",
+		  "std::vector<std::string>::clear" },
+		{ "std::_Rb_tree<int, std::pair<int const, B>, S, L, A>::find",
+		  "std::map<int, B>::find" },
+		{ "Outer<Middle<a_very_long_argument_indeed, another_long_argument>>::run",
+		  "Outer<Middle<...>>::run" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -29,7 +32,8 @@ Test(templates, names_are_shortened_only_as_far_as_needed)
 Test(templates, a_node_tells_its_container)
 {
 	static const char *const cases[][2] = {
-		{ "_Hash_node<std::pair<long unsigned int const, S>, false>", "std::unordered_map<unsigned long, S>" },
+		{ "_Hash_node<std::pair<long unsigned int const, S>, false>",
+		  "std::unordered_map<unsigned long, S>" },
 		{ "_Hash_node<std::pair<const int, S>, true>", "std::unordered_map<int, S>" },
 		{ "_Rb_tree_node<std::pair<int, int> >", "std::set<std::pair<int, int>>" },
 		{ "__tree_node<std::__1::__value_type<int, S>, void *>", "std::map<int, S>" },
@@ -46,7 +50,8 @@ Test(templates, a_node_tells_its_container)
 
 Test(templates, random_brackets_do_no_harm)
 {
-	static const char *const parts[] = { "<", ">", "(", ")", ",", "a", "std::", "_Rb_tree<", " const", "const ", "-", "::" };
+	static const char *const parts[] = { "<",     ">",	   "(",	     ")",      ",", "a",
+					     "std::", "_Rb_tree<", " const", "const ", "-", "::" };
 	g_autoptr(GRand) random = g_rand_new_with_seed(7);
 
 	for (int round = 0; round < 5000; round++) {
@@ -54,7 +59,8 @@ Test(templates, random_brackets_do_no_harm)
 		g_autofree char *brief = NULL;
 
 		for (int i = g_rand_int_range(random, 0, 30); i; i--)
-			g_string_append(name, parts[g_rand_int_range(random, 0, G_N_ELEMENTS(parts))]);
+			g_string_append(name,
+					parts[g_rand_int_range(random, 0, G_N_ELEMENTS(parts))]);
 		g_free(mt_template__container(name->str));
 		brief = mt_template__shorten(name->str, 0);
 		cr_assert(strchr(name->str, '<') || g_str_equal(brief, name->str));

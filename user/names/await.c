@@ -2,6 +2,8 @@
 /* Waiting for a helper without holding up sampling, and telling a slow one from one that hangs. */
 #include <poll.h>
 #include <sys/resource.h>
+#include <unistd.h>
+#include "base/file.h"
 #include "base/util.h"
 #include "names/helper.h"
 
@@ -11,6 +13,7 @@
 #define MAX_SLEEP_MS 10000
 /* Where many things hang, the later ones get less time. */
 #define SHORT_STALL_MS 60
+#define MAX_CROWDING   8
 #define FEW_STALLS     3
 #define QUIET_NS       (10 * MT_NS_PER_S)
 
@@ -80,8 +83,20 @@ void mt_helper__lower_priority(void)
 	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), LOW_PRIORITY));
 }
 
+/* On a crowded machine it may wait for a lock whose holder waits for a CPU. */
+static bool has_stalled(unsigned int idle_ms, unsigned int recent_stalls)
+{
+	unsigned int limit_ms = recent_stalls < FEW_STALLS ? STALL_MS : SHORT_STALL_MS;
+	g_autofree char *load = idle_ms >= limit_ms ? mt_file__text("/proc/loadavg") : NULL;
+	g_auto(GStrv) words = g_strsplit(load ?: "", " ", -1);
+	__u64 runnable = g_strv_length(words) > 3 ? g_ascii_strtoull(words[3], NULL, 10) : 0;
+
+	return idle_ms >=
+	       limit_ms * CLAMP(runnable / sysconf(_SC_NPROCESSORS_ONLN) / 2, 1, MAX_CROWDING);
+}
+
 /* Time is counted in slices, so that it does not pass while we are stopped ourselves. */
-enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
+enum mt_wait mt_helper__await(struct mt_helper *helper, short events)
 {
 	static unsigned int recent_stalls;
 	static __u64 stalled_ns;
@@ -93,13 +108,15 @@ enum mt_wait mt_helper__await(const struct mt_helper *helper, short events)
 		setpriority(PRIO_PGRP, helper->pid, getpriority(PRIO_PROCESS, 0));
 	if (mt_now_ns() - stalled_ns > QUIET_NS)
 		recent_stalls = 0;
-	while (idle_ms < (recent_stalls < FEW_STALLS ? STALL_MS : SHORT_STALL_MS) &&
-	       slept_ms < MAX_SLEEP_MS) {
+	while (slept_ms < MAX_SLEEP_MS &&
+	       (!helper->has_spoken || !has_stalled(idle_ms, recent_stalls))) {
 		__u64 before_ns = cpu_ns;
 		char state;
 
-		if (poll_for_a_slice(helper->socket, events))
+		if (poll_for_a_slice(helper->socket, events)) {
+			helper->has_spoken = true;
 			return MT_WAIT_READY;
+		}
 		state = mt_helper__state(helper);
 		if (state == 'T')
 			return MT_WAIT_STOPPED;

@@ -45,6 +45,7 @@ int mt_helper__spawn(struct mt_helper *helper, const char *name)
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	helper->socket = ends[0];
+	helper->has_spoken = false;
 	helper->started_ns = mt_now_ns();
 	if (err) {
 		close(ends[0]);

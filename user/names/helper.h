@@ -14,6 +14,7 @@ struct mt_helper {
 	int pid; /* 0 while there is none */
 	int socket;
 	__u64 started_ns;
+	bool has_spoken;  /* its first message must not wait for a target */
 	__u64 peak_bytes; /* of all its processes so far; 0 if there was none */
 };
 
@@ -35,7 +36,7 @@ enum mt_wait {
 };
 
 /* Waits for poll() @events on its socket, for as long as it makes progress. */
-enum mt_wait mt_helper__await(const struct mt_helper *helper, short events);
+enum mt_wait mt_helper__await(struct mt_helper *helper, short events);
 /* During each wait, @work is called when @fd is readable, and at short intervals, until it returns
  * false or is replaced. */
 void mt_helper__meanwhile(int fd, bool (*work)(void *context), void *context);

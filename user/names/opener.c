@@ -83,7 +83,7 @@ static int receive_reply(void)
 	opener.reply_fd = count ? fds[0] : -1;
 	mt_helpers_cpu_ns += reply->total_cpu_ns - MIN(opener.cpu_ns, reply->total_cpu_ns);
 	opener.cpu_ns = MAX(opener.cpu_ns, reply->total_cpu_ns);
-	if (!reply->id && opener.failures.length < MAX_FAILURES)
+	if (!reply->id && reply->handle && opener.failures.length < MAX_FAILURES)
 		g_queue_push_tail(&opener.failures, GSIZE_TO_POINTER(reply->handle));
 	return 0;
 }

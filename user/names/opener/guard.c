@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <unistd.h>
+#include "base/file.h"
 #include "base/util.h"
 #include "names/opener/guard.h"
 
@@ -8,6 +11,7 @@
 struct mt_guard {
 	char *name;
 	__u64 entered_ns;
+	pid_t tid;
 	GList link;
 };
 
@@ -15,13 +19,21 @@ static GMutex lock;
 static GQueue guards; /* the oldest first */
 static __thread bool was_refused;
 
+/* One that only lacks a CPU does not hang. */
+static bool is_asleep(pid_t tid)
+{
+	g_autofree char *status = mt_file__text("/proc/self/task/%d/status", tid);
+
+	return status && !strstr(status, "\nState:\tR");
+}
+
 static bool is_stalled(const char *name, __u64 now_ns)
 {
 	for (const GList *link = guards.head; link; link = link->next) {
 		const struct mt_guard *guard = link->data;
 
 		if (g_str_equal(guard->name, name))
-			return now_ns - guard->entered_ns > STALL_NS;
+			return now_ns - guard->entered_ns > STALL_NS && is_asleep(guard->tid);
 	}
 	return false;
 }
@@ -35,6 +47,7 @@ struct mt_guard *mt_guard__enter(const char *format, ...)
 	va_start(args, format);
 	guard->name = g_strdup_vprintf(format, args);
 	va_end(args);
+	guard->tid = gettid();
 	guard->link.data = guard;
 	g_mutex_lock(&lock);
 	guard->entered_ns = mt_now_ns();

@@ -88,6 +88,9 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	if (chdir("/"))
 		_exit(1);
 	start_cpu_ns = mt_cpu_time_ns();
+	/* Until this greeting, memtrace takes no silence for a hang. */
+	mt_send_fds(STDIN_FILENO, &(struct mt_opener_reply){},
+		    offsetof(struct mt_opener_reply, data), NULL, 0);
 	while ((job = receive_job()))
 		g_thread_pool_push(pool, job, NULL);
 	/* A thread that hangs would keep every descriptor open. */
