@@ -31,13 +31,8 @@ struct running_labeler {
 	void *state;
 };
 
-struct queued_cell {
-	struct mt_key key;
-	struct mt_sums sums;
-};
-
 struct queued_probe {
-	struct queued_cell cell;
+	struct mt_queued_cell cell;
 	struct mt_observed observed[MT_MAX_OBSERVED];
 	unsigned int count;
 };
@@ -63,7 +58,7 @@ struct mt_gather {
 	__u64 pending_ns; /* the time of the first */
 	__u64 seed;
 
-	GArray *queue; /* struct queued_cell: labels may take a wait, which a live feeder cannot
+	GArray *queue; /* struct mt_queued_cell: labels may take a wait, which a live feeder cannot
 			  afford */
 };
 
@@ -207,7 +202,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	gather->labelers = g_ptr_array_new_with_free_func(stop_labeler);
 	gather->drafts = g_ptr_array_new_with_free_func((GDestroyNotify)mt_draft__free);
 	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
-	gather->queue = g_array_new(FALSE, FALSE, sizeof(struct queued_cell));
+	gather->queue = g_array_new(FALSE, FALSE, sizeof(struct mt_queued_cell));
 	gather->probes = g_array_new(FALSE, FALSE, sizeof(struct queued_probe));
 	gather->seed = (__u64)g_random_int() << 32 | g_random_int();
 
@@ -420,7 +415,7 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
 {
 	if (gather->labeling.live)
-		g_array_append_vals(gather->queue, &(struct queued_cell){ *key, *sums }, 1);
+		g_array_append_vals(gather->queue, &(struct mt_queued_cell){ *key, *sums }, 1);
 	else
 		label_cell(gather, key, sums);
 }
@@ -487,11 +482,11 @@ static void flush_slots(struct mt_gather *gather)
 	gather->nr_pending = 0;
 }
 
-/* @item is a struct queued_cell, or a struct queued_probe. */
+/* @item is a struct mt_queued_cell, or a struct queued_probe. */
 static void label_item(void *context, void *item, size_t size, const struct mt_managed_names *names)
 {
 	struct mt_gather *gather = context;
-	struct queued_cell *cell = item;
+	struct mt_queued_cell *cell = item;
 
 	gather->labeling.managed = names;
 	if (size == sizeof(*cell))
@@ -504,7 +499,7 @@ static void label_item(void *context, void *item, size_t size, const struct mt_m
 static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 {
 	struct mt_inspector *inspector = gather->labeling.inspector;
-	const struct queued_cell *cell = item;
+	const struct mt_queued_cell *cell = item;
 
 	if (!inspector || !mt_inspector__hold(inspector, &cell->key,
 					      MT_WHEN(&cell->key, &cell->sums), item, size))
@@ -513,7 +508,7 @@ static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 
 void mt_gather__flush(struct mt_gather *gather)
 {
-	g_autofree struct queued_cell *cells = NULL;
+	g_autofree struct mt_queued_cell *cells = NULL;
 	g_autofree struct queued_probe *probes = NULL;
 	gsize count, nr_probes;
 
@@ -521,6 +516,9 @@ void mt_gather__flush(struct mt_gather *gather)
 	cells = g_array_steal(gather->queue, &count);
 	probes = g_array_steal(gather->probes, &nr_probes);
 	mt_tasks__catch_up(gather->labeling.tasks);
+	mt_for_each(struct running_labeler, running, gather->labelers)
+		if (running->labeler->prefetch && count)
+			running->labeler->prefetch(running->state, cells, count);
 	for (gsize i = 0; i < count; i++)
 		hold_or_label(gather, &cells[i], sizeof(*cells));
 	for (gsize i = 0; i < nr_probes; i++)

@@ -25,6 +25,11 @@ struct mt_labeling {
 /* Marks a deferred label that has its text already, which lasts until the period ends. */
 #define MT_LABEL_EARLY (1ULL << 63)
 
+struct mt_queued_cell {
+	struct mt_key key;
+	struct mt_sums sums;
+};
+
 struct mt_labeler {
 	__u64 gives;
 	__u64 uses;	/* labels of labelers earlier in the table, which it reads */
@@ -39,6 +44,8 @@ struct mt_labeler {
 	bool (*applies)(const struct mt_labeling *labeling);
 	/* Optional. Without it, state is the struct mt_labeling. */
 	void *(*start)(struct mt_labeling *labeling);
+	/* Optional. Live, sees a batch of cells before label(), to ask a helper once for many. */
+	void (*prefetch)(void *state, const struct mt_queued_cell *cells, size_t count);
 	/* Sets the labels that it knows. It lends text labels until its next call. */
 	void (*label)(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		      union mt_label *labels);

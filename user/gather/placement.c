@@ -2,12 +2,11 @@
 /* Labelers for the mapping and the node that hold a sample's memory, and for the nodes that its
  * task may use. */
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 #include "base/file.h"
 #include "gather/label_cache.h"
 #include "gather/memory_id.h"
 #include "names/data.h"
+#include "names/opener.h"
 #include "names/tasks.h"
 #include "profile/host.h"
 
@@ -57,9 +56,16 @@ struct range {
 	__u64 start, end, node;
 };
 
+struct page {
+	__u64 address;
+	__u32 pid;
+	int node;
+};
+
 struct nodes {
 	struct mt_labeling *labeling;
 	GArray *ranges; /* of physical memory, in order */
+	GArray *pages;	/* struct page: those of the last batch, in order */
 };
 
 static int by_start(const void *a, const void *b)
@@ -97,7 +103,8 @@ static void *start_nodes(struct mt_labeling *labeling)
 	const json_t *node, *pair;
 	size_t i, j;
 
-	*nodes = (struct nodes){ labeling, g_array_new(FALSE, FALSE, sizeof(struct range)) };
+	*nodes = (struct nodes){ labeling, g_array_new(FALSE, FALSE, sizeof(struct range)),
+				 g_array_new(FALSE, FALSE, sizeof(struct page)) };
 	json_array_foreach(json_object_get(labeling->profile->facts, "nodes"), i, node)
 		json_array_foreach(json_object_get(node, "ranges"), j, pair) {
 			struct range range = {
@@ -123,20 +130,63 @@ static __u64 node_by_physical_address(const struct nodes *nodes, __u64 address)
 	return range ? range->node : MT_UNKNOWN;
 }
 
-/* Given no nodes to move to, move_pages() only says where a page is. */
-static __u64 node_by_asking(const struct mt_labeling *labeling, const struct mt_key *key,
+static int by_page(const void *a, const void *b)
+{
+	const struct page *one = a, *other = b;
+
+	if (one->pid != other->pid)
+		return one->pid < other->pid ? -1 : 1;
+	return (one->address > other->address) - (one->address < other->address);
+}
+
+static bool can_ask(const struct nodes *nodes, const struct mt_key *key)
+{
+	return nodes->labeling->live && key->pid && key->addr && !mt_is_kernel_address(key->addr);
+}
+
+static void ask_for_nodes(void *state, const struct mt_queued_cell *cells, size_t count)
+{
+	struct nodes *nodes = state;
+	__u64 addresses[MT_MAX_PAGES];
+	int found[MT_MAX_PAGES];
+	struct page *pages;
+
+	g_array_set_size(nodes->pages, 0);
+	for (const struct mt_queued_cell *cell = cells; cell < cells + count; cell++)
+		if (can_ask(nodes, &cell->key) &&
+		    node_by_physical_address(nodes, cell->key.phys_addr) == MT_UNKNOWN)
+			g_array_append_vals(nodes->pages,
+					    &(struct page){ cell->key.addr, cell->key.pid }, 1);
+	g_array_sort(nodes->pages, by_page);
+	pages = (struct page *)nodes->pages->data;
+	for (unsigned int first = 0, n; first < nodes->pages->len; first += n) {
+		for (n = 0; n < MIN(MT_MAX_PAGES, nodes->pages->len - first) &&
+			    pages[first + n].pid == pages[first].pid;
+		     n++)
+			addresses[n] = pages[first + n].address;
+		mt_opener__nodes(pages[first].pid, addresses, n, found);
+		for (unsigned int i = 0; i < n; i++)
+			pages[first + i].node = found[i];
+	}
+}
+
+static __u64 node_by_asking(const struct nodes *nodes, const struct mt_key *key,
 			    const struct mt_sums *sums)
 {
 	struct mt_when until_now = { key->pid, sums->first_ns, mt_now_ns() };
+	struct page page = { key->addr, key->pid };
 	struct mt_mapping mapping;
-	int node = -1;
+	unsigned int index;
 
 	/* After an exec or another mmap, the answer would be about other memory. */
-	if (!labeling->live || !key->pid || mt_is_kernel_address(key->addr) ||
-	    !mt_tasks__find(labeling->tasks, &until_now, key->addr, &mapping) ||
-	    syscall(SYS_move_pages, key->pid, 1, &key->addr, NULL, &node, 0) || node < 0)
+	if (!can_ask(nodes, key) ||
+	    !mt_tasks__find(nodes->labeling->tasks, &until_now, key->addr, &mapping))
 		return MT_UNKNOWN;
-	return node;
+	if (g_array_binary_search(nodes->pages, &page, by_page, &index))
+		page = g_array_index(nodes->pages, struct page, index);
+	else
+		mt_opener__nodes(page.pid, &page.address, 1, &page.node);
+	return page.node < 0 ? MT_UNKNOWN : (__u64)page.node;
 }
 
 static void name_node(void *state, const struct mt_key *key, const struct mt_sums *sums,
@@ -146,7 +196,7 @@ static void name_node(void *state, const struct mt_key *key, const struct mt_sum
 	__u64 node = node_by_physical_address(nodes, key->phys_addr);
 
 	if (node == MT_UNKNOWN && mt_memory_id__exists(key, labels))
-		node = node_by_asking(nodes->labeling, key, sums);
+		node = node_by_asking(nodes, key, sums);
 	if (labels[MT_DIM_OP].number != MT_OP_NONE)
 		labels[MT_DIM_MEMORY_NODE].number = node;
 }
@@ -154,6 +204,7 @@ static void name_node(void *state, const struct mt_key *key, const struct mt_sum
 static void stop_nodes(void *state)
 {
 	g_array_unref(((struct nodes *)state)->ranges);
+	g_array_unref(((struct nodes *)state)->pages);
 	g_free(state);
 }
 
@@ -168,6 +219,7 @@ const struct mt_labeler mt_labeler_memory_node = {
 	.takes_inferred = true,
 	.applies = has_several_nodes,
 	.start = start_nodes,
+	.prefetch = ask_for_nodes,
 	.label = name_node,
 	.stop = stop_nodes,
 };
