@@ -109,12 +109,15 @@ static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 	record->chain[length++] = MT_CONTEXT_USER;
 	record->first_user_frame = record->length = user = length;
 	if (begin_walk()) {
-		if (walk_frames_by_rule())
+		if (walk_frames_by_rule()) {
 			send_stack(MT_STACK_WHOLE);
-		else if (!send_copy())
-			state = MT_STACK_GUESSED;
-		if (state == MT_STACK_WHOLE)
 			return record->id;
+		}
+		record->nr_guessed =
+			read_frames(ctx, record->guessed, MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+		if (send_copy())
+			return record->id;
+		state = MT_STACK_GUESSED;
 		begin_walk();
 	}
 	length += read_frames(ctx, &record->chain[user], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);

@@ -140,9 +140,12 @@ __noinline int copy_chunk(__u64 chunk)
 	if (!walk || chunk >= MT_COPY_CHUNKS)
 		return false;
 	address = MT_COPY_START(walk->record.frame) + chunk * MT_COPY_CHUNK_BYTES;
-	return !is_just_above(address, top) && !is_just_above(address, thread_pointer()) &&
-	       !read_target(walk->record.copy + chunk * MT_COPY_CHUNK_BYTES, MT_COPY_CHUNK_BYTES,
-			    address);
+	if (is_just_above(address, top) || is_just_above(address, thread_pointer()) ||
+	    !ordinary_mapping(address, MT_COPY_CHUNK_BYTES))
+		return false;
+	/* A page that a large frame never touched is absent, and reads as zeros. */
+	read_target(walk->record.copy + chunk * MT_COPY_CHUNK_BYTES, MT_COPY_CHUNK_BYTES, address);
+	return true;
 }
 
 #endif

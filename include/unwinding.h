@@ -17,7 +17,7 @@
 #define MT_UNWIND_SLOTS	    65536
 #define MT_UNWIND_WAYS	    2
 #define MT_COPY_CHUNK_BYTES 512
-#define MT_COPY_CHUNKS	    32
+#define MT_COPY_CHUNKS	    64
 
 enum mt_stack_state {
 	MT_STACK_WHOLE,
@@ -34,6 +34,8 @@ struct mt_stack_record {
 	__u64 first_user_frame;
 	struct mt_user_frame frame;
 	__u64 chain[MT_MAX_FRAMES];
+	/* For a stack that goes on beyond the copy: its user frames by frame pointers. */
+	__u64 nr_guessed, guessed[MT_MAX_USER_FRAMES];
 	__u8 copy[MT_COPY_CHUNKS * MT_COPY_CHUNK_BYTES];
 };
 

@@ -66,7 +66,8 @@ def test_callers_without_frame_pointers_from_the_first_sample(callers):
 
 
 def test_a_storm_of_new_stacks_gives_no_wrong_caller(callers):
-    report = support.report("--stacks", "--source", "faults", "-c", 1, "--", callers, "paths", 20000)
+    report = support.report("--stacks", "--source", "faults", "-c", 1, "--", callers,
+                            "paths", 20000)
     stacks = {row["stack"] for row in report["stacks"] if row["stack"].endswith(";touch")}
     whole = stacks - {"[more callers];touch", "[callers lost];touch"}
     assert len(whole) > 100

@@ -66,11 +66,11 @@ static bool keeps_frame_pointer(const struct mt_frame_rule *rule)
 
 /* Frame pointers lead to the true caller only as long as each function keeps one. */
 static void check_guess(struct mt_symbols *symbols, struct mt_frame_slot *slots,
-			struct mt_stack_record *record)
+			struct mt_stack_record *record, unsigned int from)
 {
 	struct mt_frame_rule rule;
 
-	for (unsigned int i = record->first_user_frame; i < record->length; i++) {
+	for (unsigned int i = from; i < record->length; i++) {
 		if (record->chain[i] >= MT_CONTEXT_LEAST) {
 			record->first_user_frame += i == record->first_user_frame;
 			continue;
@@ -86,13 +86,37 @@ static void check_guess(struct mt_symbols *symbols, struct mt_frame_slot *slots,
 	}
 }
 
+/*
+ * Goes on by frame pointers where the copy ends. They skip the callers of functions without one,
+ * and must have led to those of all others so far.
+ */
+static void extend_by_guess(struct mt_symbols *symbols, struct mt_frame_slot *slots,
+			    struct mt_stack_record *record)
+{
+	const __u64 *guess = record->guessed, *end = guess + record->nr_guessed;
+	unsigned int last = record->length - 1;
+	struct mt_frame_rule rule;
+	bool agrees = true;
+
+	guess += 1 + (*guess >= MT_CONTEXT_LEAST);
+	for (unsigned int i = record->first_user_frame; i < last && agrees; i++)
+		if (find_rule(symbols, slots, record, i, &rule) && keeps_frame_pointer(&rule))
+			agrees = guess < end && *guess++ == record->chain[i + 1];
+	while (agrees && guess < end &&
+	       record->length < record->first_user_frame + MT_MAX_USER_FRAMES)
+		record->chain[record->length++] = *guess++;
+	if (record->length == last + 1 || record->nr_guessed == MT_MAX_USER_FRAMES)
+		record->chain[record->length++] = MT_CONTEXT_CUT;
+	check_guess(symbols, slots, record, last);
+}
+
 void mt_unwind(struct mt_symbols *symbols, struct mt_frame_slot *slots,
 	       struct mt_stack_record *record, size_t size)
 {
 	struct mt_frame_rule rule;
 
 	if (record->state == MT_STACK_GUESSED)
-		return check_guess(symbols, slots, record);
+		return check_guess(symbols, slots, record, record->first_user_frame);
 	copy = (typeof(copy)){ record->copy, MT_COPY_START(record->frame),
 			       size - offsetof(struct mt_stack_record, copy) };
 	while (record->length < record->first_user_frame + MT_MAX_USER_FRAMES &&
@@ -100,5 +124,5 @@ void mt_unwind(struct mt_symbols *symbols, struct mt_frame_slot *slots,
 	       mt_user_frame__step(&record->frame, &rule, read_copy))
 		record->chain[record->length++] = record->frame.pc;
 	if (copy.was_short)
-		record->chain[record->length++] = MT_CONTEXT_CUT;
+		extend_by_guess(symbols, slots, record);
 }
