@@ -44,10 +44,6 @@ class Run:
         self.functions = {row["sym"]: row for row in self.code["rows"]}
 
 
-def said_of(name, report):
-    return " ".join(finding for finding in report["findings"] if f"{name} " in finding)
-
-
 def assert_about(row, size):
     assert size / 2 <= row["working_set_bytes"] <= size * 2
     assert not row["working_set_is_lower_bound"]
@@ -118,7 +114,7 @@ def test_missing_the_caches_ranks_above_being_as_busy_within_them(sets):
 def test_hits_in_l1_take_time_too_but_are_not_called_waiting(sets):
     tiny = sets.containers["tiny"]
     assert tiny["fits_l1_share"] > 0.5 and tiny["large_share"] == 0
-    assert not said_of("tiny", sets.summary)
+    assert tiny["owner"] not in [cause["owner"] for cause in sets.summary["causes"]]
 
 
 def test_it_samples_time_not_accesses_and_says_so(sets):
@@ -201,7 +197,7 @@ def test_asking_for_one_op_keeps_all_cpu_time():
     report = support.report("--source", "timer", "-F", 1000, "-t", "store", "--", "sh", "-c",
                             f"{support.workload('access')} list 64 0.6 </dev/null >/dev/null")
     assert report["total"][0]["cpu_time_s"] > 0.4 and report["total"][0]["memory_share"] < 0.1
-    assert report["findings"] == ["Little CPU time is at stores, so they are not the limit."]
+    assert report["causes"] == []
 
 
 def test_kernel_time_is_shown_as_such():

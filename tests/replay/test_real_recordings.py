@@ -101,4 +101,4 @@ def test_amd_and_intel_do_not_merge():
 
 def test_no_verdict_rests_on_thirteen_latencies():
     findings = report("-i", RECORDINGS / "amd-zen4-ibs-c2c.data")["findings"]
-    assert findings == ["bench: 100% of its loads go to the caches, not main memory."]
+    assert len(findings) == 1 and "Of the loads, 100% go to the caches" in findings[0]

@@ -308,6 +308,10 @@ static int print_table(const struct mt_report *report, const struct mt_output *o
 	if (output->series)
 		put_time(&page, output);
 	put_causes(&page, report->causes);
+	if (report->verdict) {
+		begin_block(&page);
+		put_sentence(&page, 0, report->causes->len ? NULL : MT_BOLD, "", report->verdict);
+	}
 	mt_for_each(struct mt_table, table, report->tables) {
 		if (!table->title || !mt_table__rows(table))
 			continue;

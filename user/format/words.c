@@ -202,6 +202,8 @@ GPtrArray *mt_words__findings(const struct mt_report *report)
 		g_ptr_array_add(sentences,
 				g_strdup_printf("%s. %s %s", head, cause->evidence, cause->fix));
 	}
+	if (report->verdict)
+		g_ptr_array_add(sentences, g_strdup(report->verdict));
 	mt_for_each(char, finding, report->findings)
 		g_ptr_array_add(sentences, g_strdup(finding));
 	return sentences;

@@ -26,7 +26,7 @@ struct mt_gauge {
 
 /* Those of containers, which are exported. Ends with NULL. */
 extern const struct mt_gauge *const mt_gauges[];
-extern const struct mt_gauge mt_gauge_resident;
+extern const struct mt_gauge mt_gauge_resident, mt_gauge_faulted, mt_gauge_refaulted;
 
 #define MT_CONTAINER_GAUGE(self, gauge_name, subject) \
 	.spec = { .name = (gauge_name),               \

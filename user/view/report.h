@@ -88,6 +88,7 @@ struct mt_cause {
 	double cost_share;	/* of the owner's cost_basis */
 	const char *cost_basis; /* "CPU time", where the source measures that */
 	__u64 samples;
+	bool is_of_data; /* it adds up by its data, whichever functions have it */
 	const char *owner, *program, *sym, *caller, *srcline, *data;
 	const char *suspect;	    /* another owner, for a cause that comes from outside */
 	const char *evidence, *fix; /* sentences */
@@ -98,6 +99,7 @@ struct mt_report {
 	const char *view;
 	GPtrArray *tables;
 	GPtrArray *causes;   /* struct mt_cause, costliest first */
+	const char *verdict; /* what was not judged, or that all is well; or NULL */
 	GPtrArray *findings; /* sentences: the rest of the answer */
 	GPtrArray *notes;    /* sentences: limits of the answer, the profile's notes among them */
 	json_t *fields;	     /* further top-level members for JSON */

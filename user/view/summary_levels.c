@@ -3,9 +3,6 @@
 #include <math.h>
 #include "view/summary.h"
 
-/* Fewer give a share no better than ten points either way. */
-#define LEAST_SAMPLES 100
-
 static const char *levels_title(struct mt_report *report, const struct mt_op_sums *all,
 				enum mt_op op)
 {
@@ -64,41 +61,6 @@ static void add_owners(struct mt_report *report, const struct mt_ranking *owners
 	}
 }
 
-/* IBS has a latency only for L1 misses, so many loads can come with too few of those. */
-static void add_verdict(struct mt_report *report, const struct mt_ranking *owners)
-{
-	const struct mt_row *owner = owners->groups->rows->pdata[0];
-	g_autoptr(MtRanking) own =
-		mt_ranking__new(report->profile, mt_ranking__members(owners, owner), 0, 0);
-	const struct mt_op_sums *sums = &own->whole.ops[own->lead_op];
-	double cached = 0, beyond = 0, all = 0;
-
-	own->by_wait = sums->latency_samples >= LEAST_SAMPLES;
-	mt_for_each(struct mt_row, row, mt_ranking__members(owners, owner)) {
-		__u64 level = mt_row__number(row, MT_DIM_LEVEL);
-		double cost = mt_ranking__row_cost(own, row);
-
-		all += cost;
-		cached += level <= MT_LEVEL_NODE_CACHE ? cost : 0;
-		beyond += (level > MT_LEVEL_NODE_CACHE && level <= MT_LEVEL_REMOTE_CXL) ||
-					  level == MT_LEVEL_L3_MISS ?
-				  cost :
-				  0;
-	}
-	if (sums->samples < LEAST_SAMPLES)
-		mt_report__finding(report,
-				   "%llu samples are too few for a verdict; sample for longer.",
-				   sums->samples);
-	else if (beyond >= 0.3 * all || cached >= all / 2)
-		mt_report__finding(report, "%s: %.0f%% of its %s go to %s.",
-				   mt_row__text(owner, MT_DIM_OWNER) ?: "The target",
-				   100 * (beyond >= 0.3 * all ? beyond : cached) / all,
-				   mt_measures__cost(report, own),
-				   beyond >= 0.3 * all ? "main memory; memtrace code and memtrace "
-							 "data show what misses the caches" :
-							 "the caches, not main memory");
-}
-
 void mt_summary__levels(struct mt_report *report, const struct mt_tally *tally,
 			const struct mt_ranking *owners)
 {
@@ -110,8 +72,6 @@ void mt_summary__levels(struct mt_report *report, const struct mt_tally *tally,
 			add_levels(report, tally, op);
 	if (ops[owners->lead_op].samples) {
 		add_owners(report, owners);
-		if (!report->causes->len && !report->findings->len)
-			add_verdict(report, owners);
 		mt_measures__note_latencies(report, &owners->whole);
 	}
 	if (ops[MT_OP_NONE].samples)

@@ -6,7 +6,7 @@
 #include "view/wait_columns.h"
 
 #define FUNCTION_DIMS (MT_DIM(OWNER) | MT_DIM(DSO) | MT_DIM(SYM))
-/* The share of its CPU time at which an owner is worth a verdict. */
+/* The share of its CPU time at which an owner's wait stands out. */
 #define NOTABLE 0.1
 
 static const struct mt_tally_spec time_tally = {
@@ -72,8 +72,8 @@ static bool has_function(const struct mt_row *row, const void *unused)
 }
 
 /* Puts the one with the longest wait, where that is what stands out; else at memory. */
-static const char *put_top_function(const struct summary *summary, struct mt_table *table,
-				    const GPtrArray *rows, bool waits)
+static void put_top_function(const struct summary *summary, struct mt_table *table,
+			     const GPtrArray *rows, bool waits)
 {
 	g_autoptr(GPtrArray) named = mt_rows__where(rows, has_function, NULL);
 	const struct mt_row *top = NULL;
@@ -93,7 +93,6 @@ static const char *put_top_function(const struct summary *summary, struct mt_tab
 	mt_put_size(table, NULL,
 		    top ? mt_sizes__find(summary->sizes, top, top->cell.samples) :
 			  (struct mt_size){});
-	return top ? mt_row__text(top, MT_DIM_SYM) : NULL;
 }
 
 static const char *fit_words(const struct summary *summary, enum mt_fit fit)
@@ -163,9 +162,7 @@ static void show_sizes(const struct summary *summary, const struct mt_cpu_time *
 static void put_times(const struct summary *summary, struct mt_table *table, const char *owner,
 		      const GPtrArray *rows, const struct mt_wait *wait)
 {
-	struct mt_report *report = summary->report;
 	struct mt_cpu_time time = time_of(summary, rows);
-	const char *function;
 
 	mt_put_seconds(table, "cpu_time_s", "CPU time", time.all / MT_NS_PER_S);
 	mt_put_count(table, "samples", NULL, time.samples);
@@ -178,49 +175,8 @@ static void put_times(const struct summary *summary, struct mt_table *table, con
 	mt_put_kernel_work(table, false, wait);
 	mt_put_share(table, "division_share", NULL,
 		     mt_cpu_time__share(&time, time.activities[MT_ACTIVITY_DIVISION]));
-	if (!g_strcmp0(owner, "(other)"))
-		return;
-	function = put_top_function(summary, table, rows, wait->wait_share >= NOTABLE);
-	if (owner && time.samples >= 100 && wait->wait_share >= NOTABLE &&
-	    mt_cpu_time__is_much(&time, wait->wait_share * time.all, NOTABLE))
-		mt_report__finding(report,
-				   "%s waits for memory for %.0f%% of its CPU time, most in %s.",
-				   owner, 100 * wait->wait_share, function ?: "unnamed code");
-}
-
-static void add_verdict(struct mt_report *report, const struct mt_cpu_time *time,
-			const struct mt_wait *wait)
-{
-	double decoded = mt_cpu_time__decoded(time);
-	const char *accesses = mt_measures__accesses(report->profile);
-
-	if (time->samples < 100)
-		mt_report__finding(report, "With so few samples there is too little to judge. "
-					   "Sample for longer, or while there is work to see.");
-	else if (decoded < time->all / 2)
-		mt_report__finding(
-			report,
-			"%.0f%% of the CPU time was in the kernel or in other code whose accesses "
-			"the timer cannot probe.",
-			100 - 100 * decoded / time->all);
-	else if (time->activities[MT_ACTIVITY_DIVISION] > MAX(time->memory, NOTABLE * time->all))
-		mt_report__finding(
-			report,
-			"%.0f%% of the CPU time is at division by an operand in memory. Division "
-			"is slow in itself, so the timer cannot tell whether it also waits for the "
-			"operand.",
-			100 * time->activities[MT_ACTIVITY_DIVISION] / time->all);
-	else if (time->memory < NOTABLE * time->all)
-		mt_report__finding(report, "Little CPU time is at %s, so they are not the limit.",
-				   accesses);
-	else if (isnan(wait->wait_share))
-		mt_report__finding(report, "Whether the %s wait for memory was not measured.",
-				   accesses);
-	else
-		mt_report__finding(report,
-				   "%.0f%% of the CPU time was measured to wait for memory, and "
-				   "%.0f%% could not be measured.",
-				   100 * wait->wait_share, 100 * wait->unmeasured_share);
+	if (g_strcmp0(owner, "(other)") != 0)
+		put_top_function(summary, table, rows, wait->wait_share >= NOTABLE);
 }
 
 void mt_summary__time(struct mt_report *report, const struct mt_request *request)
@@ -257,15 +213,12 @@ void mt_summary__time(struct mt_report *report, const struct mt_request *request
 	owners = mt_ranking__new_by(profile, rows, MT_DIM(OWNER), request->top, waiting, &summary);
 	mt_for_each_group(owner, owners, table) {
 		mt_put_owner(table, mt_row__text(owner.key, MT_DIM_OWNER));
-		put_times(&summary, table,
-			  mt_row__text(owner.key, MT_DIM_OWNER) ?: "An unnamed cgroup", owner.rows,
+		put_times(&summary, table, mt_row__text(owner.key, MT_DIM_OWNER), owner.rows,
 			  mt_waits__find(by_owner, owner.key));
 	}
 	show_time(&summary, &time);
 	mt_report__add_kernel_callers(report, request->top);
 	show_sizes(&summary, &time);
-	if (!report->findings->len && !report->causes->len)
-		add_verdict(report, &time, mt_waits__find(whole, NULL));
 	mt_cpu_time__note_limits(&time, report);
 	json_object_set_new(report->fields, "working_set_basis", json_string("time"));
 }

@@ -111,6 +111,7 @@ int mt_view__section(const struct mt_view *view, const struct mt_report *page,
 		     const struct mt_request *request, struct mt_report **section)
 {
 	*section = mt_report__new(page->profile, view->name);
+	(*section)->verdict = view == &mt_view_summary ? page->verdict : NULL;
 	mt_for_each(struct mt_cause, cause, page->causes)
 		if (mt_cause__suits(cause, view))
 			g_ptr_array_add((*section)->causes, g_memdup2(cause, sizeof(*cause)));

@@ -14,6 +14,7 @@ struct mt_diagnosis {
 	const struct mt_request *request;
 	const struct mt_rule *rule; /* the one that runs */
 	struct mt_ranking *owners;
+	GPtrArray *sites; /* struct mt_hot_site, costliest first */
 };
 
 #define MT_TALLIES(...)                       \
@@ -23,19 +24,25 @@ struct mt_diagnosis {
 	}
 
 struct mt_rule {
-	const char *view;			    /* the one that shows its evidence */
-	const struct mt_tally_spec *const *tallies; /* ends with NULL */
-	/* Called only if the profile has all its tallies. */
+	const char *view; /* the one that shows its evidence */
+	/* Either these two. The list ends with NULL, and a profile that lacks one is not checked.
+	 */
+	const struct mt_tally_spec *const *tallies;
 	void (*check)(struct mt_diagnosis *diagnosis, const struct mt_tally **tallies);
+	/* Or this, for each site that no earlier rule has explained. */
+	void (*judge)(struct mt_diagnosis *diagnosis, struct mt_hot_site *site);
 };
 
 /* Both go by the rules of @view. */
 void mt_causes__needs(const struct mt_view *view, const struct mt_request *request,
 		      struct mt_needs *needs);
-/* Sets report->causes. */
+/* Sets report->causes, and for a view that has them all report->verdict. */
 void mt_causes__find(const struct mt_view *view, const struct mt_request *request,
 		     struct mt_report *report);
 bool mt_cause__suits(const struct mt_cause *cause, const struct mt_view *view);
+
+/* Asks for a tally that a view can do without, and so can a source that measures no cost. */
+void mt_causes__need(struct mt_needs *needs, struct mt_tally_spec spec);
 
 /* In the unit of a cause's cost: CPU time, else cycles waited, else events. */
 double mt_diagnosis__cost(const struct mt_diagnosis *diagnosis, const GPtrArray *rows);
@@ -45,5 +52,9 @@ double mt_diagnosis__cost(const struct mt_diagnosis *diagnosis, const GPtrArray 
  */
 void mt_diagnosis__add(struct mt_diagnosis *diagnosis, struct mt_cause cause,
 		       const GPtrArray *rows);
+
+/* How much could not be judged, or that all is well; or NULL. @summary are the rows of its tally.
+ */
+const char *mt_diagnosis__verdict(const struct mt_diagnosis *diagnosis, const GPtrArray *summary);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* false-sharing and true-sharing: cores fight over a line. */
 #include <math.h>
-#include "view/causes/causes.h"
+#include "view/causes/sites.h"
 #include "view/lines/advice.h"
 
 #define MAX_LINES 256
@@ -11,7 +11,7 @@ static bool is_evidence(const struct mt_row *row, const void *unused)
 	return mt_label__known(mt_row__label(row, MT_DIM_EVIDENCE));
 }
 
-static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line)
+static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line, GPtrArray *users)
 {
 	static const char *const finds[MT_NR_EVIDENCES] = {
 		[MT_EVIDENCE_HITM] = "another core had just written the line",
@@ -26,6 +26,7 @@ static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line)
 						   line->cost;
 	g_autoptr(GPtrArray) waiting = mt_rows__where(line->rows, is_evidence, NULL);
 
+	g_ptr_array_extend(users, waiting, NULL, NULL);
 	if (is_false || line->verdict.sharing == MT_SHARING_TRUE)
 		mt_diagnosis__add(
 			diagnosis,
@@ -46,12 +47,14 @@ static void add_line(struct mt_diagnosis *diagnosis, const struct mt_line *line)
 
 static void check(struct mt_diagnosis *diagnosis, const struct mt_tally **tallies)
 {
+	g_autoptr(GPtrArray) users = g_ptr_array_new();
 	g_auto(MtContention) contention = {};
 
 	if (!mt_contention__find(&contention, diagnosis->report->profile, tallies,
 				 diagnosis->request->line_size))
 		for (unsigned int i = 0; i < MIN(contention.lines->len, MAX_LINES); i++)
-			add_line(diagnosis, contention.lines->pdata[i]);
+			add_line(diagnosis, contention.lines->pdata[i], users);
+	mt_hot_sites__explain(diagnosis, users);
 }
 
 const struct mt_rule mt_rule_sharing = { "lines",

@@ -24,7 +24,8 @@ const struct mt_tally_spec mt_line_tallies[MT_NR_LINE_TALLIES] = {
 			       .required = MT_DIM(LINE_ID) | MT_DIM(EVIDENCE),
 			       .max_rows = 20000 },
 	[MT_LINE_DETAILS] = { .name = "line-details",
-			      .dims = OF_USE | MT_DIM(PROGRAM) | MT_DIM(SYM) | MT_DIM(SRCLINE),
+			      .dims = OF_USE | MT_DIM(PROGRAM) | MT_DIM(SYM) | MT_DIM(SRCLINE) |
+				      MT_DIM(CALLER) | MT_DIM(CALLER_LINE),
 			      .kept = OF_USE,
 			      .required = MT_DIM(BYTE),
 			      .max_rows = 50000 },
