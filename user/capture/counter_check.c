@@ -166,8 +166,10 @@ bool mt_counter_check__lacks_memory_data(const struct mt_plan *plan)
 
 	if (fd >= 0 && !mt_ring__map(&ring, fd, 1)) {
 		for (int pass = 0; pass < MAX_PASSES && seen.samples < ENOUGH_SAMPLES; pass++) {
-			explicit_bzero(lines, NR_LINES * LINE_BYTES);
-			miss_every_cache(lines);
+			for (unsigned int i = 0; i < NR_LINES; i++)
+				*(volatile char *)(lines + i * LINE_BYTES) = 0;
+			if (group->events[0].meaning.op == MT_OP_LOAD)
+				miss_every_cache(lines);
 			if (read(fd, &count, sizeof(count)) > 0)
 				mt_ring__read(&ring, add_data_source, &seen);
 		}
