@@ -30,7 +30,6 @@ struct {
 struct unwinding {
 	__u64 saved[MT_CONTEXT_REGS];
 	struct mt_user_frame frame;
-	struct mt_frame_request request;
 };
 
 struct {
@@ -95,27 +94,25 @@ __noinline __u64 library_place(__u64 address)
 	return mt_mix(mt_mix(tag, address - start), 0) | 1;
 }
 
-__noinline int request_frame_rule(__u64 tag)
+__noinline int request_frame_rule(__u64 tag, __u64 pc)
 {
-	struct unwinding *unwinding = this_unwinding();
-	__u64 start;
+	struct mt_frame_request *request = bpf_ringbuf_reserve(&frame_ring, sizeof(*request), 0);
+	__u64 start = (pc & -MT_FRAME_CHUNK_BYTES) - MT_FRAME_CHUNKS_BEFORE * MT_FRAME_CHUNK_BYTES;
 
-	if (!unwinding)
+	if (!request)
 		return 0;
-	start = (unwinding->frame.pc & -MT_FRAME_CHUNK_BYTES) -
-		MT_FRAME_CHUNKS_BEFORE * MT_FRAME_CHUNK_BYTES;
-	unwinding->request.tag = tag;
-	unwinding->request.at = unwinding->frame.pc - start;
-	unwinding->request.unread = 0;
+	request->tag = tag;
+	request->at = pc - start;
+	request->unread = 0;
 	for (__u64 i = 0; i < MT_FRAME_CHUNKS; i++) {
-		__u64 failed = read_target(unwinding->request.code + i * MT_FRAME_CHUNK_BYTES,
+		__u64 failed = read_target(request->code + i * MT_FRAME_CHUNK_BYTES,
 					   MT_FRAME_CHUNK_BYTES, start + i * MT_FRAME_CHUNK_BYTES);
 
 		asm volatile("" : "+r"(failed));
-		unwinding->request.unread |= failed >> 63 << i;
+		request->unread |= failed >> 63 << i;
 	}
-	return bpf_ringbuf_output(&frame_ring, &unwinding->request, sizeof(unwinding->request),
-				  wakeup_flag(&frame_ring_woken_ns, FRAME_WAKE_EVERY_NS));
+	bpf_ringbuf_submit(request, wakeup_flag(&frame_ring_woken_ns, FRAME_WAKE_EVERY_NS));
+	return 0;
 }
 
 /* Moves the frame to that of its caller, if it can. */
@@ -130,7 +127,7 @@ __noinline int step_out(__u64 tag)
 		return false;
 	copy = *slot;
 	if ((copy.tag ^ copy.word) != tag) {
-		request_frame_rule(tag);
+		request_frame_rule(tag, unwinding->frame.pc);
 		return false;
 	}
 	return mt_user_frame__step(&unwinding->frame, &copy.rule, read_target);

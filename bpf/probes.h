@@ -10,22 +10,19 @@
 #include "probe.h"
 #include "target_memory.h"
 
-#define WAITING_PROBES 64
-/* With the line above, this keeps a probe waiting for twice its age before it is replaced. */
-#define PROBE_SPACING_NS (2 * MT_PROBE_AGE_NS / WAITING_PROBES)
-#define PAGE_LINES	 (4096 / MT_PROBE_LINE)
+#define PAGE_LINES (4096 / MT_PROBE_LINE)
 /* Prefetchers bring the next few lines with the one that is asked for. */
 #define LEAST_LINES_APART 4
 
-const volatile bool probes_enabled;
+/* How many of a CPU can wait for their late read, which sets their rate; 0 for no probes. */
+const volatile __u32 probes_a_cpu;
 
 /* For each CPU, because its own caches are the ones that the program used. */
 struct waiting_probes {
 	__u64 next, added_ns;
 	struct {
 		__u64 process, added_ns;
-	} index[WAITING_PROBES];
-	struct mt_probe_record records[WAITING_PROBES];
+	} index[MT_MAX_WAITING_PROBES];
 };
 
 struct {
@@ -34,6 +31,13 @@ struct {
 	__type(key, __u32);
 	__type(value, struct waiting_probes);
 } waiting_probes SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct mt_probe_record);
+} probe_records SEC(".maps");
 
 /* Read at each drain, so it wakes nobody. */
 struct {
@@ -44,6 +48,12 @@ struct {
 MT_INLINE struct waiting_probes *this_waiting_probes(void)
 {
 	return bpf_map_lookup_elem(&waiting_probes, &(__u32){ 0 });
+}
+
+MT_INLINE struct mt_probe_record *probe_record(__u32 index)
+{
+	return bpf_map_lookup_elem(&probe_records,
+				   &(__u32){ bpf_get_smp_processor_id() * probes_a_cpu + index });
 }
 
 /*
@@ -61,26 +71,29 @@ MT_INLINE __u64 line_near(__u64 address)
 	return (address & MT_PAGE_MASK) + (__u64)line * MT_PROBE_LINE;
 }
 
-/* The index of a probe of that process that is old enough, or WAITING_PROBES. */
+/* The index of a probe of that process that is old enough, or MT_MAX_WAITING_PROBES. */
 __noinline __u64 find_due_probe(__u64 process, __u64 now_ns)
 {
 	struct waiting_probes *waiting = this_waiting_probes();
 
-	for (int i = 0; waiting && i < WAITING_PROBES; i++)
+	for (__u32 i = 0; waiting && i < MT_MAX_WAITING_PROBES && i < probes_a_cpu; i++)
 		if (waiting->index[i].process == process &&
 		    now_ns - waiting->index[i].added_ns - MT_PROBE_AGE_NS < MT_PROBE_MAX_AGE_NS)
 			return i;
-	return WAITING_PROBES;
+	return MT_MAX_WAITING_PROBES;
 }
 
 /* @current is an address that the program is using. */
 MT_INLINE void finish_probe(struct waiting_probes *waiting, __u64 index, __u64 current,
 			    __u64 now_ns)
 {
-	struct mt_probe_record *record = &waiting->records[index];
-	__u64 address = record->sample.key.addr;
+	struct mt_probe_record *record = probe_record(index);
+	__u64 address;
 
 	waiting->index[index].process = 0;
+	if (!record)
+		return;
+	address = record->sample.key.addr;
 	record->type = bpf_get_prandom_u32() & 1 ? MT_RECORD_LINE : MT_RECORD_FULL;
 	record->late_ns =
 		time_read(address, record->type == MT_RECORD_LINE ? line_near(address) : current);
@@ -93,15 +106,16 @@ MT_INLINE void begin_probe(struct waiting_probes *waiting, const struct mt_sampl
 			   __u64 process, __u64 now_ns)
 {
 	int near_ns = time_read(line_near(sample->key.addr), sample->key.addr);
-	__u64 index = waiting->next % WAITING_PROBES;
+	__u64 index = waiting->next % MT_MAX_WAITING_PROBES;
+	struct mt_probe_record *record = probe_record(index);
 
-	if (near_ns == READ_FAILED)
+	if (near_ns == READ_FAILED || !record)
 		return;
-	waiting->next++;
+	waiting->next = (waiting->next + 1) % probes_a_cpu;
 	waiting->added_ns = waiting->index[index].added_ns = now_ns;
 	waiting->index[index].process = process;
-	waiting->records[index].near_ns = near_ns;
-	waiting->records[index].sample = *sample;
+	record->near_ns = near_ns;
+	record->sample = *sample;
 }
 
 /* For a tick at an address that the program uses. */
@@ -113,10 +127,11 @@ MT_INLINE void probe(const struct mt_sample *sample)
 
 	if (!waiting)
 		return;
-	if (due < WAITING_PROBES)
+	if (due < MT_MAX_WAITING_PROBES)
 		finish_probe(waiting, due, sample->key.addr, now_ns);
-	/* Every other tick at most, which keeps their cost well under that of the interrupts. */
-	if (now_ns - waiting->added_ns >= PROBE_SPACING_NS &&
+	/* Each has twice its age before it is replaced, and at most every other tick pays for one.
+	 */
+	if (now_ns - waiting->added_ns >= 2 * MT_PROBE_AGE_NS / probes_a_cpu &&
 	    now_ns - waiting->added_ns >= sample->period * 3 / 2)
 		begin_probe(waiting, sample, process, now_ns);
 }

@@ -177,7 +177,7 @@ MT_INLINE void take_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 	}
 	if (!decode_tick(ctx, tick))
 		return;
-	if (probes_enabled && key->addr && !tick->plan.may_be_unused)
+	if (probes_a_cpu && key->addr && !tick->plan.may_be_unused)
 		probe(sample);
 	watch_line(sample);
 	account_sample(sample);

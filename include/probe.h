@@ -10,6 +10,8 @@
 #define MT_PROBE_AGE_NS	    100000000ULL
 #define MT_PROBE_MAX_AGE_NS 2000000000ULL
 
+#define MT_MAX_WAITING_PROBES 64
+
 /* The two ticks of a pair are meant to be this far apart, and are no pair beyond the last. */
 #define MT_PAIR_LEAST_NS 80000
 #define MT_PAIR_MOST_NS	 260000

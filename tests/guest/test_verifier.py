@@ -32,6 +32,5 @@ def test_every_other_program_loads(guest):
     load(guest, "--source", "precise")
     load(guest, "--source", "timer", "--stacks", "--dram-ns", 100)
     loaded = re.findall(r"bpf_prog_[0-9a-f]+_(\w+)", guest.get("/proc/kallsyms").decode())
-    # A kernel keeps its mappings in one kind of tree, and the walk of the other is left out.
-    assert programs_in_the_object() - set(loaded) in ({"on_sample", "rb_child"},
-                                                      {"on_sample", "maple_child"})
+    # A kernel keeps its mappings in one kind of tree, and may leave out the walk of the other.
+    assert programs_in_the_object() - set(loaded) - {"rb_child", "maple_child"} == {"on_sample"}

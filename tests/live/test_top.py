@@ -87,8 +87,9 @@ def test_sort_filter_pause_help_and_resize(terminal, cgroups, busy):
     terminal.press("r")
     terminal.shows(r"share▲.*\n" + in_order("adder", "walker"))
     terminal.press("s", "s")
-    terminal.shows(r"memory▼.*\n" + in_order("walker", "adder"))
-    terminal.press("s", "s")
+    terminal.shows(r"waits▼.* ns .*\n")
+    terminal.shows(r"^walker .*% +\d+ +(chase|resident) ")
+    terminal.press("s", "s", "s", "s")
     terminal.shows(r"container▲.*\n" + in_order("adder", "walker"))
 
     terminal.press("/", "q")

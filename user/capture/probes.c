@@ -12,7 +12,10 @@
 
 /* Holds over half a second of one CPU's records. */
 #define RING_BYTES_A_CPU (64 << 10)
-#define MAX_RING_BYTES	 (8 << 20)
+#define MAX_RING_BYTES	 (2 << 20)
+/* One thread labels them all, so each CPU of a large machine probes less often. */
+#define WAITING_PROBES 2048
+#define LEAST_WAITING  12
 /* A longer read met an interrupt of the host, or a page that the host had to fetch. */
 #define MOST_DRAM_TIMES	 10
 #define LEAST_LINES	 16
@@ -164,6 +167,8 @@ struct mt_probes *mt_probes__new(const struct mt_capture *capture)
 {
 	size_t ring_bytes = (size_t)RING_BYTES_A_CPU << g_bit_storage(capture->cpus->len - 1);
 	struct mt_probes probes = { capture };
+	unsigned int waiting =
+		CLAMP(WAITING_PROBES / capture->cpus->len, LEAST_WAITING, MT_MAX_WAITING_PROBES);
 	const char *obstacle;
 
 	if (capture->options->no_probes || !mt_gather__wants_observations(capture->gather))
@@ -185,7 +190,9 @@ struct mt_probes *mt_probes__new(const struct mt_capture *capture)
 	probes.interrupt_ns = mt_cost__of_interrupt();
 	probes.lines = g_hash_table_new(NULL, NULL);
 	probes.line_counts = g_hash_table_new(NULL, NULL);
-	capture->skel->rodata->probes_enabled = true;
+	capture->skel->rodata->probes_a_cpu = waiting;
+	bpf_map__set_max_entries(capture->skel->maps.probe_records,
+				 waiting * MAX(libbpf_num_possible_cpus(), 1));
 	bpf_program__set_autoload(capture->skel->progs.on_pair_tick, true);
 	bpf_map__set_max_entries(capture->skel->maps.probe_ring, MIN(ring_bytes, MAX_RING_BYTES));
 	return g_memdup2(&probes, sizeof(probes));

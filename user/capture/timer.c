@@ -307,7 +307,7 @@ static bool read_stats(void *data, struct mt_sampler_stats *stats)
 static double sample_ns(const struct mt_capture *capture)
 {
 	return mt_cost__of_interrupt() *
-	       (capture->skel->rodata->probes_enabled ? 1 + 2 / MT_SAMPLES_A_PAIR : 1);
+	       (capture->skel->rodata->probes_a_cpu ? 1 + 2 / MT_SAMPLES_A_PAIR : 1);
 }
 
 static const struct mt_cpu_ops clock_ops = {

@@ -5,6 +5,7 @@
 #include "top/page.h"
 #include "view/cpu_time.h"
 #include "view/measures.h"
+#include "view/wait_columns.h"
 
 #define MAX_ROWS	   4096
 #define SAMPLES_FOR_A_SIZE 20
@@ -25,6 +26,9 @@ static const struct {
 };
 
 static const struct mt_tally_spec sets_tally = { MT_FUNCTION_SETS, .needs = MT_HAS_ACTIVITY };
+
+static const struct mt_wait_tallies wait_tallies =
+	MT_WAIT_TALLIES("top", FUNCTION | MT_DIM(CALLER) | MT_DIM(OFFSET), PROCESS, 0);
 
 static struct mt_tally_spec spec_of(enum mt_depth depth)
 {
@@ -81,6 +85,7 @@ void mt_top_page__needs(struct mt_needs *needs, const struct mt_trail *trail)
 		g_array_append_val(needs->tallies, spec);
 	}
 	g_array_append_val(needs->tallies, sets_tally);
+	mt_wait_tallies__need(&wait_tallies, needs->tallies);
 }
 
 static char *name_of(const struct mt_row *row, enum mt_depth depth)
@@ -244,8 +249,9 @@ static struct mt_size size_of(const struct mt_top_page *page, const struct mt_si
 }
 
 static void put_time(const struct mt_top_page *page, const struct mt_sizes *sizes,
-		     const struct mt_group *group)
+		     const struct mt_waits *waits, const struct mt_group *group)
 {
+	const struct mt_wait *wait = mt_waits__find(waits, group->key);
 	struct mt_cpu_time time = {};
 	double loads = group->sums.ops[MT_OP_LOAD].events, decoded, kernel;
 
@@ -253,9 +259,16 @@ static void put_time(const struct mt_top_page *page, const struct mt_sizes *size
 		mt_cpu_time__add(&time, row);
 	decoded = mt_cpu_time__decoded(&time);
 	kernel = time.activities[MT_ACTIVITY_KERNEL];
-	mt_put_share(page->table, NULL, "share", decoded ? group->share : NAN);
+	mt_put_share(page->table, NULL, "share",
+		     mt_breakdown__is_undecoded(&group->sums) ? NAN : group->share);
 	mt_put_share(page->table, NULL, "CPU", time.all / MT_NS_PER_S / page->recent->duration_s);
-	mt_put_share(page->table, NULL, "memory", mt_cpu_time__share(&time, time.memory));
+	if (waits) {
+		mt_put_share(page->table, NULL, "waits", wait->wait_share);
+		mt_put_real(page->table, NULL, "ns", round(wait->latency_ns));
+		mt_put_text(page->table, NULL, "pattern", mt_pattern_names[wait->pattern]);
+	} else {
+		mt_put_share(page->table, NULL, "memory", mt_cpu_time__share(&time, time.memory));
+	}
 	mt_put_size(page->table, "set size", size_of(page, sizes, group, &time));
 	mt_put_segments(
 		page->table, NULL, "its time", MT_TYPE_MIX,
@@ -317,7 +330,8 @@ static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)
 }
 
 static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
-		       const struct mt_trail *trail, const struct mt_sizes *sizes)
+		       const struct mt_trail *trail, const struct mt_sizes *sizes,
+		       const struct mt_waits *waits)
 {
 	const struct mt_ranking *ranking = page->ranking;
 	g_autoptr(GHashTable) histories = histories_of(ranking, periods, trail);
@@ -328,7 +342,7 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 		mt_table__add_row(page->table);
 		mt_put_text(page->table, NULL, depths[trail->depth].heading, name);
 		if (ranking->by_time)
-			put_time(page, sizes, &group);
+			put_time(page, sizes, waits, &group);
 		else if (page->recent->info.unit == MT_UNIT_FAULTS)
 			put_faults(page, &group);
 		else
@@ -338,11 +352,26 @@ static void fill_table(struct mt_top_page *page, const GPtrArray *periods,
 	}
 }
 
+/* A history has no waits by process, but has them by container. */
+static struct mt_waits *recent_waits(struct mt_top_page *page, const GPtrArray *periods,
+				     const struct mt_trail *trail)
+{
+	const struct mt_wait_tallies *const choices[] = { &wait_tallies, &mt_code_waits };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
+		if (!(depths[trail->depth].dims & ~choices[i]->ticks.dims) &&
+		    add_recent(page, periods, trail, choices[i]->ticks) &&
+		    add_recent(page, periods, trail, choices[i]->probes))
+			return mt_waits__new(page->recent, choices[i], depths[trail->depth].dims);
+	return NULL;
+}
+
 struct mt_top_page *mt_top_page__new(const GPtrArray *all_periods, const struct mt_trail *trail)
 {
 	g_autoptr(GPtrArray) periods = g_ptr_array_new();
 	__u64 dims = depths[trail->depth].dims;
 	g_autoptr(MtSizes) sizes = NULL;
+	g_autoptr(MtWaits) waits = NULL;
 	struct mt_top_page *page;
 
 	mt_for_each(struct mt_profile, period, all_periods)
@@ -357,9 +386,11 @@ struct mt_top_page *mt_top_page__new(const GPtrArray *all_periods, const struct 
 		0);
 	if (trail->depth < MT_DEPTH_LINES && add_recent(page, periods, trail, sets_tally))
 		sizes = mt_sizes__new(page->recent, &sets_tally, dims & SIZED_BY);
+	if (trail->depth < MT_DEPTH_LINES)
+		waits = recent_waits(page, periods, trail);
 	page->report = mt_report__new(page->recent, "top");
 	page->table = mt_report__table(page->report, "rows", title_of(page, trail->depth));
-	fill_table(page, periods, trail, sizes);
+	fill_table(page, periods, trail, sizes, waits);
 	return page;
 }
 
