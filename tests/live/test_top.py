@@ -89,7 +89,7 @@ def test_sort_filter_pause_help_and_resize(terminal, cgroups, busy):
     terminal.press("s", "s")
     terminal.shows(r"waits▼.* ns .*\n")
     terminal.shows(r"^walker .*% +\d+ +(chase|resident) ")
-    terminal.press("s", "s", "s", "s")
+    terminal.press("s", "s", "s")
     terminal.shows(r"container▲.*\n" + in_order("adder", "walker"))
 
     terminal.press("/", "q")

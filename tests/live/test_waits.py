@@ -49,6 +49,7 @@ def test_a_chase_within_the_cores_caches_does_not():
 def test_a_window_that_moves_through_a_large_buffer_does_not():
     _, report, row = total("window", 128 * MIB)
     assert row["pattern"] == "resident" and row["dram_share"] < 0.05 and not report["causes"]
+    assert 0 < row["first_touch_share"] < 0.25
 
 
 @pytest.mark.parametrize("pattern, kind, stride", [("scan", "stream", 64),

@@ -7,9 +7,13 @@
 #define LEAST_PAIRS  8
 /* Above L1, every L2 is quicker than this and every L3 slower. */
 #define CORE_NS	    7.0
+#define NOISE_NS    25.0
 #define LEAST_L3_NS 10.0
 /* A site that is otherwise served by the core's caches stays resident with so few misses. */
 #define STRAY_MISSES 0.1
+/* A window has left so much of its old data behind, and finds as much of its present data cached.
+ */
+#define WINDOW_MISSES 0.75
 /* From this part of what one core can read, a stream counts as running at the speed of memory. */
 #define MEMORY_SPEED 0.25
 /* Below this part, an address that keeps moving on is a window, and above it is no stream. */
@@ -99,10 +103,14 @@ static struct reads estimate_reads(const struct mt_observations *all,
 		.cached_ns =
 			fmax(fmin(MEAN_NS(LINE_FAST, LINE_FAST), MEAN_NS(NEAR_FAST, NEAR_FAST)), 0),
 	};
+	/* With few reads, the mean of hits in L2 can pass for that of L3 by chance. */
+	double sure_ns = CORE_NS + NOISE_NS / sqrt(COUNT(LINE_FAST, LINE_FAST));
 	bool is_large = !site->is_mixed && exceeds(all, site->core_cache_bytes);
 
 	reads.left_core = reads.late_misses >= STRAY_MISSES ||
-			  MEAN_NS(LINE_FAST, LINE_FAST) >= CORE_NS || is_large;
+			  MEAN_NS(LINE_FAST, LINE_FAST) >= sure_ns || is_large;
+	if (reads.cached_ns < sure_ns)
+		reads.cached_ns = fmin(reads.cached_ns, CORE_NS - 1);
 	/* At one site the two reads are draws from the same odds. A mix must miss with both. */
 	wait->dram_share = site->is_mixed ? COUNT(BOTH_SLOW, BOTH_SLOW) / lines :
 					    fmin(reads.late_misses, near_misses);
@@ -126,6 +134,11 @@ static struct reads estimate_reads(const struct mt_observations *all,
 	wait->wait_share =
 		fmax(COUNT(FULL_SLOW, FULL_SLOW) / COUNT(FULL_FAST, FULL_SLOW) - moved_on,
 		     wait->dram_share);
+	if (!site->is_mixed && reads.late_misses >= WINDOW_MISSES &&
+	    near_misses <= 1 - WINDOW_MISSES) {
+		wait->first_touch_share = wait->dram_share;
+		wait->dram_share = wait->wait_share = 0;
+	}
 	return reads;
 }
 
@@ -170,7 +183,7 @@ static void estimate_scattered(const struct mt_observations *all, struct mt_shap
 			       const struct reads *reads, struct mt_site_wait *wait)
 {
 	bool is_cached_far = reads->cached_ns >= CORE_NS;
-	double misses = is_cached_far ? 1 : wait->dram_share;
+	double misses = is_cached_far ? 1 : wait->dram_share + wait->first_touch_share;
 	double rounds = steady_value(&all->cells[MT_OBSERVED_ROUNDS]) / 1e6;
 
 	if (!is_cached_far && wait->wait_share < STRAY_MISSES)
@@ -235,6 +248,7 @@ static bool estimate_stream(const struct mt_observations *all, struct mt_shape s
 		return true;
 	wait->dram_share = reads->late_misses;
 	wait->wait_share = reads->late_misses;
+	wait->first_touch_share = 0;
 	/* The prefetcher has the line by the time of a probe, but the loop goes at its pace. */
 	wait->latency_ns = stride / progress;
 	wait->translation_ns = NAN;

@@ -30,7 +30,7 @@ struct mt_site_facts {
 struct mt_site_wait {
 	enum mt_pattern pattern;
 	double latency_ns, translation_ns;
-	double dram_share, wait_share;
+	double dram_share, wait_share, first_touch_share;
 	double bytes_per_ns; /* of that time */
 	bool bytes_are_at_least;
 	double stride_bytes, speed;

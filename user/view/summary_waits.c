@@ -28,8 +28,12 @@ void mt_summary__wait_rows(struct mt_table *table, const struct mt_wait *wait, d
 	if (wait->wait_share - wait->dram_share >= VISIBLE)
 		mt_summary__time_row(table, "  waiting for page walks alone",
 				     (wait->wait_share - wait->dram_share) * all, all);
-	mt_summary__time_row(table, "  served by the caches",
-			     (wait->probed_share - wait->wait_share) * all, all);
+	if (wait->first_touch_share >= VISIBLE)
+		mt_summary__time_row(table, "  first touches of data that is then reused",
+				     wait->first_touch_share * all, all);
+	mt_summary__time_row(
+		table, "  served by the caches",
+		(wait->probed_share - wait->wait_share - wait->first_touch_share) * all, all);
 	if (memory_ns / all - wait->probed_share >= VISIBLE)
 		mt_summary__time_row(table, "  not measured", memory_ns - wait->probed_share * all,
 				     all);

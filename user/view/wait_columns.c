@@ -60,6 +60,7 @@ void mt_put_wait(struct mt_table *table, bool for_people, const struct mt_wait *
 	mt_put_share(table, "wait_share", NULL, wait->wait_share);
 	mt_put_share(table, "dram_share", NULL, wait->dram_share);
 	mt_put_share(table, "translation_share", NULL, wait->translation_share);
+	mt_put_share(table, "first_touch_share", NULL, wait->first_touch_share);
 	mt_put_share(table, "unmeasured_share", NULL, wait->unmeasured_share);
 	mt_put_real(table, "latency_ns", NULL, wait->latency_ns);
 	mt_put_real(table, "translation_ns", NULL, wait->translation_ns);

@@ -52,7 +52,8 @@ struct sums {
 static void clear_estimates(struct mt_wait *wait)
 {
 	wait->latency_ns = wait->translation_ns = wait->bytes_per_s = NAN;
-	wait->dram_share = wait->wait_share = wait->translation_share = NAN;
+	wait->first_touch_share = wait->dram_share = wait->wait_share = wait->translation_share =
+		NAN;
 	wait->stride_bytes = wait->used_bytes = wait->width = wait->speed = NAN;
 	wait->pattern = MT_PATTERN_UNKNOWN;
 	for (int pattern = 0; pattern < MT_NR_PATTERNS; pattern++)
@@ -104,6 +105,7 @@ static void add_estimate(struct sums *sums, double ns, const struct mt_site_wait
 		wait->translation_share +=
 			ns * site->wait_share * site->translation_ns / site->latency_ns;
 	wait->dram_share += ns * site->dram_share;
+	wait->first_touch_share += ns * site->first_touch_share;
 	wait->wait_share += ns * site->wait_share;
 	wait->pattern_waits[site->pattern] += ns * site->wait_share;
 	wait->bytes_per_s += ns * site->bytes_per_ns;
@@ -172,9 +174,10 @@ static void choose_pattern(struct sums *sums)
 static void finish(struct sums *sums, __u64 ticks, double duration_s)
 {
 	struct mt_wait *wait = &sums->wait;
-	double *shares[] = { &wait->dram_share,	      &wait->wait_share,  &wait->translation_share,
-			     &wait->unmeasured_share, &wait->split_share, &wait->kernel_share,
-			     &wait->probed_share };
+	double *shares[] = { &wait->dram_share,	       &wait->wait_share,
+			     &wait->translation_share, &wait->unmeasured_share,
+			     &wait->split_share,       &wait->kernel_share,
+			     &wait->probed_share,      &wait->first_touch_share };
 	double examined_ns = 0;
 
 	for (int work = 0; work < MT_NR_KERNEL_WORKS; work++)

@@ -29,6 +29,7 @@ struct mt_wait {
 	double dram_share;	  /* at accesses that no cache served */
 	double wait_share;	  /* that, or as slow because of their page walks */
 	double translation_share; /* the part of wait_share that went to page walks */
+	double first_touch_share; /* apart from those: fetching data that is then reused a while */
 	double probed_share;	  /* at accesses that these estimates cover */
 	double unmeasured_share;  /* undecoded, or at accesses with no probes, as the kernel's */
 	double bytes_per_s;	  /* from beyond the core's own caches, over the whole run */
