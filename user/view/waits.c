@@ -4,9 +4,10 @@
 #include "view/site_wait.h"
 
 /* A site with fewer is estimated together with the other such sites of its group. */
-#define PROBES_OF_ITS_OWN 24
-#define USUAL_L2_BYTES	  (1 << 20)
-#define LEAST_TICKS	  8
+#define PROBES_OF_ITS_OWN	  24
+#define USUAL_L2_BYTES		  (1 << 20)
+#define LEAST_TELLING_BYTES_PER_S 1e6
+#define LEAST_TICKS		  8
 /* The accesses of one unrolled loop lie this close together. */
 #define LOOP_BYTES 256
 
@@ -196,6 +197,9 @@ static void finish(struct sums *sums, __u64 ticks, double duration_s)
 				       wait->translation_ns / sums->latency_weight;
 	wait->bytes_per_s = duration_s > 0 ? wait->bytes_per_s / duration_s : NAN;
 	wait->bytes_are_at_least |= wait->unmeasured_share > 0.25;
+	/* A lower bound of next to nothing would read as a measured zero. */
+	if (wait->bytes_are_at_least && wait->bytes_per_s < LEAST_TELLING_BYTES_PER_S)
+		wait->bytes_per_s = NAN;
 	choose_pattern(sums);
 	/* To find no wait in a small part of the time says nothing about the rest. */
 	if (ticks < LEAST_TICKS ||
