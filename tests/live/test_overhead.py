@@ -82,6 +82,15 @@ def test_the_report_gives_way_but_sampling_and_the_command_do_not():
     assert list(map(int, done.stdout.split())) == [ours, max(ours, 5), ours]
 
 
+def test_the_printed_costs_add_up_to_the_cpu_time(cgroups):
+    process = cgroups.spawn("a", support.MEMTRACE, "code", "-d", 1, "-F", 1, "-f", "json",
+                            stdout=subprocess.PIPE)
+    report = json.loads(process.communicate()[0])
+    used_s = int((cgroups.make("a") / "cpu.stat").read_text().split()[1]) / 1e6
+    sampling_s = report["overhead"] * report["duration_s"] * report["cpus_covered"]
+    assert sampling_s + report["start_and_report_cpu_s"] == pytest.approx(used_s, rel=0.25)
+
+
 def churning(cgroups, kind):
     return cgroups.spawn(kind, support.workload("churn"), kind, 100)
 

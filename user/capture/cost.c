@@ -22,7 +22,7 @@
 /* A wake-up is an interrupt too, but one that sets no timer. */
 #define WAKEUP_PART 0.4
 
-static __u64 charged_ns, fixed_ns;
+static __u64 charged_ns, fixed_ns, own_at_begin_ns, own_at_end_ns;
 
 /* CPU-wide, because the first per-task event on a machine waits for an RCU grace period. */
 static int open_on_this_cpu(__u64 config, __u64 period)
@@ -179,4 +179,19 @@ void mt_cost__add_fixed(__u64 ns)
 __u64 mt_cost__fixed_ns(void)
 {
 	return fixed_ns;
+}
+
+__u64 mt_cost__begin_sampling(void)
+{
+	return own_at_begin_ns = mt_cost__own_ns();
+}
+
+__u64 mt_cost__end_sampling(void)
+{
+	return own_at_end_ns = mt_cost__own_ns();
+}
+
+__u64 mt_cost__apart_ns(void)
+{
+	return own_at_begin_ns + (own_at_end_ns ? mt_cost__own_ns() - own_at_end_ns : 0);
 }

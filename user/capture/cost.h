@@ -19,4 +19,10 @@ __u64 mt_cost__own_ns(void);
 void mt_cost__add_fixed(__u64 ns);
 __u64 mt_cost__fixed_ns(void);
 
+/* Both return mt_cost__own_ns(). */
+__u64 mt_cost__begin_sampling(void);
+__u64 mt_cost__end_sampling(void);
+/* The part of it from before the one and after the other. */
+__u64 mt_cost__apart_ns(void);
+
 #endif

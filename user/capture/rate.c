@@ -33,13 +33,13 @@ struct mt_rate {
 	bool is_least, was_slowed;
 	unsigned int seconds, window_ends_s, dear_slices;
 	double least_own_share; /* in those slices */
-	struct reading window, slice, second, reported;
+	struct reading window, slice, second, reported, stopped;
 };
 
 static double cpu_ns_between(const struct mt_rate *rate, struct reading before,
 			     struct reading after)
 {
-	return (double)(after.now_ns - before.now_ns) * MAX(rate->capture->cpus->len, 1);
+	return (double)MAX(after.now_ns - before.now_ns, 1) * MAX(rate->capture->cpus->len, 1);
 }
 
 static bool is_software(const struct perf_event_attr *attr, __u64 config)
@@ -141,10 +141,16 @@ struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 
 void mt_rate__start(struct mt_rate *rate)
 {
-	rate->window =
-		(struct reading){ mt_now_ns(), mt_cost__own_ns(), .fixed_ns = mt_cost__fixed_ns() };
+	rate->window = (struct reading){ mt_now_ns(), mt_cost__begin_sampling(),
+					 .fixed_ns = mt_cost__fixed_ns() };
 	rate->slice = rate->second = rate->reported = rate->window;
 	rate->window_ends_s = SETTLING_S;
+}
+
+/* What is done after this is the report's work. */
+void mt_rate__stop(struct mt_rate *rate)
+{
+	rate->stopped = (struct reading){ mt_now_ns(), mt_cost__end_sampling() };
 }
 
 static bool is_exempt(const struct mt_capture *capture, __u64 samples)
@@ -271,9 +277,12 @@ bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile)
 {
-	struct reading now = { mt_now_ns(), mt_cost__own_ns(), samples }, before = rate->reported;
-	double spent_ns = (double)(now.samples - before.samples) * rate->budget.sample_ns +
-			  (double)(now.own_ns - before.own_ns);
+	struct reading now = rate->stopped.now_ns ?
+				     rate->stopped :
+				     (struct reading){ mt_now_ns(), mt_cost__own_ns() };
+	struct reading before = rate->reported;
+	double spent_ns = (double)(samples - before.samples) * rate->budget.sample_ns +
+			  ((double)now.own_ns - (double)before.own_ns);
 
 	profile->overhead =
 		isnan(spent_ns) ? NAN : fmin(spent_ns / cpu_ns_between(rate, before, now), 1);
@@ -286,4 +295,5 @@ void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *pro
 		mt_profile__note(profile, "%s", rate->capture->sampler->note_if_slowed);
 	rate->was_slowed = rate->slowdown > 1;
 	rate->reported = now;
+	rate->reported.samples = samples;
 }

@@ -10,6 +10,7 @@ struct mt_rate;
 /* Sets the first rates. Free it with g_free(). */
 struct mt_rate *mt_rate__new(const struct mt_capture *capture);
 void mt_rate__start(struct mt_rate *rate);
+void mt_rate__stop(struct mt_rate *rate);
 /*
  * About once a second, with the samples so far and our CPU time for draining them. Returns whether
  * it changed the plan.

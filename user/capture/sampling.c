@@ -103,6 +103,11 @@ void mt_sampling__enable(struct mt_sampling *sampling, bool enable)
 		mt_rate__start(sampling->rate);
 	mt_for_each(struct on_cpu, each, sampling->cpus)
 		sampling->ops->enable(each->events, enable);
+	if (enable)
+		return;
+	mt_for_each(struct on_cpu, each, sampling->cpus)
+		sampling->ops->read_stats(each->events, &sampling->stats);
+	mt_rate__stop(sampling->rate);
 }
 
 static void follow_rate(struct mt_sampling *sampling)

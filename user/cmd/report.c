@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/cost.h"
 #include "cmd/command.h"
 #include "cmd/inputs.h"
 #include "cmd/run.h"
@@ -23,6 +24,7 @@ struct live {
 	struct mt_sink *sink;
 	char *failure; /* of the first report that failed; none is printed after it */
 	int err;
+	__u64 told_ns; /* of the CPU time apart from sampling */
 };
 
 static int print_view(const struct mt_options *options, const struct mt_profile *profile,
@@ -31,7 +33,7 @@ static int print_view(const struct mt_options *options, const struct mt_profile 
 	g_autoptr(MtReport) report = NULL;
 
 	return mt_view__report(options->view, profile, &options->request, &report) ?:
-		       (options->inputs ? mt_sink__print : mt_sink__add)(sink, report);
+		       mt_sink__print(sink, report);
 }
 
 static void keep_failure(struct live *live, ssize_t result)
@@ -85,6 +87,18 @@ static bool sample_until(struct live *live, __u64 report_ns)
 	return false;
 }
 
+/* Reports before the last are made while sampling, so the next one's overhead has their cost. */
+static int add_report(struct live *live, struct mt_profile *profile)
+{
+	g_autoptr(MtReport) report = NULL;
+	int err = mt_view__report(live->options->view, profile, &live->options->request, &report);
+	__u64 apart_ns = mt_cost__apart_ns();
+
+	profile->start_and_report_cpu_s = (double)(apart_ns - live->told_ns) / MT_NS_PER_S;
+	live->told_ns = apart_ns;
+	return err ?: mt_sink__add(live->sink, report);
+}
+
 static void sample_and_print(struct live *live)
 {
 	const struct mt_options *options = live->options;
@@ -108,7 +122,7 @@ static void sample_and_print(struct live *live)
 		if (!is_first)
 			g_ptr_array_remove_range(profile->notes, 0, profile->nr_run_notes);
 		if (!live->err)
-			keep_failure(live, print_view(options, profile, live->sink));
+			keep_failure(live, add_report(live, profile));
 		if (options->save && whole)
 			mt_profile__merge(whole, profile);
 		else if (options->save)

@@ -141,6 +141,8 @@ static void describe_profile(json_t *head, const struct mt_profile *profile)
 	json_object_set_new(head, "cpus_covered", number_or_null(profile->cpus_covered));
 	json_object_set_new(head, "cpus_online", number_or_null(profile->cpus_online));
 	json_object_set_new(head, "overhead", real_or_null(profile->overhead));
+	json_object_set_new(head, "start_and_report_cpu_s",
+			    real_or_null(profile->start_and_report_cpu_s));
 	json_object_set_new(head, "symbol_reader_peak_bytes",
 			    number_or_null(profile->reader_peak_bytes ?: MT_UNKNOWN));
 	json_object_set_new(head, "partial", json_boolean(profile->partial));
