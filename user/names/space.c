@@ -152,6 +152,9 @@ static bool begins_heap(const struct mt_space *space, bool live, const struct mt
 		 ends_program(space, below);
 	if (below && !likely)
 		return false;
+	/* Other mappings come in a crowd. */
+	if (likely && mt_layout__below(&space->layout, mmap->start + MAX_HEAP_GAP) == below)
+		return true;
 	start = live && (!kill(space->pid, 0) || errno != ESRCH) ?
 			mt_opener__heap_start(space->pid) :
 			0;

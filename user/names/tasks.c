@@ -242,10 +242,11 @@ void mt_tasks__doubt(struct mt_tasks *tasks, __u32 pid, __u64 from_ns, __u64 unt
 
 	if (pid == MT_NO_TASK)
 		g_hash_table_foreach(tasks->spaces, doubt, times);
-	/* A young one knows nothing that could be outdated yet, and may be gone before it is read.
-	 */
 	else if (space && space->begin_ns + CONFIRM_NS < until_ns)
 		doubt(NULL, space, times);
+	/* A young one is likely to be gone before a reading pays. */
+	else if (space)
+		space->next_read_ns = space->begin_ns + CONFIRM_NS;
 }
 
 static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
@@ -443,8 +444,9 @@ static struct mt_space *prepare(struct mt_tasks *tasks, const struct mt_when *wh
 	return space;
 }
 
-static bool describe(const struct mt_space *space, const struct mt_range *range,
-		     const struct mt_when *when, struct mt_mapping *mapping)
+/* As it was mapped, which takes no look at the file. */
+static bool describe_mapped(const struct mt_space *space, const struct mt_range *range,
+			    const struct mt_when *when, struct mt_mapping *mapping)
 {
 	const struct mt_content *content = content_of(range, when);
 
@@ -459,12 +461,20 @@ static bool describe(const struct mt_space *space, const struct mt_range *range,
 		.prot = content->prot,
 		.shared = content->shared,
 	};
-	if (mt_objects__live(content->object->owner) && content->prot & PROT_EXEC &&
-	    content->object->kind == MT_OBJECT_FILE) {
+	return true;
+}
+
+static bool describe(const struct mt_space *space, const struct mt_range *range,
+		     const struct mt_when *when, struct mt_mapping *mapping)
+{
+	if (!describe_mapped(space, range, when, mapping))
+		return false;
+	if (mt_objects__live(mapping->object->owner) && mapping->prot & PROT_EXEC &&
+	    mapping->object->kind == MT_OBJECT_FILE) {
 		struct mt_mapper mapper =
 			mt_space__mapper(space, range->start, range->end, when->first_ns);
 
-		mapping->object = mt_object__as_sampled(content->object, &mapper, when->first_ns,
+		mapping->object = mt_object__as_sampled(mapping->object, &mapper, when->first_ns,
 							when->last_ns);
 	}
 	return true;
@@ -547,7 +557,7 @@ GArray *mt_tasks__code_mappings(struct mt_tasks *tasks, const struct mt_when *wh
 	struct mt_mapping mapping;
 
 	for (; range; range = mt_layout__beside(&space->layout, range, -1))
-		if (describe(space, range, when, &mapping) && mapping.prot & PROT_EXEC &&
+		if (describe_mapped(space, range, when, &mapping) && mapping.prot & PROT_EXEC &&
 		    mapping.object->kind == MT_OBJECT_FILE)
 			g_array_prepend_val(found, mapping);
 	return found;

@@ -75,7 +75,8 @@ bool mt_tasks__find_data(struct mt_tasks *tasks, const struct mt_when *when, __u
 /* The code of the program or library that @address may be a global variable of. */
 bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when, __u64 address,
 			      struct mt_mapping *code);
-/* Every mapping of a file's code, as struct mt_mapping, by address. The caller unrefs it. */
+/* Every mapping of a file's code, as struct mt_mapping, by address. The caller unrefs it. The
+ * objects are good for their names; mt_tasks__find() gives one to read. */
 GArray *mt_tasks__code_mappings(struct mt_tasks *tasks, const struct mt_when *when);
 /* The perf-PID.map that names the process's generated code; lent. NULL if the process is unknown.
  */

@@ -30,7 +30,7 @@ int mt_runtime__detect(struct mt_tasks *tasks, const struct mt_when *when, struc
 
 		for (int j = 0; managed && managed->files[j]; j++)
 			if (find_file(mappings, managed->files[j], code))
-				return i;
+				return mt_tasks__find(tasks, when, code->start, code) ? i : -1;
 	}
 	return -1;
 }
@@ -48,7 +48,8 @@ const char *mt_runtime__name(struct mt_symbols *symbols, const struct mt_when *w
 		return mt_runtimes[managed]->name;
 	pattern = g_strdup(mt_tasks__program(tasks, when));
 	mappings = mt_tasks__code_mappings(tasks, when);
-	if (!pattern || !find_file(mappings, pattern, &code))
+	if (!pattern || !find_file(mappings, pattern, &code) ||
+	    !mt_tasks__find(tasks, when, code.start, &code))
 		return NULL;
 	image = mt_symbols__image(symbols, code.object);
 	return image ? mt_image__runtime(image) : NULL;
