@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "names/build_id.h"
-#include "names/image.h"
+#include "names/images.h"
 #include "names/opener.h"
 #include "names/runtime/runtime.h"
 #include "names/search.h"
@@ -18,92 +18,22 @@
 #define MINUTE_NS	 (60 * MT_NS_PER_S)
 #define DWARF_LIMIT_NS	 (10 * MT_NS_PER_S)
 #define TOTAL_LIMIT_NS	 (60 * MT_NS_PER_S)
-#define MAX_CACHED_BYTES (2 << 20)
-#define MAX_REPLIES	 32768
 /* After the reader has hung on a file. It doubles each time. */
 #define PAUSE_NS (5 * MT_NS_PER_S)
-
-enum failure {
-	FAILURE_MISSING,
-	FAILURE_DAMAGED,
-	FAILURE_STALLED,
-	NR_FAILURES
-};
-
-struct mt_images {
-	struct mt_objects *objects;
-	struct mt_reader reader;
-	GQueue all; /* struct mt_image */
-	size_t cached_bytes;
-	unsigned int nr_replies;
-	__u64 period;
-	__u64 spent_ns; /* in this period, on DWARF and on requests that failed */
-	unsigned int failures[NR_FAILURES];
-	char *first_failure[NR_FAILURES];
-};
 
 struct segment {
 	__u64 offset, address, file_size, memory_size;
 	gboolean executable;
 };
 
-struct headers {
-	guint16 machine;
-	gboolean has_dwarf;
-	char *build_id, *debuglink, *dwz_path, *dwz_build_id;
-	guint32 crc, runtime;
-	GArray *segments;
-};
-
-struct mt_image {
-	struct mt_images *images;
-	struct mt_object *object;
-	GList link;
-	struct headers headers;
-	struct mt_object *files[MT_NR_FILES]; /* only the main one may be @object, unreferenced */
-	bool has_dwarf, sought_debug_files;
-	bool broken, dwarf_broken;
-	GTree *symbols[2]; /* struct cached, for functions and for variables */
-
-	__u64 period; /* the last in which it was used, which these are about */
-	__u64 dwarf_ns;
-	bool reported;
-
-	__u64 symbols_ns, minute_began_ns;
-	__u64 paused_until_ns;
-	unsigned int stalls;
-	GHashTable *replies; /* struct cached_reply */
-};
-
-/* Of this period. */
-struct cached_reply {
-	__u64 address;
-	enum mt_request_type type;
-	GVariant *reply; /* NULL while it is only reserved */
-};
-
-struct cached {
-	__u64 from, until;
-	struct mt_symbol symbol;
-	size_t *bytes;
-};
-
-static void clear_headers(struct headers *headers)
+static void clear_headers(struct mt_headers *headers)
 {
 	g_free(headers->build_id);
 	g_free(headers->debuglink);
 	g_free(headers->dwz_path);
 	g_free(headers->dwz_build_id);
 	g_clear_pointer(&headers->segments, g_array_unref);
-	*headers = (struct headers){};
-}
-
-static void clear_symbols(void *data, void *unused)
-{
-	struct mt_image *image = data;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(image->symbols); i++)
-		g_clear_pointer(&image->symbols[i], g_tree_unref);
+	*headers = (struct mt_headers){};
 }
 
 static void close_image(struct mt_image *image)
@@ -115,21 +45,13 @@ static void close_image(struct mt_image *image)
 			mt_object__release(image->files[role]);
 }
 
-static void clear_replies(void *data, void *unused)
-{
-	struct mt_image *image = data;
-
-	g_clear_pointer(&image->replies, g_hash_table_unref);
-}
-
 static void free_image(struct mt_image *image)
 {
 	close_image(image);
-	clear_replies(image, NULL);
 	g_queue_unlink(&image->images->all, &image->link);
 	image->object->image = NULL;
 	clear_headers(&image->headers);
-	clear_symbols(image, NULL);
+	mt_image__clear_caches(image);
 	for (int role = 0; role < MT_NR_FILES; role++)
 		if (image->files[role] != image->object)
 			mt_object__unref(image->files[role]);
@@ -141,7 +63,7 @@ void mt_images__free(struct mt_images *images)
 	mt_helper__stop(&images->reader.child);
 	while (images->all.head)
 		free_image(images->all.head->data);
-	for (int failure = 0; failure < NR_FAILURES; failure++)
+	for (int failure = 0; failure < MT_NR_FAILURES; failure++)
 		g_free(images->first_failure[failure]);
 	g_free(images);
 }
@@ -159,21 +81,21 @@ static void renew(struct mt_image *image)
 	image->reported = false;
 }
 
-static const char *cause_of(const struct mt_images *images, enum failure failure)
+static const char *cause_of(const struct mt_images *images, enum mt_failure failure)
 {
-	if (failure == FAILURE_DAMAGED)
+	if (failure == MT_FAILURE_DAMAGED)
 		return "damaged, or too large for the limits on time and memory";
-	if (failure == FAILURE_STALLED)
+	if (failure == MT_FAILURE_STALLED)
 		return "the file system does not answer, or memtrace's helper was stopped";
 	return mt_objects__live(images->objects) ? "gone or rewritten before it could be read" :
 						   "no file here matches the recorded one";
 }
 
-static void *report(struct mt_image *image, int err)
+void *mt_image__report(struct mt_image *image, int err)
 {
-	enum failure failure = err == ENOENT ? FAILURE_MISSING :
-			       err == EIO    ? FAILURE_DAMAGED :
-					       FAILURE_STALLED;
+	enum mt_failure failure = err == ENOENT ? MT_FAILURE_MISSING :
+				  err == EIO	? MT_FAILURE_DAMAGED :
+						  MT_FAILURE_STALLED;
 	struct mt_images *images = image->images;
 	g_autofree char *name = NULL;
 
@@ -203,7 +125,7 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 	if (images->reader.spawn_error)
 		mt_profile__note(profile, "Names are missing: cannot start %s: %s.", MT_READER_NAME,
 				 g_strerror(images->reader.spawn_error));
-	for (int failure = 0; failure < NR_FAILURES; failure++) {
+	for (int failure = 0; failure < MT_NR_FAILURES; failure++) {
 		g_autofree char *first = g_steal_pointer(&images->first_failure[failure]);
 		unsigned int count = images->failures[failure];
 
@@ -215,14 +137,13 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 					 count, first, cause_of(images, failure));
 		images->failures[failure] = 0;
 	}
-	g_queue_foreach(&images->all, clear_replies, NULL);
-	images->spent_ns = images->nr_replies = 0;
+	mt_images__forget_replies(images);
+	images->spent_ns = 0;
 	images->period++;
 }
 
-/* Asks about @files on the account of @image. */
-static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
-		     struct mt_request request)
+GVariant *mt_image__request(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
+			    struct mt_request request)
 {
 	struct mt_reader *reader = &image->images->reader;
 	bool is_dwarf = request.type >= MT_REQUEST_LINE,
@@ -235,9 +156,9 @@ static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR
 	renew(image);
 	if (image->broken || (is_dwarf && image->dwarf_broken) || *used_ns >= limit_ns ||
 	    image->images->spent_ns >= TOTAL_LIMIT_NS)
-		return report(image, EIO);
+		return mt_image__report(image, EIO);
 	if (files[0]->file.is_unreadable || (is_own && mt_now_ns() < image->paused_until_ns))
-		return report(image, files[0]->file.error ?: ETIMEDOUT);
+		return mt_image__report(image, files[0]->file.error ?: ETIMEDOUT);
 	request.cpu_limit_ns = limit_ns - *used_ns;
 	err = mt_reader__ask(reader, &request, files, &reply);
 	if (is_dwarf || err)
@@ -245,7 +166,7 @@ static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR
 	/* A candidate for a debug file costs only itself. */
 	if (!is_own) {
 		mt_reader__close(reader, files[0]);
-		return err ? report(image, err) : reply;
+		return err ? mt_image__report(image, err) : reply;
 	}
 	*used_ns += reader->cpu_ns - before_ns;
 	if (err == EIO)
@@ -255,13 +176,14 @@ static GVariant *ask(struct mt_image *image, struct mt_object *const files[MT_NR
 			mt_now_ns() +
 			(files[0]->file.error ? MT_NS_PER_S : PAUSE_NS << MIN(image->stalls, 16));
 	image->stalls += err == ETIMEDOUT && !files[0]->file.error;
-	return err ? report(image, err) : reply;
+	return err ? mt_image__report(image, err) : reply;
 }
 
-static bool read_headers(struct mt_image *image, struct mt_object *file, struct headers *headers)
+static bool read_headers(struct mt_image *image, struct mt_object *file, struct mt_headers *headers)
 {
-	g_autoptr(GVariant) reply = ask(image, (struct mt_object *[MT_NR_FILES]){ file },
-					(struct mt_request){ .type = MT_REQUEST_HEADERS });
+	g_autoptr(GVariant) reply =
+		mt_image__request(image, (struct mt_object *[MT_NR_FILES]){ file },
+				  (struct mt_request){ .type = MT_REQUEST_HEADERS });
 	g_autoptr(GVariantIter) segments = NULL;
 	struct segment segment;
 
@@ -281,7 +203,7 @@ static bool read_headers(struct mt_image *image, struct mt_object *file, struct 
 struct check {
 	struct mt_image *image;
 	const char *build_id; /* wanted; if it is empty, the CRC of the image's debuglink is */
-	struct headers headers;
+	struct mt_headers headers;
 };
 
 static bool is_debug_file(struct mt_object *candidate, void *context)
@@ -294,8 +216,8 @@ static bool is_debug_file(struct mt_object *candidate, void *context)
 		return false;
 	if (*check->build_id)
 		return mt_build_id__equal(check->build_id, check->headers.build_id);
-	crc = ask(check->image, (struct mt_object *[MT_NR_FILES]){ candidate },
-		  (struct mt_request){ .type = MT_REQUEST_CRC });
+	crc = mt_image__request(check->image, (struct mt_object *[MT_NR_FILES]){ candidate },
+				(struct mt_request){ .type = MT_REQUEST_CRC });
 	return crc && g_variant_get_uint32(crc) == check->image->headers.crc;
 }
 
@@ -304,7 +226,7 @@ static void find_debug_files(struct mt_image *image)
 	struct check check = { image, image->headers.build_id }, dwz_check = { image };
 	struct mt_search search = { image->images->objects, is_debug_file, &check };
 	struct mt_object *object = image->object, *debug = NULL;
-	const struct headers *dwarf = &image->headers;
+	const struct mt_headers *dwarf = &image->headers;
 
 	image->sought_debug_files = true;
 	if (!dwarf->has_dwarf) {
@@ -332,129 +254,9 @@ bool mt_image__has_dwarf(struct mt_image *image)
 	return image->has_dwarf;
 }
 
-static guint hash_reply(const void *entry)
-{
-	return g_int64_hash(&((const struct cached_reply *)entry)->address);
-}
-
-static gboolean replies_equal(const void *a, const void *b)
-{
-	const struct cached_reply *one = a, *other = b;
-
-	return one->address == other->address && one->type == other->type;
-}
-
-static void free_reply(void *entry)
-{
-	g_clear_pointer(&((struct cached_reply *)entry)->reply, g_variant_unref);
-	g_free(entry);
-}
-
-/* NULL if there is no room. */
-static struct cached_reply *entry_for(struct mt_image *image, enum mt_request_type type,
-				      __u64 address, bool create)
-{
-	struct cached_reply like = { address, type }, *entry;
-
-	image->replies = image->replies ?:
-				 g_hash_table_new_full(hash_reply, replies_equal, free_reply, NULL);
-	entry = g_hash_table_lookup(image->replies, &like);
-	if (entry || !create || image->images->nr_replies == MAX_REPLIES)
-		return entry;
-	entry = g_memdup2(&like, sizeof(like));
-	image->images->nr_replies += g_hash_table_add(image->replies, entry);
-	return entry;
-}
-
-void mt_image__reserve(struct mt_image *image, enum mt_request_type type, __u64 address)
-{
-	if (image->object->file.mapper.space && !image->object->file.pins_no_mount)
-		entry_for(image, type, address, true);
-}
-
-GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address)
-{
-	struct cached_reply *entry = entry_for(image, type, address, false);
-	GVariant *reply;
-
-	if (entry && entry->reply)
-		return g_variant_ref(entry->reply);
-	if (!mt_image__has_dwarf(image) && type >= MT_REQUEST_LINE)
-		return NULL;
-	reply = ask(image, image->files,
-		    (struct mt_request){ .type = type, .address = address, .size = MT_FEW_BYTES });
-	/* Many rows ask the same. Symbols have a cache of their own. */
-	if (reply &&
-	    (type >= MT_REQUEST_LINE || type == MT_REQUEST_BYTES ||
-	     type == MT_REQUEST_FRAME_RULE) &&
-	    (entry = entry_for(image, type, address, true)))
-		entry->reply = g_variant_ref(reply);
-	return reply;
-}
-
-GBytes *mt_image__bytes(struct mt_image *image, __u64 offset, __u64 size)
-{
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
-
-	while (bytes->len < size) {
-		struct mt_request request = { .type = MT_REQUEST_BYTES,
-					      .address = offset + bytes->len,
-					      .size = size - bytes->len };
-		g_autoptr(GVariant) reply =
-			size <= MT_FEW_BYTES ? mt_image__ask(image, request.type, request.address) :
-					       ask(image, image->files, request);
-
-		if (!reply || !g_variant_get_size(reply))
-			return NULL;
-		g_byte_array_append(bytes, g_variant_get_data(reply),
-				    MIN(g_variant_get_size(reply), request.size));
-	}
-	return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));
-}
-
-/* Whether a JIT has a map. Looks again unless the last look was after @time_ns. */
-static bool check_map(struct mt_image *image, __u64 time_ns)
-{
-	struct mt_file *file = &image->object->file;
-	const struct mt_opener_reply *reply;
-
-	/* Once it is released, it would be out of reach. */
-	if (file->checked_ns > time_ns || (file->releases && !file->mapper.space))
-		return file->stamp.inode;
-	file->checked_ns = mt_now_ns();
-	reply = mt_object__stat(image->object);
-	if (reply->error == ETIMEDOUT)
-		report(image, reply->error);
-	if (reply->error)
-		return file->stamp.inode;
-	if (reply->stamp.inode != file->stamp.inode)
-		mt_reader__close(&image->images->reader, image->object);
-	if (!mt_stamp__equal(reply->stamp, file->stamp))
-		clear_symbols(image, NULL);
-	file->stamp = reply->stamp;
-	return true;
-}
-
-static void read_ahead(struct mt_image *image)
-{
-	GHashTableIter iter;
-	void *key;
-
-	if (!image->replies ||
-	    (image->object->kind == MT_OBJECT_JIT && !check_map(image, G_MAXUINT64)))
-		return;
-	g_hash_table_iter_init(&iter, image->replies);
-	while (g_hash_table_iter_next(&iter, &key, NULL)) {
-		struct cached_reply *entry = key;
-		g_autoptr(GVariant) reply = mt_image__ask(image, entry->type, entry->address);
-
-		entry->reply = entry->reply ?: g_steal_pointer(&reply);
-	}
-}
-
 struct mt_images *mt_images__new(struct mt_objects *objects)
 {
-	static const struct mt_image_ops ops = { read_ahead, close_image, free_image };
+	static const struct mt_image_ops ops = { mt_image__read_ahead, close_image, free_image };
 	struct mt_images *images = g_new0(struct mt_images, 1);
 
 	images->objects = objects;
@@ -496,7 +298,7 @@ static void find_recorded_file(struct mt_image *image)
 		clear_headers(&image->headers);
 }
 
-static struct mt_image *new_image(struct mt_images *images, struct mt_object *object)
+struct mt_image *mt_image__new(struct mt_images *images, struct mt_object *object)
 {
 	struct mt_image *image = g_new0(struct mt_image, 1);
 
@@ -516,7 +318,7 @@ struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object
 	if (object->kind != MT_OBJECT_FILE && object->kind != MT_OBJECT_VDSO)
 		return NULL;
 	if (!image) {
-		image = new_image(images, object);
+		image = mt_image__new(images, object);
 		if (live)
 			image->files[MT_FILE_MAIN] = object->kind == MT_OBJECT_FILE ?
 							     object :
@@ -529,23 +331,7 @@ struct mt_image *mt_image__of(struct mt_images *images, struct mt_object *object
 	if (image->headers.machine != EM_NONE)
 		return image;
 	/* Code in a file that is not ELF, such as a JIT's memfd, is nobody's fault. */
-	return live ? NULL : report(image, ENOENT);
-}
-
-const char *mt_images__jit_name(struct mt_images *images, struct mt_object *map, __u64 address,
-				__u64 time_ns)
-{
-	struct mt_image *image = map->image ?: new_image(images, map);
-	const struct mt_symbol *symbol;
-
-	image->files[MT_FILE_MAIN] = map;
-	image->sought_debug_files = true;
-	map->file.used_ns = mt_now_ns();
-	symbol =
-		check_map(image, time_ns) ? mt_image__symbol(image, MT_REQUEST_JIT, address) : NULL;
-	if (!symbol || !symbol->name || g_str_has_suffix(symbol->name, "\n"))
-		mt_image__reserve(image, MT_REQUEST_JIT, address);
-	return symbol ? symbol->name : NULL;
+	return live ? NULL : mt_image__report(image, ENOENT);
 }
 
 const char *mt_image__runtime(const struct mt_image *image)
@@ -601,63 +387,4 @@ bool mt_image__holds(const struct mt_image *image, __u64 address)
 	for_each_segment(segment,
 			 image) if (address - segment->address < segment->memory_size) return true;
 	return false;
-}
-
-static size_t cached_size(const struct cached *cached)
-{
-	return sizeof(*cached) + 80 + (cached->symbol.name ? strlen(cached->symbol.name) : 0);
-}
-
-static void free_cached(void *data)
-{
-	struct cached *cached = data;
-
-	*cached->bytes -= cached_size(cached);
-	g_clear_pointer(&cached->symbol.arrays, g_variant_unref);
-	g_free(cached->symbol.name);
-	g_free(cached);
-}
-
-/* Ranges that overlap are equal, so a range of one byte finds the one around it. */
-static int compare_cached(const void *a, const void *b, void *unused)
-{
-	const struct cached *one = a, *other = b;
-
-	return one->until <= other->from ? -1 : one->from >= other->until;
-}
-
-static struct cached *fetch(struct mt_image *image, enum mt_request_type type, __u64 address)
-{
-	g_autoptr(GVariant) reply = mt_image__ask(image, type, address);
-	struct cached cached = { .bytes = &image->images->cached_bytes };
-	struct mt_symbol *symbol = &cached.symbol;
-	const char *name;
-
-	if (!reply)
-		return NULL;
-	g_variant_get(reply, "(tttt^&ay)", &cached.from, &cached.until, &symbol->start,
-		      &symbol->size, &name);
-	if (address < cached.from || address >= cached.until ||
-	    (symbol->size &&
-	     (cached.from < symbol->start || cached.until - symbol->start > symbol->size)))
-		return NULL;
-	symbol->name = *name ? g_strdup(name) : NULL;
-	*cached.bytes += cached_size(&cached);
-	return g_memdup2(&cached, sizeof(cached));
-}
-
-struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type type, __u64 address)
-{
-	GTree **tree = &image->symbols[type == MT_REQUEST_VARIABLE];
-	struct cached *cached = NULL;
-
-	if (*tree && address != G_MAXUINT64)
-		cached = g_tree_lookup(*tree, &(struct cached){ address, address + 1 });
-	if (!cached && (cached = fetch(image, type, address))) {
-		if (image->images->cached_bytes > MAX_CACHED_BYTES)
-			g_queue_foreach(&image->images->all, clear_symbols, NULL);
-		*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);
-		g_tree_replace(*tree, cached, cached);
-	}
-	return cached && cached->symbol.size ? &cached->symbol : NULL;
 }

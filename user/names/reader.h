@@ -19,7 +19,7 @@ struct mt_reader {
  * something hangs, or EIO if the child crashed or met a limit. The next request starts another.
  */
 int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
-		   struct mt_object *const files[MT_NR_FILES], GVariant **reply);
+		   struct mt_object *const files[MT_NR_FILES], GVariant **variant);
 /* Makes the child let go of the file and its debug files. */
 void mt_reader__close(struct mt_reader *reader, const struct mt_object *file);
 /* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */

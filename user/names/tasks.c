@@ -514,7 +514,7 @@ bool mt_tasks__find_data(struct mt_tasks *tasks, const struct mt_when *when, __u
 	/* Memory that no record announced has been moved there. */
 	if (space && !range && address >= 4096)
 		space->has_buffer = true;
-	if (!describe(space, range, when, mapping))
+	if (!space || !describe(space, range, when, mapping))
 		return false;
 	mapping->has_threads = space->has_threads;
 	if (mapping->object->kind != MT_OBJECT_FILE)

@@ -73,10 +73,10 @@ static bool reply_to(const struct mt_request *request, struct mt_elf *file)
 	setitimer(ITIMER_PROF, &limit, NULL);
 	reply.cpu_ns = mt_cpu_time_ns();
 	reply.lacking = request->roles & ~(file ? file->roles : 0);
-	if (!reply.lacking && request->type == MT_REQUEST_BYTES) {
+	if (file && !reply.lacking && request->type == MT_REQUEST_BYTES) {
 		size = pread(file->fds[MT_FILE_MAIN], reply.variant,
 			     MIN(request->size, sizeof(reply.variant)), request->address);
-	} else if (!reply.lacking) {
+	} else if (file && !reply.lacking) {
 		variant = g_variant_ref_sink(handlers[request->type](file, request->address));
 		size = g_variant_get_size(variant);
 		if (size > MT_MAX_REPLY)
