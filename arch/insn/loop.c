@@ -68,7 +68,8 @@ static bool has_inner_loop(const GArray *loop)
 		size_t start = g_array_index(loop, struct mt_path_insn, i).start;
 		const struct mt_insn *insn = insn_at(loop, i);
 
-		for (unsigned int j = 1; j < i && insn->flow == MT_FLOW_BRANCH; j++)
+		for (unsigned int j = 1; j < i && insn->flow == MT_FLOW_BRANCH && insn->target < 0;
+		     j++)
 			if (g_array_index(loop, struct mt_path_insn, j).start ==
 			    start + insn->target)
 				return true;
@@ -102,8 +103,8 @@ static void mark_bytes(const GArray *loop, const struct run *run, __s64 span, bo
 		__s64 offset = (__s64)(run->addresses[1][i] - run->addresses[1][0]);
 		const struct mt_operand *operand = &insn_at(loop, i)->operand;
 
-		if (stride_of(run, i) != stride_of(run, 0) || llabs(offset) > span ||
-		    operand->op == MT_OP_PREFETCH)
+		if (stride_of(run, i) != stride_of(run, 0) || offset < -span ||
+		    offset >= 2 * span || operand->op == MT_OP_PREFETCH)
 			continue;
 		starts[(offset + span) % span] = true;
 		for (unsigned int byte = 0; byte < operand->size; byte++)

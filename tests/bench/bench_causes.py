@@ -12,7 +12,7 @@ PROGRAMS = pathlib.Path(__file__).parent / "programs"
 SCATTERED = "translation random-access dependent-loads"
 OTHERS = {
     "orders.cpp": ("g++ -O2 -g -std=c++17", Fault("sparse-lines", "total", also=SCATTERED)),
-    "boxes.rs": ("rustc -O -g", Fault("dependent-loads", "total_mass", also=SCATTERED)),
+    "boxes.rs": ("rustc -O -g", Fault("random-access", "total_mass", also=SCATTERED)),
     "shards.go": ("go build", Fault("false-sharing", "count")),
 }
 REAL = {
@@ -32,7 +32,7 @@ def pairs(directory):
         program = directory / name.split(".")[0]
         subprocess.run([*compiler.split(), "-o", program, PROGRAMS / name], check=True)
         yield name, fault, traced(program, "bad"), traced(program, "fixed")
-    yield ("lookups.py", Fault("dependent-loads", "", also=SCATTERED),
+    yield ("lookups.py", Fault("random-access", "look_up", also=SCATTERED),
            *(traced("/usr/bin/python3", PROGRAMS / "lookups.py", version)
              for version in ("bad", "fixed")))
 

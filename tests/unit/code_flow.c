@@ -79,6 +79,8 @@ Test(loop, unrolling_hides_no_stride_and_fields_add_up)
 	moves(X86, "48030748034740|4881c780000000ebf0", 64, 8);
 	/* 1: add rax, [rdi]; add eax, [rdi+20]; |add rdi, 128; jmp 1b */
 	moves(X86, "480307034714|4881c780000000ebf1", 128, 12);
+	/* 1: cmp byte [rax+248], 0; je 2f; mov ecx, [rax+128]; |inc edx; 2: add rax, 256; jmp 1b */
+	moves(X86, "80b8f80000000074088b8880000000|ffc2480500010000ebe7", 256, 5);
 }
 
 Test(loop, other_addresses_have_no_stride)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* dependent-loads and random-access: misses that no prefetcher foresees. */
+#include <string.h>
 #include "view/causes/sites.h"
 
 /* A line that another core keeps writing is slow too, but is no large set. */
@@ -11,6 +12,19 @@ static bool is_small(const struct mt_hot_site *site)
 {
 	return site->size.bytes && site->size.bytes < LEAST_SET_BYTES &&
 	       !(site->size.sizing & MT_SIZING_LOWER_BOUND);
+}
+
+/* NULL unless the site is in a container of the C++ library that allocates each element. */
+static const char *fix_for_nodes(const struct mt_hot_site *site, struct mt_report *report)
+{
+	const char *record = mt_hot_site__record(site) ?: "";
+
+	if (!g_str_has_prefix(record, "std::") || !g_str_has_suffix(record, " node"))
+		return NULL;
+	return mt_report__printf(report,
+				 "Replace the %.*s with a flat container, which keeps its elements "
+				 "in one array: a vector, or a hash map with open addressing.",
+				 (int)(strlen(record) - strlen(" node")), record);
 }
 
 static void judge_chase(struct mt_diagnosis *diagnosis, struct mt_hot_site *site)
@@ -30,11 +44,13 @@ static void judge_chase(struct mt_diagnosis *diagnosis, struct mt_hot_site *site
 				"Each address comes from the load before, so its misses%s cannot "
 				"overlap. An access takes about %.0f ns.",
 				mt_hot_site__extent(site, report), site->wait->latency_ns),
-			.fix = mt_report__printf(
-				report,
-				"Store %s%s contiguously, in the order of the walk; or use a "
-				"flatter structure, or interleave several walks.",
-				record ? "each " : "the nodes", record ?: ""),
+			.fix = fix_for_nodes(site, report) ?:
+							     mt_report__printf(
+								     report,
+								     "Store %s%s contiguously, in the order of the walk; "
+											   "or use a "
+											   "flatter structure, or interleave several walks.",
+						     record ? "each " : "the nodes", record ?: ""),
 		});
 	site->explained = true;
 }
@@ -50,11 +66,16 @@ static bool is_from_memory(const struct mt_row *row, const void *unused)
 
 static const char *fix_for(const struct mt_hot_site *site, struct mt_report *report)
 {
-	return mt_report__printf(report,
-				 "Make the set smaller%s%s, sort or batch the accesses by address, "
-				 "or prefetch each some steps ahead.",
-				 mt_hot_site__record(site) ? ", as with a slimmer " : "",
-				 mt_hot_site__record(site) ?: "");
+	const char *record = mt_hot_site__record(site);
+
+	if (record && g_str_has_prefix(record, "struct "))
+		return mt_report__printf(report,
+					 "Keep each %s by value in one array, in the order of use, "
+					 "and make it smaller; or prefetch each some steps ahead.",
+					 record);
+	return fix_for_nodes(site, report) ?:
+		       "Make the set smaller, sort or batch the accesses by address, or prefetch "
+		       "each some steps ahead.";
 }
 
 static void judge_levels(struct mt_diagnosis *diagnosis, const struct mt_hot_site *site)
@@ -87,7 +108,7 @@ static void judge_random(struct mt_diagnosis *diagnosis, struct mt_hot_site *sit
 		return;
 	if (!diagnosis->owners->by_time)
 		judge_levels(diagnosis, site);
-	else if (site->wait->pattern == MT_PATTERN_RANDOM &&
+	else if (site->wait->pattern == MT_PATTERN_RANDOM && !site->shape.stride &&
 		 mt_hot_site__is_sure(site, site->wait->dram_share))
 		mt_hot_site__blame(
 			site, diagnosis, site->wait->wait_share,
@@ -95,8 +116,8 @@ static void judge_random(struct mt_diagnosis *diagnosis, struct mt_hot_site *sit
 				.cause = "random-access",
 				.evidence = mt_report__printf(
 					report,
-					"Its accesses are scattered%s. No cache serves %.0f%% of "
-					"them, and one takes about %.0f ns.",
+					"Its accesses are scattered%s: %.0f%% of them miss every "
+					"cache, and one takes about %.0f ns.",
 					mt_hot_site__extent(site, report),
 					100 * site->wait->dram_share, site->wait->latency_ns),
 				.fix = fix_for(site, report),

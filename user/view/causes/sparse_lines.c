@@ -12,11 +12,11 @@ static const char *fix_for(const struct mt_hot_site *site, struct mt_report *rep
 {
 	const char *field = mt_rows__text(site->rows, MT_DIM_FIELD),
 		   *record = mt_hot_site__record(site);
-	double stride = site->wait->stride_bytes;
+	unsigned int stride = site->shape.stride;
 
 	if (record && !(stride >= LEAST_ROW_BYTES && strstr(field, "][")))
 		return mt_report__printf(report,
-					 site->wait->used_bytes > site->wait->width ?
+					 site->shape.used_bytes > site->shape.width ?
 						 "Split %s: move %s and the other fields that this "
 						 "loop uses to an array of their own." :
 						 "Split %s: move %s to an array of its own.",
@@ -33,26 +33,24 @@ static const char *fix_for(const struct mt_hot_site *site, struct mt_report *rep
 static void judge(struct mt_diagnosis *diagnosis, struct mt_hot_site *site)
 {
 	struct mt_report *report = diagnosis->report;
-	const struct mt_wait *wait = site->wait;
-	double line = mt_host__line_size(report->profile);
+	unsigned int line = mt_host__line_size(report->profile), used = site->shape.used_bytes;
 	const char *record = mt_hot_site__record(site);
 
-	if (!(mt_hot_site__is_sure(site, wait->wait_share) &&
-	      wait->used_bytes <= MOST_USED_SHARE * MIN(wait->stride_bytes, 2 * line)))
+	if (!used || used > MOST_USED_SHARE * MIN(site->shape.stride, 2 * line) ||
+	    !mt_hot_site__is_sure(site, site->wait->wait_share))
 		return;
 	/* Also the lines that a far cache serves need not be fetched. */
-	mt_hot_site__blame(
-		site, diagnosis, 1,
-		(struct mt_cause){
-			.cause = "sparse-lines",
-			.evidence = mt_report__printf(
-				report,
-				"The loop steps %s bytes at a time%s%s and uses %.0f of them, but "
-				"memory comes in lines of %.0f.",
-				mt_report__count(report, wait->stride_bytes),
-				record ? " through " : "", record ?: "", wait->used_bytes, line),
-			.fix = fix_for(site, report),
-		});
+	mt_hot_site__blame(site, diagnosis, 1,
+			   (struct mt_cause){
+				   .cause = "sparse-lines",
+				   .evidence = mt_report__printf(
+					   report,
+					   "The loop steps %s bytes at a time%s%s and uses %u of "
+					   "them, but memory comes in lines of %u.",
+					   mt_report__count(report, site->shape.stride),
+					   record ? " through " : "", record ?: "", used, line),
+				   .fix = fix_for(site, report),
+			   });
 	site->explained = true;
 }
 

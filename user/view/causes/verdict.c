@@ -8,6 +8,7 @@
 /* Fewer give a share no better than ten points either way. */
 #define LEAST_SAMPLES	100
 #define NOTABLE_SHARE	0.05
+#define MUCH_WAITING	0.15
 #define MUCH_UNMEASURED 0.2
 
 static void add_gap(GString *gaps, double share, const char *what)
@@ -57,7 +58,7 @@ static const char *judge_time(struct mt_report *report)
 
 	if (report->causes->len)
 		return gaps ? mt_report__printf(report, "There may be more causes.%s", gaps) : NULL;
-	if (wait->wait_share >= NOTABLE_SHARE)
+	if (wait->wait_share >= MUCH_WAITING)
 		return mt_report__printf(report,
 					 "About %.0f%% of the CPU time waits for memory, but no "
 					 "one cause in one function takes 5%%.%s",
@@ -66,8 +67,8 @@ static const char *judge_time(struct mt_report *report)
 		return mt_report__printf(report, "No cause was found, but that is no all-clear.%s",
 					 gaps);
 	return mt_report__printf(
-		report,
-		"No cause was found, and under 5%% of the CPU time was measured to wait for %s.",
+		report, "No cause was found: about %.0f%% of the CPU time waits for %s.",
+		100 * fmax(wait->wait_share, 0),
 		report->profile->info.ops ? mt_measures__accesses(report->profile) : "memory");
 }
 
