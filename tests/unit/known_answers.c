@@ -11,6 +11,9 @@ struct told {
 	__u64 line, samples, kernel_stores;
 };
 
+/* What the timer measured of reads that take 100 ns, if anything. */
+static const struct mt_wait *measured;
+
 static bool passes(enum mt_source source, enum mt_known workload, struct told told)
 {
 	g_autoptr(MtReport) report = mt_report__new(NULL, "doctor");
@@ -30,7 +33,8 @@ static bool passes(enum mt_source source, enum mt_known workload, struct told to
 	mt_cell__add(mt_tally__cell(tally, labels),
 		     &(struct mt_cell){ told.kernel_stores, .events = told.kernel_stores * 1000 });
 	mt_known_answers__begin(&answers, report, source);
-	mt_known_answers__check(&answers, &(struct mt_known_run){ workload, START, 4096, tally });
+	mt_known_answers__check(
+		&answers, &(struct mt_known_run){ workload, START, 4096, tally, measured, 100 });
 	return mt_known_answers__end(&answers);
 }
 
@@ -75,4 +79,17 @@ Test(known_answers, interrupts_neither_fail_a_source_nor_pass_it)
 {
 	cr_expect(PASSES(PEBS, BEYOND_L3, LOAD, DRAM, .kernel_stores = 5000));
 	cr_expect_not(PASSES(PEBS, BEYOND_L3, LOAD, DRAM, .line = 0xffff888000002000));
+}
+
+Test(known_answers, the_timer_must_agree_with_the_workload_and_with_the_pmu)
+{
+	struct mt_wait wait = { .dram_share = 0.9, .latency_ns = 80 };
+
+	measured = &wait;
+	cr_expect(PASSES(PEBS, BEYOND_L3, LOAD, DRAM));
+	wait.latency_ns = 130;
+	cr_expect_not(PASSES(PEBS, BEYOND_L3, LOAD, DRAM));
+	wait = (struct mt_wait){ .dram_share = 0.3, .latency_ns = 100 };
+	cr_expect_not(PASSES(PEBS, BEYOND_L3, LOAD, DRAM));
+	measured = NULL;
 }
