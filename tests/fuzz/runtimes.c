@@ -56,8 +56,9 @@ static const __u8 *block_at(void *context, __u64 address)
 
 	if (input.overrun || choice == 0xff)
 		return NULL;
-	for (size_t i = 0; i < WORDS; i++)
-		words[i] = word;
+	words[0] = word;
+	for (size_t done = 1; done < WORDS; done *= 2)
+		memcpy(words + done, words, done * sizeof(word));
 	/* A table or a string: the input itself. */
 	if ((choice & 7) == 7)
 		memcpy(words, input.at, MIN(mt_cursor__left(&input), sizeof(words)));

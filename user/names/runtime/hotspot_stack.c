@@ -16,9 +16,10 @@ struct walk {
 
 static bool is_collector(const struct mt_query *query, const struct mt_snapshot *snapshot)
 {
-	static const char *const threads[] = { "GC Thread#", "G1 Conc#",   "G1 Refine#", "G1 Main",
-					       "G1 Service", "ZWorker",	   "ZDriver",	 "XWorker#",
-					       "XDriver",    "Shenandoah " };
+	static const char *const threads[] = {
+		"GC Thread#", "G1 Conc#",  "G1 Refine#", "G1 Main",  "G1 Service", "ZWorker",
+		"ZDriver",    "ZDirector", "XDirector",	 "XWorker#", "XDriver",	   "Shenandoah "
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(threads); i++)
 		if (!strncmp(query->comm, threads[i], strlen(threads[i])))

@@ -160,7 +160,7 @@ static void list_frames(struct mt_inspection *inspection, const struct mt_manage
 	if (stack->cut || i < stack->count)
 		g_string_append(text, MT_FRAME_DEEPER "\n");
 	else if (stack->lost)
-		g_string_append(text, MT_FRAME_LOST "\n");
+		g_string_append(text, "[callers unknown]\n");
 }
 
 void mt_inspection__survey(struct mt_inspection *inspection, const struct mt_query *query,
