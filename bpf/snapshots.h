@@ -62,7 +62,8 @@ __noinline __u64 target_word(__u64 address)
 {
 	__u64 word = 0;
 
-	read_target(&word, sizeof(word), address);
+	if (address)
+		read_target(&word, sizeof(word), address);
 	return word;
 }
 
@@ -289,6 +290,7 @@ __noinline int send_snapshot(__u64 address)
 	__builtin_memcpy(snapshot->regs, scratch->regs.value, sizeof(snapshot->regs));
 	snapshot->code = target_word(snapshot->ip);
 	snapshot->collecting = (__u8)target_word(scratch->plan.collecting);
+	snapshot->collections = target_word(scratch->plan.collections);
 	if (address)
 		find_object(address);
 	walk_frames();

@@ -40,7 +40,8 @@ struct mt_walked_frame {
 
 /* Where BPF finds things in one process. A runtime's module fills it in. */
 struct mt_snapshot_plan {
-	__u64 collecting; /* the address of a byte that is set while the collector runs; or 0 */
+	__u64 collecting;  /* the address of a byte that is set while the collector runs; or 0 */
+	__u64 collections; /* that of a count of 32 bits, which rises before objects move; or 0 */
 	/* A register may hold an object's address plus the tag, or in compressed form. */
 	__u64 compressed_base;
 	__u8 compressed_shift, tag;
@@ -68,6 +69,7 @@ struct mt_process_id {
 /* Cut off after the last word. */
 struct mt_snapshot {
 	__u64 id;
+	__u32 collections;
 	__u16 nr_words;
 	bool collecting;
 	bool cut;			  /* there are more frames */

@@ -154,11 +154,18 @@ static void *attach(struct mt_remote *remote, struct mt_snapshot_plan *plan, cha
 	jvm.klass_shift = mt_remote__int(remote, at->klass_shift) & 63;
 	*plan = (struct mt_snapshot_plan){
 		.collecting = mt_remote__word(remote, at->heap) + at->heap_collecting,
+		.collections = mt_remote__word(remote, at->heap) + at->heap_collections,
 		.compressed_base = mt_remote__word(remote, at->oop_base),
 		.compressed_shift = mt_remote__int(remote, at->oop_shift),
 		.walk = MT_WALK_COPY,
 	};
 	return g_memdup2(&jvm, sizeof(jvm));
+}
+
+static void detach(void *state)
+{
+	g_clear_pointer(&((struct mt_hotspot *)state)->methods, g_hash_table_unref);
+	g_free(state);
 }
 
 char *mt_hotspot__symbol(struct mt_hotspot *jvm, __u64 symbol)
@@ -194,12 +201,13 @@ const struct mt_runtime mt_runtime_hotspot = {
 	.managed =
 		&(const struct mt_managed){
 			.files = (const char *const[]){ "libjvm.so", NULL },
+			.variables = (const char *const[]){ "gHotSpotVM", NULL },
 			.language = "Java",
 			.moves_objects = true,
 			.attach = attach,
 			.stack = mt_hotspot__stack,
 			.code = mt_hotspot__code,
 			.object = mt_hotspot__object,
-			.detach = g_free,
+			.detach = detach,
 		},
 };

@@ -16,6 +16,7 @@
 	X(flag_name, "JVMFlag::_name") \
 	X(flag_address, "JVMFlag::_addr") \
 	X(heap, "Universe::_collectedHeap") \
+	X(heap_collections, "CollectedHeap::_total_collections") \
 	X(oop_base, "CompressedOops::_narrow_oop._base") \
 	X(oop_shift, "CompressedOops::_narrow_oop._shift") \
 	X(klass_base, "CompressedKlassPointers::_narrow_klass._base") \
@@ -106,6 +107,7 @@ struct mt_hotspot {
 	unsigned int klass_shift;
 	__u64 interpreter, interpreter_size, call_stub_return;
 	struct mt_code_heap heaps[4];
+	GHashTable *methods; /* their names; made when first needed */
 };
 
 /* A piece of generated code. */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From an address in HotSpot's code cache to its method, those inlined into it, and the line. */
+#include "account.h"
 #include "names/runtime/hotspot.h"
 
-#define FREE_SEGMENT 0xff
+#define MAX_KNOWN_METHODS 16384
+#define FREE_SEGMENT	  0xff
 /* A scope starts with three numbers. */
 #define MAX_SCOPE_BYTES 15
 
@@ -95,18 +97,40 @@ static __u32 null_check_handler(struct mt_hotspot *jvm, const struct mt_blob *bl
 	return offset;
 }
 
+static char *read_method_name(struct mt_hotspot *jvm, __u64 pool, __u64 index)
+{
+	g_autofree char *class = mt_hotspot__class_name(
+		jvm, mt_remote__word(jvm->remote, pool + jvm->at.pool_holder));
+	g_autofree char *name = mt_hotspot__constant(jvm, pool, index);
+
+	return class && name ? g_strconcat(class, ".", name, NULL) : NULL;
+}
+
+/* Its parts lie on many pages, so it is kept by all that another method there would change. */
 static char *method_name(struct mt_hotspot *jvm, __u64 method)
 {
 	const struct mt_hotspot_layout *at = &jvm->at;
 	struct mt_remote *remote = jvm->remote;
 	__u64 constant = mt_remote__word(remote, method + at->method_const);
 	__u64 pool = mt_remote__word(remote, constant + at->const_pool);
-	g_autofree char *class =
-		mt_hotspot__class_name(jvm, mt_remote__word(remote, pool + at->pool_holder));
-	g_autofree char *name = mt_hotspot__constant(
-		jvm, pool, mt_remote__number(remote, constant + at->const_name, 2));
+	__u64 index = mt_remote__number(remote, constant + at->const_name, 2);
+	__u64 id =
+		mt_mix(mt_mix(mt_mix(mt_mix(0, method), constant), pool),
+		       index << 16 | mt_remote__number(remote, constant + at->const_code_size, 2));
+	char *name;
 
-	return class && name ? g_strconcat(class, ".", name, NULL) : NULL;
+	if (!jvm->methods)
+		jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	if (g_hash_table_size(jvm->methods) >= MAX_KNOWN_METHODS)
+		g_hash_table_remove_all(jvm->methods);
+	name = g_hash_table_lookup(jvm->methods, GSIZE_TO_POINTER(id));
+	if (name)
+		return g_strdup(name);
+	name = read_method_name(jvm, pool, index);
+	/* The classes of lambdas and their like are all alike, and come and go. */
+	if (name && !strstr(name, "$$") && !g_str_has_prefix(name, "java.lang.invoke."))
+		g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(id), g_strdup(name));
+	return name;
 }
 
 static __u32 signed_number(const struct mt_hotspot *jvm, struct mt_cursor *stream)

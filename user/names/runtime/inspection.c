@@ -12,7 +12,7 @@
 
 #define MAX_KNOWN_FRAMES 16384
 #define MAX_STACK_BYTES	 (16 << 10)
-/* After this long a name is read again, since other code may have come to its address. */
+/* After this long a name is read again, unless the bytes show that it is the same code. */
 #define TRUSTED_NS MT_NS_PER_S
 
 struct known_frame {
@@ -108,7 +108,7 @@ static const struct known_frame *name_frame(struct mt_inspection *inspection,
 		known = g_memdup2(&like, sizeof(like));
 		g_hash_table_add(inspection->frames, known);
 	}
-	if (known->functions && now_ns - known->read_ns < TRUSTED_NS)
+	if (known->functions && (known->code || now_ns - known->read_ns < TRUSTED_NS))
 		return known;
 	known->read_ns = now_ns;
 	inspection->remote->reads_left = FRAME_READS;

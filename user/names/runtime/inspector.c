@@ -32,17 +32,18 @@ static bool send_reply(void *reply, size_t size)
 
 static bool attach(const struct mt_message *message, int mem_fd, int pagemap_fd)
 {
+	const struct mt_managed *runtime = mt_runtimes[message->runtime]->managed;
 	struct mt_attach_reply reply = { *message };
 	struct slot *slot = &slots[message->slot];
 	g_autofree char *refusal = NULL;
 
 	detach(slot);
 	slot->memory = mt_process_memory__new(mem_fd, pagemap_fd);
-	mt_process_memory__open_file(slot->memory, file_fd, message->start, message->file_offset);
+	mt_process_memory__open_file(slot->memory, file_fd, message->start, message->file_offset,
+				     runtime->variables);
 	file_fd = -1;
-	slot->inspection =
-		mt_inspection__new(mt_runtimes[message->runtime]->managed,
-				   mt_process_memory__remote(slot->memory), &reply.plan, &refusal);
+	slot->inspection = mt_inspection__new(runtime, mt_process_memory__remote(slot->memory),
+					      &reply.plan, &refusal);
 	/* An open file would pin its mount. */
 	mt_process_memory__close_file(slot->memory);
 	reply.message.count = !!slot->inspection;

@@ -42,6 +42,7 @@ struct mt_object_name {
 struct mt_managed {
 	const char *const
 		*files; /* patterns for the name of its file, best first; ends with NULL */
+	const char *const *variables; /* the starts of the names that attach() looks up */
 	const char *language;
 	bool moves_objects;
 	/*

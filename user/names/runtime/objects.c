@@ -226,6 +226,15 @@ static void by_votes(struct mt_object_finder *finder, const struct site *site,
 	name->member = g_strdup(winner(&site->member, site->votes));
 }
 
+static bool may_have_moved(struct mt_object_finder *finder, const struct mt_snapshot *snapshot)
+{
+	if (!finder->runtime->moves_objects)
+		return false;
+	return !finder->plan.collections || !snapshot || snapshot->collecting ||
+	       snapshot->collections !=
+		       mt_remote__number(finder->remote, finder->plan.collections, sizeof(__u32));
+}
+
 void mt_object_finder__name(struct mt_object_finder *finder, const struct mt_query *query,
 			    const struct mt_snapshot *snapshot, char **type, char **field)
 {
@@ -235,7 +244,7 @@ void mt_object_finder__name(struct mt_object_finder *finder, const struct mt_que
 	finder->remote->reads_left = OBJECT_READS;
 	if (!by_snapshot(finder, query, snapshot, &name)) {
 		site = site_of(finder, query, snapshot);
-		if (finder->runtime->moves_objects || !query->address ||
+		if (!query->address || may_have_moved(finder, snapshot) ||
 		    !by_instruction(finder, query, site, &name))
 			by_votes(finder, site, &name);
 	}

@@ -5,7 +5,7 @@
 #include "account.h"
 #include "names/runtime/process_memory.h"
 
-#define CACHED_BLOCKS 256
+#define CACHED_BLOCKS 1024
 #define PAGE_PRESENT  (1ULL << 63)
 #define PAGE_SWAPPED  (1ULL << 62)
 
@@ -132,21 +132,30 @@ static bool read_segments(struct mt_process_memory *memory, Elf *elf, __u64 star
 	return is_placed;
 }
 
-static void read_variables(struct mt_process_memory *memory, Elf *elf)
+static bool has_any_prefix(const char *name, const char *const *prefixes)
+{
+	while (*prefixes && !g_str_has_prefix(name, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+static void read_variables(struct mt_process_memory *memory, Elf *elf, const char *const *prefixes)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
+	Elf_Data *table;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
 			continue;
-		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+		table = elf_getdata(section, NULL);
+		for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
 			const char *name;
 
 			if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_shndx)
 				continue;
 			name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			if (name)
+			if (name && has_any_prefix(name, prefixes))
 				g_hash_table_insert(
 					memory->variables, g_strndup(name, 128),
 					GSIZE_TO_POINTER(symbol.st_value + memory->bias));
@@ -156,15 +165,15 @@ static void read_variables(struct mt_process_memory *memory, Elf *elf)
 }
 
 void mt_process_memory__open_file(struct mt_process_memory *memory, int fd, __u64 start,
-				  __u64 file_offset)
+				  __u64 file_offset, const char *const *prefixes)
 {
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
 	memory->file_fd = fd;
 	memory->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	memory->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (gelf_getclass(elf) == ELFCLASS64 && read_segments(memory, elf, start, file_offset))
-		read_variables(memory, elf);
+		read_variables(memory, elf, prefixes);
 	elf_end(elf);
 }
 

@@ -17,10 +17,10 @@ struct mt_remote *mt_process_memory__remote(struct mt_process_memory *memory);
 
 /*
  * Until it is closed, the file whose code is mapped at @start gives symbols, and stands in for its
- * pages that the process has not touched. Takes @fd.
+ * pages that the process has not touched. Takes @fd. @prefixes picks the symbols.
  */
 void mt_process_memory__open_file(struct mt_process_memory *memory, int fd, __u64 start,
-				  __u64 file_offset);
+				  __u64 file_offset, const char *const *prefixes);
 void mt_process_memory__close_file(struct mt_process_memory *memory);
 
 /* Blocks are cached, for all processes together, until this is called. */

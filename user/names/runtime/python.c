@@ -268,6 +268,7 @@ const struct mt_runtime mt_runtime_python = {
 		&(const struct mt_managed){
 			.files = (const char *const[]){ "libpython[23].*", "python[23]*", "python",
 							NULL },
+			.variables = (const char *const[]){ "Py", "_Py", NULL },
 			.language = "Python",
 			.attach = attach,
 			.stack = find_frames,

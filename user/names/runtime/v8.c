@@ -178,6 +178,8 @@ const struct mt_runtime mt_runtime_v8 = {
 		&(const struct mt_managed){
 			.files = (const char *const[]){ "libnode.so*", "node", "nodejs",
 							"node[-0-9]*[0-9]", NULL },
+			.variables =
+				(const char *const[]){ "v8dbg_", "_ZN2v88internal7Version", NULL },
 			.language = "JavaScript",
 			.moves_objects = true,
 			.attach = attach,
