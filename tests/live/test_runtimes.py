@@ -118,6 +118,17 @@ def test_an_unknown_version_keeps_native_names(name, note):
     assert not [row for row in report["rows"] if "settle" in (row["sym"] or "")]
 
 
+def test_a_cause_has_the_runtimes_names_and_fix():
+    def false_sharing():
+        causes = support.report("lines", *TIMER, "-d", 1.5, "-p", pid)["causes"]
+        return support.by("cause", causes).get("false-sharing")
+
+    # Its two threads must run at the same time, which on a loaded machine takes a few tries.
+    with service("java17", "count") as pid:
+        cause = support.wait_until(false_sharing, "false sharing", timeout=90)
+    assert "Ledger$Counters.hits" in cause["evidence"] and "Contended" in cause["fix"]
+
+
 def test_names_reach_saved_profiles_and_every_format(tmp_path):
     with service("python3.13") as pid:
         support.run("code", *TIMER, "-d", 1.5, "-p", pid, "--stacks", "--save", tmp_path / "p")

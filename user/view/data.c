@@ -275,8 +275,9 @@ static void note_gaps(const struct data *data)
 	if (no_type >= 0.005)
 		mt_report__note(
 			data->report,
-			"The type is unknown for %.0f%%. It takes debug information (-g, or "
-			"a debug package) that describes the pointer.",
+			"The type is unknown for %.0f%%. In compiled code it takes debug "
+			"information (-g, or a debug package) that describes the pointer; in Java, "
+			"JavaScript and Python, an access to an object.",
 			100 * no_type);
 }
 

@@ -2,6 +2,7 @@
 // Walks a large graph of its own objects. Arguments: the mode, and the number of accounts.
 import java.lang.invoke.MethodHandles;
 import java.util.HashMap;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 
 public class Ledger {
     static class Entry {
@@ -13,6 +14,15 @@ public class Ledger {
         long a, b, c, d, e, f, g, h;
     }
 
+    static final class Counters {
+        int filler; // puts the next two in one aligned word, and so in one line
+        volatile int hits, misses;
+    }
+
+    static final AtomicIntegerFieldUpdater<Counters> HITS =
+            AtomicIntegerFieldUpdater.newUpdater(Counters.class, "hits");
+    static final AtomicIntegerFieldUpdater<Counters> MISSES =
+            AtomicIntegerFieldUpdater.newUpdater(Counters.class, "misses");
     static Account[] accounts;
     static long[] totals;
     static HashMap<Integer, Account> large = new HashMap<>(), small = new HashMap<>();
@@ -84,11 +94,24 @@ public class Ledger {
         }
     }
 
+    static void count() {
+        Counters counters = new Counters();
+        new Thread(() -> {
+            for (;;)
+                MISSES.incrementAndGet(counters);
+        }).start();
+        System.out.println("ready");
+        for (;;)
+            HITS.incrementAndGet(counters);
+    }
+
     public static void main(String[] arguments) throws Exception {
         String mode = arguments[0];
         int count = Integer.parseInt(arguments[1]), at = 1;
         java.lang.reflect.Method clerk = null;
 
+        if (mode.equals("count"))
+            count();
         build(count);
         totals = new long[mode.equals("array") ? count * 16 : 1];
         for (int i = 0; mode.equals("maps") && i < count; i++) {

@@ -88,6 +88,7 @@ void mt_diagnosis__add(struct mt_diagnosis *diagnosis, struct mt_cause cause, co
 	cause.srcline = mt_report__keep(report, mt_rows__text(own, MT_DIM_CALLER_LINE) ?:
 							mt_rows__text(own, MT_DIM_SRCLINE));
 	cause.data = mt_report__keep(report, cause.data);
+	cause.fix = mt_cause__runtime_fix(&cause, diagnosis, rows) ?: cause.fix;
 	g_ptr_array_add(report->causes, g_memdup2(&cause, sizeof(cause)));
 }
 

@@ -53,6 +53,10 @@ double mt_diagnosis__cost(const struct mt_diagnosis *diagnosis, const GPtrArray 
 void mt_diagnosis__add(struct mt_diagnosis *diagnosis, struct mt_cause cause,
 		       const GPtrArray *rows);
 
+/* A fix that suits a Java, JavaScript or Python program better than that of the rule; or NULL. */
+const char *mt_cause__runtime_fix(const struct mt_cause *cause,
+				  const struct mt_diagnosis *diagnosis, const GPtrArray *rows);
+
 /* How much could not be judged, or that all is well; or NULL. @summary are the rows of its tally.
  */
 const char *mt_diagnosis__verdict(const struct mt_diagnosis *diagnosis, const GPtrArray *summary);

@@ -18,7 +18,7 @@
 
 const struct mt_tally_spec mt_hot_sites_tally = {
 	.name = "cause-sites",
-	.dims = SITE | MAPPING | NAMES | ACCESS,
+	.dims = SITE | MT_DIM(RUNTIME) | MAPPING | NAMES | ACCESS,
 	.kept = MT_DIM(OWNER) | MT_DIM(PROGRAM) | MT_DIM(KERNEL_WORK),
 	.max_rows = 16384,
 	.costly = NAMES,
@@ -155,6 +155,9 @@ bool mt_hot_site__is_sure(const struct mt_hot_site *site, double share)
 
 const char *mt_hot_site__data(const struct mt_hot_site *site)
 {
+	/* A runtime's first look at an object is at its header, whatever field it wants. */
+	if (g_str_has_suffix(mt_rows__text(site->rows, MT_DIM_FIELD) ?: "", ".(header)"))
+		return mt_rows__text(site->rows, MT_DIM_TYPE);
 	return mt_rows__text(site->rows, MT_DIM_FIELD)	     ?:
 		       mt_rows__text(site->rows, MT_DIM_VAR) ?:
 		       mt_region__short_name(mt_rows__text(site->rows, MT_DIM_MAPPING));

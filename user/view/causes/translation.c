@@ -24,6 +24,10 @@ static const struct {
 	{ "mysqld", false, "set large_pages = ON, and vm.nr_hugepages to cover the buffer pool" },
 	{ "mariadbd", false, "set large_pages = ON, and vm.nr_hugepages to cover the buffer pool" },
 	{ "java", false, "start the JVM with -XX:+UseTransparentHugePages" },
+	{ "node", false,
+	  "V8 does not ask for them, so set transparent_hugepage/enabled to always" },
+	{ "python", false,
+	  "start it with PYTHONMALLOC=malloc and GLIBC_TUNABLES=glibc.malloc.hugetlb=1" },
 	{ "redis-server", false,
 	  "if it does not fork to save, set disable-thp no and MALLOC_CONF=thp:always" },
 	{ "", true,
@@ -59,6 +63,9 @@ static const char *fix_for(const struct mt_hot_site *site, struct mt_report *rep
 	if (kind == MT_REGION_FILE && !mt_rows__text(site->rows, MT_DIM_VAR))
 		return "Use huge pages: read the hot part of the file into memory with "
 		       "madvise(MADV_HUGEPAGE), or keep it on a tmpfs with huge=always.";
+	/* A JVM has many launchers. */
+	if (!g_strcmp0(mt_rows__text(site->rows, MT_DIM_RUNTIME), "jvm"))
+		program = "java";
 	while (programs[i].is_shared != is_shared ||
 	       !g_str_has_prefix(program, programs[i].program))
 		i++;
