@@ -55,7 +55,7 @@ static int build(struct mt_report *report, const struct mt_request *request)
 
 const struct mt_view mt_view_summary = {
 	.name = "summary",
-	.question = "Where are accesses served from, how slowly, and for which container?",
+	.question = "Who waits for memory, why, and what is the fix?",
 	.has_all_causes = true,
 	.needs = needs,
 	.build = build,
