@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -88,6 +89,18 @@ def test_code_on_a_dead_mount_is_its_file_and_offset(built, stallfs, cgroups, op
         assert any("program: the file system does not answer" in note for note in report["notes"])
 
 
+def test_the_main_process_makes_no_call_that_a_target_could_hang(tmp_path):
+    program = shutil.copy(support.workload("callers"), tmp_path / "target")
+    shell("strace", "-o", tmp_path / "calls", "-e", "trace=%file,move_pages,process_vm_readv",
+          support.MEMTRACE, "--source", "timer", "-F", 2000, "--stacks", "--save", tmp_path / "p",
+          "--", "sh", "-c", f"{program} reads; {program} paths 5000")
+    calls = (tmp_path / "calls").read_text()
+    assert not re.findall(r"^(?!execve).*(?:/target|move_pages|process_vm_readv).*", calls, re.M)
+    # fd is its own, for /dev/stdout.
+    assert set(re.findall(r"/proc/\d+/(\w+)", calls)) <= {
+        "fd", "status", "statm", "task", "cgroup", "cpuset", "cpu_resctrl_groups"}
+
+
 def test_memtrace_can_be_killed_while_its_helper_hangs(stallfs, cgroups):
     with in_cgroup(cgroups, stallfs.path / "program", "touch", "wait", "touch", "wait") as stuck, \
             stallfs.stalled(*EVERYTHING), cgroup_tracer(cgroups, "sym") as tracer:
@@ -162,7 +175,7 @@ def mount(built, tmp_path):
 def unmount(path):
     support.wait_until(lambda: subprocess.run(["umount", "--quiet", path],
                                               stderr=subprocess.DEVNULL).returncode == 0,
-                       "the mount to come free", timeout=10)
+                       "the mount to come free")
 
 
 def test_mount_comes_free_when_the_program_has_gone(mount, cgroups):

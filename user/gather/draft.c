@@ -2,6 +2,7 @@
 #include <math.h>
 #include "account.h"
 #include "gather/draft.h"
+#include "names/opener.h"
 #include "profile/gauge.h"
 
 #define READING_SLOTS 4096
@@ -82,6 +83,14 @@ static void add_addresses(struct mt_draft *draft, struct mt_cell *cell, const st
 	draft->new_addresses = 0;
 }
 
+static double read_value(const struct mt_gauge *gauge, const char *cgroup, __u32 pid)
+{
+	for (unsigned int i = 0; mt_locking_gauges[i]; i++)
+		if (mt_locking_gauges[i] == gauge)
+			return mt_opener__gauge(pid, i);
+	return gauge->read("", cgroup, pid);
+}
+
 static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 		       const union mt_label *labels)
 {
@@ -97,11 +106,11 @@ static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 	    (gauge->is_due && !gauge->is_due(labels)))
 		return;
 	*last = (struct last_reading){ subject, now_ns,
-				       gauge->read("",
-						   mt_label__known(labels[MT_DIM_CGROUP]) ?
-							   labels[MT_DIM_CGROUP].text :
-							   NULL,
-						   key->pid) };
+				       read_value(gauge,
+						  mt_label__known(labels[MT_DIM_CGROUP]) ?
+							  labels[MT_DIM_CGROUP].text :
+							  NULL,
+						  key->pid) };
 	readings.peak = last->value;
 	readings.seconds =
 		(double)(follows ? now_ns - before.time_ns : gauge->interval_ns) / MT_NS_PER_S;

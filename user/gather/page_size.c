@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "gather/memory_id.h"
 #include "names/data.h"
+#include "names/opener.h"
 
 #define THP_DIR		"/sys/kernel/mm/transparent_hugepage"
 #define PAGEMAP_PRESENT (1ULL << 63)
@@ -39,13 +40,9 @@ static __u64 word_at(int fd, __u64 index)
 /* One entry maps a huge page only if it is whole, and aligned in both kinds of address. */
 static __u64 look_up(const struct page_sizes *sizes, __u32 pid, __u64 address)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/pagemap", pid);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	__u64 page = address / sizes->small, last = sizes->huge / sizes->small - 1;
-	__u64 entry = word_at(fd, page), frame = entry & PAGEMAP_FRAME;
+	__u64 entry = mt_opener__page_entry(pid, address), frame = entry & PAGEMAP_FRAME;
 
-	if (fd >= 0)
-		close(fd);
 	if (!(entry & PAGEMAP_PRESENT) || !frame)
 		return MT_UNKNOWN;
 	if (!((frame ^ page) & last) &&

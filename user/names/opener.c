@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -180,13 +181,28 @@ __u64 mt_opener__heap_start(__u32 pid)
 	return call_about(pid, mt_opener__begin(MT_OPENER_HEAP_START, NULL), -1)->number;
 }
 
+static const struct mt_opener_reply *call_at(enum mt_opener_op op, __u32 pid, __u64 start)
+{
+	struct mt_opener_request *request = mt_opener__begin(op, NULL);
+
+	request->start = start;
+	return call_about(pid, request, -1);
+}
+
 bool mt_opener__word(__u32 pid, __u64 address, __u64 *word)
 {
-	struct mt_opener_request *request = mt_opener__begin(MT_OPENER_WORD, NULL);
-
-	request->start = address;
-	*word = call_about(pid, request, -1)->number;
+	*word = call_at(MT_OPENER_WORD, pid, address)->number;
 	return !opener.reply.error;
+}
+
+__u64 mt_opener__page_entry(__u32 pid, __u64 address)
+{
+	return call_at(MT_OPENER_PAGE_ENTRY, pid, address)->number;
+}
+
+double mt_opener__gauge(__u32 pid, unsigned int index)
+{
+	return call_at(MT_OPENER_GAUGE, pid, index)->error ? NAN : opener.reply.value;
 }
 
 void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes)

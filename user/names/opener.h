@@ -34,6 +34,10 @@ bool mt_opener__maps(struct mt_maps *maps, __u32 pid, bool with_data, __u64 *cpu
 __u64 mt_opener__heap_start(__u32 pid);
 /* An aligned word of ordinary memory that is present. */
 bool mt_opener__word(__u32 pid, __u64 address, __u64 *word);
+/* From /proc/PID/pagemap; 0 if it is unknown. */
+__u64 mt_opener__page_entry(__u32 pid, __u64 address);
+/* The one at @index in mt_locking_gauges, or NAN. */
+double mt_opener__gauge(__u32 pid, unsigned int index);
 /* The NUMA nodes of up to MT_MAX_PAGES addresses; negative where unknown. */
 void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes);
 /* As mt_container__identify(), on this machine. */

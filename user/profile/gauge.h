@@ -26,6 +26,8 @@ struct mt_gauge {
 
 /* Those of containers, which are exported. Ends with NULL. */
 extern const struct mt_gauge *const mt_gauges[];
+/* Those of a process that wait for its locks, and so are read by a helper. Ends with NULL. */
+extern const struct mt_gauge *const mt_locking_gauges[];
 extern const struct mt_gauge mt_gauge_resident, mt_gauge_faulted, mt_gauge_refaulted;
 
 #define MT_CONTAINER_GAUGE(self, gauge_name, subject) \

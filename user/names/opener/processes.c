@@ -13,6 +13,7 @@
 #include "names/maps.h"
 #include "names/opener/guard.h"
 #include "names/opener/server.h"
+#include "profile/gauge.h"
 
 #define INIT_ROOT "/proc/1/root"
 
@@ -79,18 +80,36 @@ bool mt_job__heap_start(struct mt_job *job)
 	return job->reply.number;
 }
 
-static bool is_present(__u32 pid, __u64 address)
+static __u64 page_entry(__u32 pid, __u64 address)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/pagemap", pid);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	__u64 entry = 0;
 
 	if (fd < 0)
-		return false;
+		return 0;
 	if (pread(fd, &entry, sizeof(entry), address / sysconf(_SC_PAGESIZE) * sizeof(entry)) < 0)
 		entry = 0;
 	close(fd);
-	return entry >> 63;
+	return entry;
+}
+
+bool mt_job__page_entry(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+
+	job->reply.number = guard ? page_entry(job->request.pid, job->request.start) : 0;
+	return job->reply.number;
+}
+
+bool mt_job__gauge(struct mt_job *job)
+{
+	g_autoptr(MtGuard) guard = mt_guard__process(job->request.pid);
+
+	if (guard)
+		job->reply.value =
+			mt_locking_gauges[job->request.start]->read("", NULL, job->request.pid);
+	return guard;
 }
 
 /* It brings no page in. Unlike /proc/PID/mem, this call refuses a device's memory. */
@@ -101,7 +120,7 @@ bool mt_job__word(struct mt_job *job)
 	struct iovec theirs = { (void *)job->request.start, ours.iov_len };
 
 	return guard && job->request.start % ours.iov_len == 0 &&
-	       is_present(job->request.pid, job->request.start) &&
+	       page_entry(job->request.pid, job->request.start) >> 63 &&
 	       process_vm_readv(job->request.pid, &ours, 1, &theirs, 1, 0) > 0;
 }
 

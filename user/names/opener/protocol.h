@@ -27,9 +27,11 @@ enum mt_opener_op {
 	MT_OPENER_SEND_MEMORY,
 	MT_OPENER_MAPS, /* the reply has a memfd of struct mt_mmap, each followed by its name */
 	MT_OPENER_HEAP_START,
-	MT_OPENER_WORD,	     /* at the start address */
-	MT_OPENER_NODES,     /* of the addresses in the data */
-	MT_OPENER_CONTAINER, /* of the cgroup whose path is the data */
+	MT_OPENER_WORD,	      /* at the start address */
+	MT_OPENER_PAGE_ENTRY, /* likewise */
+	MT_OPENER_GAUGE,      /* start is its index */
+	MT_OPENER_NODES,      /* of the addresses in the data */
+	MT_OPENER_CONTAINER,  /* of the cgroup whose path is the data */
 	MT_NR_OPENER_OPS
 };
 
@@ -78,6 +80,7 @@ struct mt_opener_reply {
 	__u32 root_length; /* how much of the path leads to its root */
 	bool pins_mount;   /* other than our own root */
 	__u64 number;
+	double value;
 	__u32 size;
 	char data[MT_OPENER_BYTES] __attribute__((aligned(8)));
 };

@@ -31,6 +31,8 @@ bool mt_job__send_memory(struct mt_job *job);
 bool mt_job__maps(struct mt_job *job);
 bool mt_job__heap_start(struct mt_job *job);
 bool mt_job__word(struct mt_job *job);
+bool mt_job__page_entry(struct mt_job *job);
+bool mt_job__gauge(struct mt_job *job);
 bool mt_job__nodes(struct mt_job *job);
 bool mt_job__container(struct mt_job *job);
 

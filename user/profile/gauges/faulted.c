@@ -64,3 +64,6 @@ const struct mt_gauge mt_gauge_refaulted = {
 	.help = "The memory that a process faulted in without raising its peak resident size.",
 	.read = read_refaulted,
 };
+
+/* stat waits for as long as the process is in an exec. */
+const struct mt_gauge *const mt_locking_gauges[] = { &mt_gauge_faulted, &mt_gauge_refaulted, NULL };
