@@ -44,3 +44,8 @@ def test_time_in_the_kernel_is_no_all_clear():
     report = support.report(*QUICK, "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M",
                             "count=200", "status=none")
     assert "no all-clear" in report["findings"][0] and "% in the kernel" in report["findings"][0]
+
+
+def test_time_at_atomics_is_no_all_clear():
+    report = report_on("atomic_neighbours", "fixed", 0.5, *QUICK)
+    assert report["causes"] == [] and "% at atomic instructions" in report["findings"][0]

@@ -108,7 +108,7 @@ static void add_up_equal_causes(struct mt_report *report)
 		/* The report keeps one copy of each name. */
 		char *key =
 			g_strdup_printf("%s %p %p %p", cause->cause, cause->owner, cause->program,
-					cause->is_of_data ? cause->data : cause->caller);
+					cause->is_of_data ? cause->fix : cause->caller);
 		struct mt_cause *first = g_hash_table_lookup(firsts, key);
 
 		g_hash_table_insert(firsts, key, first ?: cause);

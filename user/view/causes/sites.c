@@ -13,6 +13,8 @@
 	(MT_DIM(OP) | MT_DIM(LEVEL) | MT_DIM(TLB) | MT_DIM(BLOCKED) | MT_DIM(SHAPE) | \
 	 MT_DIM(KERNEL_WORK))
 #define MAX_SITES 4096
+/* "At least" a size that a cache would hold only puzzles, beside misses. */
+#define LEAST_TELLING_BOUND (32 << 20)
 /* A program that moves on through a large buffer meets cold lines, and so do the probes. */
 #define STRAY_SHARE 0.2
 
@@ -34,7 +36,7 @@ static const struct mt_tally_spec threads_tally = {
 
 struct mt_hot_sites {
 	struct mt_ranking *ranking;
-	struct mt_waits *waits;
+	struct mt_waits *waits, *programs;
 };
 
 void mt_hot_sites__needs(struct mt_needs *needs)
@@ -64,6 +66,7 @@ struct mt_hot_sites *mt_hot_sites__new(struct mt_diagnosis *diagnosis)
 	sites = g_new(struct mt_hot_sites, 1);
 	sites->ranking = mt_ranking__new_by(profile, tally->rows, SITE, 0, cost_of, diagnosis);
 	sites->waits = mt_waits__new(profile, &mt_code_waits, SITE);
+	sites->programs = mt_waits__new(profile, &mt_code_waits, MT_DIM(OWNER) | MT_DIM(PROGRAM));
 	sizes = mt_sizes__new(profile, &mt_site_sets, MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(OFFSET));
 	mt_for_each_row(key, sites->ranking->groups) {
 		struct mt_hot_site site = { key, mt_ranking__members(sites->ranking, key) };
@@ -74,6 +77,7 @@ struct mt_hot_sites *mt_hot_sites__new(struct mt_diagnosis *diagnosis)
 			continue;
 		site.cost = cost_of(site.rows, diagnosis);
 		site.wait = mt_waits__find(sites->waits, key);
+		site.program = mt_waits__find(sites->programs, key);
 		site.shape = mt_shape__of(mt_rows__commonest(site.rows, MT_DIM_SHAPE));
 		site.size = mt_sizes__find(sizes, key, key->cell.samples);
 		g_ptr_array_add(diagnosis->sites, g_memdup2(&site, sizeof(site)));
@@ -87,6 +91,7 @@ void mt_hot_sites__free(struct mt_hot_sites *sites)
 		return;
 	mt_ranking__free(sites->ranking);
 	mt_waits__free(sites->waits);
+	mt_waits__free(sites->programs);
 	g_free(sites);
 }
 
@@ -172,7 +177,9 @@ const char *mt_hot_site__record(const struct mt_hot_site *site)
 
 const char *mt_hot_site__extent(const struct mt_hot_site *site, struct mt_report *report)
 {
-	return mt_size__is_telling(site->size) ?
+	return site->size.bytes >= (site->size.sizing & MT_SIZING_LOWER_BOUND ?
+					    LEAST_TELLING_BOUND :
+					    1) ?
 		       mt_report__printf(report, " over %s", mt_size__phrase(report, site->size)) :
 		       "";
 }

@@ -13,6 +13,7 @@ struct mt_hot_site {
 	const GPtrArray *rows;	  /* with the names of its code and its data */
 	double cost;
 	const struct mt_wait *wait;
+	const struct mt_wait *program; /* of all its program, for a site with too few probes */
 	struct mt_shape shape;
 	struct mt_size size;
 	bool explained; /* a rule has its cause, and later ones would only name what follows */

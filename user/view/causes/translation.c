@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* translation: time goes to page walks, on small pages. */
+#include <math.h>
 #include <string.h>
 #include "profile/host.h"
 #include "profile/region.h"
@@ -28,7 +29,7 @@ static const struct {
 	  "V8 does not ask for them, so set transparent_hugepage/enabled to always" },
 	{ "python", false,
 	  "start it with PYTHONMALLOC=malloc and GLIBC_TUNABLES=glibc.malloc.hugetlb=1" },
-	{ "redis-server", false,
+	{ "redis-", false,
 	  "if it does not fork to save, set disable-thp no and MALLOC_CONF=thp:always" },
 	{ "", true,
 	  "map it with MAP_HUGETLB or SHM_HUGETLB from vm.nr_hugepages, or call "
@@ -78,7 +79,7 @@ static double walk_share(struct mt_diagnosis *diagnosis, const struct mt_hot_sit
 			 const char **evidence)
 {
 	g_autoptr(GPtrArray) misses = mt_rows__with(site->rows, MT_DIM_TLB, MT_TLB_MISS);
-	const struct mt_wait *wait = site->wait;
+	const struct mt_wait *wait = isnan(site->wait->latency_ns) ? site->program : site->wait;
 	double missing = mt_share(mt_ranking__events(diagnosis->owners, misses),
 				  mt_ranking__events(diagnosis->owners, site->rows));
 
@@ -87,8 +88,9 @@ static double walk_share(struct mt_diagnosis *diagnosis, const struct mt_hot_sit
 			diagnosis->report, "page walks take about %.0f of the %.0f ns of an access",
 			wait->translation_ns, wait->latency_ns);
 		return wait->translation_ns >= LEAST_WALK_NS &&
-				       wait->wait_share >= LEAST_MISS_SHARE ?
-			       wait->translation_ns / wait->latency_ns :
+				       wait->wait_share >= LEAST_MISS_SHARE * wait->probed_share ?
+			       (wait == site->wait ? wait->translation_ns / wait->latency_ns :
+						     wait->translation_share / wait->probed_share) :
 			       0;
 	}
 	*evidence = mt_report__printf(diagnosis->report, "%.0f%% of the sampled loads miss the TLB",

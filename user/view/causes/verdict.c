@@ -19,22 +19,28 @@ static void add_gap(GString *gaps, double share, const char *what)
 }
 
 /* Where the time went that no rule could judge, or NULL if that is little. */
-static const char *gaps_in(struct mt_report *report, const struct mt_wait *wait)
+static const char *gaps_in(struct mt_report *report, const struct mt_wait *wait,
+			   const GPtrArray *summary)
 {
 	const struct mt_tally *ticks = mt_profile__get(report->profile, &mt_code_waits.ticks);
 	g_autoptr(GString) gaps = g_string_new(NULL), works = g_string_new(NULL);
-	double kernel = wait->kernel_share, storms = 0, division, undecoded, unprobed;
+	double kernel = wait->kernel_share, storms = 0, division, undecoded, unprobed, atomics;
+	g_autoptr(GPtrArray) locked = mt_rows__with(summary, MT_DIM_LOCK, MT_LOCK_LOCKED);
 	struct mt_cpu_time time = {};
 
 	mt_for_each_row(row, ticks)
 		mt_cpu_time__add(&time, row);
-	mt_for_each(struct mt_cause, cause, report->causes)
+	/* A fence waits for earlier stores, to lines that no watch knows of. */
+	atomics = mt_rows__sum(locked).events / time.all;
+	mt_for_each(struct mt_cause, cause, report->causes) {
 		storms += g_str_equal(cause->cause, "fault-storm") ? cause->cost / time.all : 0;
+		atomics = g_str_has_suffix(cause->cause, "-sharing") ? 0 : atomics;
+	}
 	division = time.activities[MT_ACTIVITY_DIVISION] / time.all;
 	undecoded = (time.activities[MT_ACTIVITY_UNDECODED] + time.activities[MT_ACTIVITY_GUEST]) /
 		    time.all;
 	unprobed = time.memory / time.all - wait->probed_share;
-	if (kernel - storms + division + undecoded + unprobed < MUCH_UNMEASURED)
+	if (kernel - storms + division + undecoded + unprobed + atomics < MUCH_UNMEASURED)
 		return NULL;
 	for (int work = 0; work < MT_NR_KERNEL_WORKS; work++)
 		if (work != MT_WORK_OTHER)
@@ -44,17 +50,18 @@ static const char *gaps_in(struct mt_report *report, const struct mt_wait *wait)
 			     "in the kernel");
 	add_gap(gaps, unprobed, "at accesses whose wait was not measured");
 	add_gap(gaps, undecoded, "in virtual machines or code that could not be decoded");
+	add_gap(gaps, atomics, "at atomic instructions and fences, where no contention was seen");
 	add_gap(gaps, division, "at division by an operand in memory");
 	return mt_report__printf(report, " Of the CPU time, this could not be judged: %s.",
 				 gaps->str);
 }
 
-static const char *judge_time(struct mt_report *report)
+static const char *judge_time(struct mt_report *report, const GPtrArray *summary)
 {
 	g_autoptr(MtWaits) waits = mt_waits__new(report->profile, &mt_code_waits, 0);
 	const struct mt_wait *wait = mt_waits__find(waits, NULL);
-	const char *gaps =
-		wait->cpu_ns ? gaps_in(report, wait) : " This profile has no measured waits.";
+	const char *gaps = wait->cpu_ns ? gaps_in(report, wait, summary) :
+					  " This profile has no measured waits.";
 
 	if (report->causes->len)
 		return gaps ? mt_report__printf(report, "There may be more causes.%s", gaps) : NULL;
@@ -123,6 +130,6 @@ const char *mt_diagnosis__verdict(const struct mt_diagnosis *diagnosis, const GP
 				 "longer, or while there is work to see." :
 				 NULL;
 	if (owners->by_time)
-		return judge_time(report);
+		return judge_time(report, summary);
 	return report->causes->len ? NULL : judge_levels(diagnosis, summary);
 }
