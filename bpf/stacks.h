@@ -62,6 +62,8 @@ __noinline int send_stack(__u64 state)
 	return 0;
 }
 
+_Static_assert(!(MT_MAX_USER_FRAMES & (MT_MAX_USER_FRAMES + 1)), "it serves as a mask");
+
 /* False if there is no room. Chains need the rest of the ring. */
 __noinline int send_copy(void)
 {
@@ -113,14 +115,25 @@ static __noinline __u64 read_stack(struct bpf_perf_event_data *ctx, __u64 ip)
 			send_stack(MT_STACK_WHOLE);
 			return record->id;
 		}
-		record->nr_guessed =
-			read_frames(ctx, record->guessed, MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+		/* The driver of a precise event has walked the frame pointers already. */
+		if (settings.has_data_src)
+			record->nr_guessed = read_frames(ctx, record->guessed, MT_MAX_USER_FRAMES,
+							 BPF_F_USER_STACK);
+		else
+			guess_by_frame_pointers();
 		if (send_copy())
 			return record->id;
 		state = MT_STACK_GUESSED;
 		begin_walk();
 	}
-	length += read_frames(ctx, &record->chain[user], MT_MAX_USER_FRAMES, BPF_F_USER_STACK);
+	if (state == MT_STACK_GUESSED) {
+		bpf_probe_read_kernel(&record->chain[user], sizeof(record->guessed),
+				      record->guessed);
+		length += record->nr_guessed & MT_MAX_USER_FRAMES;
+	} else {
+		length += read_frames(ctx, &record->chain[user], MT_MAX_USER_FRAMES,
+				      BPF_F_USER_STACK);
+	}
 	/* A chain that the driver took has markers, and they count towards the kernel's limit. */
 	if (length > MT_MAX_USER_FRAMES && record->chain[user] == MT_CONTEXT_USER)
 		record->chain[length++] = MT_CONTEXT_CUT;

@@ -126,6 +126,37 @@ __noinline int walk_frames_by_rule(void)
 	return step != STEP_UNKNOWN;
 }
 
+/* Adds the return address beside the frame pointer @fp to the guess. Returns the next, or 0. */
+__noinline __u64 guess_frame(__u64 fp)
+{
+	struct stack_walk *walk = this_walk();
+	__u64 saved[2] = {}, count;
+
+	if (!walk || read_target(saved, sizeof(saved), fp))
+		return 0;
+	count = walk->record.nr_guessed;
+	if (count >= MT_MAX_USER_FRAMES)
+		return 0;
+	walk->record.guessed[count] = saved[1] & MT_CODE_ADDRESS_MASK;
+	walk->record.nr_guessed = count + 1;
+	return saved[0];
+}
+
+/* The kernel's own walk would follow a register that is no frame pointer even into a device. */
+__noinline int guess_by_frame_pointers(void)
+{
+	struct stack_walk *walk = this_walk();
+	struct mt_user_frame first;
+
+	if (!walk || !read_user_frame(walk->saved, &first))
+		return 0;
+	walk->record.guessed[0] = first.pc;
+	walk->record.nr_guessed = 1;
+	for (int i = 1; i < MT_MAX_USER_FRAMES && first.fp; i++)
+		first.fp = guess_frame(first.fp);
+	return 0;
+}
+
 MT_INLINE bool is_just_above(__u64 address, __u64 top)
 {
 	return address - top - 1 < MT_COPY_CHUNK_BYTES;

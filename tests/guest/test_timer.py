@@ -25,3 +25,21 @@ def test_page_faults_are_exact(guest):
     start = int(feeder.wait().stdout.split()[-1], 16)
     pages = support.sums(tracer.report()["rows"], "page")
     assert [pages[hex(start + 4096 * i)] for i in range(1000)] == [1] * 1000
+
+
+def timed(guest, pattern, kib=4096):
+    return guest.report("--source", "timer", "-F", 250, "--", "sh", "-c",
+                        f"exec /workloads/timed {pattern} {kib} 2 </dev/null >/dev/null")
+
+
+def test_the_kernels_work_is_charged_to_the_function_that_led_to_it(guest):
+    top = timed(guest, "refault", 36 << 10)["kernel_callers"][0]
+    assert top["caller"] == "refault" and top["kernel_fault_share"] > 0.2
+    top = timed(guest, "read_file")["kernel_callers"][0]
+    assert top["caller"] == "read_file" and top["kernel_copy_share"] > 0.2
+
+
+def test_an_emulator_has_no_waits_to_measure(guest):
+    report = timed(guest, "chase")
+    assert report["total"][0]["latency_ns"] is None
+    assert any("Waits are not measured" in note for note in report["notes"])
