@@ -1,6 +1,7 @@
 """--save of live runs."""
 import json
 import os
+import re
 import socket
 
 import pytest
@@ -20,6 +21,8 @@ def test_a_live_run(tmp_path, interval):
     assert sums(again["rows"], "cgroup") == sums([r for one in live for r in one["rows"]], "cgroup")
     assert (again["start"], again["end"]) == (live[0]["start"], live[-1]["end"])
     assert again["host"] == socket.gethostname() and again["command"].endswith("sleep 0.25; ls /")
+    page = run("-i", tmp_path / "profile", "-f", "html").stdout
+    assert re.search(f'"host">{again["host"]}<.*"time">20.*"command">.*sleep 0.25; ls /<', page)
     assert again["duration_s"] == pytest.approx(sum(one["duration_s"] for one in live))
     assert "ls" in sums(report("-i", tmp_path / "profile", "--by", "comm")["rows"], "comm")
 

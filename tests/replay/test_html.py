@@ -1,4 +1,5 @@
 """The page, in a real browser."""
+import re
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+import addresses
 import recording
 import support
 
@@ -140,6 +142,99 @@ def test_details_fold_and_move_with_their_row(browser, recorded_file):
 def test_a_named_view_stands_alone(recorded_file):
     page = support.run("lines", "-i", recorded_file.with_name("perf.data"), "-f", "html").stdout
     assert page.count("<section") == 1 and '<section id="lines">' in page
+
+
+@pytest.fixture(scope="module")
+def shop_file(tmp_path_factory):
+    """db makes the most loads, all from L1. web waits, for DRAM and for a line that it shares."""
+    directory = tmp_path_factory.mktemp("shop")
+    made = addresses.machine(pids=(100, 200), sample_type=recording.MEMORY | recording.CGROUP)
+    made.mmap(100, 0x400000, 0x10000, "/made/up/web")
+    for id in 11, 12:
+        made.cgroup(id, recording.CGROUPS[id])
+    for step in range(1000):
+        web = dict(cgroup=11, time=1 + step * 10**6, period=10000)
+        counter = dict(tid=100 + step % 2, cpu=step % 2, addr=addresses.HEAP + 8 * (step % 2))
+        made.sample(recording.HITM, weight=400, ip=0x400100, **counter, **web)
+        made.sample(recording.STORE, event=1, ip=0x400100, **counter, **web)
+        made.sample(recording.DRAM, weight=300, ip=0x400800, **web,
+                    addr=addresses.HEAP + (1 + step % 100) * 4096 + step % 64 * 64)
+        for _ in range(20):
+            made.sample(recording.L1, weight=5, pid=200, cgroup=12, time=web["time"],
+                        period=10000, addr=addresses.HEAP + step % 2 * 4096)
+    support.run("-i", made.write(directory / "perf.data"), "-o", directory / "report.html")
+    return directory / "report.html"
+
+
+@pytest.fixture
+def shop(browser, shop_file):
+    browser.get(shop_file.as_uri())
+    yield browser
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert browser.get_log("browser") == []
+
+
+def is_in_view(page, element):
+    return page.execute_script("const box = arguments[0].getBoundingClientRect();"
+                               "return box.top < innerHeight && box.bottom > 0", element)
+
+
+def test_it_opens_with_the_causes_and_links_to_their_evidence(shop, shop_file):
+    causes = support.report("-i", shop_file.with_name("perf.data"))["causes"]
+    items = shop.find_elements(By.CSS_SELECTOR, "main > section:first-child .causes > li")
+    assert [each["cause"] for each in causes][:2] == ["false-sharing", "random-access"]
+    for cause, item in zip(causes, items, strict=True):
+        assert item.text.startswith(cause["cause"]) and cause["fix"] in item.text
+    items[0].find_element(By.TAG_NAME, "a").click()
+    cited = shop.find_element(By.CSS_SELECTOR, "#lines .cited")
+    support.wait_until(lambda: is_in_view(shop, cited), "the evidence")
+    assert not is_in_view(shop, items[0])
+    shop.find_element(By.CSS_SELECTOR, "#lines .top").click()
+    assert is_in_view(shop, items[0])
+    assert not re.search(r"memtrace (code|data|lines|heat|numa)", shop.page_source)
+
+
+def test_each_container_has_a_curve_and_the_one_that_waits_is_first(shop):
+    curves = [[tip.get_attribute("textContent") for tip in curve.find_elements(By.TAG_NAME, "title")]
+              for curve in shop.find_elements(By.CSS_SELECTOR, "#heat .curve g")]
+    assert [tips[0].split(":")[0] for tips in curves] == ["/shop/web", "/shop/db"]
+    for tips in curves:
+        sizes = [re.fullmatch(r".*: \d+% of its loads.* in (?:about|at least) (.*B)", tip)[1]
+                 for tip in tips]
+        assert len(set(sizes)) == len(sizes) > 1
+
+
+def test_shades_have_a_scale(shop):
+    unit = "% of the process's samples"
+    assert unit in shop.find_element(By.CSS_SELECTOR, "#heat .scale").text
+    cell = shop.find_element(By.CSS_SELECTOR, "#heat .series i[style]")
+    assert cell.get_attribute("title").endswith(unit)
+
+
+def test_bars_go_by_the_wait(shop):
+    """L1 has 91% of the loads, and an eighth of the wait."""
+    table = shop.find_element(By.CSS_SELECTOR, "#summary table")
+    widths = {bar.get_attribute("data-part"): bar.size["width"]
+              for bar in table.find_elements(By.CSS_SELECTOR, ".bar i")}
+    assert widths["DRAM"] > 2 * widths["L1"]
+
+
+CUT_OFF = """
+return [...document.querySelectorAll("main *, header *")].filter(each =>
+    !each.children.length && each.textContent && !each.closest(".axis, title") &&
+    each.getBoundingClientRect().right > Math.min(innerWidth,
+        each.closest(".grid")?.getBoundingClientRect().right ?? Infinity) + 1
+).map(each => each.textContent)"""
+
+
+@pytest.mark.parametrize("width", [360, 600, 900])
+def test_nothing_is_cut_off_in_a_narrow_window(shop, recorded_file, hostile_file, width):
+    shop.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                         dict(width=width, height=700, deviceScaleFactor=1, mobile=False))
+    for address in shop.current_url, recorded_file.as_uri(), hostile_file.as_uri():
+        shop.get(address)
+        assert shop.execute_script(CUT_OFF) == []
+        assert shop.execute_script("return document.documentElement.scrollWidth") <= width
 
 
 def luminance(colour):

@@ -31,6 +31,7 @@ static void add_row(struct mt_breakdown *breakdown, const struct mt_row *row)
 	sums->latency_samples += cell->latency_samples;
 	sums->wait += fmax(mt_cell__wait(cell), 0);
 	sums->level_events[level] += cell->events;
+	sums->level_waits[level] += fmax(mt_cell__wait(cell), 0);
 	if (snoop < MT_SNOOP_UNKNOWN)
 		sums->snoop_samples += cell->samples;
 	if (snoop == MT_SNOOP_HITM) {

@@ -13,6 +13,7 @@ struct mt_breakdown {
 		__u64 latency_samples;
 		double wait; /* cycles; 0 without latencies */
 		__u64 level_events[MT_NR_LEVELS];
+		double level_waits[MT_NR_LEVELS];
 		__u64 snoop_samples, hitm_samples, hitm_events; /* the first: those that tell */
 		__u64 tlb_events, tlb_miss_samples, tlb_miss_events; /* likewise */
 	} ops[MT_NR_OPS];

@@ -125,6 +125,8 @@ static void add_table(struct mt_report *report, const struct mt_request *request
 		by_time	   ? "Waiting for memory over time, in CPUs; estimates" :
 			     "Waiting for memory over time, in cycles a second; estimates");
 
+	table->series_type = of_traffic ? MT_TYPE_BYTES : MT_TYPE_REAL;
+	table->series_unit = of_traffic ? "a second" : by_time ? "CPUs" : "cycles a second";
 	g_ptr_array_sort_with_data(owners, most_first, of_traffic ? owners : NULL);
 	mt_for_each(struct owner, owner, owners) {
 		if (isnan(of_traffic ? owner->bytes : owner->wait) ||

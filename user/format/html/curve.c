@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A share against a size, as SVG. */
+/* Shares against a size, as SVG. */
 #include <math.h>
 #include "format/html/html.h"
 
-#define CURVE_LEFT   48
-#define CURVE_TOP    10
+#define CURVE_LEFT   72
+#define CURVE_TOP    16
 #define CURVE_WIDTH  640
-#define CURVE_HEIGHT 180
+#define CURVE_HEIGHT 220
 
 struct point {
+	const char *name; /* of its curve */
 	__u64 x;
 	double y;
 	bool is_lower_bound;
@@ -18,6 +19,7 @@ struct point {
 struct scale {
 	int low, high;
 	enum mt_type type;
+	const char *subject; /* of the shares */
 };
 
 static double place_x(const struct scale *scale, double x)
@@ -44,72 +46,108 @@ static void put_grid_lines(FILE *file, const struct scale *scale)
 			CURVE_LEFT, place_y(percent / 100.0), CURVE_WIDTH, CURVE_LEFT - 8,
 			place_y(percent / 100.0) + 4, percent);
 	for (int power = scale->low; power <= MIN(scale->high, 63);
-	     power += 1 + (scale->high - scale->low) / 8) {
+	     power += 1 + (scale->high - scale->low) / 6) {
 		g_autofree char *text = x_text(scale, 1ULL << power);
 		double x = place_x(scale, exp2(power));
 
 		fprintf(file,
 			"<path d=\"M%.0f %dv%d\"/><text x=\"%.0f\" y=\"%d\" text-anchor=\"middle\">"
 			"%s</text>",
-			x, CURVE_TOP, CURVE_HEIGHT, x, CURVE_TOP + CURVE_HEIGHT + 18, text);
+			x, CURVE_TOP, CURVE_HEIGHT, x, CURVE_TOP + CURVE_HEIGHT + 24, text);
 	}
 }
 
 static void put_points(FILE *file, const struct scale *scale, const struct point *points,
-		       unsigned int count)
+		       unsigned int count, unsigned int hue)
 {
-	fputs("<polyline points=\"", file);
+	fprintf(file, "<g class=\"hue%u\"><polyline points=\"", hue % MT_NR_HUES);
 	for (unsigned int i = 0; i < count; i++)
 		fprintf(file, "%.1f,%.1f ", place_x(scale, points[i].x), place_y(points[i].y));
 	fputs("\"/>", file);
 	for (unsigned int i = 0; i < count; i++) {
 		g_autofree char *x = x_text(scale, points[i].x);
-		g_autofree char *y = mt_words__percent(points[i].y, 1);
-		g_autofree char *tip =
-			g_strconcat(points[i].is_lower_bound ? "at least " : "", x, ": ", y, NULL);
+		g_autofree char *y = mt_words__percent(points[i].y, 0);
+		g_autofree char *tip = g_strdup_printf("%s: %s of its %s in %s %s", points[i].name, y, scale->subject, points[i].is_lower_bound ? "at least" : "about", x);
 
-		fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3.5\"%s>",
+		/* It would lie under the next, which says more. */
+		if (i + 1 < count && points[i + 1].x == points[i].x)
+			continue;
+		fprintf(file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"4\"%s>",
 			place_x(scale, points[i].x), place_y(points[i].y),
 			points[i].is_lower_bound ? " class=\"bound\"" : "");
 		mt_html__element(file, "title", NULL, tip);
 		fputs("</circle>", file);
 	}
+	fputs("</g>", file);
+}
+
+static const struct mt_value *value_in(const struct mt_table *table, unsigned int row, const char *name)
+{
+	static const struct mt_value unknown;
+	int column = mt_table__find(table, name);
+
+	return column < 0 ? &unknown : mt_table__value(table, row, column);
+}
+
+static GArray *points_of(const struct mt_table *table, struct scale *scale)
+{
+	GArray *points = g_array_new(FALSE, FALSE, sizeof(struct point));
+
+	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
+		const struct mt_value *x = value_in(table, row, table->curve_x), *y = value_in(table, row, table->curve_y), *name = value_in(table, row, "name");
+		struct point point = { name->is_text ? name->text : "", x->number, y->real, value_in(table, row, "is_lower_bound")->number };
+
+		if (!x->known || x->is_text || !x->number || !y->known || y->is_text)
+			continue;
+		g_array_append_val(points, point);
+		scale->low = MIN(scale->low, (int)log2(x->number));
+		scale->high = MAX(scale->high, (int)log2(x->number) + 1);
+	}
+	return points;
+}
+
+/* Where the curve that begins at @first ends. */
+static unsigned int end_of(const GArray *points, unsigned int first)
+{
+	const struct point *all = (const struct point *)points->data;
+	unsigned int end = first;
+
+	while (end < points->len && g_str_equal(all[end].name, all[first].name))
+		end++;
+	return end;
+}
+
+static void put_legend(FILE *file, const GArray *points)
+{
+	bool any_bound = false;
+
+	fputs("<div class=\"legend\">", file);
+	for (unsigned int first = 0, hue = 0; first < points->len; first = end_of(points, first)) {
+		fprintf(file, "<span><i class=\"hue%u\"></i>", hue++ % MT_NR_HUES);
+		mt_html__text(file, g_array_index(points, struct point, first).name);
+		fputs("</span> ", file);
+	}
+	for (unsigned int i = 0; i < points->len; i++)
+		any_bound |= g_array_index(points, struct point, i).is_lower_bound;
+	fputs(any_bound ? "A hollow point is a lower bound on the size.</div>\n" : "</div>\n", file);
 }
 
 void mt_html__curve(FILE *file, const struct mt_table *table)
 {
-	int x_column = mt_table__find(table, table->curve_x);
-	int y_column = mt_table__find(table, table->curve_y);
-	int bound_column = mt_table__find(table, "is_lower_bound");
-	bool any_bound = false;
-	g_autofree struct point *points = g_new(struct point, mt_table__rows(table));
-	struct scale scale = { 64, 0, mt_table__column_at(table, x_column)->type };
-	unsigned int count = 0;
+	const struct mt_column *x = mt_table__column_at(table, mt_table__find(table, table->curve_x));
+	const struct mt_column *y = mt_table__column_at(table, mt_table__find(table, table->curve_y));
+	struct scale scale = { 64, 0, x->type, y->heading };
+	g_autoptr(GArray) points = points_of(table, &scale);
+	g_autofree char *caption = g_strdup_printf("Share of %s in the %s", y->heading, x->heading);
 
-	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		const struct mt_value *x = mt_table__value(table, row, x_column);
-		const struct mt_value *y = mt_table__value(table, row, y_column);
-
-		if (!x->known || x->is_text || !x->number || !y->known || y->is_text)
-			continue;
-		points[count] =
-			(struct point){ x->number, y->real,
-					bound_column >= 0 &&
-						mt_table__value(table, row, bound_column)->number };
-		any_bound |= points[count++].is_lower_bound;
-		scale.low = MIN(scale.low, (int)log2(x->number));
-		scale.high = MAX(scale.high, (int)log2(x->number) + 1);
-	}
-	if (!count)
+	if (!points->len)
 		return;
-	fputs("<h3>Share of ", file);
-	mt_html__text(file, mt_table__column_at(table, y_column)->heading ?: table->curve_y);
-	fputs(" in the ", file);
-	mt_html__text(file, mt_table__column_at(table, x_column)->heading ?: table->curve_x);
-	fputs(any_bound ? "; a hollow point is a lower bound on the size</h3>" : "</h3>", file);
+	mt_html__element(file, "h3", NULL, caption);
 	fprintf(file, "<svg class=\"curve\" role=\"img\" viewBox=\"0 0 %d %d\">",
-		2 * CURVE_LEFT + CURVE_WIDTH, CURVE_TOP + CURVE_HEIGHT + 28);
+		2 * CURVE_LEFT + CURVE_WIDTH, CURVE_TOP + CURVE_HEIGHT + 32);
 	put_grid_lines(file, &scale);
-	put_points(file, &scale, points, count);
-	fputs("</svg>\n", file);
+	for (unsigned int first = 0, hue = 0; first < points->len; first = end_of(points, first))
+		put_points(file, &scale, &g_array_index(points, struct point, first), end_of(points, first) - first, hue++);
+	fputs("</svg>", file);
+	put_legend(file, points);
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 #include "format/html/html.h"
 
-#define NR_HUES	   8
 #define AXIS_MARKS 5
 /* A smaller segment of a mix is named only when pointed at. */
 #define LEAST_NAMED 0.005
@@ -18,9 +17,8 @@
 /* Opens an element that takes its colour from what @name names. */
 static void open_segment(FILE *file, const char *name)
 {
-	fputs("<i data-part=\"", file);
-	mt_html__text(file, name ?: "");
-	fputc('"', file);
+	fputs("<i", file);
+	mt_html__attribute(file, "data-part", name);
 }
 
 static void put_tip(FILE *file, const char *name, const char *amount)
@@ -45,7 +43,7 @@ static void put_bar(FILE *file, const struct mt_table *table, unsigned int row, 
 /* For a segment that the style sheet does not know: the same in every row. */
 static unsigned int hue_of(const char *name)
 {
-	return g_str_hash(name ?: "") % NR_HUES;
+	return g_str_hash(name ?: "") % MT_NR_HUES;
 }
 
 static void put_mix(FILE *file, const GArray *segments)
@@ -77,12 +75,30 @@ static void put_mix(FILE *file, const GArray *segments)
 	fputs("</div>", file);
 }
 
-static void put_series(FILE *file, const GArray *segments, double peak)
+static char *amount_text(const struct mt_table *table, double amount)
+{
+	struct mt_value value = { .known = true, .real = amount };
+
+	if (table->series_type == MT_TYPE_BYTES)
+		value.number = fmin(fmax(amount, 0), 0x1p63);
+	return mt_words__value(&value, table->series_type ?: MT_TYPE_REAL);
+}
+
+void mt_html__scale(FILE *file, const struct mt_table *table, double peak)
+{
+	g_autofree char *most = amount_text(table, peak);
+
+	fprintf(file, "<div class=\"scale legend\"><span>0 <i class=\"ramp\"></i>%s ", most);
+	mt_html__text(file, table->series_unit ?: "");
+	fputs("</span> <span><i class=\"unseen\"></i>not seen</span></div>", file);
+}
+
+static void put_series(FILE *file, const struct mt_table *table, const GArray *segments, double peak)
 {
 	fputs("<div class=\"series\">", file);
 	mt_for_each_segment(segment, segments) {
-		g_autofree char *amount = mt_words__value(
-			&(struct mt_value){ .known = true, .real = segment->amount }, MT_TYPE_REAL);
+		g_autofree char *number = amount_text(table, fmax(segment->amount, 0));
+		g_autofree char *amount = g_strjoin(" ", number, table->series_unit, NULL);
 
 		fputs("<i", file);
 		put_tip(file, segment->name, isnan(segment->amount) ? "not seen" : amount);
@@ -115,7 +131,7 @@ static void put_histogram(FILE *file, const GArray *segments, const char *level)
 static void open_byte(FILE *file, char letter)
 {
 	if (g_ascii_isalpha(letter))
-		fprintf(file, "<i class=\"hue%d %s\"", (g_ascii_tolower(letter) - 'a') % NR_HUES,
+		fprintf(file, "<i class=\"hue%d %s\"", (g_ascii_tolower(letter) - 'a') % MT_NR_HUES,
 			g_ascii_isupper(letter) ? "written" : "read");
 	else
 		fprintf(file, "<i class=\"%s\"", letter == '*' ? "shared" : "unused");
@@ -166,7 +182,7 @@ void mt_html__drawing(FILE *file, const struct mt_table *table, unsigned int row
 		put_mix(file, value->segments);
 		break;
 	case MT_TYPE_SERIES:
-		put_series(file, value->segments, peak);
+		put_series(file, table, value->segments, peak);
 		break;
 	case MT_TYPE_HISTOGRAM:
 		put_histogram(file, value->segments, mt_table__level(table, row));

@@ -52,6 +52,7 @@ static void put_cell(FILE *file, const struct mt_table *table, unsigned int row,
 	bool is_typed = value->known && !value->is_text;
 
 	fprintf(file, "<td class=\"%s%s\"", class_of(slot->type), value->known ? "" : " unknown");
+	mt_html__attribute(file, "data-heading", mt_table__column_at(table, slot->column)->heading);
 	if (is_typed && !is_drawn(slot->type))
 		put_sort_key(file, value, slot->type);
 	fputc('>', file);
@@ -128,4 +129,7 @@ void mt_html__table(FILE *file, const struct mt_table *table)
 		put_details(file, table, row, count);
 	}
 	fputs("</tbody></table></div>\n", file);
+	for (unsigned int i = 0; i < count; i++)
+		if (slots[i].peak > 0)
+			mt_html__scale(file, table, slots[i].peak);
 }

@@ -28,6 +28,15 @@ void mt_html__element(FILE *file, const char *tag, const char *class, const char
 	fprintf(file, "</%s>", tag);
 }
 
+void mt_html__attribute(FILE *file, const char *name, const char *bytes)
+{
+	if (!bytes)
+		return;
+	fprintf(file, " %s=\"", name);
+	mt_html__text(file, bytes);
+	fputc('"', file);
+}
+
 static char *hash_of_script(void)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -69,15 +78,37 @@ static void put_machine(FILE *file, const struct mt_profile *profile)
 		mt_html__element(file, "p", "machine", line->str);
 }
 
+static void put_origin(FILE *file, const struct mt_profile *profile)
+{
+	struct mt_origin origin = mt_origins__whole(profile->origins);
+	g_autoptr(GDateTime) start = g_date_time_new_from_unix_local((gint64)(origin.start_ns / MT_NS_PER_S));
+	g_autofree char *time = origin.start_ns && start ? g_date_time_format(start, "%F %T %Z") : NULL;
+	const char *const parts[][2] = { { "host", origin.host }, { "time", time }, { "command", origin.command } };
+
+	fputs("<p class=\"origin\">", file);
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+		if (parts[i][1])
+			mt_html__element(file, "span", parts[i][0], parts[i][1]);
+	fputs("</p>", file);
+}
+
+static bool opens_with_causes(const struct mt_report *page)
+{
+	return page->sections->len && (page->causes->len || page->verdict);
+}
+
 static void put_banner(FILE *file, const struct mt_report *report)
 {
-	fputs("<header><h1>memtrace</h1><nav>", file);
+	fputs("<header id=\"top\"><h1>memtrace</h1><nav>", file);
+	if (opens_with_causes(report))
+		fputs("<a href=\"#causes\">causes</a>", file);
 	mt_for_each(struct mt_report, section, report->sections)
 		fprintf(file, "<a href=\"#%s\">%s</a>", section->view, section->view);
 	fputs("</nav>", file);
 	if (report->profile) {
 		g_autofree char *status = mt_words__status(report->profile);
 
+		put_origin(file, report->profile);
 		mt_html__element(file, "p",
 				 mt_words__has_losses(report->profile) ? "trust losses" : "trust",
 				 status);
@@ -97,12 +128,23 @@ static void put_sentences(FILE *file, const char *class, const GPtrArray *senten
 	fputs("</ul>\n", file);
 }
 
+static void open_section(FILE *file, const char *name)
+{
+	fprintf(file, "<section id=\"%s\"><h2>%s</h2>\n", name, name);
+}
+
+static void close_section(FILE *file)
+{
+	fputs("<a class=\"top\" href=\"#top\">Back to the top</a></section>\n", file);
+}
+
+/* Without @said, it is the only one. */
 static void put_section(FILE *file, const struct mt_report *report, GPtrArray *said)
 {
-	g_autoptr(GPtrArray) findings = mt_words__findings(report);
-
-	fprintf(file, "<section id=\"%s\"><h2>%s</h2>\n", report->view, report->view);
-	put_sentences(file, "findings", findings, NULL);
+	open_section(file, report->view);
+	if (!said)
+		mt_html__causes(file, report);
+	put_sentences(file, "findings", report->findings, NULL);
 	mt_for_each(struct mt_table, table, report->tables) {
 		if (!mt_table__rows(table))
 			continue;
@@ -116,7 +158,7 @@ static void put_section(FILE *file, const struct mt_report *report, GPtrArray *s
 	put_sentences(file, "notes", report->notes, said);
 	if (said)
 		g_ptr_array_extend(said, report->notes, NULL, NULL);
-	fputs("</section>\n", file);
+	close_section(file);
 }
 
 static int print_html(const struct mt_report *report, const struct mt_output *output)
@@ -127,6 +169,11 @@ static int print_html(const struct mt_report *report, const struct mt_output *ou
 	fputs("<body>\n", file);
 	put_banner(file, report);
 	fputs("<main>\n", file);
+	if (opens_with_causes(report)) {
+		open_section(file, "causes");
+		mt_html__causes(file, report);
+		fputs("</section>\n", file);
+	}
 	if (report->sections->len) {
 		g_autoptr(GPtrArray) said = g_ptr_array_copy(report->notes, NULL, NULL);
 

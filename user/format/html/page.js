@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Sorts tables and folds details. Without it the page is complete, only longer.
+// Sorts, folds and fits tables. Without it the page is complete, only longer.
 "use strict";
 
 /**
@@ -74,9 +74,44 @@ function makeFoldable(row, open) {
 	button.addEventListener("click", () => {
 		open = !open;
 		show();
+		fitTables();
 	});
 	row.rows[0].cells[0].prepend(button);
 	show();
+}
+
+/** Stacks the tables that the window would cut off; the outer first, since that narrows the inner. */
+function fitTables() {
+	const tables = document.querySelectorAll("table");
+
+	for (const table of tables)
+		table.classList.remove("stacked");
+	for (const table of tables)
+		if (table.parentElement && table.parentElement.scrollWidth > table.parentElement.clientWidth)
+			table.classList.add("stacked");
+}
+
+/**
+ * Marks and opens the row that has the most of a cause's names.
+ * @param {HTMLAnchorElement} link
+ * @returns {Element | undefined}
+ */
+function citeEvidence(link) {
+	const names = Object.values(link.dataset);
+	let best, most = 0;
+
+	document.querySelector(".cited")?.classList.remove("cited");
+	for (const row of document.querySelectorAll(`${link.hash} > .grid > table > tbody`)) {
+		const texts = [...row.querySelectorAll("td.text")].map(cell => cell.textContent?.trim());
+		const count = names.filter(name => texts.includes(name)).length;
+
+		if (count > most)
+			[best, most] = [row, count];
+	}
+	best?.classList.add("cited");
+	if (best?.classList.contains("folded"))
+		best.querySelector("button")?.click();
+	return best;
 }
 
 for (const table of document.querySelectorAll("table")) {
@@ -87,3 +122,13 @@ for (const table of document.querySelectorAll("table")) {
 	table.classList.toggle("folds", withDetails.length > 0);
 	withDetails.forEach((row, index) => makeFoldable(row, index === 0));
 }
+for (const link of document.querySelectorAll("a"))
+	if (link.classList.contains("evidence"))
+		link.addEventListener("click", () => {
+			const row = citeEvidence(link);
+
+			// After the browser has gone to the section.
+			setTimeout(() => row?.scrollIntoView({ block: "nearest" }));
+		});
+addEventListener("resize", fitTables);
+fitTables();

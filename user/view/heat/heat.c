@@ -9,8 +9,10 @@
 #include "view/rows.h"
 #include "view/sizes.h"
 #include "view/summary.h"
+#include "view/timeline.h"
 
-#define MAPS 3
+#define MAPS   3
+#define CURVES 8
 
 static const struct mt_tally_spec owners_tally = {
 	.name = "heat-owners",
@@ -47,6 +49,8 @@ static void needs(const struct mt_request *request, struct mt_needs *wanted)
 	g_array_append_vals(wanted->tallies, &owners_tally, 1);
 	g_array_append_vals(wanted->tallies, &mt_page_samples, 1);
 	g_array_append_vals(wanted->tallies, &mt_gauge_resident.spec, 1);
+	g_array_append_val(wanted->tallies, mt_timeline_waits.ticks);
+	g_array_append_val(wanted->tallies, mt_timeline_waits.probes);
 }
 
 static void choose_basis(struct heat *heat)
@@ -175,23 +179,21 @@ static void add_owner(const struct heat *heat, struct mt_table *table, const cha
 	mt_put_count(table, "samples", NULL, samples);
 }
 
-static void add_curve(const struct heat *heat, const struct mt_row *owner,
+/* A page draws a table that has no name. */
+static void add_curve(const struct heat *heat, struct mt_table *table, const struct mt_row *owner,
 		      const struct hot_set *hot)
 {
 	static const unsigned int points[] = { 10, 20, 30, 40, 50, 60, 70, 80, 85, 90, 95, 98, 99 };
-	struct mt_table *table = mt_report__table(heat->report, "curve", NULL);
-	const char *heading = mt_report__printf(heat->report, "hottest memory of %s",
-						mt_row__text(owner, MT_DIM_OWNER) ?: "the target");
 
-	table->curve_x = "bytes";
-	table->curve_y = "share";
 	for (size_t i = 0; i < G_N_ELEMENTS(points); i++) {
 		struct mt_size size = size_at(heat, hot, points[i] / 100.0);
 
 		if (!size.bytes)
 			break;
 		mt_table__add_row(table);
-		mt_put_bytes(table, "bytes", heading, size.bytes);
+		if (!table->name)
+			mt_put_text(table, "name", NULL, mt_row__text(owner, MT_DIM_OWNER) ?: "the target");
+		mt_put_bytes(table, "bytes", "hottest memory", size.bytes);
 		mt_put_share(table, "share", heat->subject, points[i] / 100.0);
 		mt_put_flag(table, "is_lower_bound", NULL, !!(size.sizing & MT_SIZING_LOWER_BOUND));
 	}
@@ -232,6 +234,21 @@ static double sized_events(const struct mt_row *owner, const void *samples_of)
 	return events;
 }
 
+struct weights {
+	GHashTable *samples_of, *points_of;
+};
+
+/* Those that wait come first, by their wait, and then the rest by their accesses. */
+static double weight_of(const struct mt_row *owner, const void *context)
+{
+	const struct weights *weights = context;
+	const struct mt_point *point = g_hash_table_lookup(weights->points_of, mt_row__label(owner, MT_DIM_OWNER).text);
+	double events = sized_events(owner, weights->samples_of);
+	double wait = fmax(mt_cell__wait(&owner->cell), point ? point->wait : NAN);
+
+	return events && wait >= 1 ? wait : events / 0x1p64;
+}
+
 static void add_owners(const struct heat *heat, GPtrArray *samples)
 {
 	g_autoptr(MtTally) owners = mt_tally__group(heat->owners, MT_DIM(OWNER));
@@ -241,9 +258,16 @@ static void add_owners(const struct heat *heat, GPtrArray *samples)
 		heat->report, "Hot sets, estimated: the pages that take this much of the %s",
 		heat->subject);
 	struct mt_table *table = mt_report__table(heat->report, "rows", title);
+	struct mt_table *curves = mt_report__table(heat->report, NULL, NULL);
+	g_autoptr(MtTimeline) waits = mt_timeline__new(heat->report->profile, MT_DIM(OWNER));
+	g_autoptr(GHashTable) points_of = g_hash_table_new(NULL, NULL);
 	__u64 rest = 0;
 
-	mt_tally__sort(owners, sized_events, samples_of);
+	mt_for_each(struct mt_point, point, waits->points)
+		g_hash_table_insert(points_of, mt_row__label(point->key, MT_DIM_OWNER).text, point);
+	curves->curve_x = "bytes";
+	curves->curve_y = "share";
+	mt_tally__sort(owners, weight_of, &(struct weights){ samples_of, points_of });
 	mt_for_each_row(owner, owners) {
 		struct hot_set hot;
 
@@ -256,9 +280,11 @@ static void add_owners(const struct heat *heat, GPtrArray *samples)
 		hot = estimate(heat, g_hash_table_lookup(samples_of, owner),
 			       g_hash_table_lookup(readings_of, owner));
 		if (!mt_table__rows(table)) {
-			add_curve(heat, owner, &hot);
+			add_curve(heat, mt_report__table(heat->report, "curve", NULL), owner, &hot);
 			tell(heat, owner, &hot);
 		}
+		if (mt_table__rows(table) < CURVES)
+			add_curve(heat, curves, owner, &hot);
 		add_owner(heat, table, mt_row__text(owner, MT_DIM_OWNER), owner->cell.samples,
 			  &hot);
 		mt_hot_set__free(hot.set);

@@ -136,6 +136,8 @@ static void add_gap(const struct map *map, struct mt_table *table, const struct 
 
 static void add_bands(const struct map *map, struct mt_table *table, double covered)
 {
+	table->series_type = MT_TYPE_SHARE;
+	table->series_unit = "of the process's samples";
 	for (unsigned int i = 0; i < map->bands->len; i++) {
 		const struct band *band = &g_array_index(map->bands, struct band, i);
 		const char *region = region_of(map, band);
