@@ -13,7 +13,7 @@ RUN_PYTEST = $(SUDO) env MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_F
 
 HOST_SUITES := test-unit test-replay test-live
 # Files that build and install memtrace anew, or that run programs for many seconds.
-SLOW_TESTS += $(patsubst %,tests/live/test_%.py,install portable timer timer_programs)
+SLOW_TESTS += $(patsubst %,tests/live/test_%.py,install neighbours portable timer timer_programs)
 
 test: | $(AFTER_DEPS)
 	$(Q)set -e; for suite in $(HOST_SUITES) $(MORE_SUITES); do $(MAKE) $$suite; done

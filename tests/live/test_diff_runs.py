@@ -60,12 +60,15 @@ def test_a_share_does_not_pass_a_chase_that_runs_as_long(saved):
     diff(*sides, "--fail-on", "latency:+50%", status=4)
 
 
-def test_a_command_is_judged_by_its_cpu_seconds(tmp_path):
-    for name, count in (("old", 1), ("new", 4)):
-        run(*TIMER, "--save", tmp_path / name, "--", "awk",
-            f"BEGIN {{ for (i = 0; i < {count}e7; i++) x += i }}")
+@pytest.mark.parametrize("source", [TIMER, ("--source", "faults", "-c", 1)])
+def test_a_command_is_judged_by_its_cpu_seconds(source, tmp_path):
+    for name, seconds in (("old", 0.5), ("new", 1)):
+        run(*source, "--save", tmp_path / name, "--", workload("access"), "arithmetic", 1024,
+            seconds, stdin=subprocess.DEVNULL)
     report = diff(tmp_path / "old", tmp_path / "new", "--fail-on", "time:+50%", status=4)
+    time = row(report, scope="all", measure="cpu_time")
     assert report["per"] == "run"
+    assert (time["old"], time["new"]) == pytest.approx((0.5, 1), abs=0.03)
     diff(tmp_path / "new", tmp_path / "old", "--fail-on", "time:+0%")
 
 

@@ -149,7 +149,8 @@ def test_containers_get_waits_sizes_and_causes(cgroups):
                                stdin=subprocess.DEVNULL)
         metrics = server.scrape_until(
             lambda now: (now.sum("memtrace_working_set_bytes") or 0) > 64 << 20 and
-            (now.sum("memtrace_wait_seconds_total") or 0) > 1, "the figures")
+            (now.sum("memtrace_wait_seconds_total") or 0) > 1 and
+            now.sum("memtrace_cause_cost_ratio"), "the figures")
         worker.kill()
         worker.wait()
 
@@ -159,6 +160,9 @@ def test_containers_get_waits_sizes_and_causes(cgroups):
         return series.value
 
     assert 0.5 < value("wait_seconds_total") / value("measured_seconds_total") <= 1
+    costliest = max(metrics.select("memtrace_cause_cost_ratio"), key=lambda series: series.value)
+    assert costliest.labels == {"container": "web", "cause": "dependent-loads"}
+    assert 0.5 < costliest.value <= 1
     assert 30e-9 < value("latency_seconds") < 2e-6
     assert value("working_set_bytes") < 512 << 20
     assert 64 / 2e-6 < value("traffic_bytes_total") / value("wait_seconds_total") < 64 / 20e-9

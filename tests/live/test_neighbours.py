@@ -15,9 +15,9 @@ SECONDS = 3  # of the victim's CPU time
 
 
 def victim_kib():
-    """It fits the core's own cache, since other tenants come and go in the last one."""
+    """Just too much for the core's own cache: other tenants leave little of the last one."""
     files = pathlib.Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
-    return sorted(int(file.read_text().strip("K\n")) for file in files)[-2] * 3 // 4
+    return sorted(int(file.read_text().strip("K\n")) for file in files)[-2] * 5 // 4
 
 
 @contextlib.contextmanager
@@ -36,10 +36,10 @@ def working(cgroups, name, cpu, *command):
         process.kill()
 
 
-def hop_ns(cgroups, cpu, neighbour, *command):
+def hops(cgroups, cpu, neighbour, *command):
     with working(cgroups, neighbour, cpu, *command, 60), \
             working(cgroups, "victim", 0, workload("timed"), "chase", victim_kib(), SECONDS) as victim:
-        return json.loads(victim.stdout.readline())["step_ns"]
+        return json.loads(victim.stdout.readline())
 
 
 @pytest.mark.parametrize("cpu", [0, -1], ids=["the same CPU", "another"])
@@ -47,19 +47,18 @@ def test_the_neighbour_is_named_only_if_the_victim_got_slower(cpu, cgroups, tmp_
     sampling = "--source", "timer", "-F", 1000, "-G", cgroups.path, "-f", "json"
     with Tracer(*sampling) as whole:
         with Tracer(*sampling, "--save", tmp_path / "old") as tracer:
-            usual = hop_ns(cgroups, -1, "calculator", workload("access"), "arithmetic", 64)
+            usual = hops(cgroups, -1, "calculator", workload("access"), "arithmetic", 64)
             tracer.stop()
         with Tracer(*sampling, "--save", tmp_path / "new") as tracer:
-            slow = hop_ns(cgroups, cpu, "hog", workload("timed"), "scan", 524288)
+            slow = hops(cgroups, cpu, "hog", workload("timed"), "scan", 524288)
             tracer.stop()
         live = whole.report()
-    print(usual, slow)
     for report in live, support.diff(tmp_path / "old", tmp_path / "new"):
         found = [each for each in report["causes"] if each["cause"] == "evicted"]
-        print(found)
         suspects = {each["suspect"] for each in found} - {None}
         assert suspects <= {"hog"} and {each["owner"] for each in found} <= {"victim"}
-        if slow > 3 * usual:
+        # Other tenants slow it down too, so only a steady difference is the hog's.
+        if slow["fastest_ns"] > 3 * usual["slowest_ns"]:
             assert suspects, (usual, slow)
-        elif slow < 1.1 * usual:
+        elif slow["step_ns"] < 1.1 * usual["step_ns"]:
             assert not suspects, (usual, slow)

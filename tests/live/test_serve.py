@@ -52,7 +52,7 @@ def test_prometheus_returns_known_counts_and_runs_the_dashboard(cgroups, tmp_pat
             for query in queries:
                 if title.startswith("Levels"):  # a guest's test has data for these
                     assert server.query(query) == []
-                elif title.startswith("Gauges") or "cause" in query:  # fixtures have data for these
+                elif title.startswith("Gauges") or "cause" in query:  # other tests have data
                     server.query(query)
                 else:
                     support.wait_until(lambda: server.draws(query), query)

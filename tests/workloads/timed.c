@@ -2,7 +2,7 @@
 /*
  * timed PATTERN KIB SECONDS: prepares that much memory, prints "ready", waits for a line or for the
  * end of its input, and runs the function of that name for SECONDS of its own CPU time. Then it
- * prints as JSON what a step took, and the bytes of all the steps.
+ * prints as JSON what a step took, also in its fastest and slowest lap, and the bytes of all steps.
  */
 #include <err.h>
 #include <stdint.h>
@@ -17,6 +17,7 @@
 #define PATTERN	    __attribute__((noipa)) static size_t
 #define KEEP(value) asm volatile("" : "+r"(value) : : "memory")
 #define STEPS	    50000
+#define LAP_NS 2.5e8
 #define LINE	    64
 #define PAGE	    4096
 #define WINDOW	    16384
@@ -173,7 +174,7 @@ static void prepare(const struct pattern *pattern)
 int main(int argc, char **argv)
 {
 	const struct pattern *pattern = patterns;
-	double began_ns, ns, steps = 0;
+	double began_ns, ns, steps = 0, lap_ns = 0, lap_steps = 0, fastest = 1e9, slowest = 0;
 
 	while (argc == 4 && pattern->name && strcmp(pattern->name, argv[1]) != 0)
 		pattern++;
@@ -185,9 +186,18 @@ int main(int argc, char **argv)
 	puts("ready");
 	fflush(stdout);
 	getchar();
-	for (began_ns = cpu_ns(); (ns = cpu_ns() - began_ns) < 1e9 * strtod(argv[3], NULL);)
+	for (began_ns = cpu_ns(); (ns = cpu_ns() - began_ns) < 1e9 * strtod(argv[3], NULL);) {
+		if (ns - lap_ns >= LAP_NS) {
+			double step_ns = (ns - lap_ns) / (steps - lap_steps);
+
+			fastest = step_ns < fastest ? step_ns : fastest;
+			slowest = step_ns > slowest ? step_ns : slowest;
+			lap_ns = ns;
+			lap_steps = steps;
+		}
 		steps += (double)pattern->run();
-	printf("{\"step_ns\": %g, \"bytes\": %g}\n", ns / steps, steps * LINE);
+	}
+	printf("{\"step_ns\": %g, \"fastest_ns\": %g, \"slowest_ns\": %g, \"bytes\": %g}\n", ns / steps, fastest, slowest, steps * LINE);
 	fflush(stdout);
 	/* Unmapping is kernel time that is no part of the pattern. */
 	getchar();

@@ -128,10 +128,8 @@ static void sample_and_print(struct live *live)
 		else if (options->save)
 			whole = g_steal_pointer(&profile);
 	}
-	if (whole && options->workload && !mt_run__was_interrupted() &&
-	    (!options->duration_ns ||
-	     whole->duration_s * MT_NS_PER_S < 0.99 * (double)options->duration_ns))
-		whole->info.has |= MT_HAS_WHOLE_COMMAND;
+	if (whole)
+		whole->command_cpu_s = mt_run__command_cpu_s(live->run);
 	/* Also if the report failed: the samples cannot be had again. */
 	if (whole && mt_profile__save(whole, options->save)) {
 		if (live->err)

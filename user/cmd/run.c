@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -262,6 +263,11 @@ int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *optio
 static bool is_target(void *capture, pid_t pid)
 {
 	return mt_capture__has_process(capture, pid);
+}
+
+double mt_run__command_cpu_s(const struct mt_run *run)
+{
+	return run->workload.released && !run->cut_short ? mt_workload__cpu_s(&run->workload) : NAN;
 }
 
 int mt_run__finish(struct mt_run *run)

@@ -28,6 +28,8 @@ bool mt_run__has_run(void);
 bool mt_run__was_interrupted(void);
 /* For what shows the timer's CPU time, from which --type would take the other op's. */
 int mt_run__refuse_type(const struct mt_run *run, const struct mt_options *options);
+/* NAN unless a COMMAND ran to its end. */
+double mt_run__command_cpu_s(const struct mt_run *run);
 /* Frees it, ends a COMMAND that outlasted it, and returns that one's exit status, or 0. */
 int mt_run__finish(struct mt_run *run);
 

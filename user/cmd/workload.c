@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include "base/error.h"
@@ -144,6 +148,18 @@ void mt_workload__terminate(struct mt_workload *workload, const char *why,
 		mt_warn("%s: sent SIGTERM to %s", why, workload->name);
 	if (survivor)
 		mt_warn("process %d got SIGTERM, but is still running", survivor);
+}
+
+double mt_workload__cpu_s(const struct mt_workload *workload)
+{
+	siginfo_t info = {};
+	struct rusage used;
+
+	/* The C library's waitid() lacks the last argument. */
+	if (syscall(SYS_waitid, P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used) || !info.si_pid)
+		return NAN;
+	timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+	return (double)used.ru_utime.tv_sec + (double)used.ru_utime.tv_usec / 1e6;
 }
 
 int mt_workload__finish(struct mt_workload *workload)

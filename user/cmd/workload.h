@@ -23,6 +23,8 @@ int mt_workload__release(struct mt_workload *workload);
  */
 void mt_workload__terminate(struct mt_workload *workload, const char *why,
 			    bool (*is_ours)(void *context, pid_t pid), void *context);
+/* With the children that it waited for. NAN while it runs. */
+double mt_workload__cpu_s(const struct mt_workload *workload);
 /* Returns its exit status as a shell would; 0 if it was terminated. */
 int mt_workload__finish(struct mt_workload *workload);
 

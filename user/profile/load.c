@@ -190,8 +190,8 @@ static int take_version2(struct loader *loader, struct mt_cursor *data)
 	data->overrun |= profile->line_size && !mt_is_line_size(profile->line_size);
 	for (unsigned int left = take_length(data, MT_MAX_ORIGINS); left; left--)
 		take_origin(profile, data);
-	if (mt_cursor__left(data))
-		profile->start_and_report_cpu_s = take_real(data, G_MAXDOUBLE);
+	profile->start_and_report_cpu_s = take_real(data, G_MAXDOUBLE);
+	profile->command_cpu_s = take_real(data, G_MAXDOUBLE);
 	return MIN(unit, 0);
 }
 

@@ -196,6 +196,7 @@ struct mt_profile *mt_profile__project(const struct mt_profile *profile, const G
 
 	copy->duration_s = profile->duration_s;
 	copy->overhead = profile->overhead;
+	copy->command_cpu_s = profile->command_cpu_s;
 	copy->start_and_report_cpu_s = profile->start_and_report_cpu_s;
 	copy->cpus_covered = profile->cpus_covered;
 	copy->cpus_online = profile->cpus_online;
@@ -298,6 +299,7 @@ void mt_profile__merge(struct mt_profile *profile, const struct mt_profile *more
 			"Some of the merged runs have no cgroups; their samples go by command.");
 	profile->info.has = (profile->info.has & more->info.has) |
 			    ((profile->info.has | more->info.has) & MT_HAS_CGROUP);
+	profile->command_cpu_s += more->command_cpu_s;
 	profile->start_and_report_cpu_s += more->start_and_report_cpu_s;
 	profile->overhead =
 		(profile->overhead * profile->duration_s + more->overhead * more->duration_s) /

@@ -24,6 +24,7 @@ struct mt_profile *mt_profile__new(void)
 	struct mt_profile *profile = g_new0(struct mt_profile, 1);
 
 	profile->duration_s = profile->overhead = profile->start_and_report_cpu_s = NAN;
+	profile->command_cpu_s = NAN;
 	profile->cpus_covered = profile->cpus_online = MT_UNKNOWN;
 	for (int count = MT_COUNT_THROTTLED; count < MT_NR_COUNTS; count++)
 		profile->counts[count] = MT_UNKNOWN;

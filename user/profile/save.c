@@ -111,6 +111,7 @@ static void put_profile(GByteArray *bytes, const struct mt_profile *profile)
 	for (unsigned int i = 0; i < profile->origins->len; i++)
 		put_origin(bytes, &g_array_index(profile->origins, struct mt_origin, i));
 	put_real(bytes, profile->start_and_report_cpu_s);
+	put_real(bytes, profile->command_cpu_s);
 }
 
 static bool is_written_as_text(enum mt_dim dim)

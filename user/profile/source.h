@@ -29,8 +29,6 @@ enum mt_ability {
 	/* Levels are differences between counters, whose samples are not at an access. */
 	MT_HAS_ESTIMATED_LEVELS = 1 << 9,
 	MT_HAS_CLOCK = 1 << 10, /* samples have the time of day, as in a live run; see step.h */
-	MT_HAS_WHOLE_COMMAND =
-		1 << 11, /* each run is of a COMMAND, from its start to its own end */
 };
 
 /* Both end with NULL. An ability's name has the index of its bit. */

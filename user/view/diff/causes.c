@@ -80,7 +80,7 @@ static bool goes_by_owner(const struct mt_runs *runs)
 	GHashTableIter each;
 	const char *name;
 
-	if (runs->abilities & MT_HAS_WHOLE_COMMAND || !old->groups[MT_SCOPE_CONTAINER] ||
+	if (runs->are_commands || !old->groups[MT_SCOPE_CONTAINER] ||
 	    !new->groups[MT_SCOPE_CONTAINER])
 		return false;
 	g_hash_table_iter_init(&each, old->groups[MT_SCOPE_CONTAINER]);
@@ -157,6 +157,8 @@ GArray *mt_runs__causes(const struct mt_runs *runs)
 				readings.of[side][readings.runs[side]++] =
 					read_cause(run, one->cause->name, one->owner);
 		one->change = mt_change__of(&readings, MT_DIFF_RISK / changes->len);
+		one->change.low = MAX(one->change.low, -1);
+		one->change.high = MIN(one->change.high, 1);
 	}
 	g_array_sort(changes, greatest_rise_first);
 	return g_steal_pointer(&changes);

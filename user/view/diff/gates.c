@@ -233,7 +233,7 @@ static const char *why_unknown(const struct mt_gate *gate)
 {
 	switch (gate->measure) {
 	case MT_MEASURE_TIME:
-		return "have no CPU time, which only the timer gives";
+		return "have no CPU time, which takes the timer, or a COMMAND that ran to its end";
 	case MT_MEASURE_MEMORY:
 		return "have no memory share, which only the timer gives";
 	case MT_MEASURE_CAUSE:

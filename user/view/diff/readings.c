@@ -14,6 +14,8 @@
 #define LATENCY_ERROR_NS  4
 #define TRAFFIC_ERROR	  0.15
 #define WORKING_SET_ERROR 0.15
+/* By how much the timer and the kernel may differ on one CPU time. */
+#define COUNTED_TIME_ERROR 0.05
 /* What a cost is taken to vary by between runs, where no side has two to show it. */
 #define LONE_RUN_ERROR 0.025
 
@@ -42,6 +44,7 @@ bool mt_runs__measure(const struct mt_runs *runs, enum mt_scope scope, enum mt_m
 		return false;
 	switch (measure) {
 	case MT_MEASURE_TIME:
+		return source->unit == MT_UNIT_NS || (scope == MT_SCOPE_ALL && runs->are_commands);
 	case MT_MEASURE_WAIT:
 	case MT_MEASURE_LATENCY_NS:
 	case MT_MEASURE_MEMORY:
@@ -139,6 +142,17 @@ static struct mt_reading estimate_of(double value, double error)
 	return (struct mt_reading){ value, error * error, INFINITY };
 }
 
+/* The kernel's count is exact, but misses children that nobody waited for, and knows no filter. */
+static struct mt_reading time_of(const struct mt_runs *runs, const struct mt_diff_run *run, enum mt_scope scope, const struct mt_run_group *group)
+{
+	struct mt_reading sampled = scaled(amount_of(run, scope, group->all), 1.0 / MT_NS_PER_S);
+	double doubt = 3 * sqrt(sampled.variance) + sampled.above + COUNTED_TIME_ERROR * sampled.value;
+
+	if (scope != MT_SCOPE_ALL || !runs->are_commands || (runs->first->info.unit == MT_UNIT_NS && fabs(run->command_cpu_s - sampled.value) > doubt))
+		return sampled;
+	return estimate_of(run->command_cpu_s, 0);
+}
+
 static struct mt_reading wait_of(const struct mt_diff_run *run, enum mt_scope scope,
 				 const struct mt_run_group *group)
 {
@@ -221,7 +235,7 @@ static struct mt_reading read_run(const struct mt_runs *runs, const struct mt_di
 
 	switch (measure) {
 	case MT_MEASURE_TIME:
-		return scaled(amount_of(run, scope, group->all), 1.0 / MT_NS_PER_S);
+		return time_of(runs, run, scope, group);
 	case MT_MEASURE_WAIT:
 		return scaled(wait_of(run, scope, group), 1.0 / MT_NS_PER_S);
 	case MT_MEASURE_WAIT_CYCLES:

@@ -33,7 +33,7 @@ struct mt_diff_run {
 	/* Shares of the samples. Buffers lose those of busy moments; the kernel skips any alike. */
 	double lost, skipped;
 	double undecoded; /* the share of the timer's time */
-	double duration_s, commands;
+	double duration_s, commands, command_cpu_s;
 	bool has_waits;
 	GPtrArray *causes; /* struct mt_run_cause; NULL if the profile cannot tell them */
 };

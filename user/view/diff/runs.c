@@ -56,7 +56,7 @@ struct mt_runs *mt_runs__new(const struct mt_request *request)
 		runs->sides[side] = g_ptr_array_new_with_free_func(free_run);
 	for (int scope = 0; scope < MT_NR_SCOPES; scope++)
 		runs->names[scope] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	runs->abilities = ~0U;
+	runs->are_commands = true;
 	runs->request = request;
 	runs->notes = g_ptr_array_new_with_free_func(g_free);
 	return runs;
@@ -324,7 +324,7 @@ enum mt_per mt_runs__per(const struct mt_runs *runs)
 {
 	if (runs->operations[MT_OLD])
 		return MT_PER_OPERATION;
-	return runs->abilities & MT_HAS_WHOLE_COMMAND ? MT_PER_RUN : MT_PER_SECOND;
+	return runs->are_commands ? MT_PER_RUN : MT_PER_SECOND;
 }
 
 int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
@@ -355,7 +355,8 @@ int mt_runs__add(struct mt_runs *runs, enum mt_side side, const char *name,
 	run->undecoded = undecoded_share(profile);
 	run->duration_s = profile->duration_s;
 	run->commands = MAX(profile->origins->len, 1);
-	runs->abilities &= profile->info.has;
+	run->command_cpu_s = profile->command_cpu_s;
+	runs->are_commands &= !isnan(run->command_cpu_s);
 	g_ptr_array_add(runs->sides[side], run);
 	for (int scope = 0; scope < MT_NR_SCOPES; scope++) {
 		const struct mt_tally *tally = mt_profile__get(profile, &specs[scope]);
