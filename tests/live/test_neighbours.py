@@ -38,7 +38,8 @@ def working(cgroups, name, cpu, *command):
 
 def hops(cgroups, cpu, neighbour, *command):
     with working(cgroups, neighbour, cpu, *command, 60), \
-            working(cgroups, "victim", 0, workload("timed"), "chase", victim_kib(), SECONDS) as victim:
+            working(cgroups, "victim", 0, workload("timed"), "chase", victim_kib(),
+                    SECONDS) as victim:
         return json.loads(victim.stdout.readline())
 
 

@@ -38,7 +38,8 @@ def test_what_changed_and_where(make):
     assert row(report, owner="/shop/db", level="DRAM")["verdict"] == "unclear"
     assert row(report, scope="all", measure="latency")["change"] == 0
     text = run("diff", old, new).stdout
-    assert "noise between runs is left out" in text and "/shop/db" not in text
+    assert "noise between runs is left out" in text
+    assert "/shop/db" not in text.split("Sure changes by container")[1]
     assert max(map(len, text.splitlines())) <= 100
 
 

@@ -195,8 +195,8 @@ def test_it_opens_with_the_causes_and_links_to_their_evidence(shop, shop_file):
 
 
 def test_each_container_has_a_curve_and_the_one_that_waits_is_first(shop):
-    curves = [[tip.get_attribute("textContent") for tip in curve.find_elements(By.TAG_NAME, "title")]
-              for curve in shop.find_elements(By.CSS_SELECTOR, "#heat .curve g")]
+    curves = [[tip.get_attribute("textContent") for tip in one.find_elements(By.TAG_NAME, "title")]
+              for one in shop.find_elements(By.CSS_SELECTOR, "#heat .curve g")]
     assert [tips[0].split(":")[0] for tips in curves] == ["/shop/web", "/shop/db"]
     for tips in curves:
         sizes = [re.fullmatch(r".*: \d+% of its loads.* in (?:about|at least) (.*B)", tip)[1]

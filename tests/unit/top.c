@@ -81,8 +81,9 @@ Test(top, levels_are_of_loads_and_shares_of_their_wait)
 	cr_expect_eq(shown(top, 0, "share")->real, 0.75);
 	cr_expect_eq(shown(top, 0, "DRAM")->real, 0.25);
 	cr_expect_eq(shown(top, 0, "latency")->real, 82.5);
-	cr_expect_eq(g_array_index(shown(top, 0, "levels")->segments, struct mt_segment, 0).amount,
-		     0.75);
+	cr_expect_eq(
+		g_array_index(shown(top, 0, "waits for")->segments, struct mt_segment, 0).amount,
+		300.0 / 3300);
 	cr_expect_not(shown(top, 2, "DRAM")->known || shown(top, 2, "latency")->known);
 	mt_top__free(top);
 }
@@ -102,18 +103,18 @@ Test(top, a_bar_has_a_glyph_for_each_reach)
 	struct mt_top *top = mt_top__new();
 
 	resizeterm(10, 80);
-	ADD(top, DRAM_LOADS("db", 3), { "db", MT_OP_LOAD, MT_LEVEL_L1, 4, 5 },
-	    { "db", MT_OP_LOAD, MT_LEVEL_L3, 2, 40 },
+	ADD(top, DRAM_LOADS("db", 3), { "db", MT_OP_LOAD, MT_LEVEL_L1, 4, 50 },
+	    { "db", MT_OP_LOAD, MT_LEVEL_L3, 2, 200 },
 	    { "db", MT_OP_LOAD, MT_LEVEL_REMOTE_DRAM, 1, 500 });
 	mt_screen__draw(top);
 	expect_line(3, "Containers by share of cycles waited for loads");
 	expect_line(
 		4,
-		"container                  sharev samples  latency    DRAM  levels      history");
+		"container                  sharev samples  latency    DRAM  waits for   history");
 	expect_line(
 		5,
-		"db                        100.0%        4      150   40.0%  ----==###@         #");
-	expect_line(7, "db: L1 40%  L3 20%  DRAM 30%  remote-DRAM 10%");
+		"db                        100.0%        4      200   40.0%  -==#####@@         #");
+	expect_line(7, "db: L1 10%  L3 20%  DRAM 45%  remote-DRAM 25%");
 	expect_line(8, "- L1, L2  = L3  # DRAM  @ farther");
 	mt_top__free(top);
 	endwin();

@@ -17,7 +17,7 @@
 #define PATTERN	    __attribute__((noipa)) static size_t
 #define KEEP(value) asm volatile("" : "+r"(value) : : "memory")
 #define STEPS	    50000
-#define LAP_NS 2.5e8
+#define LAP_NS	    2.5e8
 #define LINE	    64
 #define PAGE	    4096
 #define WINDOW	    16384
@@ -197,7 +197,8 @@ int main(int argc, char **argv)
 		}
 		steps += (double)pattern->run();
 	}
-	printf("{\"step_ns\": %g, \"fastest_ns\": %g, \"slowest_ns\": %g, \"bytes\": %g}\n", ns / steps, fastest, slowest, steps * LINE);
+	printf("{\"step_ns\": %g, \"fastest_ns\": %g, \"slowest_ns\": %g, \"bytes\": %g}\n",
+	       ns / steps, fastest, slowest, steps * LINE);
 	fflush(stdout);
 	/* Unmapping is kernel time that is no part of the pattern. */
 	getchar();

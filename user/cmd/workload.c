@@ -156,7 +156,8 @@ double mt_workload__cpu_s(const struct mt_workload *workload)
 	struct rusage used;
 
 	/* The C library's waitid() lacks the last argument. */
-	if (syscall(SYS_waitid, P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used) || !info.si_pid)
+	if (syscall(SYS_waitid, P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used) ||
+	    !info.si_pid)
 		return NAN;
 	timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
 	return (double)used.ru_utime.tv_sec + (double)used.ru_utime.tv_usec / 1e6;

@@ -45,7 +45,8 @@ struct mt_profile {
 	double duration_s; /* NAN if unknown */
 	double overhead;   /* the estimated share of CPU time that sampling took, or NAN */
 	double start_and_report_cpu_s; /* what was spent before and after that, or NAN */
-	double command_cpu_s; /* as the kernel counted it, of a COMMAND that ran to its end; or NAN */
+	double command_cpu_s; /* as the kernel counted it, of a COMMAND that ran to its end; or NAN
+			       */
 	__u64 counts[MT_NR_COUNTS];
 	__u64 cpus_covered, cpus_online; /* or MT_UNKNOWN */
 	bool partial;			 /* the input was cut short */

@@ -8,7 +8,7 @@
 const char *const mt_unit_names[MT_NR_UNITS + 1] = { "events", "accesses", "ns", "faults" };
 
 const char *const mt_ability_names[] = {
-	"cgroup",   "address", "callers",	   "level", "latency",	     "snoop", "tlb",
+	"cgroup",   "address", "callers",	   "level", "latency", "snoop", "tlb",
 	"activity", "all-ops", "estimated-levels", "clock", NULL,
 };
 

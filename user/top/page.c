@@ -313,7 +313,7 @@ static void put_levels(const struct mt_top_page *page, const struct mt_group *gr
 	mt_put_real(page->table, NULL, "latency", mt_cell__mean_latency(&group->lead));
 	mt_put_share(page->table, NULL, "DRAM",
 		     tells_dram ? mt_share(from_dram(own), own->events) : NAN);
-	mt_put_levels(page->table, "levels", own);
+	mt_put_levels(page->table, true, ranking, own);
 }
 
 static const char *title_of(const struct mt_top_page *page, enum mt_depth depth)

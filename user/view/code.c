@@ -74,7 +74,7 @@ static void put_measures(const struct code *code, struct mt_table *table,
 		    mt_cell__mean_latency(&group->lead));
 	mt_put_real(table, "latency_p50", NULL, mt_cell__latency_quantile(&group->lead, 0.5));
 	mt_put_real(table, "latency_p99", NULL, mt_cell__latency_quantile(&group->lead, 0.99));
-	mt_put_levels(table, for_people ? "levels" : NULL,
+	mt_put_levels(table, for_people, code->functions,
 		      &group->sums.ops[code->functions->lead_op]);
 	mt_put_size(table, for_people ? "working set" : NULL, size);
 	mt_put_counts(table, &group->key->cell, false);

@@ -97,7 +97,7 @@ static void put_measures(const struct data *data, struct mt_table *table,
 		     mt_share(group->sums.ops[MT_OP_STORE].events, whole[MT_OP_STORE].events));
 	mt_put_counts(table, &group->key->cell, true);
 	mt_put_wait(table, true, wait_of(data, group));
-	mt_put_levels(table, "levels", lead);
+	mt_put_levels(table, true, all, lead);
 	mt_put_real(table, "latency_mean", "cycles", mt_cell__mean_latency(&group->lead));
 	mt_put_real(table, "latency_p99", NULL, mt_cell__latency_quantile(&group->lead, 0.99));
 	mt_put_count(table, "tlb_misses", NULL, mt_measures__tlb_misses(&group->sums));

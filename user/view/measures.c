@@ -56,18 +56,29 @@ void mt_put_misses(struct mt_table *table, const struct mt_breakdown *own, enum 
 	mt_put_share(table, NULL, "TLB miss", mt_share(sums->tlb_miss_events, sums->tlb_events));
 }
 
-void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums)
+static void put_mix(MT_PUT_AT, const struct mt_op_sums *sums, bool of_wait)
 {
 	struct mt_segment levels[MT_NR_LEVELS];
 	unsigned int count = 0;
 
-	for (int level = 0; level < MT_LEVEL_NONE; level++)
-		if (sums->level_events[level])
-			levels[count++] = (struct mt_segment){ mt_level_names[level],
-							       mt_share(sums->level_events[level],
-									sums->events) };
-	mt_put_segments(table, "levels", heading, MT_TYPE_MIX, levels,
+	for (int level = 0; level < MT_LEVEL_NONE; level++) {
+		double share = of_wait ? mt_share(sums->level_waits[level], sums->wait) :
+					 mt_share(sums->level_events[level], sums->events);
+
+		if (share > 0)
+			levels[count++] = (struct mt_segment){ mt_level_names[level], share };
+	}
+	mt_put_segments(table, name, heading, MT_TYPE_MIX, levels,
 			sums->level_events[MT_LEVEL_UNKNOWN] == sums->events ? 0 : count);
+}
+
+void mt_put_levels(struct mt_table *table, bool for_people, const struct mt_ranking *ranking,
+		   const struct mt_op_sums *sums)
+{
+	put_mix(table, "levels", NULL, sums, false);
+	if (for_people)
+		put_mix(table, NULL, ranking->by_wait ? "waits for" : "levels", sums,
+			ranking->by_wait);
 }
 
 const char *mt_measures__subject(struct mt_report *report, enum mt_op op)

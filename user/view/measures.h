@@ -12,8 +12,9 @@ void mt_put_latency(struct mt_table *table, const struct mt_cell *cell);
 /* HITM and TLB misses: counts of samples for programs, shares of the op's events for people. */
 void mt_put_misses(struct mt_table *table, const struct mt_breakdown *own, enum mt_op op,
 		   const struct mt_breakdown *whole);
-/* The shares of the levels; unknown if no level is known. */
-void mt_put_levels(struct mt_table *table, const char *heading, const struct mt_op_sums *sums);
+/* The shares of the levels, and for people those of the wait if @ranking goes by that. */
+void mt_put_levels(struct mt_table *table, bool for_people, const struct mt_ranking *ranking,
+		   const struct mt_op_sums *sums);
 /* The samples that missed the TLB, or MT_UNKNOWN. */
 __u64 mt_measures__tlb_misses(const struct mt_breakdown *breakdown);
 

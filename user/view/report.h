@@ -74,9 +74,12 @@ struct mt_table {
 	struct mt_report *report;
 	/*
 	 * If set, a page draws these columns as a curve: a size, and a share. Their headings make
-	 * its caption, and a column "is_lower_bound" marks its points.
+	 * its caption, a column "name" tells curves apart, and one "is_lower_bound" marks points.
 	 */
 	const char *curve_x, *curve_y;
+	/* What the amounts of its series are; both optional. */
+	enum mt_type series_type;
+	const char *series_unit;
 };
 
 /* Why a program waits for memory. Its texts are the report's, and those of the place may be NULL.

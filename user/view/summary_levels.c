@@ -32,10 +32,14 @@ static void add_levels(struct mt_report *report, const struct mt_tally *tally, e
 
 		mt_put_label(table, "level", level.key, MT_DIM_LEVEL);
 		mt_put_share(table, "share", "share", mt_share(cell->events, all->events));
-		mt_put_bar(table, mt_share(cell->events, all->events));
+		if (!all->wait)
+			mt_put_bar(table, mt_share(cell->events, all->events));
 		mt_put_counts(table, cell, true);
 		mt_put_share(table, "wait_share", "of wait",
 			     mt_share(mt_cell__wait(cell), all->wait));
+		/* The commonest level is rarely the one that is waited for. */
+		if (all->wait)
+			mt_put_bar(table, mt_share(mt_cell__wait(cell), all->wait));
 		mt_put_latency(table, cell);
 		mt_put_misses(table, &level.sums, op, &levels->whole);
 	}
@@ -57,7 +61,7 @@ static void add_owners(struct mt_report *report, const struct mt_ranking *owners
 			     mt_share(own->events, owners->whole.ops[owners->lead_op].events));
 		mt_put_count(table, "samples", "samples", own->samples);
 		mt_put_real(table, "latency_mean", "mean", mt_cell__mean_latency(&owner.lead));
-		mt_put_levels(table, "levels", own);
+		mt_put_levels(table, true, owners, own);
 	}
 }
 

@@ -40,7 +40,8 @@ void mt_html__causes(FILE *file, const struct mt_report *page)
 		put_part(file, "Fix", cause->fix);
 		fputs("</dl>", file);
 		if (page->sections->len)
-			put_link(file, cause, has_section(page, cause->view) ? cause->view : "summary");
+			put_link(file, cause,
+				 has_section(page, cause->view) ? cause->view : "summary");
 		fputs("</li>", file);
 	}
 	fputs("</ol>\n", file);

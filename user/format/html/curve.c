@@ -67,7 +67,9 @@ static void put_points(FILE *file, const struct scale *scale, const struct point
 	for (unsigned int i = 0; i < count; i++) {
 		g_autofree char *x = x_text(scale, points[i].x);
 		g_autofree char *y = mt_words__percent(points[i].y, 0);
-		g_autofree char *tip = g_strdup_printf("%s: %s of its %s in %s %s", points[i].name, y, scale->subject, points[i].is_lower_bound ? "at least" : "about", x);
+		g_autofree char *tip = g_strdup_printf(
+			"%s: %s of its %s in %s %s", points[i].name, y, scale->subject,
+			points[i].is_lower_bound ? "at least" : "about", x);
 
 		/* It would lie under the next, which says more. */
 		if (i + 1 < count && points[i + 1].x == points[i].x)
@@ -81,7 +83,8 @@ static void put_points(FILE *file, const struct scale *scale, const struct point
 	fputs("</g>", file);
 }
 
-static const struct mt_value *value_in(const struct mt_table *table, unsigned int row, const char *name)
+static const struct mt_value *value_in(const struct mt_table *table, unsigned int row,
+				       const char *name)
 {
 	static const struct mt_value unknown;
 	int column = mt_table__find(table, name);
@@ -94,8 +97,11 @@ static GArray *points_of(const struct mt_table *table, struct scale *scale)
 	GArray *points = g_array_new(FALSE, FALSE, sizeof(struct point));
 
 	for (unsigned int row = 0; row < mt_table__rows(table); row++) {
-		const struct mt_value *x = value_in(table, row, table->curve_x), *y = value_in(table, row, table->curve_y), *name = value_in(table, row, "name");
-		struct point point = { name->is_text ? name->text : "", x->number, y->real, value_in(table, row, "is_lower_bound")->number };
+		const struct mt_value *x = value_in(table, row, table->curve_x),
+				      *y = value_in(table, row, table->curve_y),
+				      *name = value_in(table, row, "name");
+		struct point point = { name->is_text ? name->text : "", x->number, y->real,
+				       value_in(table, row, "is_lower_bound")->number };
 
 		if (!x->known || x->is_text || !x->number || !y->known || y->is_text)
 			continue;
@@ -129,13 +135,16 @@ static void put_legend(FILE *file, const GArray *points)
 	}
 	for (unsigned int i = 0; i < points->len; i++)
 		any_bound |= g_array_index(points, struct point, i).is_lower_bound;
-	fputs(any_bound ? "A hollow point is a lower bound on the size.</div>\n" : "</div>\n", file);
+	fputs(any_bound ? "A hollow point is a lower bound on the size.</div>\n" : "</div>\n",
+	      file);
 }
 
 void mt_html__curve(FILE *file, const struct mt_table *table)
 {
-	const struct mt_column *x = mt_table__column_at(table, mt_table__find(table, table->curve_x));
-	const struct mt_column *y = mt_table__column_at(table, mt_table__find(table, table->curve_y));
+	const struct mt_column *x =
+		mt_table__column_at(table, mt_table__find(table, table->curve_x));
+	const struct mt_column *y =
+		mt_table__column_at(table, mt_table__find(table, table->curve_y));
 	struct scale scale = { 64, 0, x->type, y->heading };
 	g_autoptr(GArray) points = points_of(table, &scale);
 	g_autofree char *caption = g_strdup_printf("Share of %s in the %s", y->heading, x->heading);
@@ -147,7 +156,8 @@ void mt_html__curve(FILE *file, const struct mt_table *table)
 		2 * CURVE_LEFT + CURVE_WIDTH, CURVE_TOP + CURVE_HEIGHT + 32);
 	put_grid_lines(file, &scale);
 	for (unsigned int first = 0, hue = 0; first < points->len; first = end_of(points, first))
-		put_points(file, &scale, &g_array_index(points, struct point, first), end_of(points, first) - first, hue++);
+		put_points(file, &scale, &g_array_index(points, struct point, first),
+			   end_of(points, first) - first, hue++);
 	fputs("</svg>", file);
 	put_legend(file, points);
 }

@@ -93,7 +93,8 @@ void mt_html__scale(FILE *file, const struct mt_table *table, double peak)
 	fputs("</span> <span><i class=\"unseen\"></i>not seen</span></div>", file);
 }
 
-static void put_series(FILE *file, const struct mt_table *table, const GArray *segments, double peak)
+static void put_series(FILE *file, const struct mt_table *table, const GArray *segments,
+		       double peak)
 {
 	fputs("<div class=\"series\">", file);
 	mt_for_each_segment(segment, segments) {

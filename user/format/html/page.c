@@ -81,9 +81,13 @@ static void put_machine(FILE *file, const struct mt_profile *profile)
 static void put_origin(FILE *file, const struct mt_profile *profile)
 {
 	struct mt_origin origin = mt_origins__whole(profile->origins);
-	g_autoptr(GDateTime) start = g_date_time_new_from_unix_local((gint64)(origin.start_ns / MT_NS_PER_S));
-	g_autofree char *time = origin.start_ns && start ? g_date_time_format(start, "%F %T %Z") : NULL;
-	const char *const parts[][2] = { { "host", origin.host }, { "time", time }, { "command", origin.command } };
+	g_autoptr(GDateTime) start =
+		g_date_time_new_from_unix_local((gint64)(origin.start_ns / MT_NS_PER_S));
+	g_autofree char *time =
+		origin.start_ns && start ? g_date_time_format(start, "%F %T %Z") : NULL;
+	const char *const parts[][2] = { { "host", origin.host },
+					 { "time", time },
+					 { "command", origin.command } };
 
 	fputs("<p class=\"origin\">", file);
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)

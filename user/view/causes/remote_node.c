@@ -20,7 +20,7 @@ static const char *fix_for(const struct mt_numa *numa, const GPtrArray *rows)
 	if (mt_numa__is_tier(numa, memory))
 		return mt_report__printf(numa->report,
 					 "Move its hot data off node %llu, which has no CPUs; "
-					 "memtrace heat tells how much faster memory that takes.",
+					 "The heat view tells how much faster memory that takes.",
 					 memory);
 	if (mt_tally__find(cpus, worst)->cell.events <
 	    (1 - LEAST_FAR_SHARE) * mt_rows__sum(rows).events)

@@ -143,12 +143,16 @@ static struct mt_reading estimate_of(double value, double error)
 }
 
 /* The kernel's count is exact, but misses children that nobody waited for, and knows no filter. */
-static struct mt_reading time_of(const struct mt_runs *runs, const struct mt_diff_run *run, enum mt_scope scope, const struct mt_run_group *group)
+static struct mt_reading time_of(const struct mt_runs *runs, const struct mt_diff_run *run,
+				 enum mt_scope scope, const struct mt_run_group *group)
 {
 	struct mt_reading sampled = scaled(amount_of(run, scope, group->all), 1.0 / MT_NS_PER_S);
-	double doubt = 3 * sqrt(sampled.variance) + sampled.above + COUNTED_TIME_ERROR * sampled.value;
+	double doubt =
+		3 * sqrt(sampled.variance) + sampled.above + COUNTED_TIME_ERROR * sampled.value;
 
-	if (scope != MT_SCOPE_ALL || !runs->are_commands || (runs->first->info.unit == MT_UNIT_NS && fabs(run->command_cpu_s - sampled.value) > doubt))
+	if (scope != MT_SCOPE_ALL || !runs->are_commands ||
+	    (runs->first->info.unit == MT_UNIT_NS &&
+	     fabs(run->command_cpu_s - sampled.value) > doubt))
 		return sampled;
 	return estimate_of(run->command_cpu_s, 0);
 }

@@ -64,7 +64,7 @@ struct mt_runs {
 	__u32 levels; /* those that any run has, as a mask */
 	__u64 samples[MT_NR_SIDES];
 	__u64 operations[MT_NR_SIDES]; /* of a run; 0 if they were not given */
-	bool are_commands; /* each of which ran to its end */
+	bool are_commands;	       /* each of which ran to its end */
 	const struct mt_request *request;
 };
 

@@ -192,7 +192,8 @@ static void add_curve(const struct heat *heat, struct mt_table *table, const str
 			break;
 		mt_table__add_row(table);
 		if (!table->name)
-			mt_put_text(table, "name", NULL, mt_row__text(owner, MT_DIM_OWNER) ?: "the target");
+			mt_put_text(table, "name", NULL,
+				    mt_row__text(owner, MT_DIM_OWNER) ?: "the target");
 		mt_put_bytes(table, "bytes", "hottest memory", size.bytes);
 		mt_put_share(table, "share", heat->subject, points[i] / 100.0);
 		mt_put_flag(table, "is_lower_bound", NULL, !!(size.sizing & MT_SIZING_LOWER_BOUND));
@@ -242,7 +243,8 @@ struct weights {
 static double weight_of(const struct mt_row *owner, const void *context)
 {
 	const struct weights *weights = context;
-	const struct mt_point *point = g_hash_table_lookup(weights->points_of, mt_row__label(owner, MT_DIM_OWNER).text);
+	const struct mt_point *point =
+		g_hash_table_lookup(weights->points_of, mt_row__label(owner, MT_DIM_OWNER).text);
 	double events = sized_events(owner, weights->samples_of);
 	double wait = fmax(mt_cell__wait(&owner->cell), point ? point->wait : NAN);
 
