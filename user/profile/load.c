@@ -172,8 +172,10 @@ static void take_origin(struct mt_profile *profile, struct mt_cursor *data)
 	origin.last_period = mt_cursor__u64(data);
 	origin.start_ns = mt_cursor__u64(data);
 	origin.end_ns = mt_cursor__u64(data);
-	origin.host = mt_origin__text(host = mt_cursor__string(data));
-	origin.command = mt_origin__text(command = mt_cursor__string(data));
+	host = mt_cursor__string(data);
+	command = mt_cursor__string(data);
+	origin.host = mt_origin__text(host);
+	origin.command = mt_origin__text(command);
 	data->overrun |= origin.start_ns > origin.end_ns || !origin.start_ns != !origin.end_ns;
 	g_array_append_val(profile->origins, origin);
 }

@@ -180,7 +180,7 @@ static void put_sketch(GByteArray *bytes, const struct mt_sketch *sketch)
 {
 	put_u64(bytes, sketch ? sketch->threshold : MT_PRIORITIES);
 	put_u32(bytes, mt_sketch__count(sketch));
-	for (unsigned int i = 0; i < mt_sketch__count(sketch); i++) {
+	for (unsigned int i = 0; sketch && i < mt_sketch__count(sketch); i++) {
 		const struct mt_addr_sample *sample = mt_sketch__at(sketch, i);
 
 		put_u64(bytes, sample->address);
