@@ -76,23 +76,40 @@ def test_other_keys_are_refused_by_name_unless_they_were_saved(data, profile):
     assert report("-i", profile, "--by", "cpu,line") == replayed
 
 
-@pytest.mark.parametrize("source, samples, expected", [
-    ("pebs", 160, {"code": dict(sym="db+0xc4"), "data": dict(owner="/shop/web", region="[anon]"),
-                   "lines": dict(line="0x10800000", verdict="false-sharing", hitm=60),
-                   "numa": dict(node=0), "heat": dict(owner="/shop/web", samples=133)}),
-    ("timer", 537, {"code": dict(sym="adjacent", working_set_bytes=64),
-                    "data": dict(field="stats.errors", samples=267),
-                    "lines": dict(var="stats", verdict="false-sharing"),
-                    "numa": dict(distance="local"),
-                    "heat": dict(hot_90_bytes=4096, resident_bytes=1458176)})])
-def test_version_1_stays_readable(source, samples, expected):
-    """From a generated recording and from the workload "sharing". Never save these again."""
-    file = FIXTURES / f"version1-{source}.memtrace"
+@pytest.mark.parametrize("version, source, samples, expected", [
+    (1, "pebs", 160, {
+        "code": dict(sym="db+0xc4"), "data": dict(owner="/shop/web", region="[anon]"),
+        "lines": dict(line="0x10800000", verdict="false-sharing", hitm=60),
+        "numa": dict(node=0), "heat": dict(owner="/shop/web", samples=133)}),
+    (1, "timer", 537, {
+        "code": dict(sym="adjacent", working_set_bytes=64),
+        "data": dict(field="stats.errors", samples=267),
+        "lines": dict(var="stats", verdict="false-sharing"), "numa": dict(distance="local"),
+        "heat": dict(hot_90_bytes=4096, resident_bytes=1458176)}),
+    (2, "pebs", 300, {
+        "code": dict(sym="web+0x88", latency_sum=6693), "data": dict(owner="/shop/db", samples=43),
+        "lines": dict(line="0x10002d00", hitm=1), "numa": dict(node=1, events=306371),
+        "heat": dict(owner="/shop/db", seen_bytes=94208)}),
+    (2, "timer", 481, {
+        "code": dict(sym="count_due_records", stride_bytes=192, probes=191),
+        "data": dict(field="entity.due", samples=254, page_size_bytes=4096),
+        "numa": dict(container="game", distance="local"),
+        "heat": dict(seen_bytes=1040384, resident_bytes=193409024)})])
+def test_every_version_stays_readable(version, source, samples, expected):
+    """From generated recordings and from the tests' workloads. Never save these again."""
+    file = FIXTURES / f"version{version}-{source}.memtrace"
     summary = report("-i", file)
     assert (summary["source"], summary["samples"]["counted"]) == (source, samples)
     for view, fields in expected.items():
         rows = report(view, "-i", file)["rows"]
         assert any(fields.items() <= row.items() for row in rows), view
+
+
+def test_version_2_keeps_its_origin_and_causes():
+    kept = report("-i", FIXTURES / "version2-timer.memtrace")
+    assert kept["host"] == "shop-1" and kept["command"].startswith("memtrace -G /shop")
+    assert [(each["cause"], each["owner"]) for each in kept["causes"]] == [
+        ("sparse-lines", "game"), ("fault-storm", "mail")]
 
 
 def test_names_are_kept_byte_for_byte(tmp_path):
