@@ -237,6 +237,16 @@ enum outcome {
 	WAS_PLANNED,
 };
 
+static enum outcome outcome_of(const struct mt_capture *capture)
+{
+	if (capture->why_timer)
+		return TELLS_LESS;
+	return capture->gather || capture->request.refused_groups ||
+			       capture->request.silent_groups ?
+		       WAS_PLANNED :
+		       IS_ABSENT;
+}
+
 static int try_method(const struct mt_capture_options *options, enum mt_method method,
 		      const struct mt_needs *needs, struct mt_capture **result,
 		      enum outcome *outcome)
@@ -252,7 +262,7 @@ static int try_method(const struct mt_capture_options *options, enum mt_method m
 	capture->cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	capture->online_cpus = g_array_new(FALSE, FALSE, sizeof(unsigned int));
 	err = set_up(capture, needs);
-	*outcome = capture->gather ? WAS_PLANNED : capture->why_timer ? TELLS_LESS : IS_ABSENT;
+	*outcome = outcome_of(capture);
 	if (err)
 		mt_capture__free(capture);
 	else
