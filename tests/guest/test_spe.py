@@ -79,10 +79,12 @@ def test_a_command_is_followed(guest):
 def test_the_buffer_wraps_and_intervals_add_up(guest):
     """These records are many times the size of the buffer. A busy host may leave it full."""
     guest.pmu("spe")
-    tracer = guest.tracer("--interval", "200ms")
-    while guest.pmu_count("delivered") < 40000:
+    guest.put("reports", "")
+    tracer = guest.tracer("--interval", "200ms", "--by", "level", "-o", "reports")
+    while guest.pmu_count("delivered") < 40000 or guest.get("reports").count(b'"DRAM"') < 3:
         guest.feed("repeat 20", loads(500), "sleep 20")
-    reports = [support.balanced(json.loads(line)) for line in tracer.stop().stdout.splitlines()]
+    tracer.stop()
+    reports = [support.balanced(json.loads(line)) for line in guest.get("reports").splitlines()]
     rows = [row for report in reports for row in report["rows"]]
     assert len(rows) > 2
     assert support.sums(rows, "level") == {"DRAM": guest.pmu_count("delivered")}
