@@ -6,6 +6,7 @@ from addresses import HEAP, PAGE, machine, replay
 from recording import DATA_PAGE_SIZE, DRAM, HITM, L1, MEMORY, STORE
 
 BLOCKED_ON_DATA, BLOCKED_ON_ADDRESS, DRAM_TLB_MISS = 0x20268100142, 0x40268100142, 0x11a50201042
+LINE_FILL_BUFFER = 0x11868100242
 
 
 def causes(made, tmp_path):
@@ -47,6 +48,11 @@ def test_huge_pages_are_not_advised_where_they_are_in_use(tmp_path):
 def test_rare_or_few_misses_are_no_cause(tmp_path):
     assert causes(loads(DRAM, period=1), tmp_path) == {}
     assert causes(loads(DRAM, count=10, period=10**6), tmp_path) == {}
+
+
+def test_loads_behind_a_miss_are_not_called_cached(tmp_path):
+    verdict, = replay(loads(LINE_FILL_BUFFER), tmp_path)["findings"]
+    assert "25% go to the caches, 75% wait behind an earlier miss" in verdict
 
 
 def use(made, tid, offset, count, *words):

@@ -46,13 +46,13 @@ static const char *setting_words(struct mt_report *report, bool is_shared)
 
 	if (!mode)
 		return "";
-	return mt_report__printf(
-		report, " Here transparent_hugepage/%s is %s%s.", file, mode,
-		g_str_equal(mode, "always") ?
-			", so the program opts out or memory is fragmented" :
-		g_str_equal(mode, "never") || g_str_equal(mode, "deny") ?
-			(is_shared ? ", and madvise needs advise" : ", and must first be madvise") :
-			"");
+	return mt_report__printf(report, " Here transparent_hugepage/%s is %s%s.", file, mode,
+				 g_str_equal(mode, "always") ?
+					 ", so the program opts out or memory is fragmented" :
+				 g_str_equal(mode, "never") || g_str_equal(mode, "deny") ?
+					 (is_shared ? ", which rules out MADV_HUGEPAGE" :
+						      ", so first set it to madvise") :
+					 "");
 }
 
 static const char *fix_for(const struct mt_hot_site *site, struct mt_report *report, __u64 kind)

@@ -84,7 +84,7 @@ static const char *judge_levels(const struct mt_diagnosis *diagnosis, const GPtr
 {
 	struct mt_report *report = diagnosis->report;
 	g_autoptr(MtRanking) all = mt_ranking__new(report->profile, rows, 0, 0);
-	double cached = 0, contended = 0, beyond = 0, whole = 0;
+	double cached = 0, contended = 0, in_flight = 0, beyond = 0, whole = 0;
 
 	all->by_wait = all->whole.ops[all->lead_op].latency_samples >= LEAST_SAMPLES;
 	mt_for_each(struct mt_row, row, rows) {
@@ -94,15 +94,17 @@ static const char *judge_levels(const struct mt_diagnosis *diagnosis, const GPtr
 		whole += cost;
 		if (mt_row__number(row, MT_DIM_SNOOP) == MT_SNOOP_HITM)
 			contended += cost;
+		else if (level == MT_LEVEL_LFB || level == MT_LEVEL_L2_MHB)
+			in_flight += cost;
 		else if (level <= MT_LEVEL_NODE_CACHE)
 			cached += cost;
 		else if (level <= MT_LEVEL_REMOTE_CXL || level == MT_LEVEL_L3_MISS)
 			beyond += cost;
 	}
-	if (!(cached + contended + beyond))
+	if (!(cached + contended + in_flight + beyond))
 		return NULL;
 	return mt_report__printf(
-		report, "%sOf the %s, %.0f%% go to the caches%s, and %.0f%% to main memory%s.",
+		report, "%sOf the %s, %.0f%% go to the caches%s%s, and %.0f%% to main memory%s.",
 		diagnosis->request->is_hurried ?
 			"This recording is large, so causes were left to memtrace code. " :
 		diagnosis->sites->len ? "No cause was found. " :
@@ -112,8 +114,13 @@ static const char *judge_levels(const struct mt_diagnosis *diagnosis, const GPtr
 				    report, ", %.0f%% to lines that another core has just written",
 				    100 * contended / whole) :
 			    "",
+		in_flight ?
+			mt_report__printf(
+				report, ", %.0f%% wait behind an earlier miss that may go anywhere",
+				100 * in_flight / whole) :
+			"",
 		100 * beyond / whole,
-		cached + contended + beyond < (1 - NOTABLE_SHARE) * whole ?
+		cached + contended + in_flight + beyond < (1 - NOTABLE_SHARE) * whole ?
 			"; the rest is not known" :
 			"");
 }
