@@ -138,3 +138,13 @@ Test(site_wait, too_few_probes_measure_nothing)
 	observe(MT_OBSERVED_FULL_SLOW, 3, 200);
 	cr_expect_not(estimate((struct mt_shape){}, true));
 }
+
+Test(site_wait, a_short_stride_takes_no_longer_than_its_round)
+{
+	reads(80, 100, WALK_NS);
+	cr_assert(estimate((struct mt_shape){ .stride = 192, .used_bytes = 4 }, false));
+	cr_expect(isnan(found.latency_ns) && found.dram_share > 0.5);
+	pairs(MT_OBSERVED_FORWARD, 20, 12);
+	cr_assert(estimate((struct mt_shape){ .stride = 192, .used_bytes = 4 }, false));
+	expect_near(found.latency_ns, 16);
+}

@@ -19,6 +19,8 @@
 /* Below this part, an address that keeps moving on is a window, and above it is no stream. */
 #define WINDOW_SPEED	 0.03
 #define IMPOSSIBLE_SPEED 8
+/* Prefetchers follow strides within a page. */
+#define PREFETCHED_BYTES 4096
 /* About as many misses as a core can have under way. */
 #define MOST_OVERLAP 16
 
@@ -226,6 +228,12 @@ static bool estimate_stream(const struct mt_observations *all, struct mt_shape s
 
 	if (!reads->left_core)
 		return true;
+	/* A probe waits in full for a line that the prefetcher would have brought the loop. */
+	if (shape.stride && shape.stride < PREFETCHED_BYTES) {
+		wait->latency_ns =
+			speed < IMPOSSIBLE_SPEED ? fmin(wait->latency_ns, stride / progress) : NAN;
+		wait->translation_ns = NAN;
+	}
 	if (!(speed < IMPOSSIBLE_SPEED)) {
 		bool is_hidden = shape.stride && wait->wait_share < 0.5;
 
