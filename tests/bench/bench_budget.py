@@ -120,19 +120,31 @@ def fault_storm():
 
 
 def visit(directories):
-    """Ends when they are removed."""
-    with contextlib.suppress(OSError):
-        for directory in itertools.cycle(directories):
-            (directory / "cgroup.procs").write_text("0")
-            work(0.002)
+    """Not too fast: each move holds up every fork and exit on the machine."""
+    for directory in itertools.cycle(directories):
+        (directory / "cgroup.procs").write_text("0")
+        work(0.02)
+
+
+@contextlib.contextmanager
+def visiting(directories):
+    visitors = [multiprocessing.Process(target=visit, args=(directories[cpu::CPUS],), daemon=True)
+                for cpu in range(CPUS)]
+    for visitor in visitors:
+        visitor.start()
+    try:
+        yield
+    finally:
+        for visitor in visitors:
+            visitor.kill()
+            visitor.join()
 
 
 def many_cgroups():
     with running() as tree:
         directories = [tree.make(container_path(number)) for number in range(5000)]
-        for cpu in range(CPUS):
-            multiprocessing.Process(target=visit, args=(directories[cpu::CPUS],)).start()
-        with exporter.Exporter("--source", "timer", **joining(tree)) as server:
+        with visiting(directories), \
+                exporter.Exporter("--source", "timer", **joining(tree)) as server:
             def scrape_for_a_minute():
                 for _ in range(4):
                     time.sleep(15)

@@ -172,6 +172,9 @@ char *mt_words__status(const struct mt_profile *profile)
 	if (isfinite(profile->overhead))
 		append_freed(line, profile->overhead > 0.0005 ? ", overhead about " : ", overhead ",
 			     mt_words__percent(fmax(profile->overhead, 1e-9), 1), "");
+	if (profile->start_and_report_cpu_s >= 0.5)
+		g_string_append_printf(line, ", and %.1f s of CPU time to start and report",
+				       profile->start_and_report_cpu_s);
 	if (profile->partial)
 		g_string_append(line, ", partial input");
 	return g_string_free(line, FALSE);

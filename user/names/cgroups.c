@@ -11,6 +11,9 @@
 /* To name a cgroup again costs much more than to keep it, while they are few. */
 #define MAX_KEPT	8192
 #define MAX_SWEEPS_KEPT 60
+/* After a burst, at most a tenth of the time goes to waiting for names. Others wait their turn. */
+#define WAIT_BURST_NS (2 * MT_NS_PER_S)
+#define WAIT_PRICE    10
 
 enum rank {
 	RANK_ROOT,
@@ -29,6 +32,7 @@ struct entry {
 struct mt_cgroups {
 	GHashTable *entries;
 	GArray *added; /* ids, named by their paths alone so far */
+	__u64 paid_ns; /* for waits, which may run ahead of the clock */
 	bool live;
 };
 
@@ -114,11 +118,16 @@ static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 {
 	struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
 	struct mt_container container;
-	__u64 age_ns;
+	__u64 began_ns, age_ns;
 
 	if (!entry || !entry->retry_at_ns || mt_now_ns() < entry->retry_at_ns)
 		return entry;
+	began_ns = mt_now_ns();
+	if (cgroups->paid_ns > began_ns + WAIT_BURST_NS * WAIT_PRICE)
+		return entry;
 	mt_opener__container(&container, entry->names.path.text);
+	cgroups->paid_ns = MAX(cgroups->paid_ns, began_ns) +
+			   MIN(mt_now_ns() - began_ns, WAIT_BURST_NS / 8) * WAIT_PRICE;
 	/* During that wait it may have been swept or replaced. */
 	entry = g_hash_table_lookup(cgroups->entries, &id);
 	if (!entry) {
