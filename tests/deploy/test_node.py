@@ -99,7 +99,7 @@ def start_containerd(node):
 def test_containerds_containers_are_named(node):
     start_containerd(node)
     node.change("ctr images import /payload/work.tar\n"
-                f"ctr run -d --cpus 0.1 localhost/work:latest db /{LOAD}",
+                f"ctr run -d --null-io --cpus 0.1 localhost/work:latest db /{LOAD}",
                 "ctr tasks rm -f db")
     assert top_function(node, PORTABLE, "db") == "list"
 
