@@ -8,6 +8,7 @@ PACKAGES_portable := dpkg-dev
 LINKED_PACKAGES = $(sort $(filter %-dev,$(BUILD_PACKAGES)) liblzma-dev libpcre2-dev libzycore-dev)
 
 STATIC := $(BUILD)/static
+STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard packaging/portable/*.c))
 ZYDIS_SOURCE := $(CACHE)/zydis-$(shell dpkg-query -W -f '$${Version}' libzydis-dev 2>/dev/null)
 # libmicrohttpd is asked apart, since it would bring in GnuTLS.
 STATIC_LIBS = -lmicrohttpd -liberty -lm \
@@ -19,8 +20,7 @@ NO_PLUGINS := $(foreach name,dlopen __libc_dlopen_mode,\
 portable: $(BUILD)/portable/memtrace
 
 # GLib comes first, so that its constructor runs before ours. The log has glibc's warnings of plug-ins.
-$(BUILD)/portable/memtrace: $(OBJECTS) $(BUILD)/packaging/portable/static.o $(STATIC)/no_tls.ld \
-			    $(STATIC)/libZydis.a
+$(BUILD)/portable/memtrace: $(OBJECTS) $(STATIC_OBJECTS) $(STATIC)/no_tls.ld $(STATIC)/libZydis.a
 	$(call say,LINK,$@)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--gc-sections,-z,relro,-z,now $(NO_PLUGINS) \

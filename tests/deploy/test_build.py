@@ -24,8 +24,10 @@ def test_it_builds_and_runs_with_either_compiler(suite, tmp_path):
     said = run_in(suite, tmp_path, """
         make deps run
         make deps portable; cp build/portable/memtrace /out
+        make build/workloads/access
+        /out/memtrace --by srcline -- build/workloads/access list 1024 1
         make CC=clang BUILD=clang; clang/memtrace -d 1""")
-    assert said.count("\nSource ") == 2
+    assert said.count("\nSource ") == 3 and "access.c:" in said
     program = (tmp_path / "out/memtrace").read_bytes()
     shutil.rmtree(tmp_path)
     for kernel in "5.10", "6.1":
