@@ -1,5 +1,6 @@
 """Writes the inputs that the fuzzers start from into DIRECTORY/NAME/."""
 import pathlib
+import random
 import sys
 
 import recording
@@ -20,7 +21,19 @@ def eventful(count, **options):
     return made
 
 
+def write_agreeable_memories(directory):
+    """For runtimes.c: most reads find the same pointer, so the readers' checks pass."""
+    directory.mkdir(parents=True, exist_ok=True)
+    draw = random.Random(1)
+    for i in range(150):
+        pointer = 0x0d if i % 3 == 1 else 0x05
+        choices = [pointer] * draw.choice([8, 30, 100]) + [0x09, 0x11, 0x0a, 0x03, 0x07, 0x45]
+        (directory / str(i)).write_bytes(bytes(
+            [i % 3, 1, 1, 0, draw.randrange(32), *draw.choices(choices, k=800)]))
+
+
 def main(directory):
+    write_agreeable_memories(directory / "runtimes")
     perfdata, profile = directory / "perfdata", directory / "profile"
     perfdata.mkdir(parents=True, exist_ok=True)
     profile.mkdir(exist_ok=True)

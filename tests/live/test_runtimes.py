@@ -135,6 +135,7 @@ def test_names_reach_saved_profiles_and_every_format(tmp_path):
     saved = ("-i", tmp_path / "p")
     assert heaviest(support.report("code", *saved)["rows"], "sym") == "Ledger.settle"
     assert heaviest(support.report("data", *saved)["rows"], "type") == "Account"
+    assert heaviest(support.report("--by", "runtime", *saved)["rows"], "runtime") == "python"
     assert support.folded(*saved).most_common(1)[0][0].endswith(";main;serve;Ledger.settle")
     support.run(*saved, "-f", "pprof", "-o", tmp_path / "p.pb")
     assert b"Ledger.settle" in (tmp_path / "p.pb").read_bytes()

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+import managed
 import support
 import tmux
 
@@ -183,3 +184,15 @@ def test_a_failure_leaves_its_message_on_the_screen(terminal, args, environment,
 
 def test_it_needs_a_terminal():
     assert "--interval" in support.run("top", status=2).stderr
+
+
+def test_a_python_service_has_its_own_functions_and_lines(terminal):
+    with managed.service("python3.11", "walk", 1000) as pid:
+        terminal.start("--source", "timer", "-F", 1000, "-p", pid)
+        terminal.shows("█ load")
+        terminal.press("Enter")
+        terminal.shows(rf"^{pid} python3")
+        terminal.press("Enter")
+        terminal.shows(r"^function .*\nLedger\.settle in python3")
+        terminal.press("Enter")
+        terminal.shows(r"^source line .*\nledger\.py:\d+ ")

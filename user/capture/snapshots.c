@@ -11,8 +11,8 @@
 #include "memtrace.skel.h"
 
 /* A process gets no snapshots until a drain has shown it, so the first drains come early. */
-#define FIRST_DRAIN_NS (8 * MT_NS_PER_MS)
-#define EARLY_DRAINS   4
+#define FIRST_DRAIN_NS (16 * MT_NS_PER_MS)
+#define EARLY_DRAINS   3
 
 struct receiver {
 	const struct mt_capture *capture;
@@ -20,6 +20,7 @@ struct receiver {
 	struct ring_buffer *ring;
 	int timer_fd;
 	unsigned int early_drains;
+	bool has_drained;
 };
 
 static bool wanted(const struct mt_capture *capture)
@@ -96,6 +97,20 @@ static void read_ring(void *state)
 		mt_capture__drain_soon(receiver->capture);
 }
 
+static void refine(void *state)
+{
+	struct receiver *receiver = state;
+
+	if (receiver->has_drained)
+		mt_gather__notice_processes(receiver->capture->gather);
+	receiver->has_drained = false;
+}
+
+static void note_drain(void *state)
+{
+	((struct receiver *)state)->has_drained = true;
+}
+
 static void free_receiver(void *state)
 {
 	struct receiver *receiver = state;
@@ -111,6 +126,8 @@ const struct mt_module mt_module_snapshots = {
 	.prepare = prepare,
 	.open = open_ring,
 	.start = plan_early_drain,
+	.flush = note_drain,
 	.read = read_ring,
+	.refine = refine,
 	.free = free_receiver,
 };

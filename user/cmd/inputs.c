@@ -25,6 +25,7 @@ static const struct {
 	{ "by-cpu", MT_DIM(CPU) | MT_DIM(CORE_TYPE) | MT_DIM(NODE) | MT_DIM(EVENT) },
 	{ "by-function", MT_DIM(DSO) | MT_DIM(SYM) },
 	{ "by-code", MT_DIM(COMM) | MT_DIM(DSO) | MT_DIM(SYM) | MT_DIM(SRCLINE) },
+	{ "by-runtime", MT_DIM(RUNTIME) | MT_DIM(PROGRAM) | MT_DIM(SYM) },
 	{ "by-data", MT_DIM(COMM) | MT_DIM(REGION) | MT_DIM(VAR) },
 	{ "by-page", MT_DIM(PAGE) },
 	{ "by-line", MT_DIM(PAGE) | MT_DIM(LINE) },

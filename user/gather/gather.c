@@ -506,6 +506,19 @@ static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 		label_item(gather, item, size, NULL);
 }
 
+void mt_gather__notice_processes(struct mt_gather *gather)
+{
+	flush_slots(gather);
+	mt_tasks__catch_up(gather->labeling.tasks);
+	/* More may come during a wait. */
+	for (unsigned int i = 0, count = gather->queue->len; i < count; i++) {
+		struct mt_queued_cell cell = g_array_index(gather->queue, struct mt_queued_cell, i);
+
+		mt_inspector__notice(gather->labeling.inspector, &cell.key,
+				     MT_WHEN(&cell.key, &cell.sums));
+	}
+}
+
 void mt_gather__flush(struct mt_gather *gather)
 {
 	g_autofree struct mt_queued_cell *cells = NULL;

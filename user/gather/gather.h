@@ -69,6 +69,8 @@ __u64 mt_gather__stack(struct mt_gather *gather, __u64 ip, const __u64 *chain, s
 struct mt_stacks *mt_gather__stacks(struct mt_gather *gather);
 /* For key.snapshot. NULL if no names are wanted of live processes. */
 struct mt_inspector *mt_gather__inspector(struct mt_gather *gather);
+/* Shows it the processes of the cells that wait, ahead of their labels, which may take long. */
+void mt_gather__notice_processes(struct mt_gather *gather);
 
 /* Both count what they get as seen, and as counted or filtered. */
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);

@@ -252,9 +252,13 @@ static void attach(struct mt_inspector *inspector, struct process *process,
 static struct process *process_of(struct mt_inspector *inspector, const struct mt_key *key,
 				  const struct mt_when *when)
 {
+	const unsigned int needed = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP;
 	struct mt_process_id id = { key->pid, key->image };
 	struct process *process = g_hash_table_lookup(inspector->processes, &id);
 
+	if (needed & ~key->fields || !key->pid || key->pid == MT_NO_TASK ||
+	    key->marks & MT_MARK_GUEST)
+		return NULL;
 	if (!process) {
 		if (g_hash_table_size(inspector->processes) >= MAX_PROCESSES)
 			return NULL;
@@ -271,6 +275,12 @@ static struct process *process_of(struct mt_inspector *inspector, const struct m
 		attach(inspector, process, when);
 	}
 	return process;
+}
+
+void mt_inspector__notice(struct mt_inspector *inspector, const struct mt_key *key,
+			  const struct mt_when *when)
+{
+	process_of(inspector, key, when);
 }
 
 static void forget_snapshots(struct mt_inspector *inspector, __u64 before_ns)
@@ -335,14 +345,9 @@ bool mt_managed_names__take_over(const struct mt_managed_names *names, struct mt
 bool mt_inspector__hold(struct mt_inspector *inspector, const struct mt_key *key,
 			const struct mt_when *when, const void *item, size_t size)
 {
-	const unsigned int needed = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP;
-	struct process *process;
+	struct process *process = process_of(inspector, key, when);
 	struct held_cell *cell;
 
-	if (needed & ~key->fields || !key->pid || key->pid == MT_NO_TASK ||
-	    key->marks & MT_MARK_GUEST)
-		return false;
-	process = process_of(inspector, key, when);
 	if (!process || process->slot < 0 || inspector->held_bytes > MAX_WAITING_BYTES)
 		return false;
 	cell = g_malloc(sizeof(*cell) + size);

@@ -40,6 +40,9 @@ void mt_inspector__snapshot(struct mt_inspector *inspector, const struct mt_snap
 /* Whether so many snapshots wait that their cells should be fed now. */
 bool mt_inspector__is_crowded(const struct mt_inspector *inspector);
 
+/* Starts to read the process of @key if it is managed. Holding a cell does that too. */
+void mt_inspector__notice(struct mt_inspector *inspector, const struct mt_key *key,
+			  const struct mt_when *when);
 /* Whether it has taken @item, which is whatever the caller has of the cell with that key. */
 bool mt_inspector__hold(struct mt_inspector *inspector, const struct mt_key *key,
 			const struct mt_when *when, const void *item, size_t size);
