@@ -399,6 +399,11 @@ const struct mt_plan *mt_capture__plan(const struct mt_capture *capture)
 	return capture->plan;
 }
 
+bool mt_capture__locks_memory(const struct mt_capture *capture)
+{
+	return capture->sampler->locks_memory;
+}
+
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture)
 {
 	return mt_gather__profile(capture->gather);

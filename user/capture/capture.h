@@ -43,6 +43,8 @@ bool mt_capture__has_process(const struct mt_capture *capture, __u32 pid);
 /* The names of the targets' cgroups and containers that do not exist now. Unref the array. */
 GPtrArray *mt_capture__absent_targets(const struct mt_capture *capture);
 const struct mt_plan *mt_capture__plan(const struct mt_capture *capture);
+/* Whether it takes CAP_IPC_LOCK to sample a CPU that comes online. */
+bool mt_capture__locks_memory(const struct mt_capture *capture);
 /* The profile in the making, for its source and its counts so far. */
 const struct mt_profile *mt_capture__peek(struct mt_capture *capture);
 /* Hands over the profile since the start, or since the last call. */

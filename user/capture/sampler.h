@@ -34,6 +34,7 @@ struct mt_sampler {
 	struct mt_module module; /* optional */
 	const struct mt_cpu_ops *cpu_ops;
 	const char *program; /* the BPF program for mt_bpf_events to attach, or NULL */
+	bool locks_memory;   /* its buffers may be larger than the limit on that */
 	bool reads_driver;   /* it takes addresses from the kernel's sample */
 	/* Optional. Measures what a sample costs the task that it interrupts; NAN if it cannot. */
 	double (*sample_ns)(const struct mt_capture *capture);

@@ -306,6 +306,7 @@ static void free_spe(void *state)
 
 const struct mt_sampler mt_sampler_spe = {
 	.sources = 1 << MT_SOURCE_SPE,
+	.locks_memory = true,
 	.module = {
 		.prepare = prepare,
 		.open = follow_tasks,

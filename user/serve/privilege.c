@@ -14,17 +14,16 @@ static bool holds(cap_t ours, cap_value_t capability)
 	return value == CAP_SET;
 }
 
-static bool is_needed(cap_t ours, cap_value_t capability, enum mt_source source)
+static bool is_needed(cap_t ours, cap_value_t capability, bool locks_memory)
 {
 	switch (capability) {
 	case CAP_BPF:
 	case CAP_PERFMON:	  /* events are opened anew for a new rate or a new CPU */
 	case CAP_DAC_READ_SEARCH: /* the runtimes' files name new containers */
-	case CAP_SYS_PTRACE: /* functions and data are named from the processes' mappings and files
-			      */
+	case CAP_SYS_PTRACE:	  /* names come from the processes' mappings and files */
 		return true;
-	case CAP_IPC_LOCK: /* a new CPU's buffer is larger than the limit on locked memory */
-		return source == MT_SOURCE_SPE;
+	case CAP_IPC_LOCK:
+		return locks_memory;
 	case CAP_SYS_ADMIN: /* Debian's and Ubuntu's levels above 2 ask for it */
 		return mt_file__number(0, "/proc/sys/kernel/perf_event_paranoid") > 2 ||
 		       !holds(ours, CAP_PERFMON) || !holds(ours, CAP_BPF);
@@ -32,13 +31,13 @@ static bool is_needed(cap_t ours, cap_value_t capability, enum mt_source source)
 	return false;
 }
 
-int mt_privilege__shed(enum mt_source source)
+int mt_privilege__shed(bool locks_memory)
 {
 	cap_t ours = cap_get_proc(), kept = cap_init();
 	int err = 0;
 
 	for (cap_value_t capability = 0; capability < (cap_value_t)cap_max_bits(); capability++) {
-		if (holds(ours, capability) && is_needed(ours, capability, source)) {
+		if (holds(ours, capability) && is_needed(ours, capability, locks_memory)) {
 			cap_set_flag(kept, CAP_PERMITTED, 1, &capability, CAP_SET);
 			cap_set_flag(kept, CAP_EFFECTIVE, 1, &capability, CAP_SET);
 			/* An ambient one must reach the opener. */

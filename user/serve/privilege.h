@@ -2,9 +2,9 @@
 #ifndef MT_PRIVILEGE_H
 #define MT_PRIVILEGE_H
 
-#include "terms.h"
+#include <stdbool.h>
 
-/* Gives up, for good, each capability that a running capture from @source can do without. */
-int mt_privilege__shed(enum mt_source source);
+/* Gives up, for good, each capability that a running capture can do without. */
+int mt_privilege__shed(bool locks_memory);
 
 #endif
