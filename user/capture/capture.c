@@ -18,9 +18,10 @@
 #include "names/tasks.h"
 #include "memtrace.skel.h"
 
-#define TICK_NS	       (250 * MT_NS_PER_MS)
-#define TICKS_A_SECOND 4
-#define PRECISE_FAILED "this machine has a precise source, but it failed: "
+#define TICK_NS		 (250 * MT_NS_PER_MS)
+#define MAX_REFINE_TURNS 4
+#define TICKS_A_SECOND	 4
+#define PRECISE_FAILED	 "this machine has a precise source, but it failed: "
 
 struct running {
 	const struct mt_module *module;
@@ -33,6 +34,7 @@ struct mt_capture_loop {
 	struct mt_sampling *sampling;
 	int epoll_fd, timer_fd;
 	bool must_drain;
+	unsigned int drains;
 	unsigned int ticks;
 	__u64 period_began_ns, stopped_ns;
 };
@@ -336,6 +338,19 @@ static void drain(struct mt_capture *capture)
 	call_modules(capture, read);
 	capture->loop->must_drain = false;
 	mt_kernel_table__drain(capture->table);
+	capture->loop->drains++;
+}
+
+/* Cells that are drained during one module's wait need every module's turn before their labels. */
+static void refine_drained(struct mt_capture *capture)
+{
+	for (int turn = 0; turn < MAX_REFINE_TURNS; turn++) {
+		unsigned int drains = capture->loop->drains;
+
+		call_modules(capture, refine);
+		if (drains == capture->loop->drains)
+			return;
+	}
 }
 
 static void drain_and_label(struct mt_capture *capture)
@@ -343,7 +358,7 @@ static void drain_and_label(struct mt_capture *capture)
 	__u64 now_ns = mt_now_ns(), own_ns = mt_cost__own_ns();
 
 	drain(capture);
-	call_modules(capture, refine);
+	refine_drained(capture);
 	mt_gather__flush(capture->gather);
 	/* A module may hold a sample back until the next drain, but no longer. */
 	mt_tasks__forget(mt_gather__tasks(capture->gather), capture->drained_ns);
@@ -427,6 +442,7 @@ static void report(struct mt_capture *capture)
 	/* That may have taken a while. What comes during the next wait is the next period's. */
 	end_ns = capture->running ? mt_now_ns() : capture->loop->stopped_ns;
 	drain(capture);
+	refine_drained(capture);
 	profile->duration_s = (double)(end_ns - capture->loop->period_began_ns) / MT_NS_PER_S;
 	profile->cpus_online = capture->online_cpus->len;
 	capture->loop->period_began_ns = end_ns;
