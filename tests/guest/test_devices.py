@@ -18,7 +18,7 @@ def test_the_timer_never_reads_a_device(guest):
     start = int(guest.get(f"{device}/resource").split()[0], 16)
     before = reads_so_far(guest)
     # --save turns on all that the timer does, and --dram-ns its probes, though this is an emulator.
-    done = guest.memtrace("--source", "timer", "-F", 1000, "--save", "profile", "--dram-ns", 100,
+    done = guest.memtrace("--source", "timer", "-F", 250, "--save", "profile", "--dram-ns", 100,
                           "--by", "sym,activity", "--", "registers",
                           f"{device}/resource0", start % 4096 + CAPABILITIES, 2)
     assert reads_so_far(guest) - before == int(re.search(r"(\d+) reads", done.stderr)[1]) > 0

@@ -55,9 +55,9 @@ int main(int argc, char **argv)
 		err(1, "%s", argv[1]);
 	device_register = page + strtol(argv[2], NULL, 0);
 	half = atof(argv[3]) * CLOCKS_PER_SEC / 2;
-	while (clock() < half)
+	for (clock_t end = clock() + half; clock() < end;)
 		load_pointers();
-	for (; clock() < 2 * half; reads += RUN_LENGTH)
+	for (clock_t end = clock() + half; clock() < end; reads += RUN_LENGTH)
 		read_register();
 	fprintf(stderr, "%ld reads\n", reads);
 	return 0;
