@@ -50,7 +50,7 @@ static int try_for_real(struct doctor *doctor, enum mt_method method, struct dia
 {
 	struct mt_options options = *doctor->options;
 	struct mt_needs needs = mt_options__needs(&options);
-	g_autoptr(GArray) tallies = needs.tallies;
+	G_GNUC_UNUSED g_autoptr(GArray) tallies = needs.tallies;
 	g_autoptr(MtProfile) profile = NULL;
 	struct mt_run *run;
 	int err;

@@ -129,7 +129,7 @@ void mt_top__add(struct mt_top *top, struct mt_profile *period)
 
 void mt_top__show(struct mt_top *top, GPtrArray *periods)
 {
-	g_autoptr(GPtrArray) before = top->periods;
+	G_GNUC_UNUSED g_autoptr(GPtrArray) before = top->periods;
 
 	top->periods = periods;
 	turn_page(top);
