@@ -71,12 +71,12 @@ static __u64 symbol(void *context, const char *name)
 }
 
 /* A process can export any layout. Mostly, this one has members at small multiples of 8. */
-static void fill(void *layout, size_t size)
+static void fill(void *layout, size_t words)
 {
-	for (size_t i = 0; i < size / sizeof(__u64); i++)
+	for (size_t i = 0; i < words; i++)
 		((__u64 *)layout)[i] = i % 4 * sizeof(__u64);
-	for (__u8 left = mt_cursor__number(&input, 1) % 4; left; left--) {
-		size_t index = mt_cursor__number(&input, 1) % (size / sizeof(__u64));
+	for (__u8 left = mt_cursor__number(&input, 1) % 4; left && words; left--) {
+		size_t index = mt_cursor__number(&input, 1) % words;
 
 		((__u64 *)layout)[index] = next_word();
 	}
@@ -92,7 +92,7 @@ static void *attach_hotspot(struct mt_remote *remote, struct mt_snapshot_plan *p
 				  .call_stub_return = 5,
 				  .heaps = { { POINTER, 2 * POINTER, POINTER, 2 } } };
 
-	fill(&jvm.at, sizeof(jvm.at));
+	fill(&jvm.at, sizeof(jvm.at) / sizeof(__u64));
 	jvm.at.block_size = -POINTER / 2;
 	jvm.at.pc_size |= 4;
 	jvm.at.has_lines |= 1;
@@ -105,7 +105,7 @@ static void *attach_v8(struct mt_remote *remote, struct mt_snapshot_plan *plan, 
 							 { 0, 0, 26, 8, 32, true } };
 	struct mt_v8 v8 = { remote, &versions[next_word() & 1] };
 
-	fill(&v8.at, sizeof(v8.at));
+	fill(&v8.at, sizeof(v8.at) / sizeof(__u64));
 	/* Most words then pass for a map of any of these types. */
 	v8.at.map_type = 0;
 	v8.at.type_map = v8.at.type_shared = v8.at.type_scope = v8.at.type_script = 1;
@@ -123,7 +123,7 @@ static void *attach_python(struct mt_remote *remote, struct mt_snapshot_plan *pl
 	struct mt_python python = { remote, .minor = 11 + next_word() % 3, POINTER, POINTER,
 				    POINTER };
 
-	fill(&python.at, sizeof(python.at));
+	fill(&python.at, sizeof(python.at) / sizeof(__u64));
 	plan->walk = MT_WALK_LINKED;
 	return g_memdup2(&python, sizeof(python));
 }

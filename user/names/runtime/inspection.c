@@ -112,7 +112,8 @@ static const struct known_frame *name_frame(struct mt_inspection *inspection,
 		return known;
 	known->read_ns = now_ns;
 	inspection->remote->reads_left = FRAME_READS;
-	if (!known->code || mt_remote__word(inspection->remote, witness->ip) == known->code)
+	if (!witness || !witness->code ||
+	    mt_remote__word(inspection->remote, witness->ip) == known->code)
 		read_frame(inspection, known);
 	return known;
 }
@@ -192,7 +193,7 @@ void mt_inspection__answer(struct mt_inspection *inspection, const struct mt_que
 	find_caller(inspection, &stack, first, texts);
 	if (stack.role && !(query->flags & MT_QUERY_KERNEL)) {
 		texts[MT_ANSWER_SYM] = stack.role;
-	} else if (stack.has_leaf) {
+	} else if (stack.has_leaf && first) {
 		texts[MT_ANSWER_SYM] = outermost(first);
 		texts[MT_ANSWER_INLINED] = first->functions[0];
 		texts[MT_ANSWER_SRCLINE] = first->srcline;

@@ -291,7 +291,7 @@ void mt_v8__stack(void *state, const struct mt_query *query, const struct mt_sna
 			pc = snapshot->top - 1;
 		mt_managed_stack__add(stack, pc, function);
 	}
-	stack->cut = stack->count && snapshot->cut;
+	stack->cut = snapshot && snapshot->cut && stack->count;
 	if (stack->count || !(query->flags & MT_QUERY_GENERATED))
 		return;
 	stack->has_leaf = stack->lost = true;
