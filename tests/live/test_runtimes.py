@@ -81,7 +81,7 @@ def test_names_hold_while_java_moves_objects_and_replaces_code(name, flags):
 
 
 def test_names_hold_while_node_moves_objects_and_replaces_code():
-    with service("node26", "churn", 100000) as pid:
+    with service("node26", "churn", 1000000) as pid:
         rows = rows_of(pid, samples=1000)
     walk = [row for row in rows if row["sym"] == "settle"]
     assert share(rows, lambda row: row in walk) > 0.1
