@@ -71,7 +71,7 @@ static bool sample_until(struct live *live, __u64 report_ns)
 	bool shows_progress = !live->options->workload && isatty(STDERR_FILENO);
 
 	while (!has_failed(live)) {
-		size_t backlog = mt_spool__backlog(&live->sink->spool);
+		size_t backlog = mt_spool__backlog(live->sink->spool);
 		__u64 until_ns = backlog > BACKLOG_MAX ? G_MAXUINT64 : report_ns;
 
 		if (backlog || shows_progress)
@@ -144,7 +144,7 @@ static void sample_and_print(struct live *live)
  */
 static void deliver_rest(struct live *live)
 {
-	struct mt_spool *spool = &live->sink->spool;
+	struct mt_spool *spool = live->sink->spool;
 	__u64 deadline_ns = mt_now_ns() + PATIENCE_NS;
 
 	while (mt_spool__backlog(spool)) {

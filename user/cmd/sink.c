@@ -25,13 +25,22 @@ static bool is_stream(const char *path)
 	       (!stat(path, &status) && !S_ISREG(status.st_mode));
 }
 
+static bool shares_reader_with_stderr(int fd)
+{
+	struct stat one, other;
+
+	return !fstat(fd, &one) && !fstat(STDERR_FILENO, &other) && !S_ISREG(one.st_mode) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 int mt_sink__open(struct mt_sink *sink, const struct mt_options *options)
 {
 	const char *no_colour = getenv("NO_COLOR");
 	struct winsize size = {};
 	int fd;
 
-	*sink = (struct mt_sink){ options->format, options->output, .spool.fd = -1,
+	*sink = (struct mt_sink){ options->format, options->output, .own_spool.fd = -1,
+				  .spool = &sink->own_spool,
 				  .output.series = options->interval_ns };
 	sink->replaces = sink->path && !is_stream(sink->path);
 	if (sink->replaces)
@@ -40,7 +49,10 @@ int mt_sink__open(struct mt_sink *sink, const struct mt_options *options)
 			  fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	if (fd < 0)
 		return cannot_write(sink);
-	sink->spool.fd = fd;
+	sink->own_spool.fd = fd;
+	/* Else a message could land inside a line that a slow reader has taken half of. */
+	if (shares_reader_with_stderr(fd))
+		sink->spool = mt_diagnostics();
 	if (sink->format->binary && isatty(fd))
 		return mt_fail(MT_EXIT_USAGE, "--format %s is not text; give a file with -o",
 			       sink->format->name);
@@ -53,14 +65,14 @@ int mt_sink__open(struct mt_sink *sink, const struct mt_options *options)
 
 ssize_t mt_sink__push(struct mt_sink *sink, int timeout_ms)
 {
-	ssize_t put = mt_spool__push(&sink->spool, timeout_ms);
+	ssize_t put = mt_spool__push(sink->spool, timeout_ms);
 
 	return put < 0 ? cannot_write(sink) : put;
 }
 
 static int put(struct mt_sink *sink, const char *bytes, size_t size)
 {
-	int *fd = &sink->spool.fd;
+	int *fd = &sink->own_spool.fd;
 	ssize_t pushed;
 
 	if (sink->replaces && *fd >= 0)
@@ -70,7 +82,7 @@ static int put(struct mt_sink *sink, const char *bytes, size_t size)
 		return *fd < 0 ? cannot_write(sink) : 0;
 	}
 	mt_progress_clear();
-	mt_spool__add(&sink->spool, bytes, size);
+	mt_spool__add(sink->spool, bytes, size);
 	pushed = mt_sink__push(sink, 0);
 	return MIN(pushed, 0);
 }
@@ -96,14 +108,14 @@ int mt_sink__print(struct mt_sink *sink, const struct mt_report *report)
 {
 	ssize_t result = mt_sink__add(sink, report);
 
-	while (result >= 0 && mt_spool__backlog(&sink->spool))
+	while (result >= 0 && mt_spool__backlog(sink->spool))
 		result = mt_sink__push(sink, -1);
 	return MIN(result, 0);
 }
 
 void mt_sink__close(struct mt_sink *sink)
 {
-	if (sink->format && sink->spool.fd >= 0)
-		close(sink->spool.fd);
-	mt_spool__clear(&sink->spool);
+	if (sink->format && sink->own_spool.fd >= 0)
+		close(sink->own_spool.fd);
+	mt_spool__clear(&sink->own_spool);
 }

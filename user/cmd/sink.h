@@ -10,7 +10,8 @@ struct mt_sink {
 	const struct mt_format *format;
 	const char *path;
 	bool replaces; /* it is a regular file, which the first report replaces */
-	struct mt_spool spool;
+	struct mt_spool own_spool;
+	struct mt_spool *spool; /* that, or the one of the diagnostics */
 	struct mt_output output;
 };
 
