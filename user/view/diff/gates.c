@@ -109,7 +109,8 @@ int mt_gates__parse(const char *text, GArray *gates)
 /* The ends of the interval become fractions of the old value. */
 static struct mt_change relative_change(struct mt_readings *readings)
 {
-	struct mt_change change;
+	struct mt_change plain = mt_change__of(readings, MT_DIFF_RISK), change;
+	double most_old = plain.old + (plain.high - plain.low) / 2;
 
 	for (int side = 0; side < MT_NR_SIDES; side++) {
 		for (unsigned int i = 0; i < readings->runs[side]; i++) {
@@ -122,8 +123,15 @@ static struct mt_change relative_change(struct mt_readings *readings)
 		}
 	}
 	change = mt_change__of(readings, MT_DIFF_RISK);
-	return (struct mt_change){ 0, expm1(change.new - change.old), expm1(change.low),
-				   expm1(change.high) };
+	change = (struct mt_change){ 0, expm1(change.new - change.old), expm1(change.low),
+				     expm1(change.high) };
+	/* The logarithm of a value within its error of 0 says nothing, though the difference does.
+	 */
+	if (plain.low > 0)
+		change.low = fmax(change.low, plain.low / most_old);
+	if (plain.high < 0)
+		change.high = fmin(change.high, plain.high / most_old);
+	return change;
 }
 
 static const struct mt_change unknown = { NAN, NAN, NAN, NAN };
