@@ -7,7 +7,7 @@ import support
 def test_views_agree_on_a_loop_of_prefetches(tmp_path):
     saved = tmp_path / "profile"
     summary = support.report(
-        "--source", "timer", "-F", 1000, "--save", saved, "--", "sh", "-c",
+        "--source", "timer", "-F", 1000, "-U", "--save", saved, "--", "sh", "-c",
         f"{support.workload('access')} prefetch 262144 1 </dev/null >/dev/null")
     code, data = (support.report(view, "-i", saved) for view in ("code", "data"))
     total, function = summary["total"][0], code["rows"][0]

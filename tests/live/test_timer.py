@@ -179,7 +179,7 @@ def test_a_stripped_program_still_has_functions_and_instructions(tmp_path):
 
 
 def test_too_few_samples_give_a_lower_bound_and_no_verdict(tmp_path):
-    run = Run(tmp_path, "-F", 100, reads=("reads", 256 * MIB, 0.3))
+    run = Run(tmp_path, "-F", 100, reads=("reads", 256 * MIB, 0.15))
     reads = run.functions["read_randomly"]
     assert reads["working_set_is_lower_bound"] and reads["working_set_bytes"] < 256 * MIB
     assert "too little to judge" in run.summary["findings"][0]

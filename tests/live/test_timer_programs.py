@@ -10,7 +10,7 @@ MIB = 1 << 20
 def profile(process, seconds, directory, exact=True):
     """The summary and the code view of so much of the process's CPU time."""
     saved = directory / "profile"
-    with support.Tracer("--source", "timer", "-p", process.pid, "-f", "json",
+    with support.Tracer("--source", "timer", "-F", 400, "-p", process.pid, "-f", "json",
                         "--save", saved) as tracer:
         end = cpu_seconds(process) + seconds
         support.wait_until(lambda: cpu_seconds(process) >= end, "CPU time", timeout=300)
