@@ -2,22 +2,14 @@
 import contextlib
 import json
 import os
-import pathlib
 import subprocess
 
 import pytest
 
 import support
+from causes import favour
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
-
-
-def favour():
-    """Both threads must run at once. Where sessions are scheduled as groups, nice is not enough."""
-    os.setsid()
-    os.nice(-20)
-    with contextlib.suppress(OSError):
-        pathlib.Path("/proc/self/autogroup").write_text("-8")
 
 
 def reports(cgroups, pattern, *options):
