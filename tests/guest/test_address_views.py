@@ -86,7 +86,7 @@ def test_a_scripted_hot_set_is_sized_within_a_factor_of_two(guest):
 @pytest.mark.on("arm", kernels=["6.12"])
 def test_spe_gives_peer_snoops_and_nodes(guest):
     guest.pmu("spe")
-    peer = dict(data_src=SPE_LOAD, spe_events=0x1e, spe_source=9)
+    peer = dict(data_src=SPE_LOAD, spe_events=0x1e, spe_source=9, period=0)
     guest.trace(["cpu 0", "map 65536 1", loads(60, **peer), "thread", "cpu 1",
                  loads(40, **peer, addr="+8")], "--save", "/tmp/saved")
     row, = guest.report("lines", "-i", "/tmp/saved")["rows"]

@@ -281,6 +281,8 @@ static void __exit tp_exit(void)
 {
 	misc_deregister(&device);
 	unregister_pmus();
+	/* Linux 6.1 frees a task's context after a grace period, and then reads its PMU. */
+	rcu_barrier();
 }
 
 module_init(tp_init);
