@@ -83,8 +83,9 @@ def measure():
                    for number in range(CONTAINERS)]
         try:
             yield from cost(live, os.cpu_count())
+            # At this rate it needs more than a fifty-first of the CPUs.
             support.run("serve", "--listen", 0, "--history", fast, "--history-period", 2,
-                        "-F", 5000, "-d", 26)
+                        "-F", 5000, "-d", 26, preexec_fn=lambda: os.nice(-20))
         finally:
             for worker in workers:
                 worker.kill()

@@ -147,9 +147,8 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 {
 	struct mt_source_info source = mt_capture__peek(mt_run__capture(exporter->run))->info;
 	struct mt_http *http = exporter->http;
-	int err = mt_run__refuse_type(exporter->run, options) ?:
-								mt_privilege__shed(
-									mt_capture__locks_memory(mt_run__capture(exporter->run)));
+	bool locks_memory = mt_capture__locks_memory(mt_run__capture(exporter->run));
+	int err = mt_run__refuse_type(exporter->run, options) ?: mt_privilege__shed(locks_memory);
 	__u64 end_ns = next_end_ns(exporter);
 
 	if (err)
