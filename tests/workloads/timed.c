@@ -91,6 +91,8 @@ PATTERN gather(void)
 	for (int i = 0; i < 20 * STEPS; i++) {
 		random = random * 6364136223846793005ULL + 1;
 		sum += *(uint64_t *)(memory + (random >> 24 & (bytes - LINE)));
+		/* Fewer then overlap than the 16 from which traffic is only a lower bound. */
+		asm volatile(".rept 8; nop; .endr");
 	}
 	KEEP(sum);
 	state = random;
