@@ -22,5 +22,7 @@ def measure():
             done = subprocess.run([support.MEMTRACE, "diff", *sides, "--fail-on", GATES],
                                   capture_output=True, text=True, check=False)
             assert done.returncode in (0, 4, 5), done.stderr
-            failures += done.returncode == 4
+            if done.returncode == 4:
+                failures += 1
+                print(case, done.stdout)
     yield Result(f"diff: status 4 in {PAIRS} pairs of identical runs", failures, "pairs", at_most=0)
