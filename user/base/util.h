@@ -2,6 +2,7 @@
 #ifndef MT_UTIL_H
 #define MT_UTIL_H
 
+#include <sys/resource.h>
 #include <time.h>
 #include <glib.h>
 #include <linux/types.h>
@@ -33,6 +34,13 @@ static inline __u64 mt_cpu_time_ns(void)
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
 	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
+}
+
+/* In user mode and in the kernel. */
+static inline __u64 mt_rusage_ns(const struct rusage *used)
+{
+	return (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * MT_NS_PER_S +
+	       (used->ru_utime.tv_usec + used->ru_stime.tv_usec) * 1000;
 }
 
 #endif

@@ -10,6 +10,15 @@ static const unsigned char object[] __attribute__((aligned(8))) = {
 #include "baseline.bytes"
 };
 
+bool mt_verifier_accepts(const struct bpf_insn *code, size_t count)
+{
+	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, count, NULL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 /* The last helper is of no use to us. It stands for the oldest verifier that the tests have. */
 static bool has_newer_features(void)
 {
@@ -24,12 +33,8 @@ static bool has_newer_features(void)
 		  .imm = BPF_CMPXCHG },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, G_N_ELEMENTS(code),
-			       NULL);
 
-	if (fd >= 0)
-		close(fd);
-	return fd >= 0;
+	return mt_verifier_accepts(code, G_N_ELEMENTS(code));
 }
 
 bool mt_baseline__is_needed(void)

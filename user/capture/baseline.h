@@ -4,13 +4,17 @@
 #define MT_BASELINE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define MT_BASELINE_LACKS                                                                        \
 	"samples here have no page size or physical address, and AMD IBS cannot be used; Linux " \
 	"6.3 or later has them"
 
+struct bpf_insn;
 struct memtrace_bpf;
 
+/* As a program for perf events. */
+bool mt_verifier_accepts(const struct bpf_insn *code, size_t count);
 /* Also true without the privilege to ask. */
 bool mt_baseline__is_needed(void);
 /* Whether BPF works, and counts against RLIMIT_MEMLOCK. */

@@ -41,12 +41,8 @@ static bool can_call(int id)
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
-	int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, G_N_ELEMENTS(code),
-			       NULL);
 
-	if (fd >= 0)
-		close(fd);
-	return fd >= 0;
+	return mt_verifier_accepts(code, G_N_ELEMENTS(code));
 }
 
 /* Points the calls of MT_CAST_PLACEHOLDER at the kernel function with that BTF id. */

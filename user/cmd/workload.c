@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include "base/error.h"
@@ -159,8 +158,7 @@ double mt_workload__cpu_s(const struct mt_workload *workload)
 	if (syscall(SYS_waitid, P_PID, workload->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used) ||
 	    !info.si_pid)
 		return NAN;
-	timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
-	return (double)used.ru_utime.tv_sec + (double)used.ru_utime.tv_usec / 1e6;
+	return (double)mt_rusage_ns(&used) / MT_NS_PER_S;
 }
 
 int mt_workload__finish(struct mt_workload *workload)

@@ -48,8 +48,7 @@ void mt_recorder__poll(struct mt_recorder *recorder)
 	int status = 0;
 
 	if (recorder->pid && wait4(recorder->pid, &status, WNOHANG, &used)) {
-		mt_helpers_cpu_ns += (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * MT_NS_PER_S +
-				     (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000;
+		mt_helpers_cpu_ns += mt_rusage_ns(&used);
 		note_result(recorder, status);
 	}
 	if (recorder->pid || !recorder->waiting)

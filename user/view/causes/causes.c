@@ -3,9 +3,8 @@
 #include "view/causes/sites.h"
 #include "view/summary.h"
 
-#define LEAST_COST_SHARE 0.05
-#define LEAST_SAMPLES	 20
-#define MAX_TALLIES	 8
+#define LEAST_SAMPLES 20
+#define MAX_TALLIES   8
 
 /* The more particular come first. */
 /* clang-format off */
@@ -141,7 +140,7 @@ static void keep_costly_causes(const struct mt_diagnosis *diagnosis)
 		cause->cost_share = mt_share(MIN(cause->cost, whole), whole);
 		cause->cost_basis =
 			ranking->by_time ? "CPU time" : mt_measures__cost(report, ranking);
-		if (!(cause->cost_share >= LEAST_COST_SHARE) || cause->samples < LEAST_SAMPLES)
+		if (!(cause->cost_share >= MT_LEAST_COST_SHARE) || cause->samples < LEAST_SAMPLES)
 			g_ptr_array_remove_index(report->causes, i);
 	}
 }

@@ -6,6 +6,9 @@
 #include "view/measures.h"
 #include "view/view.h"
 
+/* A cause that costs less is not listed. */
+#define MT_LEAST_COST_SHARE 0.05
+
 struct mt_hot_site;
 
 /* What the rules of one profile share. */

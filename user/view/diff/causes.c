@@ -5,8 +5,6 @@
 #include "view/diff/diff.h"
 #include "view/summary.h"
 
-/* A run does not list a cause that costs less. */
-#define LEAST_LISTED 0.05
 /* The standard error of a rule's estimate, as a part of it. */
 #define COST_ERROR 0.07
 
@@ -103,7 +101,7 @@ static struct mt_reading read_cause(const struct mt_diff_run *run, const char *n
 		samples += cause->samples;
 	}
 	if (!samples)
-		return (struct mt_reading){ 0, 0, INFINITY, .above = LEAST_LISTED };
+		return (struct mt_reading){ 0, 0, INFINITY, .above = MT_LEAST_COST_SHARE };
 	share = MIN(share, 1);
 	return (struct mt_reading){
 		share, share * share * ((1 - share) / samples + COST_ERROR * COST_ERROR), INFINITY
