@@ -4,18 +4,14 @@ memtrace runs in a cgroup of its own, whose CPU time includes that of its helper
 priced as in bench_overhead.
 """
 import contextlib
-import itertools
 import json
-import multiprocessing
 import os
 import re
 import subprocess
 import time
 
-import exporter
 import support
 from bench_overhead import sample_s
-from bench_serve import container_path, work
 from harness import Result, interleaved
 
 CHURN = support.workload("churn")
@@ -119,43 +115,6 @@ def fault_storm():
     yield Result("the same with its samples, as printed", printed * 100, "%", at_most=1)
 
 
-def visit(directories):
-    """Not too fast: each move holds up every fork and exit on the machine."""
-    for directory in itertools.cycle(directories):
-        (directory / "cgroup.procs").write_text("0")
-        work(0.02)
-
-
-@contextlib.contextmanager
-def visiting(directories):
-    visitors = [multiprocessing.Process(target=visit, args=(directories[cpu::CPUS],), daemon=True)
-                for cpu in range(CPUS)]
-    for visitor in visitors:
-        visitor.start()
-    try:
-        yield
-    finally:
-        for visitor in visitors:
-            visitor.kill()
-            visitor.join()
-
-
-def many_cgroups():
-    with running() as tree:
-        directories = [tree.make(container_path(number)) for number in range(5000)]
-        with visiting(directories), \
-                exporter.Exporter("--source", "timer", **joining(tree)) as server:
-            def scrape_for_a_minute():
-                for _ in range(4):
-                    time.sleep(15)
-                    exporter.get(server.port, "/metrics", **{"Accept-Encoding": "gzip"})
-
-            own = own_share(tree, scrape_for_a_minute)
-            samples = server.scrape().sum("memtrace_samples_total")
-    yield Result("serve with 5,000 busy cgroups", 100 * (own + samples * sample_s() / 60 / CPUS),
-                 "%", at_most=0.3)
-
-
 def measure():
-    for case in under_churn, printed_overhead, bystanders, fault_storm, many_cgroups:
+    for case in under_churn, printed_overhead, bystanders, fault_storm:
         yield from case()

@@ -1,4 +1,4 @@
-"""serve while 2,000 cgroups with Kubernetes' long paths come and go."""
+"""serve among cgroups with Kubernetes' long paths: 2,000 that come and go, and 5,000 busy ones."""
 import collections
 import contextlib
 import hashlib
@@ -11,6 +11,8 @@ import uuid
 
 import exporter
 import support
+from bench_budget import CPUS, joining, own_share, running
+from bench_overhead import sample_s
 from harness import Result
 
 CGROUPS = 2000
@@ -104,8 +106,46 @@ def watch(server, made, seconds, every_s, name):
     yield Result(f"{name}: growth in descriptors", growth("descriptors"), "", at_most=0)
 
 
+def visit(directories):
+    """Not too fast: each move holds up every fork and exit on the machine."""
+    for directory in itertools.cycle(directories):
+        (directory / "cgroup.procs").write_text("0")
+        work(0.02)
+
+
+@contextlib.contextmanager
+def visiting(directories):
+    visitors = [multiprocessing.Process(target=visit, args=(directories[cpu::CPUS],), daemon=True)
+                for cpu in range(CPUS)]
+    for visitor in visitors:
+        visitor.start()
+    try:
+        yield
+    finally:
+        for visitor in visitors:
+            visitor.kill()
+            visitor.join()
+
+
+def many_cgroups():
+    with running() as tree:
+        directories = [tree.make(container_path(number)) for number in range(5000)]
+        with visiting(directories), \
+                exporter.Exporter("--source", "timer", **joining(tree)) as server:
+            def scrape_for_a_minute():
+                for _ in range(4):
+                    time.sleep(15)
+                    exporter.get(server.port, "/metrics", **{"Accept-Encoding": "gzip"})
+
+            own = own_share(tree, scrape_for_a_minute)
+            samples = server.scrape().sum("memtrace_samples_total")
+    yield Result("serve with 5,000 busy cgroups", 100 * (own + samples * sample_s() / 60 / CPUS),
+                 "%", at_most=0.3)
+
+
 def measure():
     for source, *rate in ("timer", "-F", 1000), ("faults", "-c", 1):
         with churning(0.003, 0) as made, \
                 exporter.Exporter("--source", source, *rate, "--expire", 10) as server:
             yield from watch(server, made, 90, 1, source)
+    yield from many_cgroups()
