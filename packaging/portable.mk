@@ -5,7 +5,7 @@
 # libdw.a needs it, and libdw-dev does not say so.
 BUILD_PACKAGES += libbz2-dev
 PACKAGES_portable := dpkg-dev
-LINKED_PACKAGES = $(sort $(filter %-dev,$(BUILD_PACKAGES)) liblzma-dev libpcre2-dev libzycore-dev)
+LINKED_PACKAGES = $(sort $(filter %-dev,$(BUILD_PACKAGES)) libpcre2-dev libzycore-dev)
 
 STATIC := $(BUILD)/static
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard packaging/portable/*.c))

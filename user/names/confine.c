@@ -34,7 +34,6 @@ static bool limit_resources(void)
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	signal(SIGPROF, SIG_DFL);
 	getrlimit(RLIMIT_DATA, &memory);
 #ifndef __SANITIZE_ADDRESS__
 	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MT_CONFINED_MAX_BYTES);
@@ -46,12 +45,12 @@ static bool limit_resources(void)
 static bool filter_system_calls(void)
 {
 	static const int allowed[] = {
-		SCMP_SYS(recvmsg),    SCMP_SYS(write),	       SCMP_SYS(pread64),
-		SCMP_SYS(fstat),      SCMP_SYS(newfstatat),    SCMP_SYS(statx),
-		SCMP_SYS(close),      SCMP_SYS(brk),	       SCMP_SYS(mmap),
-		SCMP_SYS(mremap),     SCMP_SYS(munmap),	       SCMP_SYS(madvise),
-		SCMP_SYS(futex),      SCMP_SYS(clock_gettime), SCMP_SYS(setitimer),
-		SCMP_SYS(exit_group),
+		SCMP_SYS(recvmsg),	SCMP_SYS(write),	 SCMP_SYS(pread64),
+		SCMP_SYS(fstat),	SCMP_SYS(newfstatat),	 SCMP_SYS(statx),
+		SCMP_SYS(close),	SCMP_SYS(brk),		 SCMP_SYS(mmap),
+		SCMP_SYS(mremap),	SCMP_SYS(munmap),	 SCMP_SYS(madvise),
+		SCMP_SYS(futex),	SCMP_SYS(clock_gettime), SCMP_SYS(mprotect),
+		SCMP_SYS(rt_sigreturn), SCMP_SYS(exit_group),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int err = !filter;

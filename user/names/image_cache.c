@@ -213,17 +213,20 @@ static struct cached *fetch(struct mt_image *image, enum mt_request_type type, _
 	g_autoptr(GVariant) reply = mt_image__ask(image, type, address);
 	struct cached cached = { .bytes = &image->images->cached_bytes };
 	struct mt_symbol *symbol = &cached.symbol;
-	const char *name;
+	size_t size = reply ? g_variant_get_size(reply) : 0;
+	const struct mt_symbol_reply *found;
 
-	if (!reply)
+	if (size <= sizeof(*found))
 		return NULL;
-	g_variant_get(reply, "(tttt^&ay)", &cached.from, &cached.until, &symbol->start,
-		      &symbol->size, &name);
+	found = g_variant_get_data(reply);
+	cached.from = found->from;
+	cached.until = found->until;
+	*symbol = (struct mt_symbol){ found->start, found->size };
 	if (address < cached.from || address >= cached.until ||
 	    (symbol->size &&
 	     (cached.from < symbol->start || cached.until - symbol->start > symbol->size)))
 		return NULL;
-	symbol->name = *name ? g_strdup(name) : NULL;
+	symbol->name = *found->name ? g_strndup(found->name, size - sizeof(*found)) : NULL;
 	*cached.bytes += cached_size(&cached);
 	return g_memdup2(&cached, sizeof(cached));
 }

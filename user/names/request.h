@@ -43,15 +43,19 @@ enum mt_request_type {
 /* Machine, has DWARF, build-id, debuglink and its CRC, the dwz file and its build-id, segments,
  * and the index of the runtime that it was compiled with. */
 #define MT_HEADERS_TYPE "(qbayayuayaya(ttttb)u)"
-/* The range for which this reply holds; start, size (0 if there is none) and name. In a JIT's map,
- * a name that may be cut short ends with a newline. */
-#define MT_SYMBOL_TYPE "(ttttay)"
 /* Function, file and line, innermost first. */
 #define MT_FRAMES_TYPE "a(ayayu)"
 /* Start, size and stride of the long arrays in a variable, outermost first. */
 #define MT_ARRAYS_TYPE "a(ttt)"
 /* A type, and the path to a field. */
 #define MT_FIELD_TYPE "(ayay)"
+
+/* The bytes of a reply about a function, a variable or a JIT's code. */
+struct mt_symbol_reply {
+	__u64 from, until; /* the range for which it holds */
+	__u64 start, size; /* 0 if there is none */
+	char name[];	   /* in a JIT's map, one that may be cut short ends with a newline */
+};
 
 enum mt_role {
 	MT_FILE_MAIN,

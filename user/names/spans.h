@@ -26,5 +26,8 @@ void mt_spans__sort(GArray *spans, GCompareFunc prefer);
  * have the same result.
  */
 const struct mt_span *mt_spans__find(const GArray *spans, __u64 address, struct mt_interval *same);
+/* The same for a single span. */
+const struct mt_span *mt_span__around(const struct mt_span *span, __u64 address,
+				      struct mt_interval *same);
 
 #endif

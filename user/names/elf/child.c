@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The child: gives up every privilege, then serves requests on its standard input. */
 #include <malloc.h>
+#include <signal.h>
 #include <unistd.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include "base/util.h"
 #include "names/elf/file.h"
+#include "names/elf/resident.h"
 #include "names/reader.h"
 
 #define MAX_LOADED_FILES 256
+#define WATCH_US	 20000
+/* A request that takes less has not added much to the heap. */
+#define QUICK_NS 100000
 
 const char mt_reader_name[] = MT_READER_NAME;
 
 static unsigned int max_loaded;
+static volatile __u64 deadline_ns = G_MAXUINT64;
 
 static GVariant *(*const handlers[MT_NR_REQUESTS])(struct mt_elf *, __u64) = {
 	[MT_REQUEST_HEADERS] = mt_elf__reply_headers,
@@ -54,24 +60,36 @@ static struct mt_elf *take(GQueue *loaded, __u64 serial)
 	return NULL;
 }
 
-/* Before much is loaded, makes sure that other files leave it half of the memory. */
-static void make_room(GQueue *others, const struct mt_elf *file, enum mt_request_type type)
+/* While a timer runs, the clock of the whole process lags. */
+static __u64 used_ns(void)
 {
-	if (type >= MT_REQUEST_LINE ? !file->has_read_dwarf : !file->functions && !file->runtime)
-		while (others->length && heap_bytes() > MT_CONFINED_MAX_BYTES / 2)
-			mt_elf__free(g_queue_pop_tail(others));
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
 }
 
-static bool reply_to(const struct mt_request *request, struct mt_elf *file)
+static void check_deadline(int number)
+{
+	if (used_ns() > deadline_ns)
+		_exit(1);
+}
+
+/* Keeps half of the memory free for the next file. */
+static void make_room(GQueue *loaded)
+{
+	while (loaded->length > 1 && heap_bytes() > MT_CONFINED_MAX_BYTES / 2)
+		mt_elf__free(g_queue_pop_tail(loaded));
+}
+
+static bool reply_to(const struct mt_request *request, struct mt_elf *file, GQueue *loaded)
 {
 	static struct mt_reply reply;
+	static __u64 told_ns;
 	g_autoptr(GVariant) variant = NULL;
-	struct itimerval limit = { .it_value = { request->cpu_limit_ns / MT_NS_PER_S,
-						 request->cpu_limit_ns % MT_NS_PER_S / 1000 | 1 } };
 	ssize_t size = 0;
 
-	setitimer(ITIMER_PROF, &limit, NULL);
-	reply.cpu_ns = mt_cpu_time_ns();
+	deadline_ns = told_ns + request->cpu_limit_ns;
 	reply.lacking = request->roles & ~(file ? file->roles : 0);
 	if (file && !reply.lacking && request->type == MT_REQUEST_BYTES) {
 		size = pread(file->fds[MT_FILE_MAIN], reply.variant,
@@ -83,8 +101,11 @@ static bool reply_to(const struct mt_request *request, struct mt_elf *file)
 			return false;
 		g_variant_store(variant, reply.variant);
 	}
-	reply.cpu_ns = mt_cpu_time_ns() - reply.cpu_ns;
-	setitimer(ITIMER_PROF, &(struct itimerval){}, NULL);
+	deadline_ns = G_MAXUINT64;
+	reply.cpu_ns = used_ns() - told_ns;
+	told_ns += reply.cpu_ns;
+	if (reply.cpu_ns > QUICK_NS)
+		make_room(loaded);
 	return write(STDIN_FILENO, &reply, offsetof(struct mt_reply, variant) + MAX(size, 0)) > 0;
 }
 
@@ -106,11 +127,9 @@ static bool serve_one(GQueue *loaded)
 	}
 	while (loaded->length >= max_loaded)
 		mt_elf__free(g_queue_pop_tail(loaded));
-	if (file) {
-		make_room(loaded, file, request.type);
+	if (file)
 		g_queue_push_head(loaded, file);
-	}
-	return request.type <= MT_REQUEST_CLOSE || reply_to(&request, file);
+	return request.type <= MT_REQUEST_CLOSE || reply_to(&request, file, loaded);
 }
 
 /* A constructor, so that every program that links the reader can be its child, tests included. */
@@ -125,6 +144,11 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	max_loaded = CLAMP(descriptors.rlim_cur / (MT_NR_FILES + 2), 1, MAX_LOADED_FILES);
 	elf_version(EV_CURRENT);
+	mt_resident__limit(4 << 20);
+	sigaction(SIGPROF,
+		  &(struct sigaction){ .sa_handler = check_deadline, .sa_flags = SA_RESTART },
+		  NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ { 0, WATCH_US }, { 0, WATCH_US } }, NULL);
 	if (!mt_helper__confine())
 		_exit(1);
 	while (serve_one(&loaded))

@@ -9,6 +9,7 @@
 #include <libiberty/demangle.h>
 #include "names/build_id.h"
 #include "names/elf/file.h"
+#include "names/elf/resident.h"
 #include "names/elf/templates.h"
 
 #define MAX_SEGMENTS	 64
@@ -54,8 +55,7 @@ bool mt_elf__has_changed(const struct mt_elf *file)
 
 void mt_elf__free(struct mt_elf *file)
 {
-	GArray *arrays[] = { file->functions, file->variables, file->entries, file->frames,
-			     file->units,     file->globals,   file->steps };
+	GArray *arrays[] = { file->units, file->globals, file->steps };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
 		g_clear_pointer(&arrays[i], g_array_unref);
@@ -64,11 +64,17 @@ void mt_elf__free(struct mt_elf *file)
 	if (file->runtime)
 		file->runtime->detach(file->runtime_state);
 	dwarf_cfi_end(file->unwind);
-	dwfl_end(file->embedded);
+	for (size_t i = 0; i < G_N_ELEMENTS(file->functions.indexes); i++) {
+		mt_symbol_index__free(file->functions.indexes[i]);
+		mt_symbol_index__free(file->variables.indexes[i]);
+	}
+	g_clear_pointer(&file->frame_entries, mt_frame_entries__free);
+	elf_end(file->embedded);
+	g_free(file->unpacked);
 	dwarf_end(file->dwarf);
 	dwarf_end(file->shared_dwarf);
 	for (unsigned int role = 0; role < MT_NR_FILES; role++) {
-		elf_end(file->elfs[role]);
+		mt_resident__end(file->elfs[role]);
 		if (file->roles & 1U << role)
 			close(file->fds[role]);
 	}
@@ -80,7 +86,7 @@ Elf *mt_elf__get(struct mt_elf *file, enum mt_role role)
 	if (!(file->roles & 1U << role))
 		return NULL;
 	if (!file->elfs[role])
-		file->elfs[role] = elf_begin(file->fds[role], ELF_C_READ_MMAP, NULL);
+		file->elfs[role] = mt_resident__begin(file->fds[role]);
 	return elf_kind(file->elfs[role]) == ELF_K_ELF ? file->elfs[role] : NULL;
 }
 

@@ -6,9 +6,16 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <gelf.h>
-#include <elfutils/libdwfl.h>
+#include <elfutils/libdw.h>
+#include "names/elf/symbol_index.h"
 #include "names/request.h"
 #include "names/runtime/runtime.h"
+
+struct mt_elf_symbols {
+	bool are_indexed;
+	struct mt_symbol_index *indexes[2]; /* either may be NULL */
+	const struct mt_runtime *runtime;   /* whose own table has more */
+};
 
 /* Each part is loaded when it is first needed. */
 struct mt_elf {
@@ -18,10 +25,10 @@ struct mt_elf {
 	int fds[MT_NR_FILES];
 	Elf *elfs[MT_NR_FILES];
 
-	GArray *functions, *variables; /* spans of names */
-	GArray *entries;	       /* the same, of functions without a size */
-	GArray *frames;		       /* spans from the unwind tables */
-	Dwfl *embedded;		       /* holds the names from .gnu_debugdata */
+	struct mt_elf_symbols functions, variables;
+	struct mt_frame_entries *frame_entries;
+	Elf *embedded;	/* in .gnu_debugdata */
+	char *unpacked; /* its bytes */
 
 	bool has_read_dwarf;
 	Dwarf *dwarf, *shared_dwarf;
@@ -58,12 +65,17 @@ GVariant *mt_elf__text(const char *text);
 char *mt_elf__demangle(const char *name);
 char *mt_elf__full_name(Dwarf_Die *function);
 
-/* The function or frame entry around @address, or NULL; a frame entry has no item. */
+/*
+ * The function or frame entry around @address, or NULL; a frame entry has no item. What these three
+ * return is valid until the next call of one.
+ */
 const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address,
 				       struct mt_interval *same);
 const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address,
 				       struct mt_interval *same);
-GArray *mt_elf__read_frame_entries(Elf *elf);
+const struct mt_span *mt_elf__frame_entry(struct mt_elf *file, __u64 address,
+					  struct mt_interval *same);
+void mt_frame_entries__free(struct mt_frame_entries *entries);
 
 Dwarf *mt_elf__dwarf(struct mt_elf *file);
 /* A copy that lives as long as the file. */

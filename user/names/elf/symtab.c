@@ -1,119 +1,110 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Functions and variables from symbol tables. */
-#include <fcntl.h>
-#include <string.h>
+#include <lzma.h>
 #include "names/elf/file.h"
 
-static void add_symbol(struct mt_elf *file, const GElf_Sym *symbol, const char *name)
-{
-	__u64 start = symbol->st_value, end = start + symbol->st_size;
-	int type = GELF_ST_TYPE(symbol->st_info);
-
-	if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
-		return;
-	if (type == STT_OBJECT)
-		mt_spans__add(file->variables, start, end, name);
-	else if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_size)
-		mt_spans__add(file->functions, start, end, name);
-	else if (type == STT_FUNC)
-		mt_spans__add(file->entries, start, start + 1, name);
-}
-
-static bool read_table(struct mt_elf *file, Elf *elf, unsigned int type)
-{
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-
-	while (elf && (section = elf_nextscn(elf, section))) {
-		Elf_Data *data;
-
-		if (!gelf_getshdr(section, &header) || header.sh_type != type)
-			continue;
-		data = elf_getdata(section, NULL);
-		for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-			add_symbol(file, &symbol, elf_strptr(elf, header.sh_link, symbol.st_name));
-		return true;
-	}
-	return false;
-}
-
-static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			 const char *path, const char *link, GElf_Word crc, char **found)
-{
-	return -1;
-}
+#define UNPACK_STEP_BYTES (64 << 10)
 
 /* Fedora and its relatives keep a compressed table inside stripped files. */
-static void read_embedded_table(struct mt_elf *file)
+static Elf *embedded_file(struct mt_elf *file)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = no_debug_file };
-	Dwfl_Module *module;
-	GElf_Addr address;
-	GElf_Sym symbol;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	const Elf_Data *packed;
+	lzma_ret state;
 
-	file->embedded = dwfl_begin(&callbacks);
-	module = dwfl_report_elf(file->embedded, "", "", fcntl(file->fds[MT_FILE_MAIN], F_DUPFD, 0),
-				 0, true);
-	for (int i = dwfl_module_getsymtab(module) - 1; i > 0; i--)
-		add_symbol(file, &symbol,
-			   dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL));
-}
-
-/* Of aliases, people know malloc better than __libc_malloc. */
-static int prefer_plain(const void *a, const void *b)
-{
-	int order = strspn(a, "_") - strspn(b, "_");
-
-	return order ?: (int)(strcspn(a, "@") - strcspn(b, "@")) ?: strcmp(a, b);
-}
-
-static void read_symbols(struct mt_elf *file)
-{
-	Elf *elf = mt_elf__get(file, MT_FILE_MAIN);
-
-	if (file->functions)
-		return;
-	file->functions = mt_spans__new();
-	file->variables = mt_spans__new();
-	file->entries = mt_spans__new();
-	if (!read_table(file, elf, SHT_SYMTAB) &&
-	    !read_table(file, mt_elf__get(file, MT_FILE_DEBUG), SHT_SYMTAB)) {
-		read_table(file, elf, SHT_DYNSYM);
-		for (const struct mt_runtime *const *runtime = mt_runtimes; *runtime; runtime++)
-			if ((*runtime)->add_functions)
-				(*runtime)->add_functions(elf, file->functions);
-		if (mt_elf__section(elf, ".gnu_debugdata"))
-			read_embedded_table(file);
+	if (file->unpacked)
+		return file->embedded;
+	packed = elf_getdata(mt_elf__section(mt_elf__get(file, MT_FILE_MAIN), ".gnu_debugdata"),
+			     NULL);
+	if (!packed || !packed->d_buf)
+		return NULL;
+	state = lzma_auto_decoder(&stream, G_MAXUINT64, 0);
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	while (state == LZMA_OK) {
+		file->unpacked = g_realloc(file->unpacked, stream.total_out + UNPACK_STEP_BYTES);
+		stream.next_out = (__u8 *)file->unpacked + stream.total_out;
+		stream.avail_out = UNPACK_STEP_BYTES;
+		state = lzma_code(&stream, LZMA_FINISH);
 	}
-	mt_spans__sort(file->functions, prefer_plain);
-	mt_spans__sort(file->variables, prefer_plain);
-	mt_spans__sort(file->entries, prefer_plain);
+	if (state == LZMA_STREAM_END)
+		file->embedded = elf_memory(file->unpacked, stream.total_out);
+	lzma_end(&stream);
+	return file->embedded;
+}
+
+static __u64 lowest_address(Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			return segment.p_vaddr;
+	return 0;
+}
+
+static const struct mt_elf_symbols *symbols_of(struct mt_elf *file, bool of_variables)
+{
+	struct mt_elf_symbols *symbols = of_variables ? &file->variables : &file->functions;
+	Elf *elf = mt_elf__get(file, MT_FILE_MAIN);
+	__u64 base;
+
+	if (symbols->are_indexed)
+		return symbols;
+	symbols->are_indexed = true;
+	base = lowest_address(elf);
+	for (int role = MT_FILE_MAIN; role <= MT_FILE_DEBUG; role++) {
+		symbols->indexes[0] = mt_symbol_index__new(mt_elf__get(file, role), file->fds[role],
+							   SHT_SYMTAB, base, of_variables);
+		if (symbols->indexes[0])
+			return symbols;
+	}
+	symbols->indexes[0] =
+		mt_symbol_index__new(elf, file->fds[MT_FILE_MAIN], SHT_DYNSYM, base, of_variables);
+	symbols->indexes[1] =
+		mt_symbol_index__new(embedded_file(file), -1, SHT_SYMTAB, base, of_variables);
+	for (const struct mt_runtime *const *runtime = mt_runtimes; *runtime; runtime++)
+		if (!of_variables && (*runtime)->has_functions && (*runtime)->has_functions(elf))
+			symbols->runtime = *runtime;
+	return symbols;
+}
+
+static const struct mt_span *find_symbol(const struct mt_elf_symbols *symbols, __u64 address,
+					 struct mt_interval *same)
+{
+	return mt_symbol_index__find(symbols->indexes[0], address, same) ?:
+		       mt_symbol_index__find(symbols->indexes[1], address, same);
 }
 
 const struct mt_span *mt_elf__function(struct mt_elf *file, __u64 address, struct mt_interval *same)
 {
-	const struct mt_span *symbol;
+	const struct mt_elf_symbols *functions = symbols_of(file, false);
+	struct mt_interval unused = { address, address };
+	const struct mt_span *span;
 
-	read_symbols(file);
-	symbol = mt_spans__find(file->functions, address, same);
-	if (symbol)
-		return symbol;
-	if (!file->frames)
-		file->frames = mt_elf__read_frame_entries(mt_elf__get(file, MT_FILE_MAIN));
-	return mt_spans__find(file->frames, address, same);
+	same = same ?: &unused;
+	span = find_symbol(functions, address, same);
+	if (!span && functions->runtime)
+		span = functions->runtime->function(mt_elf__get(file, MT_FILE_MAIN), address, same);
+	return span ?: mt_elf__frame_entry(file, address, same);
 }
 
 const struct mt_span *mt_elf__variable(struct mt_elf *file, __u64 address, struct mt_interval *same)
 {
-	read_symbols(file);
-	return mt_spans__find(file->variables, address, same);
+	return find_symbol(symbols_of(file, true), address,
+			   same ?: &(struct mt_interval){ address, address });
 }
 
 static GVariant *symbol_reply(struct mt_interval same, const struct mt_span *span, const char *name)
 {
-	return g_variant_new("(tttt@ay)", same.start, same.end, span ? span->start : 0,
-			     span ? span->end - span->start : 0, mt_elf__text(name));
+	size_t length = name ? strnlen(name, MT_MAX_NAME) : 0;
+	struct mt_symbol_reply *reply = g_malloc0(sizeof(*reply) + length + 1);
+
+	*reply = (struct mt_symbol_reply){ same.start, same.end, span ? span->start : 0,
+					   span ? span->end - span->start : 0 };
+	memcpy(reply->name, name ?: "", length);
+	return g_variant_new_from_data(G_VARIANT_TYPE_BYTESTRING, reply,
+				       sizeof(*reply) + length + 1, TRUE, g_free, reply);
 }
 
 static GVariant *demangled_reply(struct mt_interval same, const struct mt_span *span,
@@ -127,12 +118,13 @@ static GVariant *demangled_reply(struct mt_interval same, const struct mt_span *
 GVariant *mt_elf__reply_function(struct mt_elf *file, __u64 address)
 {
 	struct mt_interval same = { 0, G_MAXUINT64 };
-	const struct mt_span *span = mt_elf__function(file, address, &same), *named = span;
+	const struct mt_span *span = mt_elf__function(file, address, &same);
+	const char *name = span ? span->item : NULL;
 
 	/* Assembly code often has a symbol without a size, and a frame entry without a name. */
-	if (span && !span->item)
-		named = mt_spans__find(file->entries, span->start, NULL);
-	return demangled_reply(same, span, named ? named->item : NULL);
+	for (size_t i = 0; span && !name && i < G_N_ELEMENTS(file->functions.indexes); i++)
+		name = mt_symbol_index__label(file->functions.indexes[i], span->start);
+	return demangled_reply(same, span, name);
 }
 
 GVariant *mt_elf__reply_variable(struct mt_elf *file, __u64 address)

@@ -20,8 +20,8 @@ GVariant *mt_elf__reply_has_vtables(struct mt_elf *file, __u64 address)
 	Elf *elf = mt_elf__get(file, MT_FILE_MAIN);
 
 	return g_variant_new_boolean(gelf_getclass(elf) == ELFCLASS64 &&
-				     (names_a_vtable(elf, ".dynstr") ||
-				      mt_elf__section(elf, ".gcc_except_table") ||
+				     (mt_elf__section(elf, ".gcc_except_table") ||
+				      names_a_vtable(elf, ".dynstr") ||
 				      names_a_vtable(elf, ".strtab")));
 }
 

@@ -39,35 +39,57 @@ static const char *name_of(const Elf_Data *table, const struct header *header, _
 	return memchr(name, 0, table->d_size - header->names - offset) ? name : NULL;
 }
 
-static void add_functions(Elf *elf, GArray *functions)
+static const Elf_Data *find_table(Elf *elf, struct header *header)
 {
 	Elf_Data *table = elf_getdata(mt_elf__section(elf, ".gopclntab") ?:
 					      mt_elf__section(elf, ".data.rel.ro.gopclntab"),
 				      NULL);
-	struct entry pair[2];
-	struct header header;
 	GElf_Shdr text;
 
-	if (!table || !table->d_buf || !read_at(table, 0, 0, &header, sizeof(header)) ||
-	    (header.magic != GO_1_18 && header.magic != GO_1_20) || header.pointer_size != 8)
-		return;
+	if (!table || !table->d_buf || !read_at(table, 0, 0, header, sizeof(*header)) ||
+	    (header->magic != GO_1_18 && header->magic != GO_1_20) || header->pointer_size != 8)
+		return NULL;
 	/* It may be filled in only at run time. Go's code comes first unless C was linked in. */
-	if (!header.text && !mt_elf__section(elf, ".eh_frame") &&
+	if (!header->text && !mt_elf__section(elf, ".eh_frame") &&
 	    gelf_getshdr(mt_elf__section(elf, ".text"), &text))
-		header.text = text.sh_addr;
-	for (__u64 i = 0; header.text && i < header.nr_functions &&
-			  read_at(table, header.functions, i * sizeof(*pair), pair, sizeof(pair));
-	     i++) {
-		const char *name = name_of(table, &header, pair[0].record);
+		header->text = text.sh_addr;
+	return header->text && header->nr_functions - 1 < table->d_size ? table : NULL;
+}
 
-		if (name)
-			mt_spans__add(functions, header.text + pair[0].start,
-				      header.text + pair[1].start, name);
+static bool has_functions(Elf *elf)
+{
+	return find_table(elf, &(struct header){});
+}
+
+static const struct mt_span *function_at(Elf *elf, __u64 address, struct mt_interval *same)
+{
+	static struct mt_span found;
+	struct header header;
+	const Elf_Data *table = find_table(elf, &header);
+	struct entry pair[2];
+
+	for (__u64 low = 0, high = table ? header.nr_functions : 0; low < high;) {
+		__u64 middle = low + (high - low) / 2;
+
+		if (!read_at(table, header.functions, middle * sizeof(*pair), pair, sizeof(pair)))
+			break;
+		found = (struct mt_span){ header.text + pair[0].start,
+					  header.text + pair[1].start };
+		if (mt_span__around(&found, address, same)) {
+			found.item = name_of(table, &header, pair[0].record);
+			return found.item ? &found : NULL;
+		}
+		if (address < found.start)
+			high = middle;
+		else
+			low = middle + 1;
 	}
+	return NULL;
 }
 
 const struct mt_runtime mt_runtime_go = {
 	.name = "go",
 	.section = ".go.buildinfo",
-	.add_functions = add_functions,
+	.has_functions = has_functions,
+	.function = function_at,
 };

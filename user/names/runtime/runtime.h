@@ -18,8 +18,9 @@ struct mt_process {
 struct mt_runtime {
 	const char *name;
 	const char *section; /* which marks a program that was compiled with it */
-	/* Adds to @functions, as spans of names, those in a table that a stripped file keeps. */
-	void (*add_functions)(Elf *elf, GArray *functions);
+	/* Whether a stripped file keeps a table of them; and as mt_spans__find(), in that table. */
+	bool (*has_functions)(Elf *elf);
+	const struct mt_span *(*function)(Elf *elf, __u64 address, struct mt_interval *same);
 	/* Its state for @process; NULL if that does not have this runtime. */
 	void *(*attach)(const struct mt_process *process);
 	/* As mt_spans__find(), for generated code. The item is the function's name. */
