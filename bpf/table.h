@@ -4,18 +4,11 @@
 #define MT_BPF_TABLE_H
 
 #include "cgroups.h"
+#include "log.h"
 #include "snapshots.h"
 #include "stacks.h"
 #include "target_memory.h"
 #include "tasks.h"
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct mt_slot);
-} table SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -103,36 +96,8 @@ __noinline int send_cgroups(__u64 cgroup, __u64 cgroup_v1)
 
 	done &= !cgroup_v1 || send_cgroup(cgroup_v1 | MT_CGROUP_V1);
 	if (!done)
-		shared.has_unsent_cgroup[shared.buffer & 1] = true;
+		shared.has_unsent_cgroup[shared.swaps & 1] = true;
 	return 0;
-}
-
-MT_INLINE void note_new_slot(__u32 buffer)
-{
-	__u32 before = shared.used[buffer];
-	__u64 wakeup = 0;
-
-	mt_atomic_add(shared.used[buffer], 1);
-	/* It wakes again now and then, in case the ring was busy. */
-	if (shared.used[buffer] / settings.wakeup_at != before / settings.wakeup_at)
-		bpf_ringbuf_output(&cgroup_ring, &wakeup, sizeof(wakeup), BPF_RB_FORCE_WAKEUP);
-}
-
-/* A few slots belong to each CPU, so that its commonest keys need no atomics and share no line. */
-MT_INLINE __u32 add_to_own_slot(__u32 base, const struct mt_sample *sample, __u64 tag)
-{
-	__u32 count = settings.own_slots;
-	struct mt_tier tier = { base + settings.own_first + bpf_get_smp_processor_id() * count,
-				count };
-	struct mt_slot *slot = count ? mt_slot_at(&table, mt_tier_home(tier, tag)) : NULL;
-	bool is_new;
-
-	if (!slot || (slot->tag && slot->tag != tag))
-		return 0;
-	is_new = !slot->tag;
-	slot->tag = tag;
-	mt_account(slot, is_new, sample, settings.fields, false);
-	return is_new ? MT_SLOT_FOUND | MT_SLOT_NEW : MT_SLOT_FOUND;
 }
 
 /* Global, so that the verifier walks its loop once. */
@@ -141,12 +106,11 @@ __noinline __u32 find_shared_slot(__u32 home, __u64 tag)
 	return mt_find_slot(&table, home, tag);
 }
 
-MT_INLINE __u32 add_to_tier(int index, __u32 base, const struct mt_sample *sample, __u64 full_tag)
+MT_INLINE __u32 add_to_tier(int index, __u32 base, const struct mt_sample *sample)
 {
 	struct mt_tier tier = { base + settings.tiers[index].first, settings.tiers[index].count,
 				settings.tiers[index].fields };
-	__u64 tag =
-		index && tier.count ? mt_sample_tag(sample, tier.fields, settings.seed) : full_tag;
+	__u64 tag = tier.count ? mt_sample_tag(sample, tier.fields, settings.seed) : 0;
 	__u32 found = tier.count ? find_shared_slot(mt_tier_home(tier, tag), tag) : 0;
 	struct mt_slot *slot = found ? mt_slot_at(&table, MT_SLOT_INDEX(found)) : NULL;
 
@@ -166,6 +130,21 @@ MT_INLINE __u32 add_to_catch_all(__u32 base, const struct mt_sample *sample)
 	slot->key.event = sample->key.event;
 	mt_slot_add(slot, sample, 0, true);
 	return MT_SLOT_FOUND;
+}
+
+MT_INLINE __u32 add_to_overflow(__u32 buffer, const struct mt_sample *sample)
+{
+	__u32 base = buffer * settings.buffer_size, found;
+
+	/* A write would take the line from the other CPUs. */
+	if (!shared.has_overflowed[buffer])
+		shared.has_overflowed[buffer] = true;
+	found = add_to_tier(0, base, sample);
+	found = found ?: add_to_tier(1, base, sample);
+	found = found ?: add_to_tier(2, base, sample);
+	if (found & MT_SLOT_NEW)
+		note_used_slots(buffer, 1);
+	return found ?: add_to_catch_all(base, sample);
 }
 
 /*
@@ -197,24 +176,16 @@ MT_INLINE void leave(struct mt_cpu_stats *stats)
 TAKES_POINTERS int account_sample(const struct mt_sample *sample)
 {
 	struct mt_cpu_stats *stats = this_cpu_stats();
-	__u32 buffer, base, found;
-	__u64 tag;
+	__u32 swaps, found;
 
 	if (!stats || !sample)
 		return 0;
-	tag = mt_sample_tag(sample, settings.fields, settings.seed);
 	enter(stats);
-	buffer = shared.buffer & 1;
-	base = buffer * settings.buffer_size;
-	found = add_to_own_slot(base, sample, tag) ?: add_to_tier(0, base, sample, tag);
-	found = found ?: add_to_tier(1, base, sample, tag);
-	found = found ?: add_to_tier(2, base, sample, tag);
-	found = found ?: add_to_tier(3, base, sample, tag);
-	if (!found && !add_to_catch_all(base, sample))
+	swaps = shared.swaps;
+	found = add_to_log(swaps, sample) ?: add_to_overflow(swaps & 1, sample);
+	if (!found)
 		stats->lost++;
-	if (found & MT_SLOT_NEW)
-		note_new_slot(buffer);
-	if ((found & MT_SLOT_NEW) || shared.has_unsent_cgroup[buffer])
+	if ((found & MT_SLOT_NEW) || shared.has_unsent_cgroup[swaps & 1])
 		send_cgroups(sample->key.cgroup, sample->key.cgroup_v1);
 	leave(stats);
 	return 0;

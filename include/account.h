@@ -188,17 +188,19 @@ MT_INLINE __u32 mt_tier_home(struct mt_tier tier, __u64 tag)
 }
 
 /*
- * Each CPU that wants a free slot adds a bid to its tag, and wins if it then sees no other. At most
- * one can, because a winner's bid stays. A loser takes its bid back, and tries the next slot.
+ * Each CPU that wants to put its @value in a zero @word adds a bid, and wins if it then sees no
+ * other. At most one can, because a winner leaves its value. A loser takes its bid back.
  */
-MT_INLINE bool mt_claim_slot(struct mt_slot *slot, __u64 tag)
+MT_INLINE bool mt_claim(__u64 *word, __u64 value)
 {
 	const __u64 bid = 2;
 	bool has_won;
 
-	mt_add(slot->tag, bid, true);
-	has_won = *(volatile __u64 *)&slot->tag == bid;
-	mt_add(slot->tag, (has_won ? tag : 0) - bid, true);
+	if (*word)
+		return false;
+	mt_add(*word, bid, true);
+	has_won = *(volatile __u64 *)word == bid;
+	mt_add(*word, (has_won ? value : 0) - bid, true);
 	return has_won;
 }
 
@@ -219,7 +221,7 @@ MT_INLINE __u32 mt_find_slot(void *table, __u32 home, __u64 tag)
 			break;
 		if (slot->tag == tag)
 			return (home + probe) | MT_SLOT_FOUND;
-		if (!slot->tag && mt_claim_slot(slot, tag))
+		if (mt_claim(&slot->tag, tag))
 			return (home + probe) | MT_SLOT_FOUND | MT_SLOT_NEW;
 	}
 	return 0;

@@ -6,7 +6,8 @@
 #include "account.h"
 #include "probe.h"
 
-#define MT_NR_TIERS	    4
+#define MT_NR_TIERS	    3
+#define MT_LOG_BITS	    20 /* of a slot's number in the log */
 #define MT_PID_LIMIT	    (4 << 20)
 #define MT_MAX_CGROUP_DEPTH 48
 #define MT_CGROUP_PATH_MAX  4096
@@ -24,12 +25,12 @@
 
 /* Constant once loaded, so the verifier removes the code that a run does not need. */
 struct mt_settings {
-	/* A sample goes to the first with room: all fields, the summary's, the level alone. */
+	__u32 chunks, chunk_slots; /* the table begins with the log; see bpf/log.h */
+	/* If that is full, the first with room: the report's fields, the summary's, the level. */
 	struct mt_tier tiers[MT_NR_TIERS];
-	__u32 own_first, own_slots; /* before those, it tries one of its CPU's own slots */
-	__u32 catch_all;	    /* the first of a slot per event, for when every tier is full */
-	__u32 buffer_size;	    /* the table has two buffers of this many slots */
-	__u32 wakeup_at;	    /* slots in use at which user space is woken to swap them */
+	__u32 catch_all;   /* the first of a slot per event, for when every tier is full */
+	__u32 buffer_size; /* tiers and catch-all exist twice, this many slots apart */
+	__u32 wakeup_at;   /* slots in use at which user space is woken to drain them */
 	__u32 fields;
 	__u64 seed;
 	__u32 pid_namespace; /* its inode, if we are not in the initial one */
@@ -46,12 +47,17 @@ struct mt_settings {
 
 /* Mapped by both sides. Reading it takes no map system call, which would cost samples. */
 struct mt_shared {
-	__u32 buffer; /* the one that BPF writes to */
-	__u32 epoch;  /* when it changes, cgroups are sent again */
+	__u32 swaps;	  /* its lowest bit is the buffer that BPF writes to */
+	__u32 epoch;	  /* when it changes, cgroups are sent again */
+	__u64 next_chunk; /* only grows: the log is a ring */
 	__u32 used[2];
+	bool has_overflowed[2]; /* from the log into the tiers */
 	/* The ring was full. Until that buffer is drained, each sample tries its cgroups again. */
 	bool has_unsent_cgroup[2];
 };
+
+/* In a chunk's claim, above the bids. */
+#define MT_CHUNK_OF_BUFFER(buffer) (1ULL << (32 + (buffer)))
 
 /* Of every sample, idle and filtered ones too, to compare with the event's counter. */
 struct mt_event_stats {
