@@ -85,7 +85,7 @@ MT_INLINE void mt_key_reduce(struct mt_key *key, const struct mt_sample *sample,
 		key->phys_addr = (all->phys_addr & MT_PHYS_MASK) | 1;
 	if (fields & MT_FIELD_PAGE_SIZE)
 		key->page_shift = all->page_shift;
-	if (fields & MT_FIELD_STACK)
+	if (fields & (MT_FIELD_STACK | MT_FIELD_IMAGE))
 		key->stack = all->stack;
 	if (fields & MT_FIELD_SNAPSHOT)
 		key->snapshot = all->snapshot;
@@ -138,7 +138,7 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 		mt_key_reduce(&key, sample, MT_FIELD_PHYS);
 		hash = mt_mix(hash, key.phys_addr);
 	}
-	if (fields & MT_FIELD_STACK)
+	if (fields & (MT_FIELD_STACK | MT_FIELD_IMAGE))
 		hash = mt_mix(hash, all->stack);
 	if (fields & MT_FIELD_SNAPSHOT)
 		hash = mt_mix(hash, all->snapshot);
