@@ -47,7 +47,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.cgroup }} loads {{ $value | humanizePercentage }} of its DRAM from another node; see memtrace numa."
+          summary: "{{ or $labels.cgroup $labels.container }} loads {{ $value | humanizePercentage }} of its DRAM from another node; see memtrace numa."
 
       - alert: MemtraceLoadLatencyRose
         expr: |
@@ -64,7 +64,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Loads in {{ $labels.cgroup }} take {{ $value | humanize }} cycles, over twice as many as an hour ago; see memtrace code."
+          summary: "Loads in {{ or $labels.cgroup $labels.container }} take {{ $value | humanize }} cycles, over twice as many as an hour ago; see memtrace code."
 
       # Cache hits count as memory time, so a high share means nothing by itself, but a rise does.
       - alert: MemtraceMemoryTimeRose
@@ -79,7 +79,7 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "{{ $labels.cgroup }} spends {{ $value | humanizePercentage }} of its time at memory, over 20 points more than an hour ago; see memtrace code."
+          summary: "{{ or $labels.cgroup $labels.container }} spends {{ $value | humanizePercentage }} of its time at memory, over 20 points more than an hour ago; see memtrace code."
 
       - alert: MemtraceMajorFaults
         expr: rate(memtrace_page_faults_total{kind="major"}[5m]) > 100
@@ -87,7 +87,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.cgroup }} waits for a disk or for swap {{ $value | humanize }} times a second."
+          summary: "{{ or $labels.cgroup $labels.container }} waits for a disk or for swap {{ $value | humanize }} times a second."
 
   - name: memtrace-exporter
     rules:

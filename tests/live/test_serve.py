@@ -42,10 +42,12 @@ def test_prometheus_returns_known_counts_and_runs_the_dashboard(cgroups, tmp_pat
             exporter.Exporter("--source", "timer", "-F", 1000, "--history-period", "500ms",
                               "-G", cgroups.path) as timer, \
             prometheus.Prometheus(tmp_path, counter.port, timer.port) as server:
+        support.wait_until(lambda: server.query("up") == [1, 1], "both targets")
         fault(cgroups, 12345, "lxc.payload.web")
         support.wait_until(lambda: server.query(f'{FAULTS}{{container="web",kind="minor"}}')
                            == [12345], "the count")
-        support.wait_until(lambda: server.query("up") == [1, 1], "both targets")
+        # rate() would else miss all of it.
+        assert server.query(f'min_over_time({FAULTS}{{container="web",kind="minor"}}[1m])') == [0]
         rows = prometheus.dashboard_queries()
         assert len(rows) == 8
         for title, queries in rows.items():

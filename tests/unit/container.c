@@ -181,6 +181,22 @@ Test(container, units_count_only_outside_containers)
 	expect_shape("", "");
 }
 
+Test(container, the_top_cgroup_holds_all_of_it)
+{
+	static const char *const cases[][2] = {
+		{ "/lxc.payload.web/system.slice/cron.service", "/lxc.payload.web" },
+		{ "/system.slice/cron.service/job", "/system.slice/cron.service" },
+		{ "/lxc.payload.outer/lxc.payload.inner", "/lxc.payload.outer/lxc.payload.inner" },
+		{ "/plain/cgroup", "/plain/cgroup" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *top = mt_container__top_cgroup(cases[i][0]);
+
+		cr_expect_str_eq(top, cases[i][1]);
+	}
+}
+
 Test(container, monitors_are_not_containers)
 {
 	expect_shape(BURSTABLE "/crio-conmon-" ID ".scope", UID "/crio-conmon-" ID ".scope unit");

@@ -25,6 +25,8 @@ Test(gauges, of_a_cgroup)
 
 Test(gauges, of_a_resctrl_group_but_not_of_the_default_one)
 {
+	cr_expect_eq(mt_gauge__resctrl_task(ROOT, "/web"), 11);
+	cr_expect_eq(mt_gauge__resctrl_task(ROOT, "/absent"), 0);
 	cr_expect_eq(value_of("resctrl_occupancy", NULL, 10), 3 << 20);
 	cr_expect_eq(value_of("resctrl_traffic", NULL, 10), 7e9);
 	cr_expect_eq(value_of("resctrl_occupancy", NULL, 11), 4096);

@@ -188,7 +188,7 @@ static bool is_container(const struct mount *mount, const char *directory, const
 	struct mt_container container = {};
 	bool matches;
 
-	mt_opener__container(&container, path);
+	mt_opener__containers(&container, (const char *[]){ path }, 1);
 	matches = mt_container__matches(&container, name);
 	mt_container__clear(&container);
 	return matches;
@@ -225,7 +225,7 @@ bool mt_hierarchy__try_container(const GPtrArray *mounts, const char *path, cons
 
 	if (!add_host_path(mounts, path, at_path))
 		return false;
-	mt_opener__container(&container, path);
+	mt_opener__containers(&container, &path, 1);
 	matches = mt_container__matches(&container, name);
 	is_settled = container.name && !container.is_unit && !container.incomplete;
 	mt_container__clear(&container);

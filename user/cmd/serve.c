@@ -7,9 +7,8 @@
 #include "cmd/command.h"
 #include "cmd/run.h"
 #include "cmd/inputs.h"
-#include "profile/gauge.h"
-#include "serve/exposition.h"
 #include "serve/figures.h"
+#include "serve/gauges.h"
 #include "serve/http.h"
 #include "serve/metrics.h"
 #include "serve/privilege.h"
@@ -20,6 +19,8 @@
 #define DEFAULT_EXPIRY_NS     (120 * MT_NS_PER_S)
 #define DEFAULT_PERIOD_NS     (10 * MT_NS_PER_S)
 #define DEFAULT_HISTORY_BYTES (256 << 20)
+/* Prometheus takes samples that are further apart for different series. */
+#define LOOKBACK_NS (300 * MT_NS_PER_S)
 /* For each tally of a period, which bounds the exporter's memory. */
 #define MAX_ROWS 3072
 
@@ -31,6 +32,7 @@ struct exporter {
 	GPtrArray *mounts;	     /* of cgroups; only during an update, and once it is needed */
 	unsigned int nr_targets;     /* cgroups and containers */
 	__u64 period_ns;
+	__u64 stored_ns; /* when Prometheus last scraped */
 	double started_s;
 };
 
@@ -67,8 +69,6 @@ static void drop_own_tallies(struct mt_profile *period)
 {
 	g_ptr_array_set_size(period->estimates, 0);
 	g_ptr_array_remove(period->tallies, mt_profile__observed(period, &mt_totals_tally));
-	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
-		g_ptr_array_remove(period->tallies, mt_profile__observed(period, &(*gauge)->spec));
 }
 
 static void end_period(struct exporter *exporter)
@@ -78,6 +78,7 @@ static void end_period(struct exporter *exporter)
 	update(exporter);
 	period = mt_capture__take_rest(mt_run__capture(exporter->run));
 	mt_figures__add(exporter->totals, period);
+	mt_gauges__read(&exporter->totals->containers, "", mt_now_ns());
 	drop_own_tallies(period);
 	if (exporter->recorder.history.path)
 		mt_recorder__add(&exporter->recorder, g_steal_pointer(&period));
@@ -92,24 +93,37 @@ static __u64 next_end_ns(const struct exporter *exporter)
 	return mt_now_ns() + left_ns + (left_ns < period_ns / 4 ? period_ns : 0);
 }
 
-static unsigned int write_metrics(void *context, GString *body)
+static unsigned int append_metrics(struct exporter *exporter, const struct mt_scrape *scrape)
 {
-	struct exporter *exporter = context;
 	g_autoptr(GPtrArray) absent = mt_capture__absent_targets(mt_run__capture(exporter->run));
 
 	update(exporter);
-	mt_metrics__append(body, exporter->totals);
+	mt_metrics__append(scrape, exporter->totals);
 	if (exporter->nr_targets)
-		mt_metric__single(body, "memtrace_absent_targets",
+		mt_metric__single(scrape, "memtrace_absent_targets",
 				  "Targets of --cgroup and --container that do not exist now.",
 				  absent->len);
 	mt_recorder__poll(&exporter->recorder);
 	if (exporter->recorder.history.path)
-		mt_metric__single(body, "memtrace_history_failures_total",
+		mt_metric__single(scrape, "memtrace_history_failures_total",
 				  "Periods that could not be written to the history.",
 				  exporter->recorder.nr_failures);
-	mt_metrics__append_process(body, exporter->started_s);
+	mt_metrics__append_process(scrape, exporter->started_s);
 	return 200;
+}
+
+static unsigned int write_metrics(void *exporter, GString *body)
+{
+	return append_metrics(exporter, &(struct mt_scrape){ body });
+}
+
+static unsigned int write_metrics_to_store(void *context, GString *body)
+{
+	struct exporter *exporter = context;
+	bool follows = exporter->stored_ns && mt_now_ns() - exporter->stored_ns < LOOKBACK_NS;
+
+	exporter->stored_ns = mt_now_ns();
+	return append_metrics(exporter, &(struct mt_scrape){ body, true, follows });
 }
 
 /* The thread that answers is the one that samples, so an answer shows that it is not stuck. */
@@ -137,6 +151,8 @@ static unsigned int write_index(void *context, GString *body)
 }
 
 static const struct mt_page pages[] = {
+	{ "/metrics", MT_METRICS_TYPE, write_metrics_to_store,
+	  "X-Prometheus-Scrape-Timeout-Seconds" },
 	{ "/metrics", MT_METRICS_TYPE, write_metrics },
 	{ "/healthz", "text/plain", write_health },
 	{ "/", "text/plain", write_index },

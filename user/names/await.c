@@ -87,10 +87,15 @@ void mt_helper__lower_priority(void)
 static bool has_stalled(unsigned int idle_ms, unsigned int recent_stalls)
 {
 	unsigned int limit_ms = recent_stalls < FEW_STALLS ? STALL_MS : SHORT_STALL_MS;
-	g_autofree char *load = idle_ms >= limit_ms ? mt_file__text("/proc/loadavg") : NULL;
-	g_auto(GStrv) words = g_strsplit(load ?: "", " ", -1);
-	__u64 runnable = g_strv_length(words) > 3 ? g_ascii_strtoull(words[3], NULL, 10) : 0;
+	g_autofree char *load = NULL;
+	g_auto(GStrv) words = NULL;
+	__u64 runnable;
 
+	if (idle_ms < limit_ms)
+		return false;
+	load = mt_file__text("/proc/loadavg");
+	words = g_strsplit(load ?: "", " ", -1);
+	runnable = g_strv_length(words) > 3 ? g_ascii_strtoull(words[3], NULL, 10) : 0;
 	return idle_ms >=
 	       limit_ms * CLAMP(runnable / sysconf(_SC_NPROCESSORS_ONLN) / 2, 1, MAX_CROWDING);
 }

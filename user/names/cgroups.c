@@ -14,6 +14,7 @@
 /* After a burst, at most a tenth of the time goes to waiting for names. Others wait their turn. */
 #define WAIT_BURST_NS (2 * MT_NS_PER_S)
 #define WAIT_PRICE    10
+#define MAX_A_CALL    64
 
 enum rank {
 	RANK_ROOT,
@@ -25,13 +26,14 @@ struct entry {
 	__u64 id;
 	struct mt_cgroup names;
 	enum rank rank;
+	bool is_queued, was_tried;
 	unsigned int sweeps_missed;
 	__u64 added_ns, retry_at_ns; /* the second is 0 once there is nothing to try */
 };
 
 struct mt_cgroups {
 	GHashTable *entries;
-	GArray *added; /* ids, named by their paths alone so far */
+	GArray *queue; /* the ids of those whose runtimes' files are to be read */
 	__u64 paid_ns; /* for waits, which may run ahead of the clock */
 	bool live;
 };
@@ -58,7 +60,7 @@ struct mt_cgroups *mt_cgroups__new(bool live)
 	struct mt_cgroups *cgroups = g_new0(struct mt_cgroups, 1);
 
 	cgroups->entries = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_entry);
-	cgroups->added = g_array_new(FALSE, FALSE, sizeof(__u64));
+	cgroups->queue = g_array_new(FALSE, FALSE, sizeof(__u64));
 	cgroups->live = live;
 	return cgroups;
 }
@@ -68,7 +70,7 @@ void mt_cgroups__free(struct mt_cgroups *cgroups)
 	if (!cgroups)
 		return;
 	g_hash_table_unref(cgroups->entries);
-	g_array_unref(cgroups->added);
+	g_array_unref(cgroups->queue);
 	g_free(cgroups);
 }
 
@@ -90,9 +92,16 @@ static void name(struct entry *entry, struct mt_container container)
 	mt_container__clear(&container);
 }
 
+static void enqueue(struct mt_cgroups *cgroups, struct entry *entry)
+{
+	if (!entry->is_queued && cgroups->queue->len < MAX_KEPT) {
+		entry->is_queued = true;
+		g_array_append_val(cgroups->queue, entry->id);
+	}
+}
+
 void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *path)
 {
-	struct mt_container container;
 	struct entry *entry;
 
 	id |= v1 ? MT_CGROUP_V1 : 0;
@@ -105,48 +114,92 @@ void mt_cgroups__add(struct mt_cgroups *cgroups, __u64 id, bool v1, const char *
 	memset(&entry->names, 0xff, sizeof(entry->names));
 	entry->id = id;
 	entry->names.path = mt_label__new(path);
-	mt_container__identify(&container, path, NULL);
-	name(entry, container);
 	if (cgroups->live) {
 		entry->added_ns = entry->retry_at_ns = mt_now_ns();
-		g_array_append_val(cgroups->added, id);
+		enqueue(cgroups, entry);
 	}
 	g_hash_table_replace(cgroups->entries, &entry->id, entry);
+}
+
+/* Takes @container. During the wait for it, the entry may have been swept or replaced. */
+static void take_answer(struct mt_cgroups *cgroups, __u64 id, union mt_label path,
+			struct mt_container container)
+{
+	struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
+	__u64 age_ns;
+
+	if (!entry || entry->names.path.number != path.number) {
+		mt_container__clear(&container);
+		return;
+	}
+	age_ns = mt_now_ns() - entry->added_ns;
+	entry->retry_at_ns = container.incomplete && age_ns < MAX_RETRY_AGE_NS ?
+				     mt_now_ns() + MAX(age_ns, RETRY_NS) :
+				     0;
+	entry->is_queued = false;
+	entry->was_tried = true;
+	name(entry, container);
+}
+
+/* One call names many, since to wake the opener costs more than a name. */
+static void name_some(struct mt_cgroups *cgroups)
+{
+	struct mt_container containers[MAX_A_CALL];
+	union mt_label labels[MAX_A_CALL];
+	const char *paths[MAX_A_CALL];
+	unsigned int count = 0, answered;
+	__u64 ids[MAX_A_CALL];
+
+	while (count < MAX_A_CALL && cgroups->queue->len) {
+		__u64 id = g_array_index(cgroups->queue, __u64, cgroups->queue->len - 1);
+		const struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
+
+		g_array_set_size(cgroups->queue, cgroups->queue->len - 1);
+		if (!entry)
+			continue;
+		ids[count] = id;
+		labels[count] = mt_label__ref(entry->names.path);
+		paths[count++] = entry->names.path.text;
+	}
+	answered = count ? mt_opener__containers(containers, paths, count) : 0;
+	for (unsigned int i = 0; i < count; i++) {
+		if (i < answered)
+			take_answer(cgroups, ids[i], labels[i], containers[i]);
+		else
+			g_array_append_val(cgroups->queue, ids[i]);
+		mt_label__unref(labels[i]);
+	}
+}
+
+void mt_cgroups__read_files(struct mt_cgroups *cgroups)
+{
+	__u64 began_ns;
+
+	while (cgroups->queue->len &&
+	       cgroups->paid_ns <= (began_ns = mt_now_ns()) + WAIT_BURST_NS * WAIT_PRICE) {
+		name_some(cgroups);
+		cgroups->paid_ns = MAX(cgroups->paid_ns, began_ns) +
+				   MIN(mt_now_ns() - began_ns, WAIT_BURST_NS / 8) * WAIT_PRICE;
+	}
 }
 
 static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 {
 	struct entry *entry = g_hash_table_lookup(cgroups->entries, &id);
 	struct mt_container container;
-	__u64 began_ns, age_ns;
 
-	if (!entry || !entry->retry_at_ns || mt_now_ns() < entry->retry_at_ns)
-		return entry;
-	began_ns = mt_now_ns();
-	if (cgroups->paid_ns > began_ns + WAIT_BURST_NS * WAIT_PRICE)
-		return entry;
-	mt_opener__container(&container, entry->names.path.text);
-	cgroups->paid_ns = MAX(cgroups->paid_ns, began_ns) +
-			   MIN(mt_now_ns() - began_ns, WAIT_BURST_NS / 8) * WAIT_PRICE;
-	/* During that wait it may have been swept or replaced. */
-	entry = g_hash_table_lookup(cgroups->entries, &id);
-	if (!entry) {
-		mt_container__clear(&container);
-		return NULL;
+	if (entry && entry->retry_at_ns && mt_now_ns() >= entry->retry_at_ns)
+		enqueue(cgroups, entry);
+	/* Only the first try is waited for. */
+	if (entry && entry->is_queued && !entry->was_tried) {
+		mt_cgroups__read_files(cgroups);
+		entry = g_hash_table_lookup(cgroups->entries, &id);
 	}
-	age_ns = mt_now_ns() - entry->added_ns;
-	entry->retry_at_ns = container.incomplete && age_ns < MAX_RETRY_AGE_NS ?
-				     mt_now_ns() + MAX(age_ns, RETRY_NS) :
-				     0;
-	name(entry, container);
+	if (entry && !mt_label__known(entry->names.owner)) {
+		mt_container__identify(&container, entry->names.path.text, NULL);
+		name(entry, container);
+	}
 	return entry;
-}
-
-void mt_cgroups__read_files(struct mt_cgroups *cgroups)
-{
-	for (unsigned int i = 0; i < cgroups->added->len; i++)
-		find_entry(cgroups, g_array_index(cgroups->added, __u64, i));
-	g_array_set_size(cgroups->added, 0);
 }
 
 const struct mt_cgroup *mt_cgroups__find(struct mt_cgroups *cgroups, __u64 id, __u64 id_v1)

@@ -11,9 +11,10 @@
 #define SHORT_ID     12
 #define MAX_SEARCHED 8 /* how deep a container may lie that only a runtime's state gives away */
 
-#define ID	"([0-9a-f]{64})"
-#define POD_UID "([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})"
-#define UNIT	"\\.(?:service|scope|socket|mount|swap)"
+#define ID	   "([0-9a-f]{64})"
+#define POD_UID	   "([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})"
+#define NOMAD_TASK "[-0-9a-f]{36}\\.([^/]+?)(?:\\.scope)?"
+#define UNIT	   "\\.(?:service|scope|socket|mount|swap)"
 
 enum role {
 	ROLE_USER,
@@ -26,24 +27,24 @@ enum role {
 	ROLE_UNIT,
 };
 
-/* Each is matched against the end of "/parent/component", and its group is the role's value. */
+/* Each matches "/component", or with ^ "/parent/component". Its group is the role's value. */
 static const struct shape {
 	enum role role;
 	const char *hint; /* what every match contains, which is far quicker to rule out */
 	const char *pattern;
+	size_t longer_than; /* and so is a text that is too short */
 } shapes[] = {
 	{ ROLE_USER, "/user-", "/user-(\\d{1,10})\\.slice" },
-	{ ROLE_POD, "pod", "/(?:[^/]*kubepods[^/]*-)?pod" POD_UID "(?:\\.slice(?::[^/]*)?)?" },
+	{ ROLE_POD, "pod", "/(?:[^/]*kubepods[^/]*-)?pod" POD_UID "(?:\\.slice(?::[^/]*)?)?", 32 },
 	{ ROLE_GROUP, "libpod_pod_", "/[^/]*libpod_pod_([0-9a-f]{12})[0-9a-f]{52}\\.slice" },
 	{ ROLE_GROUP, "/nomad", "^/nomad[^/]*/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
 	{ ROLE_GROUP, "e.slice/",
 	  "^/(?:share|reserve)\\.slice/([0-9a-f]{8})-[-0-9a-f]{27}\\.[^/]+" },
 	{ ROLE_ID, "-",
-	  "/(?:docker|nerdctl|cri-containerd|crio|libpod|libpod-payload)-" ID "(?:\\.scope)?" },
-	{ ROLE_ID, "", "/(?:[^/]*\\.slice:[^/:]*:)?" ID },
-	{ ROLE_NAME, "",
-	  "^/(?:nomad[^/]*|share\\.slice|reserve\\.slice)/[-0-9a-f]{36}\\.([^/]+?)"
-	  "(?:\\.scope)?" },
+	  "/(?:docker|nerdctl|cri-containerd|crio|libpod|libpod-payload)-" ID "(?:\\.scope)?", 64 },
+	{ ROLE_ID, "", "/(?:[^/]*\\.slice:[^/:]*:)?" ID, 64 },
+	{ ROLE_NAME, "/nomad", "^/nomad[^/]*/" NOMAD_TASK },
+	{ ROLE_NAME, "e.slice/", "^/(?:share|reserve)\\.slice/" NOMAD_TASK },
 	{ ROLE_NAME, "/lxc.", "/lxc\\.payload\\.([^/]+)" },
 	{ ROLE_NAME, "/lxc", "^/lxc(?:\\.payload)?/([^/]+)" },
 	{ ROLE_NAME, "run", "/(?:crun|runc)-([^/]+)\\.scope" },
@@ -71,7 +72,8 @@ static const GRegex *regex_of(const struct shape *shape)
 	if (g_once_init_enter(regex)) {
 		g_autofree char *pattern = g_strconcat(shape->pattern, "\\z", NULL);
 
-		g_once_init_leave(regex, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+		g_once_init_leave(regex,
+				  g_regex_new(pattern, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL));
 	}
 	return *regex;
 }
@@ -147,13 +149,16 @@ static void apply(struct reading *reading, enum role role, char *value)
 static void read_component(struct reading *reading, const char *parent, const char *component,
 			   const char *child)
 {
-	g_autofree char *text = g_strconcat("/", parent, "/", component, NULL);
+	g_autofree char *both = g_strconcat("/", parent, "/", component, NULL);
+	const char *last = strrchr(both, '/');
 	bool is_monitor = !g_strcmp0(child, "supervisor");
 
 	for (const struct shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
+		const char *text = *shape->pattern == '^' ? both : last;
 		g_autoptr(GMatchInfo) match = NULL;
 
 		if (!(is_monitor && shape->role == ROLE_MACHINE) && strstr(text, shape->hint) &&
+		    strlen(text) > shape->longer_than &&
 		    g_regex_match(regex_of(shape), text, 0, &match))
 			apply(reading, shape->role, g_match_info_fetch(match, 1));
 	}
@@ -191,11 +196,11 @@ static void read_files(struct reading *reading, char **components)
 		container->incomplete = true;
 }
 
-void mt_container__identify(struct mt_container *container, const char *cgroup_path,
-			    const char *root)
+void mt_container__identify_under(struct mt_container *container, const char *cgroup_path,
+				  struct mt_file_root *root)
 {
 	g_auto(GStrv) components = g_strsplit(cgroup_path, "/", -1);
-	struct reading reading = { container, { root } };
+	struct reading reading = { container, { root ? root->path : NULL, root } };
 
 	*container = (struct mt_container){};
 	for (int i = 0; components[i]; i++)
@@ -214,6 +219,42 @@ void mt_container__identify(struct mt_container *container, const char *cgroup_p
 	g_free(reading.node_id);
 	g_free(reading.domain_id);
 	g_free(reading.unit);
+}
+
+void mt_container__identify(struct mt_container *container, const char *cgroup_path,
+			    const char *root)
+{
+	mt_container__identify_under(container, cgroup_path,
+				     root ? &(struct mt_file_root){ root } : NULL);
+}
+
+static char *title_by_path(const char *cgroup_path)
+{
+	struct mt_container container;
+	char *title;
+
+	mt_container__identify(&container, cgroup_path, NULL);
+	title = container.name ? mt_container__title(&container) : NULL;
+	mt_container__clear(&container);
+	return title;
+}
+
+char *mt_container__top_cgroup(const char *cgroup_path)
+{
+	g_autofree char *title = title_by_path(cgroup_path);
+	char *top = g_strdup(cgroup_path), *slash;
+
+	while (title && (slash = strrchr(top, '/'))) {
+		g_autofree char *parents = NULL;
+
+		*slash = '\0';
+		parents = title_by_path(top);
+		if (!g_strcmp0(parents, title))
+			continue;
+		*slash = '/';
+		break;
+	}
+	return top;
 }
 
 void mt_container__clear(struct mt_container *container)

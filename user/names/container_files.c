@@ -227,13 +227,38 @@ static char *var_of_kubelet(const struct mt_host *host)
 	return volume ? g_build_filename(docker, "volumes", volume, "_data", NULL) : NULL;
 }
 
+/* The bits of mt_file_root.absent; each of places[] has one after these. */
+enum {
+	CONTAINER_LOGS,
+	POD_LOGS,
+	FIRST_PLACE
+};
+
+/* A user's places and those of a kubelet in Docker are not the machine's. */
+static bool is_absent(const struct mt_host *host, unsigned int place)
+{
+	return !host->user && !host->node_id && host->known->absent & 1U << place;
+}
+
+static bool exists(const struct mt_host *host, unsigned int place, const char *directory)
+{
+	bool found = directory && g_file_test(directory, G_FILE_TEST_IS_DIR);
+
+	if (!found && !host->user && !host->node_id)
+		host->known->absent |= 1U << place;
+	return found;
+}
+
 /* The @count names that the kubelet gives to @key, or NULL. */
-static char **kubelet_names(const struct mt_host *host, const char *directory, const char *key,
+static char **kubelet_names(const struct mt_host *host, unsigned int logs, const char *key,
 			    unsigned int count)
 {
-	g_autofree char *var = var_of_kubelet(host);
-	g_autofree char *path = var ? g_build_filename(var, "log", directory, NULL) : NULL;
-	g_autofree char *joined = path ? mt_plain_file__look_up(path, 0, index_logs, key) : NULL;
+	g_autofree char *var = is_absent(host, logs) ? NULL : var_of_kubelet(host);
+	g_autofree char *path =
+		var ? g_build_filename(var, "log", logs == POD_LOGS ? "pods" : "containers", NULL) :
+		      NULL;
+	g_autofree char *joined =
+		exists(host, logs, path) ? mt_plain_file__look_up(path, 0, index_logs, key) : NULL;
 	g_auto(GStrv) names = g_strsplit(joined ?: "", "_", -1);
 
 	return g_strv_length(names) == count ? g_steal_pointer(&names) : NULL;
@@ -241,7 +266,7 @@ static char **kubelet_names(const struct mt_host *host, const char *directory, c
 
 static bool find_in_logs(struct mt_container *container, const struct mt_host *host)
 {
-	g_auto(GStrv) names = kubelet_names(host, "containers", container->id, 3);
+	g_auto(GStrv) names = kubelet_names(host, CONTAINER_LOGS, container->id, 3);
 
 	return names && set(&container->pod, names[0]) && set(&container->namespace, names[1]) &&
 	       set(&container->name, names[2]);
@@ -269,9 +294,10 @@ static const struct place places[] = {
 bool mt_container_files__name(struct mt_container *container, const struct mt_host *host)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-		g_autofree char *directory = locate(&places[i], host);
+		g_autofree char *directory =
+			is_absent(host, FIRST_PLACE + i) ? NULL : locate(&places[i], host);
 
-		if (directory && g_file_test(directory, G_FILE_TEST_IS_DIR) &&
+		if (exists(host, FIRST_PLACE + i, directory) &&
 		    places[i].find(container, host, directory))
 			return true;
 	}
@@ -281,7 +307,7 @@ bool mt_container_files__name(struct mt_container *container, const struct mt_ho
 bool mt_container_files__pod(struct mt_container *container, const struct mt_host *host,
 			     const char *pod_uid)
 {
-	g_auto(GStrv) names = kubelet_names(host, "pods", pod_uid, 2);
+	g_auto(GStrv) names = kubelet_names(host, POD_LOGS, pod_uid, 2);
 
 	return names && set(&container->namespace, names[0]) && set(&container->pod, names[1]);
 }

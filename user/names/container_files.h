@@ -15,11 +15,17 @@ struct mt_container {
 	bool incomplete; /* the runtime's files were not there, but may be later */
 };
 
+struct mt_file_root {
+	const char *path;
+	unsigned int absent; /* a bit for each place below it that turned out not to exist */
+};
+
 /* Whose files to read. */
 struct mt_host {
 	const char *root;
-	uid_t user;	     /* of a rootless container, else 0 */
-	const char *node_id; /* the Docker container that the kubelet runs in, or NULL */
+	struct mt_file_root *known; /* of that root */
+	uid_t user;		    /* of a rootless container, else 0 */
+	const char *node_id;	    /* the Docker container that the kubelet runs in, or NULL */
 };
 
 /* By the id in @container. */

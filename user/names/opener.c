@@ -224,23 +224,47 @@ bool mt_opener__send_memory(__u32 pid, int socket, const void *message, size_t s
 	return !call_about(pid, request, socket)->error;
 }
 
-void mt_opener__container(struct mt_container *container, const char *cgroup_path)
+static void name_by_path(struct mt_container *container, const char *cgroup_path)
 {
-	const struct mt_opener_reply *reply =
-		mt_opener__call(mt_opener__begin(MT_OPENER_CONTAINER, cgroup_path), -1);
+	note("Names of containers may be missing: the file system with their runtime's files does "
+	     "not answer.");
+	mt_container__identify(container, cgroup_path, NULL);
+	container->incomplete = true;
+}
+
+/* Returns the start of the next. */
+static const char *read_container(struct mt_container *container, const char *cgroup_path,
+				  const char *text)
+{
 	char **members[] = { &container->name, &container->pod, &container->namespace,
 			     &container->id };
-	const char *text = reply->data;
+	char flags = *text++;
 
-	if (reply->error) {
-		note("Names of containers may be missing: the file system with their runtime's "
-		     "files does not answer.");
-		mt_container__identify(container, cgroup_path, NULL);
-		container->incomplete = true;
-		return;
-	}
 	for (size_t i = 0; i < G_N_ELEMENTS(members); i++, text += strlen(text) + 1)
 		*members[i] = *text ? g_strdup(text) : NULL;
-	container->is_unit = reply->number & 1;
-	container->incomplete = reply->number & 2;
+	container->is_unit = flags & MT_CONTAINER_IS_UNIT;
+	container->incomplete = flags & MT_CONTAINER_INCOMPLETE;
+	if (flags & MT_CONTAINER_REFUSED)
+		name_by_path(container, cgroup_path);
+	return text;
+}
+
+unsigned int mt_opener__containers(struct mt_container *containers, const char *const *cgroup_paths,
+				   unsigned int count)
+{
+	struct mt_opener_request *request = mt_opener__begin(MT_OPENER_CONTAINERS, *cgroup_paths);
+	const char *text = opener.reply.data;
+	unsigned int asked = 1;
+
+	for (; asked < count &&
+	       request->size + strlen(cgroup_paths[asked]) + 1 < sizeof(request->data);
+	     asked++)
+		mt_opener__add(request, cgroup_paths[asked], strlen(cgroup_paths[asked]) + 1);
+	count = mt_opener__call(request, -1)->error ? asked : opener.reply.number;
+	for (unsigned int i = 0; i < count; i++)
+		if (opener.reply.error)
+			name_by_path(&containers[i], cgroup_paths[i]);
+		else
+			text = read_container(&containers[i], cgroup_paths[i], text);
+	return count;
 }

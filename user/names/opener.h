@@ -40,8 +40,9 @@ __u64 mt_opener__page_entry(__u32 pid, __u64 address);
 double mt_opener__gauge(__u32 pid, unsigned int index);
 /* The NUMA nodes of up to MT_MAX_PAGES addresses; negative where unknown. */
 void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes);
-/* As mt_container__identify(), on this machine. */
-void mt_opener__container(struct mt_container *container, const char *cgroup_path);
+/* As mt_container__identify() on this machine, for as many as it returns: the first at least. */
+unsigned int mt_opener__containers(struct mt_container *containers, const char *const *cgroup_paths,
+				   unsigned int count);
 /* Sends @message to a helper, with /proc/PID/mem, pagemap and maps, all read-only. */
 bool mt_opener__send_memory(__u32 pid, int socket, const void *message, size_t size);
 

@@ -24,18 +24,14 @@ struct mt_gauge {
 	double (*read)(const char *root, const char *cgroup, __u32 pid);
 };
 
-/* Those of containers, which are exported. Ends with NULL. */
+/* Those of containers, which the exporter reads: their specs have only a name. Ends with NULL. */
 extern const struct mt_gauge *const mt_gauges[];
 /* Those of a process that wait for its locks, and so are read by a helper. Ends with NULL. */
 extern const struct mt_gauge *const mt_locking_gauges[];
 extern const struct mt_gauge mt_gauge_resident, mt_gauge_faulted, mt_gauge_refaulted;
 
-#define MT_CONTAINER_GAUGE(self, gauge_name, subject) \
-	.spec = { .name = (gauge_name),               \
-		  .dims = MT_DIM(OWNER),              \
-		  .required = MT_DIM(subject),        \
-		  .max_rows = 20000,                  \
-		  .gauge = &(self) }
+/* A task of the cgroup, by which to find its resctrl group; 0 where there are no groups. */
+__u32 mt_gauge__resctrl_task(const char *root, const char *cgroup);
 
 /* Of one row of its tally, or NAN. */
 double mt_gauge__value(const struct mt_gauge *gauge, const struct mt_cell *cell);

@@ -4,12 +4,10 @@
 #include "profile/gauge.h"
 #include "profile/merge.h"
 #include "profile/step.h"
-#include "serve/exposition.h"
 #include "serve/figures.h"
 #include "view/causes/causes.h"
 #include "view/timeline.h"
 
-/* A subject's figures go by one of these, by a gauge, or by the interned name of a cause. */
 static const struct figure {
 	const char *name, *help;
 } waited = { "memtrace_wait_seconds_total",
@@ -37,16 +35,9 @@ static void needs_of_causes(struct mt_needs *needs)
 	mt_timeline__needs(needs);
 }
 
-static void needs_of_gauges(struct mt_needs *needs)
-{
-	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
-		g_array_append_vals(needs->tallies, &(*gauge)->spec, 1);
-}
-
 void mt_figures__needs(struct mt_needs *needs, bool has_history)
 {
 	g_array_append_val(needs->tallies, mt_totals_tally);
-	needs_of_gauges(needs);
 	if (!has_history)
 		needs_of_causes(needs);
 }
@@ -64,22 +55,10 @@ static GHashTable *subjects_of(const struct mt_totals *totals)
 
 static void add(GHashTable *subjects, const char *owner, const void *figure, double value)
 {
-	const struct mt_subject *subject = owner ? g_hash_table_lookup(subjects, owner) : NULL;
+	struct mt_subject *subject = owner ? g_hash_table_lookup(subjects, owner) : NULL;
 
-	if (!subject || !isfinite(value))
-		return;
-	if (!g_hash_table_contains(subject->figures, figure))
-		g_hash_table_insert(subject->figures, (void *)figure, g_new0(double, 1));
-	*(double *)g_hash_table_lookup(subject->figures, figure) += value;
-}
-
-static void add_gauges(GHashTable *subjects, const struct mt_profile *profile, bool counters)
-{
-	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
-		if (((*gauge)->kind == MT_GAUGE_RISE) == counters)
-			mt_for_each_row(row, mt_profile__get(profile, &(*gauge)->spec))
-				add(subjects, mt_row__text(row, MT_DIM_OWNER), *gauge,
-				    mt_gauge__value(*gauge, &row->cell));
+	if (subject)
+		mt_subject__add_figure(subject, figure, value);
 }
 
 static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bool counters)
@@ -117,11 +96,11 @@ static void add_working_sets(GHashTable *subjects, const struct mt_profile *wind
 			    mt_cell__working_set(&owner->cell, window));
 }
 
-static gboolean is_not_a_counter(void *figure, void *value, void *unused)
+static gboolean is_of_a_window(void *figure, void *value, void *unused)
 {
 	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++)
 		if (figure == *gauge)
-			return (*gauge)->kind != MT_GAUGE_RISE;
+			return false;
 	return figure != &waited && figure != &measured && figure != &waited_cycles &&
 	       figure != &traffic;
 }
@@ -131,9 +110,8 @@ static void estimate_window(struct mt_totals *totals, GHashTable *subjects)
 	g_autoptr(MtReport) report = mt_report__new(totals->window, "serve");
 
 	mt_for_each(struct mt_subject, subject, totals->containers.shown)
-		g_hash_table_foreach_remove(subject->figures, is_not_a_counter, NULL);
+		g_hash_table_foreach_remove(subject->figures, is_of_a_window, NULL);
 	add_waits(subjects, totals->window, false);
-	add_gauges(subjects, totals->window, false);
 	add_working_sets(subjects, totals->window);
 	mt_causes__find(&mt_view_summary, &request, report);
 	mt_for_each(struct mt_cause, cause, report->causes) {
@@ -152,7 +130,6 @@ static struct mt_profile *as_step(const struct mt_profile *period)
 	struct mt_profile *step;
 
 	needs_of_causes(&needs);
-	needs_of_gauges(&needs);
 	step = mt_profile__project(period, needs.tallies);
 	mt_profile__as_one_step(step, needs.tallies);
 	g_array_unref(needs.tallies);
@@ -166,7 +143,6 @@ void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period)
 	bool is_full = ++totals->nr_periods % MT_PERIODS_A_WINDOW == 0;
 
 	add_waits(subjects, step, true);
-	add_gauges(subjects, step, true);
 	if (totals->window)
 		mt_profile__merge(totals->window, step);
 	else
@@ -178,37 +154,19 @@ void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period)
 		g_clear_pointer(&totals->window, mt_profile__free);
 }
 
-static void append_figure(struct mt_metric *metric, const struct mt_totals *totals,
-			  const void *figure, const char *more)
+void mt_figures__append(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
-	mt_for_each(struct mt_subject, subject, totals->containers.shown) {
-		const double *value = g_hash_table_lookup(subject->figures, figure);
-
-		if (value)
-			mt_metric__add(metric, subject->labels, more, *value);
-	}
-}
-
-void mt_figures__append(GString *text, const struct mt_totals *totals)
-{
-	struct mt_metric causes = { text, "memtrace_cause_cost_ratio",
+	struct mt_metric causes = { scrape, "memtrace_cause_cost_ratio",
 				    "The share of a container's cost that a cause lately took: the "
 				    "most that a fix can win." };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-		append_figure(&(struct mt_metric){ text, figures[i]->name, figures[i]->help },
-			      totals, figures[i], "");
+		mt_metric__add_figure(
+			&(struct mt_metric){ scrape, figures[i]->name, figures[i]->help },
+			&totals->containers, figures[i], "");
 	mt_for_each(const char, cause, totals->causes) {
 		g_autofree char *more = g_strdup_printf(",cause=\"%s\"", cause);
 
-		append_figure(&causes, totals, cause, more);
-	}
-	for (const struct mt_gauge *const *gauge = mt_gauges; *gauge; gauge++) {
-		g_autofree char *name =
-			g_strdup_printf("memtrace_%s_%s%s", (*gauge)->spec.name, (*gauge)->unit,
-					(*gauge)->kind == MT_GAUGE_RISE ? "_total" : "");
-
-		append_figure(&(struct mt_metric){ text, name, (*gauge)->help }, totals, *gauge,
-			      "");
+		mt_metric__add_figure(&causes, &totals->containers, cause, more);
 	}
 }

@@ -3,9 +3,10 @@
 #ifndef MT_FIGURES_H
 #define MT_FIGURES_H
 
+#include "serve/exposition.h"
 #include "serve/totals.h"
 
-/* Gauges are estimated from this many periods at once, since one has few samples. */
+/* All but the counters are estimated from this many periods at once, since one has few samples. */
 #define MT_PERIODS_A_WINDOW 6
 
 /* A history has the tallies of causes and waits already, by cgroup, and the others follow from
@@ -13,6 +14,6 @@
 void mt_figures__needs(struct mt_needs *needs, bool has_history);
 /* After mt_totals__add() has had all samples of @period. */
 void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period);
-void mt_figures__append(GString *text, const struct mt_totals *totals);
+void mt_figures__append(const struct mt_scrape *scrape, const struct mt_totals *totals);
 
 #endif

@@ -184,6 +184,13 @@ static bool accepts_gzip(struct MHD_Connection *client)
 						accepted, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
+static bool is_for(const struct mt_page *page, struct MHD_Connection *client, const char *path)
+{
+	return g_str_equal(path, page->path) &&
+	       (!page->header ||
+		MHD_lookup_connection_value(client, MHD_HEADER_KIND, page->header));
+}
+
 /* Answers as soon as the headers are in, so a body is never read and the connection then ends. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *client, const char *path,
 				  const char *method, const char *version, const char *upload,
@@ -194,7 +201,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *client, 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return refuse(client, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
 	for (unsigned int page = 0; page < http->nr_pages; page++)
-		if (g_str_equal(path, http->pages[page].path))
+		if (is_for(&http->pages[page], client, path))
 			return send_page(http, client, page, accepts_gzip(client));
 	return refuse(client, MHD_HTTP_NOT_FOUND, "No such page; / lists them.\n");
 }

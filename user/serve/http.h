@@ -12,6 +12,7 @@ struct mt_page {
 	const char *path, *type;
 	/* Appends the body, and returns the HTTP status. */
 	unsigned int (*write)(void *context, GString *body);
+	const char *header; /* optional: it is only for requests that have this one */
 };
 
 /* @where is ADDRESS:PORT; a part that is left out is the default. @pages ends with a NULL path. */

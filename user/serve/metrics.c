@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "serve/exposition.h"
 #include "serve/figures.h"
+#include "serve/gauges.h"
 #include "serve/metrics.h"
 
 /* A cgroup's histogram is coarse, because each of its lines repeats the cgroup's path. */
@@ -41,9 +41,9 @@ static char *labels_of(const struct mt_row *row)
 			   level, "\"", NULL);
 }
 
-static void append_accesses(GString *text, const struct mt_totals *totals)
+static void append_accesses(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
-	struct mt_metric metric = { text, "memtrace_accesses_total",
+	struct mt_metric metric = { scrape, "memtrace_accesses_total",
 				    accesses_help(totals->latest) };
 
 	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown) {
@@ -54,17 +54,17 @@ static void append_accesses(GString *text, const struct mt_totals *totals)
 			g_autofree char *more = labels_of(row);
 
 			if (more && row->cell.events)
-				mt_metric__add(&metric, cgroup->labels, more, row->cell.events);
+				mt_metric__add_for(&metric, cgroup, more, row->cell.events);
 		}
 	}
 }
 
-static void append_latencies(GString *text, const struct mt_totals *totals)
+static void append_latencies(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
-	struct mt_metric of_cgroup = { text, "memtrace_access_latency_cycles",
+	struct mt_metric of_cgroup = { scrape, "memtrace_access_latency_cycles",
 				       "Latency of a cgroup's accesses, of those that have one." };
 	struct mt_metric of_level = {
-		text, "memtrace_level_latency_cycles",
+		scrape, "memtrace_level_latency_cycles",
 		"Latency of the accesses that a level served, in all cgroups."
 	};
 
@@ -75,7 +75,7 @@ static void append_latencies(GString *text, const struct mt_totals *totals)
 			g_autofree char *more = labels_of(row);
 
 			if (more)
-				mt_metric__histogram(&of_cgroup, cgroup->labels, more, &row->cell,
+				mt_metric__histogram(&of_cgroup, cgroup, more, &row->cell,
 						     cgroup_limits);
 		}
 	}
@@ -83,7 +83,7 @@ static void append_latencies(GString *text, const struct mt_totals *totals)
 		g_autofree char *labels = labels_of(row);
 
 		if (labels)
-			mt_metric__histogram(&of_level, labels + 1, "", &row->cell, level_limits);
+			mt_metric__histogram(&of_level, NULL, labels, &row->cell, level_limits);
 	}
 }
 
@@ -108,19 +108,19 @@ static double seconds_of(const struct mt_subject *cgroup, bool only_undecoded)
 	return cgroup->sums->rows->len ? ns / MT_NS_PER_S : NAN;
 }
 
-static void append_times(GString *text, const struct mt_totals *totals)
+static void append_times(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
-	struct mt_metric cpu = { text, "memtrace_cpu_seconds_total",
+	struct mt_metric cpu = { scrape, "memtrace_cpu_seconds_total",
 				 "CPU time, estimated from the timer's samples." };
-	struct mt_metric memory = { text, "memtrace_memory_seconds_total",
+	struct mt_metric memory = { scrape, "memtrace_memory_seconds_total",
 				    "The part of that time at accesses, cache hits included." };
-	struct mt_metric undecoded = { text, "memtrace_undecoded_seconds_total",
+	struct mt_metric undecoded = { scrape, "memtrace_undecoded_seconds_total",
 				       "The part of that time at no access that the timer can see: "
 				       "in the kernel, virtual machines and unreadable code." };
 	char more[32];
 
 	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
-		mt_metric__add(&cpu, cgroup->labels, "", seconds_of(cgroup, false));
+		mt_metric__add_for(&cpu, cgroup, "", seconds_of(cgroup, false));
 	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
 		for (enum mt_op op = 0;
 		     op <= MT_OP_PREFETCH && seconds_of(cgroup, true) < seconds_of(cgroup, false);
@@ -129,16 +129,16 @@ static void append_times(GString *text, const struct mt_totals *totals)
 
 			snprintf(more, sizeof(more), ",op=\"%s\"", mt_op_names[op]);
 			if (ns || op != MT_OP_PREFETCH)
-				mt_metric__add(&memory, cgroup->labels, more, ns / MT_NS_PER_S);
+				mt_metric__add_for(&memory, cgroup, more, ns / MT_NS_PER_S);
 		}
 	mt_for_each(struct mt_subject, cgroup, totals->cgroups.shown)
-		mt_metric__add(&undecoded, cgroup->labels, "", seconds_of(cgroup, true));
+		mt_metric__add_for(&undecoded, cgroup, "", seconds_of(cgroup, true));
 }
 
-static void append_faults(GString *text, const struct mt_totals *totals)
+static void append_faults(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
 	struct mt_metric metric = {
-		text, "memtrace_page_faults_total",
+		scrape, "memtrace_page_faults_total",
 		"Page faults, estimated from samples unless each one is sampled."
 	};
 
@@ -151,8 +151,8 @@ static void append_faults(GString *text, const struct mt_totals *totals)
 				  &minor) += (double)row->cell.events;
 		if (!minor && !major)
 			continue;
-		mt_metric__add(&metric, cgroup->labels, ",kind=\"minor\"", minor);
-		mt_metric__add(&metric, cgroup->labels, ",kind=\"major\"", major);
+		mt_metric__add_for(&metric, cgroup, ",kind=\"minor\"", minor);
+		mt_metric__add_for(&metric, cgroup, ",kind=\"major\"", major);
 	}
 }
 
@@ -161,7 +161,7 @@ static double if_known(__u64 count)
 	return count == MT_UNKNOWN ? NAN : (double)count;
 }
 
-static void append_losses(GString *text, const __u64 *counts)
+static void append_losses(const struct mt_scrape *scrape, const __u64 *counts)
 {
 	static const struct {
 		enum mt_count count;
@@ -178,57 +178,59 @@ static void append_losses(GString *text, const __u64 *counts)
 		{ MT_COUNT_COLLISIONS, "memtrace_buffer_collisions_total",
 		  "Stretches of an SPE buffer in which the hardware dropped samples." },
 	};
-	struct mt_metric samples = { text, "memtrace_samples_total",
+	struct mt_metric samples = { scrape, "memtrace_samples_total",
 				     "Samples that reached memtrace, by what became of them." };
 
 	mt_metric__add(&samples, "outcome=\"counted\"", "", if_known(counts[MT_COUNT_COUNTED]));
 	mt_metric__add(&samples, "outcome=\"filtered\"", "", if_known(counts[MT_COUNT_FILTERED]));
 	mt_metric__add(&samples, "outcome=\"lost\"", "", if_known(counts[MT_COUNT_LOST]));
 	for (size_t i = 0; i < G_N_ELEMENTS(singles); i++)
-		mt_metric__single(text, singles[i].name, singles[i].help,
+		mt_metric__single(scrape, singles[i].name, singles[i].help,
 				  if_known(counts[singles[i].count]));
 }
 
-static void append_state(GString *text, const struct mt_totals *totals)
+static void append_state(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
 	const struct mt_profile *latest = totals->latest;
-	struct mt_metric info = { text, "memtrace_info", "The source in use, and the version." };
+	struct mt_metric info = { scrape, "memtrace_info", "The source in use, and the version." };
 	g_autofree char *labels = g_strdup_printf("source=\"%s\",version=\"" MT_VERSION "\"",
 						  mt_source_names[latest->info.id]);
 
 	mt_metric__add(&info, labels, "", 1);
-	mt_metric__single(text, "memtrace_overhead_seconds_total",
+	mt_metric__single(scrape, "memtrace_overhead_seconds_total",
 			  "CPU time that sampling and the exporter took; an estimate.",
 			  totals->overhead_s);
-	mt_metric__single(text, "memtrace_sampled_cpus", "CPUs that are being sampled.",
+	mt_metric__single(scrape, "memtrace_sampled_cpus", "CPUs that are being sampled.",
 			  if_known(latest->cpus_covered));
-	mt_metric__single(text, "memtrace_online_cpus", "CPUs that are online.",
+	mt_metric__single(scrape, "memtrace_online_cpus", "CPUs that are online.",
 			  if_known(latest->cpus_online));
-	mt_metric__single(text, "memtrace_running_ratio",
+	mt_metric__single(scrape, "memtrace_running_ratio",
 			  "Share of the time that the most multiplexed event lately ran.",
 			  mt_profile__least_running(latest));
-	mt_metric__single(text, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
+	mt_metric__single(scrape, "memtrace_load_threshold_cycles", "Faster loads are not sampled.",
 			  mt_profile__ldlat(latest) ?: NAN);
-	mt_metric__single(text, "memtrace_cgroups", "Cgroups that have series of their own.",
+	mt_metric__single(scrape, "memtrace_cgroups", "Cgroups that have series of their own.",
 			  totals->cgroups.shown->len - 1);
-	mt_metric__single(text, "memtrace_max_cgroups",
+	mt_metric__single(scrape, "memtrace_max_cgroups",
 			  "How many may have; the rest are summed as other.",
-			  totals->cgroups.max_shown);
+			  totals->cgroups.is_full ? totals->cgroups.shown->len - 1 :
+						    totals->cgroups.max_shown);
 }
 
-void mt_metrics__append(GString *text, const struct mt_totals *totals)
+void mt_metrics__append(const struct mt_scrape *scrape, const struct mt_totals *totals)
 {
 	if (totals->latest->info.unit == MT_UNIT_NS) {
-		append_times(text, totals);
+		append_times(scrape, totals);
 	} else if (totals->latest->info.unit == MT_UNIT_FAULTS) {
-		append_faults(text, totals);
+		append_faults(scrape, totals);
 	} else {
-		append_accesses(text, totals);
-		append_latencies(text, totals);
+		append_accesses(scrape, totals);
+		append_latencies(scrape, totals);
 	}
-	mt_figures__append(text, totals);
-	append_losses(text, totals->counts);
-	append_state(text, totals);
+	mt_figures__append(scrape, totals);
+	mt_gauges__append(scrape, &totals->containers);
+	append_losses(scrape, totals->counts);
+	append_state(scrape, totals);
 }
 
 static double open_descriptors(void)
@@ -241,18 +243,18 @@ static double open_descriptors(void)
 	return directory ? count : NAN;
 }
 
-void mt_metrics__append_process(GString *text, double started_s)
+void mt_metrics__append_process(const struct mt_scrape *scrape, double started_s)
 {
 	g_autofree char *sizes = mt_file__text("/proc/self/statm");
 	const char *resident = sizes ? strchr(sizes, ' ') : NULL;
 
-	mt_metric__single(text, "process_cpu_seconds_total", "The exporter's own CPU time.",
+	mt_metric__single(scrape, "process_cpu_seconds_total", "The exporter's own CPU time.",
 			  (double)clock() / CLOCKS_PER_SEC);
 	mt_metric__single(
-		text, "process_resident_memory_bytes", "The exporter's resident memory.",
+		scrape, "process_resident_memory_bytes", "The exporter's resident memory.",
 		resident ? g_ascii_strtod(resident, NULL) * (double)sysconf(_SC_PAGESIZE) : NAN);
-	mt_metric__single(text, "process_open_fds", "The exporter's open file descriptors.",
+	mt_metric__single(scrape, "process_open_fds", "The exporter's open file descriptors.",
 			  open_descriptors());
-	mt_metric__single(text, "process_start_time_seconds",
+	mt_metric__single(scrape, "process_start_time_seconds",
 			  "When it started, in seconds since 1970.", started_s);
 }

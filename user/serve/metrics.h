@@ -4,13 +4,14 @@
 #ifndef MT_METRICS_H
 #define MT_METRICS_H
 
+#include "serve/exposition.h"
 #include "serve/totals.h"
 
 #define MT_METRICS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* The totals must have been given a profile. */
-void mt_metrics__append(GString *text, const struct mt_totals *totals);
+void mt_metrics__append(const struct mt_scrape *scrape, const struct mt_totals *totals);
 /* The process_* metrics that every exporter has. */
-void mt_metrics__append_process(GString *text, double started_s);
+void mt_metrics__append_process(const struct mt_scrape *scrape, double started_s);
 
 #endif

@@ -15,13 +15,13 @@ struct mt_totals {
 	__u64 counts[MT_NR_COUNTS]; /* or MT_UNKNOWN */
 	double overhead_s;	    /* of CPU time, or NAN */
 	struct mt_profile *latest;  /* without its tallies */
-	/* The periods that gauges will next be estimated from. */
+	/* The periods that figures will next be estimated from. */
 	struct mt_profile *window;
 	unsigned int nr_periods;
 	GPtrArray *causes; /* the interned names of all that were found so far */
 };
 
-/* Without @max_shown, it is 500, or fewer if their names would make a scrape larger than 1 MiB. */
+/* Without @max_shown it is 500, and a scrape after mt_totals__add() stays under 1 MiB. */
 struct mt_totals *mt_totals__new(const struct mt_source_info *source, unsigned int max_shown,
 				 __u64 expiry_ns);
 void mt_totals__free(struct mt_totals *totals);

@@ -15,7 +15,9 @@
 #include "names/opener/server.h"
 #include "profile/gauge.h"
 
-#define INIT_ROOT "/proc/1/root"
+#define INIT_ROOT	     "/proc/1/root"
+#define ID_DIGITS	     64
+#define MOST_CONTAINER_BYTES (1 + 4 * (NAME_MAX + 1))
 
 bool mt_job__send_memory(struct mt_job *job)
 {
@@ -144,33 +146,58 @@ static bool init_has_another_root(void)
 	       (ours.st_dev != inits.st_dev || ours.st_ino != inits.st_ino);
 }
 
-static void identify(struct mt_container *container, const char *path)
+/* @roots are ours and init's; the path of the second is NULL if they are the same. */
+static void identify(struct mt_container *container, const char *path, struct mt_file_root *roots)
 {
-	mt_container__identify(container, path, "/");
-	if ((container->name && !container->incomplete) || !init_has_another_root())
+	mt_container__identify_under(container, path, &roots[0]);
+	if ((container->name && !container->incomplete) || !roots[1].path)
 		return;
 	mt_container__clear(container);
-	mt_container__identify(container, path, INIT_ROOT);
+	mt_container__identify_under(container, path, &roots[1]);
 }
 
-bool mt_job__container(struct mt_job *job)
+static bool has_a_runtimes_id(const char *path)
 {
-	const char *path = job->request.data, *user = strstr(path, "/user-") ?: "";
-	g_autoptr(MtGuard) guard = NULL;
-	struct mt_container container;
+	unsigned int digits = 0;
 
+	for (; *path && digits < ID_DIGITS; path++)
+		digits = g_ascii_isxdigit(*path) ? digits + 1 : 0;
+	return digits == ID_DIGITS;
+}
+
+static void add_container(struct mt_opener_reply *reply, const char *path,
+			  struct mt_file_root *roots)
+{
+	const char *user = strstr(path, "/user-") ?: "";
 	/* Each user's home may hang by itself, and only containers need the runtimes' stores. */
-	mt_container__identify(&container, path, NULL);
-	guard = mt_guard__enter("runtimes %d %.*s", !!container.id, (int)strcspn(user, "."), user);
+	g_autoptr(MtGuard) guard = mt_guard__enter("runtimes %d %.*s", has_a_runtimes_id(path),
+						   (int)strcspn(user, "."), user);
+	struct mt_container container = {};
+	char *const *texts[] = { &container.name, &container.pod, &container.namespace,
+				 &container.id };
+
+	if (guard)
+		identify(&container, path, roots);
+	reply->data[reply->size++] = (char)((container.is_unit ? MT_CONTAINER_IS_UNIT : 0) |
+					    (container.incomplete ? MT_CONTAINER_INCOMPLETE : 0) |
+					    (guard ? 0 : MT_CONTAINER_REFUSED));
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		reply->size +=
+			MIN(g_strlcpy(reply->data + reply->size, *texts[i] ?: "", NAME_MAX + 1),
+			    NAME_MAX) +
+			1;
 	mt_container__clear(&container);
-	if (!guard)
-		return false;
-	identify(&container, path);
-	add_text(&job->reply, container.name);
-	add_text(&job->reply, container.pod);
-	add_text(&job->reply, container.namespace);
-	add_text(&job->reply, container.id);
-	job->reply.number = container.is_unit | container.incomplete << 1;
-	mt_container__clear(&container);
+}
+
+bool mt_job__containers(struct mt_job *job)
+{
+	struct mt_file_root roots[] = { { "/" }, { init_has_another_root() ? INIT_ROOT : NULL } };
+	struct mt_opener_reply *reply = &job->reply;
+
+	for (const char *path = job->request.data;
+	     path < job->request.data + job->request.size &&
+	     reply->size + MOST_CONTAINER_BYTES <= sizeof(reply->data);
+	     path += strlen(path) + 1, reply->number++)
+		add_container(reply, path, roots);
 	return true;
 }

@@ -31,8 +31,15 @@ enum mt_opener_op {
 	MT_OPENER_PAGE_ENTRY, /* likewise */
 	MT_OPENER_GAUGE,      /* start is its index */
 	MT_OPENER_NODES,      /* of the addresses in the data */
-	MT_OPENER_CONTAINER,  /* of the cgroup whose path is the data */
+	MT_OPENER_CONTAINERS, /* of the cgroups whose paths are the data; see below */
 	MT_NR_OPENER_OPS
+};
+
+/* The reply has as many as fit: for each a byte of these, its name, pod, namespace and id. */
+enum mt_container_flag {
+	MT_CONTAINER_IS_UNIT = 1 << 0,
+	MT_CONTAINER_INCOMPLETE = 1 << 1,
+	MT_CONTAINER_REFUSED = 1 << 2, /* its runtime's files do not answer */
 };
 
 enum mt_file_kind {

@@ -19,13 +19,19 @@ const char mt_opener_name[] = MT_OPENER_NAME;
 static __u64 start_cpu_ns;
 
 static bool (*const handlers[MT_NR_OPENER_OPS])(struct mt_job *) = {
-	[MT_OPENER_HOLD] = mt_job__stat,	   [MT_OPENER_STAT] = mt_job__stat,
-	[MT_OPENER_IS_MAPPED] = mt_job__is_mapped, [MT_OPENER_IS_RECORDED] = mt_job__is_recorded,
-	[MT_OPENER_SEND_FILE] = mt_job__send_file, [MT_OPENER_SEND_MEMORY] = mt_job__send_memory,
-	[MT_OPENER_MAPS] = mt_job__maps,	   [MT_OPENER_HEAP_START] = mt_job__heap_start,
-	[MT_OPENER_WORD] = mt_job__word,	   [MT_OPENER_PAGE_ENTRY] = mt_job__page_entry,
-	[MT_OPENER_GAUGE] = mt_job__gauge,	   [MT_OPENER_NODES] = mt_job__nodes,
-	[MT_OPENER_CONTAINER] = mt_job__container,
+	[MT_OPENER_HOLD] = mt_job__stat,
+	[MT_OPENER_STAT] = mt_job__stat,
+	[MT_OPENER_IS_MAPPED] = mt_job__is_mapped,
+	[MT_OPENER_IS_RECORDED] = mt_job__is_recorded,
+	[MT_OPENER_SEND_FILE] = mt_job__send_file,
+	[MT_OPENER_SEND_MEMORY] = mt_job__send_memory,
+	[MT_OPENER_MAPS] = mt_job__maps,
+	[MT_OPENER_HEAP_START] = mt_job__heap_start,
+	[MT_OPENER_WORD] = mt_job__word,
+	[MT_OPENER_PAGE_ENTRY] = mt_job__page_entry,
+	[MT_OPENER_GAUGE] = mt_job__gauge,
+	[MT_OPENER_NODES] = mt_job__nodes,
+	[MT_OPENER_CONTAINERS] = mt_job__containers,
 };
 
 static void run(void *data, void *unused)

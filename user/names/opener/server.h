@@ -34,6 +34,6 @@ bool mt_job__word(struct mt_job *job);
 bool mt_job__page_entry(struct mt_job *job);
 bool mt_job__gauge(struct mt_job *job);
 bool mt_job__nodes(struct mt_job *job);
-bool mt_job__container(struct mt_job *job);
+bool mt_job__containers(struct mt_job *job);
 
 #endif

@@ -32,7 +32,7 @@ static double read_share(const char *root, const char *cgroup, __u32 pid)
 }
 
 const struct mt_gauge mt_gauge_huge_pages = {
-	MT_CONTAINER_GAUGE(mt_gauge_huge_pages, "huge_page", CGROUP),
+	.spec.name = "huge_page",
 	.unit = "ratio",
 	.help = "The share of anonymous and shared memory that is on huge pages.",
 	.kind = MT_GAUGE_MEAN,

@@ -16,7 +16,7 @@ static double read_pressure(const char *root, const char *cgroup, __u32 pid)
 }
 
 const struct mt_gauge mt_gauge_pressure = {
-	MT_CONTAINER_GAUGE(mt_gauge_pressure, "memory_pressure", CGROUP),
+	.spec.name = "memory_pressure",
 	.unit = "seconds",
 	.help = "Time in which some task stalled for lack of memory.",
 	.kind = MT_GAUGE_RISE,

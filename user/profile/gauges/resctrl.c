@@ -5,10 +5,25 @@
 #include "base/file.h"
 #include "profile/gauge.h"
 
+__u32 mt_gauge__resctrl_task(const char *root, const char *cgroup)
+{
+	static const char *const hierarchies[] = { "", "/unified", "/memory" };
+	g_autofree char *groups = g_strconcat(root, "/sys/fs/resctrl/mon_data", NULL);
+	__u32 pid = 0;
+
+	if (!g_file_test(groups, G_FILE_TEST_IS_DIR))
+		return 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(hierarchies) && !pid; i++)
+		pid = mt_file__number(0, "%s/sys/fs/cgroup%s%s/cgroup.procs", root, hierarchies[i],
+				      cgroup);
+	return pid;
+}
+
 /* NULL for the default group, which all other tasks share. */
 static char *folder_of(const char *root, __u32 pid)
 {
-	g_autofree char *text = mt_file__text("%s/proc/%u/cpu_resctrl_groups", root, pid);
+	g_autofree char *text =
+		pid ? mt_file__text("%s/proc/%u/cpu_resctrl_groups", root, pid) : NULL;
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 2);
 	const char *control, *monitor;
 
@@ -55,7 +70,7 @@ static double read_traffic(const char *root, const char *cgroup, __u32 pid)
 }
 
 const struct mt_gauge mt_gauge_cache_occupancy = {
-	MT_CONTAINER_GAUGE(mt_gauge_cache_occupancy, "resctrl_occupancy", OWNER),
+	.spec.name = "resctrl_occupancy",
 	.unit = "bytes",
 	.help = "What its resctrl group holds of the last-level caches.",
 	.kind = MT_GAUGE_MEAN,
@@ -64,7 +79,7 @@ const struct mt_gauge mt_gauge_cache_occupancy = {
 };
 
 const struct mt_gauge mt_gauge_resctrl_traffic = {
-	MT_CONTAINER_GAUGE(mt_gauge_resctrl_traffic, "resctrl_traffic", OWNER),
+	.spec.name = "resctrl_traffic",
 	.unit = "bytes",
 	.help = "The traffic of its resctrl group to and from memory.",
 	.kind = MT_GAUGE_RISE,
