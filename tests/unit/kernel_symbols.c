@@ -15,7 +15,7 @@ static char *file_with(const char *text)
 
 static const char *name_at(const struct mt_kernel *kernel, __u64 address)
 {
-	struct mt_kernel_symbol symbol;
+	static struct mt_kernel_symbol symbol;
 
 	return mt_kernel__function(kernel, address, &symbol) ? symbol.name : "none";
 }
@@ -52,6 +52,41 @@ Test(kernel_symbols, only_addresses_within_known_code_have_names)
 	mt_kernel__free(kernel);
 	unlink(symbols);
 	unlink(modules);
+}
+
+static void check_size(const char *name, __u64 start, __u64 size, void *context)
+{
+	unsigned int number = strtoul(name + strcspn(name, "0123456789"), NULL, 10);
+
+	cr_assert(*name == '_' || size == (number % 50 ? 16 : 1 << 20), "%s", name);
+	++*(unsigned int *)context;
+}
+
+Test(kernel_symbols, long_tables_keep_names_aliases_and_sizes)
+{
+	g_autoptr(GString) text = g_string_new("ffffffff80000000 T _stext\n");
+	g_autofree char *path = NULL;
+	struct mt_kernel *kernel;
+	unsigned int visits = 0;
+	__u64 starts[201] = { 0xffffffff81000000 };
+
+	for (unsigned int i = 0; i < 200; i++) {
+		g_string_append_printf(text, "%llx T function%u\n%llx t fun%u\n", starts[i], i,
+				       starts[i], i);
+		starts[i + 1] = starts[i] + (i % 50 ? 16 : 1 << 20);
+	}
+	g_string_append_printf(text, "%llx T _etext\n", starts[200]);
+	path = file_with(text->str);
+	kernel = mt_kernel__read(path, "/dev/null");
+	for (unsigned int i = 0; i < 200; i++) {
+		g_string_printf(text, "function%u", i);
+		cr_assert_str_eq(name_at(kernel, starts[i]), text->str);
+		cr_assert_str_eq(name_at(kernel, starts[i + 1] - 1), text->str);
+	}
+	mt_kernel__for_each_function(kernel, check_size, &visits);
+	cr_assert_eq(visits, 402);
+	mt_kernel__free(kernel);
+	unlink(path);
 }
 
 Test(spans, an_answer_holds_for_the_whole_of_its_interval)

@@ -35,7 +35,9 @@ static const struct {
 
 struct kernel_ranges {
 	const struct mt_capture *capture;
+	GThread *reader;
 	GHashTable *frames; /* by the name of a function */
+	struct mt_kernel_range found[MT_KERNEL_RANGES];
 	unsigned int count;
 };
 
@@ -45,31 +47,23 @@ static bool wanted(const struct mt_capture *capture)
 	       (capture->request.fields & MT_FIELD_SITE);
 }
 
-static int prepare(const struct mt_capture *capture, void **state)
-{
-	*state = g_memdup2(&(struct kernel_ranges){ capture }, sizeof(struct kernel_ranges));
-	return 0;
-}
-
 static void add_function(const char *symbol, __u64 start, __u64 size, void *context)
 {
 	struct kernel_ranges *ranges = context;
-	char name[64];
-	unsigned int frame;
-
 	/* A compiler's copies and cold parts have the name with a suffix. */
-	g_strlcpy(name, symbol, MIN(sizeof(name), strcspn(symbol, ".") + 1));
-	frame = GPOINTER_TO_UINT(g_hash_table_lookup(ranges->frames, name));
+	const char *suffix = strchr(symbol, '.');
+	g_autofree char *plain = suffix ? g_strndup(symbol, suffix - symbol) : NULL;
+	unsigned int frame = GPOINTER_TO_UINT(g_hash_table_lookup(ranges->frames, plain ?: symbol));
+
 	if (frame && ranges->count < MT_KERNEL_RANGES)
-		ranges->capture->skel->bss->kernel_ranges[ranges->count++] =
-			(struct mt_kernel_range){ start, size, frame };
+		ranges->found[ranges->count++] = (struct mt_kernel_range){ start, size, frame };
 }
 
-/* The report would read the kernel's symbols anyway. */
-static int find_ranges(void *state)
+/* Returns the kernel's symbols, which the report would read anyway. */
+static void *find_ranges(void *state)
 {
+	struct mt_kernel *kernel = mt_kernel__read(MT_KERNEL_SYMBOLS, MT_KERNEL_MODULES);
 	struct kernel_ranges *ranges = state;
-	const struct mt_capture *capture = ranges->capture;
 
 	ranges->frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
@@ -79,18 +73,49 @@ static int find_ranges(void *state)
 			g_hash_table_insert(ranges->frames, g_strdup(*name),
 					    GUINT_TO_POINTER(functions[i].frame));
 	}
-	mt_kernel__for_each_function(mt_symbols__kernel(mt_gather__symbols(capture->gather)),
-				     add_function, ranges);
+	mt_kernel__for_each_function(kernel, add_function, ranges);
 	g_hash_table_unref(ranges->frames);
-	for (unsigned int i = ranges->count; i < MT_KERNEL_RANGES; i++)
-		capture->skel->bss->kernel_ranges[i].start = G_MAXUINT64;
+	return kernel;
+}
+
+/* That takes about as long as loading the program, so a thread does it meanwhile. */
+static int prepare(const struct mt_capture *capture, void **state)
+{
+	struct kernel_ranges *ranges = *state = g_new0(struct kernel_ranges, 1);
+
+	ranges->capture = capture;
+	ranges->reader = g_thread_try_new("kallsyms", find_ranges, ranges, NULL);
+	return 0;
+}
+
+static int tell_ranges(void *state)
+{
+	struct kernel_ranges *ranges = state;
+	const struct mt_capture *capture = ranges->capture;
+
+	mt_symbols__set_kernel(mt_gather__symbols(capture->gather),
+			       ranges->reader ? g_thread_join(g_steal_pointer(&ranges->reader)) :
+						find_ranges(ranges));
+	for (unsigned int i = 0; i < MT_KERNEL_RANGES; i++)
+		capture->skel->bss->kernel_ranges[i] =
+			i < ranges->count ? ranges->found[i] :
+					    (struct mt_kernel_range){ G_MAXUINT64 };
 	capture->skel->bss->has_kernel_ranges = ranges->count;
 	return 0;
+}
+
+static void free_ranges(void *state)
+{
+	struct kernel_ranges *ranges = state;
+
+	if (ranges->reader)
+		mt_kernel__free(g_thread_join(ranges->reader));
+	g_free(ranges);
 }
 
 const struct mt_module mt_module_kernel_ranges = {
 	.wanted = wanted,
 	.prepare = prepare,
-	.open = find_ranges,
-	.free = g_free,
+	.open = tell_ranges,
+	.free = free_ranges,
 };

@@ -7,22 +7,25 @@
 #include <glib.h>
 #include <linux/types.h>
 
+#define MT_KERNEL_SYMBOLS "/proc/kallsyms"
+#define MT_KERNEL_MODULES "/proc/modules"
+
 struct mt_kernel;
 
 struct mt_kernel_symbol {
 	__u64 start;
-	const char *name;
-	const char *module; /* in brackets; NULL for the kernel itself */
+	const char *module; /* in brackets; NULL for the kernel itself. It lives as long as that. */
+	char name[512];
 };
 
-/* From files like /proc/kallsyms and /proc/modules. It is empty if they hide addresses. */
+/* From files like those two. It is empty if they hide addresses. */
 struct mt_kernel *mt_kernel__read(const char *symbols_path, const char *modules_path);
 void mt_kernel__free(struct mt_kernel *kernel);
 /* Only where the modules are, as spans. */
 GArray *mt_kernel__read_modules(const char *path);
 /* Whether modules have come or gone since it was read. */
 bool mt_kernel__is_stale(const struct mt_kernel *kernel);
-/* The function around @address. Text lives as long as @kernel. */
+/* The function around @address. */
 bool mt_kernel__function(const struct mt_kernel *kernel, __u64 address,
 			 struct mt_kernel_symbol *symbol);
 /* Visits the functions of the kernel itself, in the order of their addresses. */

@@ -235,13 +235,14 @@ struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __
 static const struct mt_kernel *kernel_of(struct mt_symbols *symbols)
 {
 	if (!symbols->kernel)
-		symbols->kernel = mt_kernel__read("/proc/kallsyms", "/proc/modules");
+		symbols->kernel = mt_kernel__read(MT_KERNEL_SYMBOLS, MT_KERNEL_MODULES);
 	return symbols->kernel;
 }
 
-const struct mt_kernel *mt_symbols__kernel(struct mt_symbols *symbols)
+void mt_symbols__set_kernel(struct mt_symbols *symbols, struct mt_kernel *kernel)
 {
-	return kernel_of(symbols);
+	mt_kernel__free(symbols->kernel);
+	symbols->kernel = kernel;
 }
 
 /* A recording names a symbol and gives its address, since each boot puts the kernel elsewhere. */
@@ -334,7 +335,7 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 
 static bool is_in_module(struct mt_symbols *symbols, __u64 address)
 {
-	symbols->modules = symbols->modules ?: mt_kernel__read_modules("/proc/modules");
+	symbols->modules = symbols->modules ?: mt_kernel__read_modules(MT_KERNEL_MODULES);
 	return mt_spans__find(symbols->modules, address, NULL);
 }
 
@@ -378,7 +379,7 @@ const char *mt_symbols__sym(struct mt_symbols *symbols, __u64 place)
 	if (object->kind == MT_OBJECT_JIT)
 		return window->jit_name ?: late_jit_name(symbols, object, offset);
 	if (kernel_symbol_at(symbols, object, offset, &symbol))
-		return symbol.name;
+		return g_string_assign(symbols->sym, symbol.name)->str;
 	/* A bare address there would tell nobody anything, and differs with each boot. */
 	if (object->kind == MT_OBJECT_KERNEL)
 		return mt_symbols__dso(symbols, place);

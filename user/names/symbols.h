@@ -74,8 +74,8 @@ unsigned int mt_symbols__frames(struct mt_symbols *symbols, __u64 place,
  */
 void mt_symbols__reserve(struct mt_symbols *symbols, __u64 place, enum mt_request_type type);
 
-/* The running kernel's symbols, which the first call reads. */
-const struct mt_kernel *mt_symbols__kernel(struct mt_symbols *symbols);
+/* Takes the running kernel's symbols, which are otherwise read when they are first needed. */
+void mt_symbols__set_kernel(struct mt_symbols *symbols, struct mt_kernel *kernel);
 
 /* For the rest of user/names/. Each may return NULL. */
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
