@@ -36,17 +36,13 @@ const struct mt_labeler mt_labeler_address_space = {
 static void label_page_id(void *state, const struct mt_key *key, const struct mt_sums *sums,
 			  union mt_label *labels)
 {
-	const struct mt_labeling *labeling = state;
-
-	if (key->fields & MT_FIELD_IMAGE && mt_memory_id__exists(key, labels) &&
-	    !mt_is_kernel_address(key->addr))
-		labels[MT_DIM_PAGE_ID].number =
-			mt_memory_id__of(labeling->tasks, key, sums) & -MT_HOT_PAGE_BYTES;
+	if (mt_label__known(labels[MT_DIM_MEMORY_BASE]) && !mt_is_kernel_address(key->addr))
+		labels[MT_DIM_PAGE_ID].number = mt_memory_id__of(key, labels) & -MT_HOT_PAGE_BYTES;
 }
 
 const struct mt_labeler mt_labeler_page_id = {
 	.gives = MT_DIM(PAGE_ID),
-	.extra_fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_PAGE,
+	.uses = MT_DIM(MEMORY_BASE),
 	.takes_inferred = true,
 	.keeps_time = true,
 	.label = label_page_id,

@@ -30,6 +30,7 @@
 	X(mt_labeler_page) \
 	X(mt_labeler_page_size) \
 	X(mt_labeler_line) \
+	X(mt_labeler_memory_base) \
 	X(mt_labeler_sharing) \
 	X(mt_labeler_changed) \
 	X(mt_labeler_mapping) \

@@ -7,8 +7,14 @@
 
 /* False for a sample with no address, or with one that belongs to a virtual machine. */
 bool mt_memory_id__exists(const struct mt_key *key, const union mt_label *labels);
-/* Neighbours in memory have neighbouring ids, aligned as their addresses are within a page. */
-__u64 mt_memory_id__of(struct mt_tasks *tasks, const struct mt_key *key,
-		       const struct mt_sums *sums);
+
+/*
+ * For a labeler that uses MT_DIM_MEMORY_BASE, if that is known. Neighbours in memory have
+ * neighbouring ids, aligned as their addresses are within a page.
+ */
+static inline __u64 mt_memory_id__of(const struct mt_key *key, const union mt_label *labels)
+{
+	return (labels[MT_DIM_MEMORY_BASE].number + key->addr) & G_MAXINT64;
+}
 
 #endif

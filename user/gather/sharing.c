@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Labelers for the cache line of a sample, and for the evidence that CPUs fight over it. */
 #include "gather/memory_id.h"
-#include "names/tasks.h"
 #include "watch.h"
 
 #define CANDIDATES     32768
@@ -111,7 +110,7 @@ static void name_line(void *state, const struct mt_key *key, const struct mt_sum
 		evidence_of(mt_profile__event(labeling->profile, key->event), key, labels);
 	if (!mt_memory_id__exists(key, labels))
 		return;
-	memory_id = mt_memory_id__of(labeling->tasks, key, sums);
+	memory_id = mt_memory_id__of(key, labels);
 	line = memory_id & -(__u64)labeling->line_size;
 	events = keep(sharing, line, sums,
 		      mt_label__known(labels[MT_DIM_EVIDENCE]) &&
@@ -155,6 +154,7 @@ static void stop(void *state)
 
 const struct mt_labeler mt_labeler_sharing = {
 	.gives = MT_DIM(LINE_ID) | MT_DIM(LINE_KEPT) | MT_DIM(BYTE) | MT_DIM(EVIDENCE),
+	.uses = MT_DIM(MEMORY_BASE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_ADDR,
 	.start = start,
 	.label = name_line,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "account.h"
 #include "names/data.h"
 #include "names/image.h"
 
@@ -13,8 +14,9 @@ struct global {
 	__u64 address; /* in the file's terms */
 };
 
-static bool find_global(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
-			struct global *global)
+/* The file that @address would be a variable of, if it is within that file's segments. */
+static bool find_file_near(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
+			   struct global *global)
 {
 	struct mt_mapping code;
 	__u64 bias;
@@ -27,7 +29,14 @@ static bool find_global(struct mt_symbols *symbols, const struct mt_when *when, 
 	if (!global->image || !mt_image__bias(global->image, code.start, code.file_offset, &bias))
 		return false;
 	global->address = address - bias;
-	return mt_image__holds(global->image, global->address);
+	return true;
+}
+
+static bool find_global(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
+			struct global *global)
+{
+	return find_file_near(symbols, when, address, global) &&
+	       mt_image__holds(global->image, global->address);
 }
 
 static enum mt_region_kind kind_of(const struct mt_mapping *mapping)
@@ -71,6 +80,34 @@ bool mt_data__region(struct mt_symbols *symbols, const struct mt_when *when, __u
 	if (find_global(symbols, when, address & ~0xfffULL, &global))
 		*region = (struct mt_region){ MT_REGION_FILE, global.object->name };
 	return true;
+}
+
+struct mt_area mt_data__area(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
+{
+	struct mt_tasks *tasks = mt_symbols__tasks(symbols);
+	struct mt_mapping mapping = {};
+	struct global global;
+	bool is_trusted, lasts;
+	__u64 id, start;
+
+	if (mt_is_kernel_address(address))
+		return (struct mt_area){ mt_mix(1, 0), 1ULL << 63, 1ULL << 63 };
+	is_trusted = mt_tasks__find_data(tasks, when, address, &mapping);
+	if (!is_trusted && !mt_tasks__find(tasks, when, address, &mapping))
+		return (struct mt_area){ mt_mix(2, 0) };
+	/* A buffer may yet be moved over a private file, and a thread started on a stack. */
+	lasts = is_trusted && kind_of(&mapping) != MT_REGION_FILE &&
+		(mapping.has_threads || kind_of(&mapping) != MT_REGION_STACK);
+	start = mapping.start;
+	if (find_file_near(symbols, when, address, &global)) {
+		__u64 end = (mt_image__end(global.image) + ~MT_PAGE_MASK) & MT_PAGE_MASK;
+
+		if (global.address < end)
+			return (struct mt_area){ address };
+		start = MAX(start, address - (global.address - end));
+	}
+	id = mt_mix(mt_mix(mt_mix(3, start), mapping.end), is_trusted | mapping.has_threads << 1);
+	return (struct mt_area){ id, start, lasts ? mapping.end - start : 0 };
 }
 
 static struct mt_symbol *find_variable(struct mt_symbols *symbols, const struct mt_when *when,

@@ -15,6 +15,14 @@ struct mt_region {
 bool mt_data__region(struct mt_symbols *symbols, const struct mt_when *when, __u64 address,
 		     struct mt_region *region);
 
+/* Addresses of one process that have the same mapping and region, and no variable between them. */
+struct mt_area {
+	__u64 id;
+	__u64 start, size; /* what has that id until the mappings change; it may be empty */
+};
+
+struct mt_area mt_data__area(struct mt_symbols *symbols, const struct mt_when *when, __u64 address);
+
 /*
  * As for code, numbers stand for names until the period ends, and may be MT_UNKNOWN or MT_OTHER.
  * The first is the same throughout a global variable, and the second for a field in all elements

@@ -388,3 +388,12 @@ bool mt_image__holds(const struct mt_image *image, __u64 address)
 			 image) if (address - segment->address < segment->memory_size) return true;
 	return false;
 }
+
+__u64 mt_image__end(const struct mt_image *image)
+{
+	const struct segment *segment;
+	__u64 end = 0;
+
+	for_each_segment(segment, image) end = MAX(end, segment->address + segment->memory_size);
+	return end;
+}

@@ -29,6 +29,8 @@ bool mt_image__code_address(const struct mt_image *image, __u64 offset, __u64 *a
 bool mt_image__bias(const struct mt_image *image, __u64 start, __u64 offset, __u64 *bias);
 /* Whether a segment covers @address. */
 bool mt_image__holds(const struct mt_image *image, __u64 address);
+/* Where the last one ends. */
+__u64 mt_image__end(const struct mt_image *image);
 
 struct mt_symbol {
 	__u64 start, size;

@@ -4,12 +4,14 @@
 #include <glib.h>
 #include "profile/cell.h"
 
-static void widen(struct mt_cell *cell, unsigned int bucket)
+static void widen(struct mt_cell *cell, unsigned int first, unsigned int end)
 {
 	struct mt_histogram *old = cell->latency, *wider;
-	unsigned int first = old ? MIN(old->first, bucket) : bucket;
-	unsigned int end = old ? MAX(old->first + old->count, bucket + 1) : bucket + 1;
 
+	if (old) {
+		first = MIN(first, old->first);
+		end = MAX(end, old->first + old->count);
+	}
 	wider = g_malloc0(sizeof(*wider) + (end - first) * sizeof(wider->buckets[0]));
 	wider->first = first;
 	wider->count = end - first;
@@ -20,15 +22,19 @@ static void widen(struct mt_cell *cell, unsigned int bucket)
 	cell->latency = wider;
 }
 
-static void add_bucket(struct mt_cell *cell, unsigned int bucket, struct mt_bucket amount)
+static inline void add_buckets(struct mt_cell *cell, unsigned int first, unsigned int count,
+			       const struct mt_bucket *more)
 {
-	struct mt_bucket *sum;
+	struct mt_bucket *sums;
 
-	if (!cell->latency || bucket - cell->latency->first >= cell->latency->count)
-		widen(cell, bucket);
-	sum = &cell->latency->buckets[bucket - cell->latency->first];
-	sum->events += amount.events;
-	sum->cycles += amount.cycles;
+	if (!cell->latency || first < cell->latency->first ||
+	    first + count > cell->latency->first + cell->latency->count)
+		widen(cell, first, first + count);
+	sums = &cell->latency->buckets[first - cell->latency->first];
+	for (unsigned int i = 0; i < count; i++) {
+		sums[i].events += more[i].events;
+		sums[i].cycles += more[i].cycles;
+	}
 }
 
 void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket)
@@ -40,7 +46,7 @@ void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigne
 		return;
 	cell->latency_samples += sums->samples;
 	cell->latency_sum += sums->latency_sum;
-	add_bucket(cell, bucket, (struct mt_bucket){ sums->events, sums->latency_by_period });
+	add_buckets(cell, bucket, 1, &(struct mt_bucket){ sums->events, sums->latency_by_period });
 }
 
 void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
@@ -50,9 +56,11 @@ void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
 	cell->period_squares += more->period_squares;
 	cell->latency_samples += more->latency_samples;
 	cell->latency_sum += more->latency_sum;
-	for (unsigned int i = 0; more->latency && i < more->latency->count; i++)
-		add_bucket(cell, more->latency->first + i, more->latency->buckets[i]);
-	mt_sketch__add(&cell->addresses, more->addresses);
+	if (more->latency)
+		add_buckets(cell, more->latency->first, more->latency->count,
+			    more->latency->buckets);
+	if (more->addresses)
+		mt_sketch__add(&cell->addresses, more->addresses);
 	if (!more->readings)
 		return;
 	if (!cell->readings)

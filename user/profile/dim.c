@@ -68,6 +68,7 @@ const struct mt_dim_info mt_dims[MT_NR_DIMS] = {
 	[MT_DIM_PAGE] = { "page", MT_KIND_ADDRESS, true },
 	[MT_DIM_PAGE_SIZE] = { "page-size", MT_KIND_NUMBER, true },
 	[MT_DIM_LINE] = { "line", MT_KIND_ADDRESS, true },
+	[MT_DIM_MEMORY_BASE] = { "memory-base", MT_KIND_ADDRESS },
 	[MT_DIM_LINE_ID] = { "line-id", MT_KIND_ADDRESS },
 	[MT_DIM_PAGE_ID] = { "page-id", MT_KIND_ADDRESS },
 	[MT_DIM_LINE_KEPT] = { "line-kept", MT_KIND_NUMBER },

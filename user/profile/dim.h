@@ -55,7 +55,8 @@ enum mt_dim {
 	MT_DIM_PAGE,
 	MT_DIM_PAGE_SIZE,
 	MT_DIM_LINE,
-	MT_DIM_LINE_ID, /* the same wherever the memory is mapped; see gather/memory_id.h */
+	MT_DIM_MEMORY_BASE, /* what the address 0 would have for an id; in no tally */
+	MT_DIM_LINE_ID,	    /* the same wherever the memory is mapped; see gather/memory_id.h */
 	MT_DIM_PAGE_ID,
 	MT_DIM_LINE_KEPT, /* 0 if the line was sampled too rarely for its details to be kept */
 	MT_DIM_BYTE,	  /* the offset in a line that is kept */

@@ -17,6 +17,21 @@ void mt_sketch__free(struct mt_sketch *sketch)
 	g_free(sketch);
 }
 
+/* Those of @more that are below the threshold of @sketch. */
+static void append(struct mt_sketch *sketch, const GArray *more)
+{
+	const struct mt_addr_sample *samples = (struct mt_addr_sample *)more->data;
+	unsigned int count = 0, at = sketch->samples->len;
+
+	for (unsigned int i = 0; i < more->len; i++)
+		count += samples[i].priority < sketch->threshold;
+	g_array_set_size(sketch->samples, at + count);
+	for (unsigned int i = 0; at < sketch->samples->len; i++) {
+		*mt_sketch__at(sketch, at) = samples[i];
+		at += samples[i].priority < sketch->threshold;
+	}
+}
+
 /* Copies them, because an array never gives memory back. */
 static void lower_threshold(struct mt_sketch *sketch, __u64 threshold)
 {
@@ -27,7 +42,7 @@ static void lower_threshold(struct mt_sketch *sketch, __u64 threshold)
 	old = sketch->samples;
 	*sketch = (struct mt_sketch){ threshold,
 				      g_array_new(FALSE, FALSE, sizeof(struct mt_addr_sample)) };
-	mt_sketch__add(&sketch, &(struct mt_sketch){ threshold, old });
+	append(sketch, old);
 }
 
 /* Draws their priorities in rising order, so that the work goes by the samples that are kept. */
@@ -64,22 +79,32 @@ void mt_sketch__add(struct mt_sketch **sketch, const struct mt_sketch *more)
 	if (!*sketch)
 		*sketch = mt_sketch__new(more->threshold);
 	lower_threshold(*sketch, more->threshold);
-	for (unsigned int i = 0; i < more->samples->len; i++)
-		if (mt_sketch__at(more, i)->priority < (*sketch)->threshold)
-			g_array_append_vals((*sketch)->samples, mt_sketch__at(more, i), 1);
+	append(*sketch, more->samples);
 }
 
-static int by_priority(const void *a, const void *b)
+/* The one that would be at @rank if they were sorted, worked out a byte at a time. */
+static __u32 priority_at(const struct mt_sketch *sketch, unsigned int rank)
 {
-	const struct mt_addr_sample *one = a, *other = b;
+	__u32 priority = 0;
 
-	return (one->priority > other->priority) - (one->priority < other->priority);
+	for (int shift = 24; shift >= 0; shift -= 8) {
+		unsigned int counts[256] = {}, byte = 0;
+
+		for (unsigned int i = 0; i < sketch->samples->len; i++) {
+			__u32 rest = (mt_sketch__at(sketch, i)->priority ^ priority) >> shift;
+
+			if (rest < G_N_ELEMENTS(counts))
+				counts[rest]++;
+		}
+		while (rank >= counts[byte])
+			rank -= counts[byte++];
+		priority |= byte << shift;
+	}
+	return priority;
 }
 
 void mt_sketch__limit(struct mt_sketch *sketch, unsigned int limit)
 {
-	if (mt_sketch__count(sketch) <= limit)
-		return;
-	g_array_sort(sketch->samples, by_priority);
-	lower_threshold(sketch, mt_sketch__at(sketch, limit)->priority);
+	if (mt_sketch__count(sketch) > limit)
+		lower_threshold(sketch, priority_at(sketch, limit));
 }

@@ -3,41 +3,92 @@
 #include <string.h>
 #include "profile/tally.h"
 
-/* Room on the stack for a row of any tally. */
-union row_buffer {
-	struct mt_row row;
-	char bytes[sizeof(struct mt_row) + MT_NR_DIMS * sizeof(union mt_label)];
+#define LEAST_INDEX_ENTRIES 8
+#define CACHE_LINE	    64
+
+/* Every sample is looked up in several tallies, which a GHashTable does at thrice the cost. */
+struct mt_index_entry {
+	struct mt_row *row; /* NULL if it is free */
+	__u64 hash;
 };
 
-static size_t labels_size(__u64 dims)
+static size_t row_size(const struct mt_tally *tally)
 {
-	return __builtin_popcountll(dims) * sizeof(union mt_label);
+	return sizeof(struct mt_row) + tally->nr_columns * sizeof(union mt_label);
 }
 
-static guint hash_row(const void *data)
+/* No multiplication waits for the one before. */
+static inline __u64 hash_of(const struct mt_tally *tally, const union mt_label *labels)
 {
-	const struct mt_row *row = data;
-	const union mt_label *label = row->labels;
+	const __u64 odd = 0x9e3779b97f4a7c15ULL;
 	__u64 hash = 0;
 
-	for (__u64 left = row->dims; left; left &= left - 1) {
-		hash = (hash ^ label++->number) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
-	}
-	return hash;
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < tally->nr_columns; i++)
+		hash = (hash << 27 | hash >> 37) + labels[tally->columns[i]].number * odd;
+	hash = (hash ^ hash >> 32) * odd;
+	return hash ^ hash >> 32;
 }
 
-static gboolean rows_equal(const void *a, const void *b)
+static inline bool has_labels(const struct mt_tally *tally, const struct mt_row *row,
+			      const union mt_label *labels)
 {
-	const struct mt_row *one = a, *other = b;
+	__u64 difference = 0;
 
-	return !memcmp(one->labels, other->labels, labels_size(one->dims));
+#pragma GCC unroll 4
+	for (unsigned int i = 0; i < tally->nr_columns; i++)
+		difference |= row->labels[i].number ^ labels[tally->columns[i]].number;
+	return !difference;
+}
+
+/* The first from the place @at on that has @hash, or is free. */
+static inline struct mt_index_entry *next_entry(const struct mt_tally *tally, __u64 hash, __u64 at)
+{
+	struct mt_index_entry *entry;
+
+	do
+		entry = &tally->index[at++ & tally->index_mask];
+	while (entry->hash != hash && entry->row);
+	return entry;
+}
+
+static inline struct mt_row *look_up(const struct mt_tally *tally, __u64 hash,
+				     const union mt_label *labels)
+{
+	const struct mt_index_entry *entry = next_entry(tally, hash, hash);
+
+	while (entry->row && !has_labels(tally, entry->row, labels))
+		entry = next_entry(tally, hash, entry - tally->index + 1);
+	return entry->row;
+}
+
+static void enter(struct mt_tally *tally, struct mt_index_entry entry)
+{
+	__u64 at = entry.hash;
+
+	while (tally->index[at & tally->index_mask].row)
+		at++;
+	tally->index[at & tally->index_mask] = entry;
+}
+
+/* With only the rows that have so many samples. */
+static void rebuild_index(struct mt_tally *tally, unsigned int entries, __u64 least_samples)
+{
+	g_autofree struct mt_index_entry *old = tally->index;
+	unsigned int old_entries = old ? tally->index_mask + 1 : 0;
+
+	tally->index = g_new0(struct mt_index_entry, entries);
+	tally->index_mask = entries - 1;
+	for (unsigned int i = 0; i < old_entries; i++)
+		if (old[i].row && (!least_samples || old[i].row->cell.samples >= least_samples))
+			enter(tally, old[i]);
 }
 
 static void free_row(const struct mt_tally *tally, struct mt_row *row)
 {
-	mt_for_each_dim(dim, tally->text_dims)
-		mt_label__unref(mt_row__label(row, dim));
+	for (unsigned int i = 0; i < tally->nr_columns; i++)
+		if (tally->text_dims & MT_DIM_BIT(tally->columns[i]))
+			mt_label__unref(row->labels[i]);
 	mt_cell__clear(&row->cell);
 	g_free(row);
 }
@@ -48,10 +99,21 @@ struct mt_tally *mt_tally__new(const struct mt_tally_spec *spec)
 
 	tally->spec = *spec;
 	tally->spec.name = g_strdup(spec->name);
-	tally->text_dims = spec->dims & mt_dims__of_kind(MT_KIND_TEXT);
+	mt_for_each_dim(dim, spec->dims) {
+		tally->columns[tally->nr_columns++] = dim;
+		tally->text_dims |= mt_dims[dim].kind == MT_KIND_TEXT ? MT_DIM_BIT(dim) : 0;
+	}
 	tally->rows = g_ptr_array_new();
-	tally->index = g_hash_table_new(hash_row, rows_equal);
+	rebuild_index(tally, LEAST_INDEX_ENTRIES, 0);
 	return tally;
+}
+
+void mt_tally__empty(struct mt_tally *tally)
+{
+	mt_for_each_row(row, tally)
+		free_row(tally, row);
+	g_ptr_array_set_size(tally->rows, 0);
+	memset(tally->index, 0, (tally->index_mask + 1) * sizeof(*tally->index));
 }
 
 void mt_tally__free(struct mt_tally *tally)
@@ -61,39 +123,41 @@ void mt_tally__free(struct mt_tally *tally)
 	mt_for_each_row(row, tally)
 		free_row(tally, row);
 	g_ptr_array_unref(tally->rows);
-	g_hash_table_unref(tally->index);
+	g_free(tally->index);
 	g_free((char *)tally->spec.name);
 	g_free(tally);
 }
 
-void mt_row__labels(const struct mt_row *row, union mt_label labels[MT_NR_DIMS])
+/* Sets those of @dims, and may set others. */
+static inline void spread(const struct mt_row *row, __u64 dims, union mt_label *labels)
 {
 	const union mt_label *label = row->labels;
 
-	memset(labels, 0xff, MT_NR_DIMS * sizeof(*labels));
 	mt_for_each_dim(dim, row->dims)
 		labels[dim] = *label++;
+	mt_for_each_dim(dim, dims & ~row->dims)
+		labels[dim].number = MT_UNKNOWN;
 }
 
-static struct mt_row *pack(union row_buffer *buffer, __u64 dims, const union mt_label *labels)
+void mt_row__labels(const struct mt_row *row, union mt_label labels[MT_NR_DIMS])
 {
-	union mt_label *label = buffer->row.labels;
-
-	buffer->row.cell = (struct mt_cell){};
-	buffer->row.dims = dims;
-	mt_for_each_dim(dim, dims)
-		*label++ = labels[dim];
-	return &buffer->row;
+	memset(labels, 0xff, MT_NR_DIMS * sizeof(*labels));
+	spread(row, 0, labels);
 }
 
-static struct mt_row *insert(struct mt_tally *tally, const struct mt_row *like)
+static struct mt_row *insert(struct mt_tally *tally, __u64 hash, const union mt_label *labels)
 {
-	struct mt_row *row = g_memdup2(like, sizeof(*like) + labels_size(like->dims));
+	struct mt_row *row = g_malloc(row_size(tally));
 
+	*row = (struct mt_row){ .dims = tally->spec.dims };
+	for (unsigned int i = 0; i < tally->nr_columns; i++)
+		row->labels[i] = labels[tally->columns[i]];
 	mt_for_each_dim(dim, tally->text_dims)
-		mt_label__ref(mt_row__label(row, dim));
+		mt_label__ref(labels[dim]);
 	g_ptr_array_add(tally->rows, row);
-	g_hash_table_add(tally->index, row);
+	if (tally->rows->len > tally->index_mask / 3 * 2)
+		rebuild_index(tally, 2 * (tally->index_mask + 1), 0);
+	enter(tally, (struct mt_index_entry){ row, hash });
 	return row;
 }
 
@@ -116,27 +180,25 @@ static void fold_light_rows(struct mt_tally *tally, __u64 kept)
 	__u64 threshold = survival_threshold(tally);
 	unsigned int survivors = 0;
 
-	g_hash_table_remove_all(tally->index);
+	rebuild_index(tally, tally->index_mask + 1, threshold);
 	mt_for_each_row(row, tally) {
-		if (row->cell.samples < threshold) {
+		if (row->cell.samples < threshold)
 			g_ptr_array_add(light, row);
-			continue;
-		}
-		tally->rows->pdata[survivors++] = row;
-		g_hash_table_add(tally->index, row);
+		else
+			tally->rows->pdata[survivors++] = row;
 	}
 	g_ptr_array_set_size(tally->rows, survivors);
 
 	mt_for_each(struct mt_row, row, light) {
 		union mt_label labels[MT_NR_DIMS];
-		union row_buffer buffer;
-		struct mt_row *like, *sum;
+		struct mt_row *sum;
+		__u64 hash;
 
-		mt_row__labels(row, labels);
+		spread(row, 0, labels);
 		mt_for_each_dim(dim, row->dims & ~kept)
 			labels[dim].number = MT_OTHER;
-		like = pack(&buffer, row->dims, labels);
-		sum = g_hash_table_lookup(tally->index, like) ?: insert(tally, like);
+		hash = hash_of(tally, labels);
+		sum = look_up(tally, hash, labels) ?: insert(tally, hash, labels);
 		mt_cell__add(&sum->cell, &row->cell);
 		free_row(tally, row);
 	}
@@ -153,40 +215,68 @@ static void make_room(struct mt_tally *tally)
 			fold_light_rows(tally, stages[i] | always);
 }
 
+static struct mt_row *new_row(struct mt_tally *tally, __u64 hash, const union mt_label *labels)
+{
+	struct mt_row *row = NULL;
+
+	if (tally->spec.max_rows && tally->rows->len >= tally->spec.max_rows) {
+		make_room(tally);
+		row = look_up(tally, hash, labels);
+	}
+	return row ?: insert(tally, hash, labels);
+}
+
 struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *labels)
 {
-	union row_buffer buffer;
-	struct mt_row *like = pack(&buffer, tally->spec.dims, labels);
-	struct mt_row *row = g_hash_table_lookup(tally->index, like);
+	__u64 hash = hash_of(tally, labels);
 
-	if (!row && tally->spec.max_rows && tally->rows->len >= tally->spec.max_rows) {
-		make_room(tally);
-		row = g_hash_table_lookup(tally->index, like);
+	return &(look_up(tally, hash, labels) ?: new_row(tally, hash, labels))->cell;
+}
+
+void mt_tallies__cells(struct mt_tally *const *tallies, unsigned int count,
+		       const union mt_label *labels, struct mt_cell **cells)
+{
+	__u64 hashes[count + 1];
+
+	for (unsigned int i = 0; i < count; i++) {
+		hashes[i] = hash_of(tallies[i], labels);
+		__builtin_prefetch(&tallies[i]->index[hashes[i] & tallies[i]->index_mask]);
 	}
-	return &(row ?: insert(tally, like))->cell;
+	for (unsigned int i = 0; i < count; i++) {
+		const char *row = (char *)next_entry(tallies[i], hashes[i], hashes[i])->row;
+
+		for (size_t at = 0; row && at < row_size(tallies[i]) + CACHE_LINE / 2;
+		     at += CACHE_LINE)
+			__builtin_prefetch(row + at);
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		cells[i] = &(look_up(tallies[i], hashes[i], labels) ?:
+				     new_row(tallies[i], hashes[i], labels))
+				    ->cell;
+		__builtin_prefetch(cells[i]->latency);
+	}
 }
 
 struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like)
 {
 	union mt_label labels[MT_NR_DIMS];
-	union row_buffer buffer;
 
-	mt_row__labels(like, labels);
-	return g_hash_table_lookup(tally->index, pack(&buffer, tally->spec.dims, labels));
+	spread(like, tally->spec.dims, labels);
+	return look_up(tally, hash_of(tally, labels), labels);
 }
 
-static void add_row(struct mt_tally *tally, const struct mt_row *row)
+void mt_tally__add_row(struct mt_tally *tally, const struct mt_row *row)
 {
 	union mt_label labels[MT_NR_DIMS];
 
-	mt_row__labels(row, labels);
+	spread(row, tally->spec.dims, labels);
 	mt_cell__add(mt_tally__cell(tally, labels), &row->cell);
 }
 
 void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more)
 {
 	mt_for_each_row(row, more)
-		add_row(tally, row);
+		mt_tally__add_row(tally, row);
 	mt_tally__limit_addresses(tally);
 }
 
@@ -244,7 +334,7 @@ struct mt_tally *mt_tally__group_where(const struct mt_tally *tally, __u64 dims,
 
 	mt_for_each_row(row, tally)
 		if (mt_row__number(row, dim) == label.number)
-			add_row(groups, row);
+			mt_tally__add_row(groups, row);
 	return groups;
 }
 

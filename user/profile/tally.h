@@ -16,6 +16,7 @@ struct mt_row {
 };
 
 struct mt_gauge;
+struct mt_index_entry;
 struct mt_profile;
 struct mt_tally;
 
@@ -50,10 +51,12 @@ static inline bool mt_tally_spec__equal(const struct mt_tally_spec *a,
 }
 
 struct mt_tally {
-	struct mt_tally_spec spec; /* it owns the name */
-	GPtrArray *rows;	   /* struct mt_row, in no order until sorted */
-	__u64 text_dims;	   /* the labels to which rows hold references */
-	GHashTable *index;
+	struct mt_tally_spec spec;    /* it owns the name */
+	GPtrArray *rows;	      /* struct mt_row, in no order until sorted */
+	__u64 text_dims;	      /* the labels to which rows hold references */
+	struct mt_index_entry *index; /* open addressing */
+	unsigned int index_mask;
+	__u8 nr_columns, columns[MT_NR_DIMS]; /* the dimension of each of a row's labels */
 	bool holds_estimates; /* as version 1 saved them; a profile without it just has none */
 };
 
@@ -61,6 +64,8 @@ struct mt_tally {
 
 struct mt_tally *mt_tally__new(const struct mt_tally_spec *spec);
 void mt_tally__free(struct mt_tally *tally);
+/* Frees its rows. */
+void mt_tally__empty(struct mt_tally *tally);
 
 typedef struct mt_tally MtTally;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtTally, mt_tally__free)
@@ -70,9 +75,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtTally, mt_tally__free)
  * folds its lighter half, which frees those rows.
  */
 struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *labels);
+/* The same in each of @count tallies, which is quicker: their cache misses overlap. */
+void mt_tallies__cells(struct mt_tally *const *tallies, unsigned int count,
+		       const union mt_label *labels, struct mt_cell **cells);
 /* The row that agrees with @like in the tally's dimensions, or NULL. */
 struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like);
-/* Adds every row of @more. A dimension that @more lacks is unknown. */
+/* These add a row of another tally, or all of them. A dimension that it lacks is unknown. */
+void mt_tally__add_row(struct mt_tally *tally, const struct mt_row *row);
 void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more);
 
 /* Thins the largest sketches until they are within the limits of the spec. */
