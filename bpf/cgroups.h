@@ -123,16 +123,25 @@ __noinline __u64 append_cgroup_name(__u64 address)
 }
 
 #define CGROUP_WAKE_EVERY_NS 100000000
+/* After a burst of ten, there is one in this time. */
+#define CGROUP_WAKE_PRICE_NS 2000000000ULL
+#define CGROUP_WAKE_BURST_NS (10 * CGROUP_WAKE_PRICE_NS)
 
-__u64 cgroup_ring_woken_ns;
+__u64 cgroup_ring_woken_ns, cgroup_wakeups_paid_ns;
 
-/* A container's name is best read at once, but among thousands it must wait for a drain. */
+/* A container's name is best read at once, but among many it must wait for a drain. */
 MT_INLINE __u64 cgroup_wakeup_flag(void)
 {
+	__u64 now_ns = bpf_ktime_get_ns(), paid_ns = cgroup_wakeups_paid_ns;
+
 	if (bpf_ringbuf_query(&cgroup_ring, BPF_RB_AVAIL_DATA) >
 	    bpf_ringbuf_query(&cgroup_ring, BPF_RB_RING_SIZE) / 8)
 		return BPF_RB_FORCE_WAKEUP;
-	return wakeup_flag(&cgroup_ring_woken_ns, CGROUP_WAKE_EVERY_NS);
+	if (paid_ns > now_ns + CGROUP_WAKE_BURST_NS ||
+	    wakeup_flag(&cgroup_ring_woken_ns, CGROUP_WAKE_EVERY_NS) == BPF_RB_NO_WAKEUP)
+		return BPF_RB_NO_WAKEUP;
+	cgroup_wakeups_paid_ns = (paid_ns > now_ns ? paid_ns : now_ns) + CGROUP_WAKE_PRICE_NS;
+	return BPF_RB_FORCE_WAKEUP;
 }
 
 /* Sends the path now, while the cgroup surely exists. Returns whether it did. */

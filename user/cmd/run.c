@@ -17,6 +17,7 @@
 #include "names/helper.h"
 
 #define WANTED_FILES (1 << 20)
+#define BEHIND_NS    MT_NS_PER_S
 
 struct mt_run {
 	struct mt_capture_options options;
@@ -26,6 +27,9 @@ struct mt_run {
 	int exits_fd; /* an epoll of the pidfds */
 	unsigned int targets_alive;
 	__u64 began_ns, end_ns;
+	__u64 woken_ns; /* by mt_run__wait() */
+	void (*if_behind)(void *context);
+	void *context;
 	bool ended;
 	const char *cut_short; /* why, if it ended before its targets did */
 };
@@ -138,6 +142,8 @@ static bool keep_sampling(void *context)
 		mt_capture__stop(run->capture);
 	else
 		mt_capture__work(run->capture);
+	if (run->if_behind && mt_run__is_behind(run))
+		run->if_behind(run->context);
 	return !run->ended;
 }
 
@@ -202,7 +208,7 @@ enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
 		struct timespec timeout = { left_ns / MT_NS_PER_S, left_ns % MT_NS_PER_S };
 		bool interrupted = ppoll(fds, NR_FDS, &timeout, NULL) < 0;
 
-		now_ns = mt_now_ns();
+		run->woken_ns = now_ns = mt_now_ns();
 		if (has_ended(run))
 			break;
 		mt_spool__push(mt_diagnostics(), 0);
@@ -216,6 +222,17 @@ enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
 	mt_helper__meanwhile(-1, NULL, NULL);
 	mt_capture__stop(run->capture);
 	return MT_WAKE_END;
+}
+
+bool mt_run__is_behind(const struct mt_run *run)
+{
+	return run->woken_ns && mt_now_ns() - run->woken_ns > BEHIND_NS;
+}
+
+void mt_run__if_behind(struct mt_run *run, void (*work)(void *context), void *context)
+{
+	run->if_behind = work;
+	run->context = context;
 }
 
 struct mt_capture *mt_run__capture(const struct mt_run *run)

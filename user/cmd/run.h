@@ -18,6 +18,10 @@ int mt_run__start(const struct mt_options *options, const struct mt_needs *needs
 		  struct mt_run **run);
 /* Keeps the capture going until @until_ns on mt_now_ns()'s clock. @fd may be -1. */
 enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd);
+/* Whether the work since it last waited for events has taken long, as on a crowded machine. */
+bool mt_run__is_behind(const struct mt_run *run);
+/* @work is then called during waits for a helper. It must leave the capture alone. */
+void mt_run__if_behind(struct mt_run *run, void (*work)(void *context), void *context);
 struct mt_capture *mt_run__capture(const struct mt_run *run);
 /* After the last take, so that building the report does not add to the memory of sampling. */
 void mt_run__drop_capture(struct mt_run *run);

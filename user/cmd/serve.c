@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The Prometheus exporter. */
 #include <malloc.h>
+#include <sys/resource.h>
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/hierarchy.h"
@@ -19,6 +20,7 @@
 #define DEFAULT_EXPIRY_NS     (120 * MT_NS_PER_S)
 #define DEFAULT_PERIOD_NS     (10 * MT_NS_PER_S)
 #define DEFAULT_HISTORY_BYTES (256 << 20)
+#define NICENESS	      (-10)
 /* Prometheus takes samples that are further apart for different series. */
 #define LOOKBACK_NS (300 * MT_NS_PER_S)
 /* For each tally of a period, which bounds the exporter's memory. */
@@ -80,7 +82,7 @@ static void end_period(struct exporter *exporter)
 	mt_figures__add(exporter->totals, period);
 	mt_gauges__read(&exporter->totals->containers, "", mt_now_ns());
 	drop_own_tallies(period);
-	if (exporter->recorder.history.path)
+	if (exporter->recorder.history.path && period->duration_s > 0)
 		mt_recorder__add(&exporter->recorder, g_steal_pointer(&period));
 }
 
@@ -97,7 +99,9 @@ static unsigned int append_metrics(struct exporter *exporter, const struct mt_sc
 {
 	g_autoptr(GPtrArray) absent = mt_capture__absent_targets(mt_run__capture(exporter->run));
 
-	update(exporter);
+	/* Better the totals of a moment ago than no answer. */
+	if (!mt_run__is_behind(exporter->run))
+		update(exporter);
 	mt_metrics__append(scrape, exporter->totals);
 	if (exporter->nr_targets)
 		mt_metric__single(scrape, "memtrace_absent_targets",
@@ -159,6 +163,11 @@ static const struct mt_page pages[] = {
 	{},
 };
 
+static void answer_clients(void *http)
+{
+	mt_http__work(http);
+}
+
 static int serve(struct exporter *exporter, const struct mt_options *options)
 {
 	struct mt_source_info source = mt_capture__peek(mt_run__capture(exporter->run))->info;
@@ -176,6 +185,7 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 	malloc_trim(0);
 	mt_warn("serving http://%s/metrics from the %s source", mt_http__address(http),
 		mt_source_names[source.id]);
+	mt_run__if_behind(exporter->run, answer_clients, http);
 	while (mt_run__wait(exporter->run, MIN(mt_http__due_ns(http), end_ns), mt_http__fd(http)) !=
 	       MT_WAKE_END) {
 		mt_http__work(http);
@@ -243,6 +253,16 @@ static int open_history(struct exporter *exporter, const struct mt_options *opti
 				options->history_bytes ?: DEFAULT_HISTORY_BYTES);
 }
 
+/*
+ * It is wanted most when the CPUs are crowded, and its budget bounds what it takes. A priority that
+ * the user chose stays, and without CAP_SYS_NICE so does the usual one.
+ */
+static void raise_priority(void)
+{
+	if (!getpriority(PRIO_PROCESS, 0))
+		setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
 static int run_serve(const struct mt_options *options)
 {
 	struct exporter exporter = { .period_ns = options->period_ns ?: DEFAULT_PERIOD_NS,
@@ -251,6 +271,7 @@ static int run_serve(const struct mt_options *options)
 			  mt_http__listen(options->listen ?: "", pages, &exporter, &exporter.http);
 
 	if (!err) {
+		raise_priority();
 		err = sample_and_serve(&exporter, options);
 		mt_http__free(exporter.http);
 	}

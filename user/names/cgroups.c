@@ -11,10 +11,7 @@
 /* To name a cgroup again costs much more than to keep it, while they are few. */
 #define MAX_KEPT	8192
 #define MAX_SWEEPS_KEPT 60
-/* After a burst, at most a tenth of the time goes to waiting for names. Others wait their turn. */
-#define WAIT_BURST_NS (2 * MT_NS_PER_S)
-#define WAIT_PRICE    10
-#define MAX_A_CALL    64
+#define MAX_A_CALL	64
 
 enum rank {
 	RANK_ROOT,
@@ -34,7 +31,7 @@ struct entry {
 struct mt_cgroups {
 	GHashTable *entries;
 	GArray *queue; /* the ids of those whose runtimes' files are to be read */
-	__u64 paid_ns; /* for waits, which may run ahead of the clock */
+	struct mt_patience patience;
 	bool live;
 };
 
@@ -173,13 +170,11 @@ static void name_some(struct mt_cgroups *cgroups)
 
 void mt_cgroups__read_files(struct mt_cgroups *cgroups)
 {
-	__u64 began_ns;
+	while (cgroups->queue->len && mt_patience__lasts(&cgroups->patience)) {
+		__u64 began_ns = mt_now_ns();
 
-	while (cgroups->queue->len &&
-	       cgroups->paid_ns <= (began_ns = mt_now_ns()) + WAIT_BURST_NS * WAIT_PRICE) {
 		name_some(cgroups);
-		cgroups->paid_ns = MAX(cgroups->paid_ns, began_ns) +
-				   MIN(mt_now_ns() - began_ns, WAIT_BURST_NS / 8) * WAIT_PRICE;
+		mt_patience__spend(&cgroups->patience, began_ns);
 	}
 }
 

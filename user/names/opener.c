@@ -5,10 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 #include <sys/socket.h>
+#include "base/util.h"
 #include "names/helper.h"
 #include "names/opener.h"
 
-#define MAX_FAILURES 1024
+#define MAX_FAILURES  1024
+#define WAIT_BURST_NS (2 * MT_NS_PER_S)
+#define WAIT_PRICE    10
 
 static struct {
 	struct mt_helper child;
@@ -25,6 +28,17 @@ static struct {
 char *mt_opener__take_note(void)
 {
 	return g_steal_pointer(&opener.note);
+}
+
+bool mt_patience__lasts(const struct mt_patience *patience)
+{
+	return patience->paid_ns <= mt_now_ns() + WAIT_BURST_NS * WAIT_PRICE;
+}
+
+void mt_patience__spend(struct mt_patience *patience, __u64 began_ns)
+{
+	patience->paid_ns = MAX(patience->paid_ns, began_ns) +
+			    MIN(mt_now_ns() - began_ns, WAIT_BURST_NS / 8) * WAIT_PRICE;
 }
 
 struct mt_opener_request *mt_opener__begin(enum mt_opener_op op, const char *text)
@@ -195,14 +209,27 @@ bool mt_opener__word(__u32 pid, __u64 address, __u64 *word)
 	return !opener.reply.error;
 }
 
+/* These follow the samples, which on a crowded machine come faster than answers do. */
+static bool call_if_patient(enum mt_opener_op op, __u32 pid, __u64 start)
+{
+	static struct mt_patience patience;
+	__u64 began_ns = mt_now_ns();
+
+	if (!mt_patience__lasts(&patience))
+		return false;
+	call_at(op, pid, start);
+	mt_patience__spend(&patience, began_ns);
+	return !opener.reply.error;
+}
+
 __u64 mt_opener__page_entry(__u32 pid, __u64 address)
 {
-	return call_at(MT_OPENER_PAGE_ENTRY, pid, address)->number;
+	return call_if_patient(MT_OPENER_PAGE_ENTRY, pid, address) ? opener.reply.number : 0;
 }
 
 double mt_opener__gauge(__u32 pid, unsigned int index)
 {
-	return call_at(MT_OPENER_GAUGE, pid, index)->error ? NAN : opener.reply.value;
+	return call_if_patient(MT_OPENER_GAUGE, pid, index) ? opener.reply.value : NAN;
 }
 
 void mt_opener__nodes(__u32 pid, const __u64 *addresses, unsigned int count, int *nodes)

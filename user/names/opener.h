@@ -11,6 +11,15 @@
 #include "names/maps.h"
 #include "names/opener/protocol.h"
 
+/* For calls that can be put off or left out: after a burst, they get a tenth of the time. */
+struct mt_patience {
+	__u64 paid_ns; /* for waits, which may run ahead of the clock */
+};
+
+bool mt_patience__lasts(const struct mt_patience *patience);
+/* For a wait that has just ended. */
+void mt_patience__spend(struct mt_patience *patience, __u64 began_ns);
+
 /*
  * A request with that op and with @text, if any, as its data. There is only one, so it must be
  * sent before the next call here.

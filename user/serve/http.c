@@ -15,7 +15,7 @@
 /* One more ends the oldest, so that clients that dawdle cannot lock Prometheus out. */
 #define MAX_CLIENTS 32
 #define IDLE_S	    30
-/* An answer is reused for this many times as long as it took, which bounds a flood's cost. */
+/* An answer is reused for this many times its CPU time, which bounds a flood's cost. */
 #define REUSE_FACTOR 10
 
 struct answer {
@@ -34,6 +34,7 @@ struct mt_http {
 	GQueue clients;
 	struct answer *answers; /* for each page */
 	unsigned int nr_pages;
+	bool is_working;
 };
 
 static int split_address(const char *where, char **host, __u64 *port)
@@ -150,7 +151,7 @@ static enum MHD_Result send_page(struct mt_http *http, struct MHD_Connection *cl
 				 unsigned int page, bool packed)
 {
 	struct answer *answer = &http->answers[page];
-	__u64 began_ns = mt_now_ns();
+	__u64 began_ns = mt_now_ns(), cpu_ns = mt_cpu_time_ns();
 
 	if (began_ns >= answer->stale_ns) {
 		clear_answer(answer);
@@ -159,7 +160,7 @@ static enum MHD_Result send_page(struct mt_http *http, struct MHD_Connection *cl
 	}
 	if (!answer->responses[packed]) {
 		encode(answer, http->pages[page].type, packed);
-		answer->stale_ns += (mt_now_ns() - began_ns) * REUSE_FACTOR;
+		answer->stale_ns += (mt_cpu_time_ns() - cpu_ns) * REUSE_FACTOR;
 	}
 	return MHD_queue_response(client, answer->status, answer->responses[packed]);
 }
@@ -283,5 +284,9 @@ __u64 mt_http__due_ns(const struct mt_http *http)
 
 void mt_http__work(struct mt_http *http)
 {
+	if (http->is_working)
+		return;
+	http->is_working = true;
 	MHD_run(http->daemon);
+	http->is_working = false;
 }

@@ -25,6 +25,7 @@ const char *mt_http__address(const struct mt_http *http);
 /* Call mt_http__work() when the descriptor is readable, and at this time at the latest. */
 int mt_http__fd(const struct mt_http *http);
 __u64 mt_http__due_ns(const struct mt_http *http);
+/* It does nothing while a page is being written. */
 void mt_http__work(struct mt_http *http);
 
 #endif

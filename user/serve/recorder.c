@@ -8,8 +8,7 @@
 #include "profile/merge.h"
 #include "serve/recorder.h"
 
-#define PATIENCE_MS 5000
-#define NICENESS    10
+#define PATIENCE_NS (5 * MT_NS_PER_S)
 
 /* If it hangs, it must not keep the port or the events open. */
 static void close_all_but(const struct mt_history *history)
@@ -27,7 +26,6 @@ G_GNUC_NORETURN static void write_and_exit(const struct mt_recorder *recorder)
 	int err;
 
 	close_all_but(&recorder->history);
-	setpriority(PRIO_PROCESS, 0, NICENESS);
 	err = mt_history__add(&recorder->history, recorder->waiting);
 	if (err && !recorder->is_failing)
 		mt_warn("%s; it has a gap until that is mended", mt_error());
@@ -78,7 +76,9 @@ void mt_recorder__add(struct mt_recorder *recorder, struct mt_profile *period)
 
 void mt_recorder__finish(struct mt_recorder *recorder)
 {
-	for (int ms = 0; ms < PATIENCE_MS && (recorder->pid || recorder->waiting); ms++) {
+	__u64 until_ns = mt_now_ns() + PATIENCE_NS;
+
+	while ((recorder->pid || recorder->waiting) && mt_now_ns() < until_ns) {
 		g_usleep(1000);
 		mt_recorder__poll(recorder);
 	}
