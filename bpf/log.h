@@ -60,18 +60,18 @@ MT_INLINE void note_used_slots(__u32 buffer, __u32 count)
 /* Returns the chunk's end, or 0 if the log is full. Global, so that it is verified once. */
 __noinline __u32 claim_chunk(__u32 buffer)
 {
-	__u64 first = shared.next_chunk;
+	__u32 chunk = shared.next_chunk % settings.chunks;
 
 	buffer &= 1;
 	for (__u32 probe = 0; probe < MT_PROBES; probe++) {
-		__u32 chunk = (first + probe) % settings.chunks;
-		__u64 *claim = bpf_map_lookup_elem(&chunk_claims, &chunk);
+		__u64 *claim = bpf_map_lookup_elem(&chunk_claims, &(__u32){ chunk });
 
 		if (claim && mt_claim(claim, MT_CHUNK_OF_BUFFER(buffer))) {
 			mt_atomic_add(shared.next_chunk, probe + 1);
 			note_used_slots(buffer, settings.chunk_slots);
 			return (chunk + 1) * settings.chunk_slots;
 		}
+		chunk = chunk + 1 == settings.chunks ? 0 : chunk + 1;
 	}
 	return 0;
 }
