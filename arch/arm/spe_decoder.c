@@ -28,11 +28,7 @@ enum {
 	ADDRESS_DATA = 2,
 	ADDRESS_PHYS = 3
 };
-enum {
-	COUNTER_TOTAL,
-	COUNTER_ISSUE,
-	COUNTER_TRANSLATION
-};
+#define COUNTER_TOTAL 0
 
 struct packet {
 	enum kind kind;
@@ -143,10 +139,6 @@ static inline void add_counter(struct mt_spe_record *record, const struct packet
 	record->packets |= MT_SPE_COUNTER;
 	if (packet->index == COUNTER_TOTAL)
 		record->total_latency = packet->payload;
-	else if (packet->index == COUNTER_ISSUE)
-		record->issue_latency = packet->payload;
-	else if (packet->index == COUNTER_TRANSLATION)
-		record->translation_latency = packet->payload;
 }
 
 static void end_record(struct mt_spe_decoder *decoder, mt_spe_record_fn emit, void *context)

@@ -29,7 +29,7 @@ struct mt_spe_record {
 	__u64 events;
 	__u64 source;
 	__u64 timestamp; /* of the generic timer */
-	__u16 total_latency, issue_latency, translation_latency;
+	__u16 total_latency;
 	__u8 exception_level;
 	__u8 op_class, op;
 };

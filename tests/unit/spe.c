@@ -78,8 +78,6 @@ Test(spe, published_altra_load)
 	struct mt_sample sample = sample_of(ALTRA_LOAD, NEOVERSE_N1);
 
 	cr_expect_eq(record.events, 0x31e);
-	cr_expect_eq(record.issue_latency, 337);
-	cr_expect_eq(record.translation_latency, 1);
 	cr_expect_eq(record.source, 12);
 	cr_expect_eq(record.timestamp, 7966055570099);
 	cr_expect_eq(sample.weight, 501);

@@ -58,7 +58,8 @@ double mt_cpu_time__share(const struct mt_cpu_time *time, double part)
 	return mt_cpu_time__decoded(time) ? MIN(part / time->all, 1) : NAN;
 }
 
-bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double share)
+/* Whether @part is at least @share of all the time, and rests on enough samples to say so. */
+static bool is_much(const struct mt_cpu_time *time, double part, double share)
 {
 	return part > 0 && part >= share * time->all &&
 	       part / time->all * time->samples >= MIN_SAMPLES;
@@ -113,7 +114,7 @@ void mt_cpu_time__note_limits(const struct mt_cpu_time *time, struct mt_report *
 			percent(report, in[MT_ACTIVITY_UNDECODED], user),
 			percent(report, in[MT_ACTIVITY_MEMORY_NO_ADDRESS], time->memory),
 			percent(report, in[MT_ACTIVITY_MEMORY_INFERRED], time->memory));
-	if (mt_cpu_time__is_much(time, time->plain_stores, 0.1))
+	if (is_much(time, time->plain_stores, 0.1))
 		mt_report__note(report,
 				"A store waits for those before it, so where time is at stores an "
 				"earlier store may be the cause, also in another function.");

@@ -26,8 +26,6 @@ double mt_cpu_time__in(const struct mt_cpu_time *time, enum mt_fit fit);
 double mt_cpu_time__decoded(const struct mt_cpu_time *time);
 /* @part of all the time, or NAN if none was decoded. */
 double mt_cpu_time__share(const struct mt_cpu_time *time, double part);
-/* Whether @part is at least @share of all the time, and rests on enough samples to say so. */
-bool mt_cpu_time__is_much(const struct mt_cpu_time *time, double part, double share);
 
 /* The shares of all the time that are at sets of each fit. Without @caches, they are unknown. */
 void mt_put_fits(struct mt_table *table, bool for_people, const struct mt_cpu_time *time,

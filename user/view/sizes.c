@@ -123,11 +123,6 @@ struct mt_size mt_sizes__find(const struct mt_sizes *sizes, const struct mt_row 
 	return size;
 }
 
-bool mt_size__is_telling(struct mt_size size)
-{
-	return size.bytes >= (size.sizing & MT_SIZING_LOWER_BOUND ? 1 << 20 : 1);
-}
-
 const char *mt_size__phrase(struct mt_report *report, struct mt_size size)
 {
 	return mt_report__printf(report, "%s %s%s",

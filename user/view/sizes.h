@@ -55,8 +55,6 @@ struct mt_size mt_sizes__find(const struct mt_sizes *sizes, const struct mt_row 
 typedef struct mt_sizes MtSizes;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtSizes, mt_sizes__free)
 
-/* False if it is unknown, or a lower bound that any set would meet. */
-bool mt_size__is_telling(struct mt_size size);
 /* As in "about 8 MiB" or "at least 40 MiB (inferred)". */
 const char *mt_size__phrase(struct mt_report *report, struct mt_size size);
 /* As in "8 MiB", "≥40 MiB" or "~1 GiB". */

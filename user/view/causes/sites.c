@@ -158,7 +158,8 @@ bool mt_hot_site__is_sure(const struct mt_hot_site *site, double share)
 	return share - 2 * sqrt(share * (1 - share) / MAX(site->wait->probes, 1)) >= STRAY_SHARE;
 }
 
-const char *mt_hot_site__data(const struct mt_hot_site *site)
+/* Its field, variable, type or mapping: the first that is known, or NULL. */
+static const char *data_of(const struct mt_hot_site *site)
 {
 	/* A runtime's first look at an object is at its header, whatever field it wants. */
 	if (g_str_has_suffix(mt_rows__text(site->rows, MT_DIM_FIELD) ?: "", ".(header)"))
@@ -189,6 +190,6 @@ void mt_hot_site__blame(const struct mt_hot_site *site, struct mt_diagnosis *dia
 {
 	cause.cost = site->cost * MIN(share, 1);
 	cause.samples = MAX(llround(site->key->cell.samples * MIN(share, 1)), 1);
-	cause.data = cause.data ?: mt_hot_site__data(site);
+	cause.data = cause.data ?: data_of(site);
 	mt_diagnosis__add(diagnosis, cause, site->rows);
 }

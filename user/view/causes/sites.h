@@ -39,8 +39,6 @@ unsigned int mt_hot_site__threads(const struct mt_diagnosis *diagnosis,
 /* Whether @share of its time, as its probes found it, is surely more than stray misses. */
 bool mt_hot_site__is_sure(const struct mt_hot_site *site, double share);
 
-/* Its field, variable, type or mapping: the first that is known, or NULL. */
-const char *mt_hot_site__data(const struct mt_hot_site *site);
 /* As in "struct item", if it accesses a member of one; or NULL. */
 const char *mt_hot_site__record(const struct mt_hot_site *site);
 /* As in " over about 120 MiB", or "". */
