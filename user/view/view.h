@@ -11,9 +11,10 @@ struct mt_request {
 	unsigned int nr_keys;
 	unsigned int top; /* rows a table, the rest summed as (other); 0 for all */
 	bool stacks;
-	bool is_hurried;	/* no time is spent on causes */
-	unsigned int line_size; /* 0 for the machine's own */
-	bool for_people;	/* false if only the tables that have a name will be printed */
+	bool is_hurried;		/* no time is spent on causes */
+	const struct mt_view *left_out; /* the rules of that view do not run; or NULL */
+	unsigned int line_size;		/* 0 for the machine's own */
+	bool for_people; /* false if only the tables that have a name will be printed */
 };
 
 struct mt_view {

@@ -50,6 +50,8 @@ static bool runs_all(const struct mt_view *view, const struct mt_request *reques
 static bool runs(const struct mt_rule *rule, const struct mt_view *view,
 		 const struct mt_request *request)
 {
+	if (request->left_out && g_str_equal(rule->view, request->left_out->name))
+		return false;
 	return runs_all(view, request) || g_str_equal(rule->view, view->name);
 }
 

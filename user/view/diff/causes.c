@@ -4,6 +4,7 @@
 #include "view/diff/causes.h"
 #include "view/diff/diff.h"
 #include "view/summary.h"
+#include "view/timeline.h"
 
 /* The standard error of a rule's estimate, as a part of it. */
 #define COST_ERROR 0.07
@@ -40,6 +41,7 @@ GPtrArray *mt_run_causes__of(const struct mt_profile *profile, const struct mt_r
 	const struct mt_tally *summary = mt_profile__get(profile, &mt_summary_tally);
 	g_autoptr(MtReport) report = mt_report__new(profile, NULL);
 	g_autoptr(MtRanking) owners = NULL;
+	struct mt_request of_run = *request;
 	GPtrArray *causes;
 	double whole;
 
@@ -48,13 +50,12 @@ GPtrArray *mt_run_causes__of(const struct mt_profile *profile, const struct mt_r
 	owners = mt_ranking__new(profile, summary->rows, 0, 0);
 	whole = mt_diagnosis__cost(&(struct mt_diagnosis){ .owners = owners }, summary->rows);
 	causes = g_ptr_array_new_with_free_func(free_cause);
-	mt_causes__find(&mt_view_summary, request, report);
+	/* What a neighbour does is looked for once, across all the runs. */
+	of_run.left_out = &mt_view_timeline;
+	mt_causes__find(&mt_view_summary, &of_run, report);
 	mt_for_each(struct mt_cause, found, report->causes) {
 		struct mt_run_cause *cause = find(causes, found->cause, found->owner);
 
-		/* That is the neighbour's doing, and is looked for across the runs. */
-		if (g_str_equal(found->cause, "evicted"))
-			continue;
 		if (!cause) {
 			cause = g_new(struct mt_run_cause, 1);
 			*cause = (struct mt_run_cause){ g_strdup(found->cause),
