@@ -25,13 +25,8 @@ def report(wrapper, *args):
 
 
 @pytest.fixture
-def outsider(cgroups):
-    process = cgroups.spawn("work", support.workload("access"), "list", 8192, 120,
-                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-    assert process.stdout.readline()
-    yield ["-d", 0.5, "-G", cgroups.path]
-    process.kill()
-    process.communicate()
+def outsider(walker):
+    return ["-d", 0.5, *walker]
 
 
 def test_a_pid_namespace_is_named_where_it_costs_names(outsider):

@@ -66,14 +66,8 @@ def capabilities_in_manual():
 
 
 @pytest.fixture
-def worker(cgroups):
-    """A container of root's that walks a list."""
-    process = cgroups.spawn("lxc.payload.web", support.workload("access"), "list", 8192, 120,
-                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-    assert process.stdout.readline()
-    yield ["-d", 1, "-G", cgroups.path]
-    process.kill()
-    process.communicate()
+def worker(walker):
+    return ["-d", 1, *walker]
 
 
 def does_the_main_job(worker, *program):

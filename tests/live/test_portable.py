@@ -26,14 +26,9 @@ def test_it_is_one_file_of_at_most_20_mib():
     assert PORTABLE.stat().st_size <= 20 << 20
 
 
-def test_it_names_functions_and_lines_in_an_empty_root(in_empty_root, cgroups):
-    worker = cgroups.spawn("work", support.workload("access"), "list", 8192, 120,
-                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-    assert worker.stdout.readline()
-    said = subprocess.check_output(support.words(*in_empty_root, "-d", 1, "-G", cgroups.path,
+def test_it_names_functions_and_lines_in_an_empty_root(in_empty_root, walker):
+    said = subprocess.check_output(support.words(*in_empty_root, "-d", 1, *walker,
                                                  "--by", "sym,srcline", "-f", "json"))
-    worker.kill()
-    worker.communicate()
     rows = support.balanced(json.loads(said))["rows"]
     (function, line), _ = support.sums(rows, "sym", "srcline").most_common(1)[0]
     assert function == "list" and "access.c:" in line
