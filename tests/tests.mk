@@ -11,16 +11,17 @@ RUN_PYTEST = $(SUDO) env MEMTRACE_BUILD=$(abspath $(BUILD)) $(PYTEST) $(PYTEST_F
 
 .PHONY: test test-quick test-unit test-replay test-live sanitized workloads
 
-HOST_SUITES := test-unit test-replay test-live
-# Files that build and install memtrace anew, or that run programs for many seconds.
-SLOW_TESTS += $(patsubst %,tests/live/test_%.py,install neighbours portable timer timer_programs)
-
 test: | $(AFTER_DEPS)
-	$(Q)set -e; for suite in $(HOST_SUITES) $(MORE_SUITES); do $(MAKE) $$suite; done
+	$(Q)set -e; for suite in test-unit test-replay test-live $(MORE_SUITES); do $(MAKE) $$suite; done
 
-test-quick: | $(AFTER_DEPS)
-	$(Q)set -e; for suite in $(HOST_SUITES); do \
-		$(MAKE) $$suite LIVE_FLAGS='$(SLOW_TESTS:%=--ignore=%)'; done
+QUICK_LIVE_TESTS := $(patsubst %,tests/live/test_%.py,command_line confined counting data saved views)
+
+# No second build with the sanitizers, no packages, and no inputs of hundreds of megabytes.
+test-quick: $(BUILD)/memtrace $(BUILD)/unit-tests workloads
+	$(BUILD)/unit-tests
+	tests/replay/run.sh $(BUILD) $< $(PYTEST) -k 'not ten_million and not without_end' \
+		$(PYTEST_FLAGS) tests/replay
+	$(RUN_PYTEST) $(QUICK_LIVE_TESTS)
 
 $(BUILD)/memtrace.a: $(filter-out %/cmd/main.o,$(OBJECTS))
 	$(Q)$(RM) $@ && $(AR) qcsT $@ $^
@@ -38,7 +39,8 @@ test-unit: $(BUILD)/unit-tests sanitized
 	G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 $(BUILD)/sanitized/unit-tests
 
 test-replay: $(BUILD)/memtrace sanitized
-	tests/replay/run.sh $(BUILD) $(PYTEST) $(PYTEST_FLAGS) $(REPLAY_FLAGS) tests/replay
+	tests/replay/run.sh $(BUILD) $(BUILD)/sanitized/memtrace $(PYTEST) $(PYTEST_FLAGS) \
+		$(REPLAY_FLAGS) tests/replay
 
 workloads: $(WORKLOADS)
 
@@ -48,6 +50,6 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h) | $(AF
 	$(Q)$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $(WORKLOAD_FLAGS) $< -o $@
 
 test-live: $(BUILD)/memtrace workloads
-	$(RUN_PYTEST) $(LIVE_FLAGS) tests/live
+	$(RUN_PYTEST) tests/live
 
 -include $(UNIT_OBJECTS:.o=.d)

@@ -1,15 +1,15 @@
 #!/bin/bash
-# run.sh BUILD COMMAND...: runs pytest on the sanitized memtrace, and as nobody in place of root.
+# run.sh BUILD SANITIZED COMMAND...: runs pytest on that memtrace, and as nobody in place of root.
 set -euo pipefail
-build=$1
-shift
+build=$1 sanitized=$2
+shift 2
 
 # The checkout may lie in a home directory that nobody else can enter, so the tests get a copy.
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 cp -r "$(dirname "$0")/.." "$copy/tests"
 install -D "$build/memtrace" "$copy/build/memtrace"
-install -D "$build/sanitized/memtrace" "$copy/build/sanitized/memtrace"
+install -D "$sanitized" "$copy/build/sanitized/memtrace"
 if [ -n "${MEMTRACE_RECORDINGS:-}" ]; then
 	cp -rL --no-preserve=mode "$MEMTRACE_RECORDINGS" "$copy/recordings"
 	MEMTRACE_RECORDINGS=$copy/recordings
