@@ -39,8 +39,6 @@ struct {
 	__type(value, struct unwinding);
 } unwindings SEC(".maps");
 
-/* The size of a page, as its logarithm. */
-const volatile __u32 page_shift = 12;
 __u64 frame_ring_woken_ns;
 
 MT_INLINE struct unwinding *this_unwinding(void)

@@ -2,6 +2,7 @@
 /* The programs on the sampling events. Each returns 0, which keeps the sample out of perf's ring.
  */
 #include "hardware.h"
+#include "mappings.h"
 #include "new_cgroups.h"
 #include "pairs.h"
 #include "slices.h"
@@ -17,6 +18,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	if (stats && begin_sample(ctx, stats, &sample)) {
 		read_hardware(ctx, &sample);
 		take_snapshot(ctx, &sample.key);
+		report_mappings(&sample);
 		account_sample(&sample);
 	}
 	return 0;

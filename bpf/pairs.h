@@ -49,6 +49,7 @@ MT_INLINE void begin_pair(struct bpf_perf_event_data *ctx, struct first_tick *fi
 			  struct tick *tick)
 {
 	take_snapshot(ctx, &tick->undecoded.sample.key);
+	report_mappings(&tick->undecoded.sample);
 	first->record.sample = tick->undecoded.sample;
 	first->record.counter_step = tick->plan.counter_step;
 	first->counter_reg = tick->plan.counter_reg;

@@ -24,6 +24,9 @@
 #define MAPLE_PIVOTS	  15
 #define MAPLE_GAP_PIVOTS  9
 
+/* The size of a page, as its logarithm. */
+const volatile __u32 page_shift = 12;
+
 /* What was looked up for the current sample. */
 struct mapping_cache {
 	struct cached_mapping {
@@ -133,6 +136,18 @@ MT_INLINE __u64 untagged(__u64 address)
 MT_INLINE bool holds(const struct cached_mapping *mapping, __u64 address, __u64 size)
 {
 	return address >= mapping->start && address + size <= mapping->end;
+}
+
+/* The running process's struct vm_area_struct that holds @address, or 0. */
+__noinline __u64 any_mapping(__u64 address)
+{
+	struct mm_struct *mm = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), mm);
+	struct vm_area_struct *vma = mm ? (struct vm_area_struct *)find_vma(mm, address) : NULL;
+
+	if (!vma || BPF_CORE_READ(vma, vm_mm) != mm || address < BPF_CORE_READ(vma, vm_start) ||
+	    address >= BPF_CORE_READ(vma, vm_end))
+		return 0;
+	return (__u64)vma;
 }
 
 /* The struct vm_area_struct of the ordinary memory that holds those bytes, or 0. */

@@ -32,11 +32,17 @@ __noinline __u32 id_in_our_namespace(__u64 address)
 	return MT_NO_TASK;
 }
 
-MT_INLINE __u32 process_id(struct task_struct *task)
+/* For any task. */
+MT_INLINE __u32 probe_process_id(struct task_struct *task)
 {
 	if (settings.pid_namespace)
 		return id_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
-	return KERNEL_READ(task, tgid);
+	return BPF_CORE_READ(task, tgid);
+}
+
+MT_INLINE __u32 process_id(struct task_struct *task)
+{
+	return settings.pid_namespace ? probe_process_id(task) : KERNEL_READ(task, tgid);
 }
 
 MT_INLINE __u32 thread_id(struct task_struct *task)

@@ -6,6 +6,7 @@
 #include "caller.h"
 #include "kernel_frames.h"
 #include "line_watch.h"
+#include "mappings.h"
 #include "probes.h"
 #include "registers.h"
 #include "table.h"
@@ -127,11 +128,27 @@ MT_INLINE void follow_plan(struct tick *tick)
 	apply_plan();
 }
 
+/* The address is not known yet, but a register is likely to point into its mapping. */
+__noinline int report_mappings_of_registers(void)
+{
+	struct tick *tick = this_tick();
+
+	if (!tick || !begin_mappings(&tick->undecoded.sample))
+		return 0;
+	if ((settings.fields & (MT_FIELD_ADDR | MT_FIELD_PAGE)) &&
+	    !(tick->undecoded.sample.key.marks & MT_MARK_KERNEL))
+		for (int i = 0; i < MT_NR_REGS; i++)
+			report_mapping(tick->undecoded.regs.value[i], false);
+	end_mappings(&tick->undecoded.sample);
+	return 0;
+}
+
 MT_INLINE bool send_undecoded(struct mt_undecoded_sample *undecoded)
 {
 	bool many = bpf_ringbuf_query(&undecoded_ring, BPF_RB_AVAIL_DATA) >
 		    MANY_UNDECODED * sizeof(*undecoded);
 
+	report_mappings_of_registers();
 	send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
 	return !bpf_ringbuf_output(&undecoded_ring, undecoded, sizeof(*undecoded),
 				   wakeup_flag(&woken_ns, many ? 0 : WAKE_EVERY_NS));
@@ -177,6 +194,7 @@ MT_INLINE void take_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 	}
 	if (!decode_tick(ctx, tick))
 		return;
+	report_mappings(sample);
 	if (probes_a_cpu && key->addr && !tick->plan.may_be_unused)
 		probe(sample);
 	watch_line(sample);

@@ -92,7 +92,11 @@ struct mt_key {
 	__u64 ip;
 	__u64 addr;
 	__u64 phys_addr;
-	__u64 stack;	/* an id that the feeder can turn into frames */
+	union {
+		__u64 stack; /* an id that the feeder can turn into frames */
+		/* Else it keeps samples from before and after a change of mappings apart. */
+		__u64 remapped_ns;
+	};
 	__u64 snapshot; /* its id, in a process with a managed runtime; see snapshot.h */
 	__u64 changed;	/* the bytes of its line that others wrote meanwhile; see watch.h */
 	struct mt_site site;

@@ -103,9 +103,22 @@ typedef struct {
 
 struct mm_struct {
 	mm_context_t context;
-	unsigned long start_stack;
+	unsigned long start_code, start_brk, brk, start_stack;
+	struct file *exe_file;
 	struct maple_tree mm_mt; /* since 6.1 */
 	struct rb_root mm_rb;	 /* before */
+};
+
+/* From 6.4, with locks for single mappings. */
+struct mm_struct___counted {
+	int mm_lock_seq;
+};
+
+/* From 6.14. */
+struct mm_struct___sequenced {
+	struct seqcount {
+		unsigned int sequence;
+	} mm_lock_seq;
 };
 
 struct qstr {
@@ -114,15 +127,59 @@ struct qstr {
 
 struct dentry {
 	struct qstr d_name;
+	struct dentry *d_parent;
+	struct inode *d_inode;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct vfsmount mnt;
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	void *mnt_ns;
 };
 
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
+};
+
+struct super_block {
+	__u32 s_dev;
+};
+
+struct timespec64 {
+	long long tv_sec;
+	long tv_nsec;
 };
 
 struct inode {
 	unsigned long i_ino;
 	long long i_size;
+	struct super_block *i_sb;
+	struct timespec64 i_mtime;
+};
+
+/* From 6.7. */
+struct inode___private {
+	struct timespec64 __i_mtime; /* NOLINT(bugprone-reserved-identifier) */
+};
+
+/* From 6.11. */
+struct inode___split {
+	long long i_mtime_sec;
+	__u32 i_mtime_nsec;
+};
+
+struct backing_file {
+	struct path user_path;
 };
 
 struct file {
@@ -134,7 +191,9 @@ struct pt_regs {
 };
 
 #define VM_READ	    0x1
+#define VM_WRITE    0x2
 #define VM_EXEC	    0x4
+#define VM_MAYSHARE 0x80
 #define VM_PFNMAP   0x400
 #define VM_IO	    0x4000
 #define VM_MIXEDMAP 0x10000000
@@ -148,10 +207,16 @@ struct vm_area_struct {
 
 #define PF_VCPU 0x1
 
+struct signal_struct {
+	int nr_threads;
+};
+
 struct task_struct {
 	unsigned int flags;
 	int pid, tgid;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
+	struct signal_struct *signal;
+	struct fs_struct *fs;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
 	struct mm_struct *mm;

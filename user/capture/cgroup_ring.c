@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring through which BPF names each new cgroup, and asks for its table to be drained. */
-#include <string.h>
 #include "base/error.h"
 #include "capture/program.h"
 #include "names/cgroups.h"
@@ -19,20 +18,15 @@ static int on_record(void *context, void *data, size_t size)
 {
 	const struct mt_capture *capture = ((struct receiver *)context)->capture;
 	const struct mt_cgroup_record *record = data;
-	const char *end = (const char *)data + size;
-	g_autoptr(GString) path = NULL;
+	g_autofree char *path = NULL;
 
 	if (!record->id) {
 		mt_capture__drain_soon(capture);
 		return 0;
 	}
-	path = g_string_new(NULL);
-	for (const char *name = record->names; name < end; name += strlen(name) + 1)
-		g_string_prepend_c(g_string_prepend(path, name), '/');
-	if (!record->complete)
-		g_string_prepend(path, "/...");
+	path = mt_capture__path(record->names, record->length, record->complete);
 	mt_gather__cgroup(capture->gather, record->id & ~MT_CGROUP_V1, record->id & MT_CGROUP_V1,
-			  path->len ? path->str : "/");
+			  path);
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 /* Teaches BPF how to step out of the C library, one place at a time; see bpf/caller.h. */
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 #include "arch/insn.h"
 #include "base/error.h"
 #include "capture/program.h"
@@ -30,7 +29,6 @@ static int prepare(const struct mt_capture *capture, void **state)
 
 	uname(&system);
 	*rules = (struct frame_rules){ capture, mt_isa__find(system.machine) };
-	capture->skel->rodata->page_shift = g_bit_nth_lsf(sysconf(_SC_PAGESIZE), -1);
 	bpf_map__set_max_entries(capture->skel->maps.frame_rules, MT_FRAME_SLOTS);
 	bpf_map__set_max_entries(capture->skel->maps.frame_ring, RING_BYTES);
 	return 0;

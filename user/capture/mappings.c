@@ -437,7 +437,7 @@ static void refine(void *state)
 
 static bool wanted(const struct mt_capture *capture)
 {
-	return mt_gather__fields(capture->gather) & MT_FIELD_IMAGE;
+	return capture->request.fields & MT_FIELD_IMAGE && !mt_capture__samples_mappings(capture);
 }
 
 static int prepare(const struct mt_capture *capture, void **state)

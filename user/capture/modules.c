@@ -8,6 +8,7 @@
 	X(mt_module_targets) \
 	X(mt_module_cgroup_targets) \
 	X(mt_module_cgroup_ring) \
+	X(mt_module_sampled_mappings) \
 	X(mt_module_mappings) \
 	X(mt_module_stacks) \
 	X(mt_module_snapshots) \

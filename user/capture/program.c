@@ -122,6 +122,7 @@ int mt_program__open(const struct mt_capture *capture, struct mt_program **resul
 	if (!program->skel)
 		return mt_cause__fail(errno, "cannot open the BPF object");
 	settings = &program->skel->rodata->settings;
+	program->skel->rodata->page_shift = g_bit_nth_lsf(sysconf(_SC_PAGESIZE), -1);
 	settings->fields = capture->request.fields;
 	if (!capture->sampler->program)
 		return 0;
@@ -174,4 +175,15 @@ struct ring_buffer *mt_capture__ring(const struct mt_capture *capture, const str
 	g_ptr_array_add(capture->program->rings, ring);
 	mt_capture__watch(capture, bpf_map__fd(map));
 	return ring;
+}
+
+char *mt_capture__path(const char *names, size_t length, bool is_complete)
+{
+	GString *path = g_string_new(NULL);
+
+	for (const char *name = names; name < names + length; name += strlen(name) + 1)
+		g_string_prepend_c(g_string_prepend(path, name), '/');
+	if (!is_complete || !path->len)
+		g_string_prepend(path, is_complete ? "/" : "/...");
+	return g_string_free(path, FALSE);
 }

@@ -22,5 +22,7 @@ void *mt_capture__array(const struct mt_capture *capture, const struct bpf_map *
 /* It is watched, for read() to consume. */
 struct ring_buffer *mt_capture__ring(const struct mt_capture *capture, const struct bpf_map *map,
 				     ring_buffer_sample_fn on_record, void *context);
+/* From the NUL-ended names that BPF gives, innermost first. The caller frees it. */
+char *mt_capture__path(const char *names, size_t length, bool is_complete);
 
 #endif

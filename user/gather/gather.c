@@ -5,6 +5,7 @@
 #include "arch/data_src.h"
 #include "gather/draft.h"
 #include "gather/labeler.h"
+#include "mapping_record.h"
 #include "names/cgroups.h"
 #include "names/runtime/client.h"
 #include "names/stacks.h"
@@ -499,8 +500,10 @@ static void label_item(void *context, void *item, size_t size, const struct mt_m
 static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 {
 	struct mt_inspector *inspector = gather->labeling.inspector;
-	const struct mt_queued_cell *cell = item;
+	struct mt_queued_cell *cell = item;
 
+	if (!(gather->fields & MT_FIELD_STACK) && cell->key.remapped_ns == MT_MAPPINGS_LOST)
+		cell->key.fields &= ~MT_FIELD_IMAGE;
 	if (!inspector || !mt_inspector__hold(inspector, &cell->key,
 					      MT_WHEN(&cell->key, &cell->sums), item, size))
 		label_item(gather, item, size, NULL);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The files behind objects, which only the opener touches. It holds one from its first mapping,
- * because a short-lived process takes its files with it, but opens it only once it is sampled.
+ * The files behind objects, which only the opener touches. It holds one as soon as we hear of
+ * it, because a short-lived process takes its files with it, but opens it only once it is sampled.
  */
 #include <errno.h>
 #include <sys/resource.h>
@@ -106,7 +106,15 @@ static void forget_failures(struct mt_objects *objects)
 		}
 }
 
-void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper)
+/* A look at the file takes a round trip, which one that is known to be unchanged does not need. */
+static void note_mapping(struct mt_file *file, __u64 content)
+{
+	if (!content || content != file->content || file->error || !file->link.data)
+		file->mapped_ns = mt_now_ns();
+	file->content = content;
+}
+
+void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper, __u64 content)
 {
 	struct mt_file *file = &object->file;
 	bool is_held;
@@ -114,7 +122,7 @@ void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper)
 	if (file->link.data && !file->stamp.inode)
 		forget_failures(object->owner);
 	is_held = file->link.data && !file->error;
-	file->mapped_ns = mt_now_ns();
+	note_mapping(file, content);
 	use(object);
 	if (is_held)
 		return;
@@ -198,7 +206,7 @@ struct mt_object *mt_object__as_sampled(struct mt_object *object, const struct m
 	    !objects->was_alive(objects->context, &file->mapper, G_MAXUINT64) &&
 	    objects->was_alive(objects->context, mapper, G_MAXUINT64)) {
 		file->mapper = *mapper;
-		file->mapped_ns = mt_now_ns();
+		note_mapping(file, file->content);
 	}
 	/* It may have been rewritten between two processes. A failure is retried now and then. */
 	if (!file->successor && (file->tried_ns <= file->mapped_ns ?

@@ -18,6 +18,7 @@ struct mt_mmap {
 	const __u8 *build_id; /* or NULL */
 	unsigned int build_id_len;
 	__u32 generation; /* of the inode; 0 if the record does not say */
+	__u64 content;	  /* differs once the file has been written to; 0 likewise */
 };
 
 struct mt_maps {

@@ -205,7 +205,7 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	like.generation = objects->live ? 0 : mmap->generation;
 	object = intern(objects, &like);
 	if (objects->live && mmap->prot & PROT_EXEC)
-		mt_object__hold(object, mapper);
+		mt_object__hold(object, mapper, mmap->content);
 	return object;
 }
 
@@ -219,6 +219,6 @@ struct mt_object *mt_objects__jit(struct mt_objects *objects, const struct mt_ma
 
 	object->file.kind = MT_FILE_PERF_MAP;
 	if (objects->live)
-		mt_object__hold(object, mapper);
+		mt_object__hold(object, mapper, 0);
 	return object;
 }

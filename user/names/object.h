@@ -38,6 +38,7 @@ struct mt_file {
 	unsigned int root_length;  /* how much of the name leads to its root */
 	unsigned int releases;
 	bool pins_no_mount;
+	__u64 content; /* as its last mapping gave it, or 0 */
 	__u64 mapped_ns, used_ns, tried_ns, confirmed_ns;
 
 	struct mt_stamp stamp;	      /* zero until it is sampled */

@@ -21,6 +21,6 @@ struct mt_objects {
 /* With the identity of @like, but one that no mapping refers to. */
 struct mt_object *mt_objects__create(struct mt_objects *objects, const struct mt_object *like);
 /* Has the opener keep the file within reach, without waiting for that. */
-void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper);
+void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper, __u64 content);
 
 #endif

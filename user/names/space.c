@@ -57,7 +57,7 @@ void mt_space__unref(struct mt_space *space)
 	g_free(space);
 }
 
-static void name_program(struct mt_space *space, const char *path)
+void mt_space__name_program(struct mt_space *space, const char *path)
 {
 	const char *slash = path ? strrchr(path, '/') : NULL;
 
@@ -89,7 +89,7 @@ void mt_space__unshare(struct mt_space *space)
 
 	if (!origin)
 		return;
-	name_program(space, origin->program);
+	mt_space__name_program(space, origin->program);
 	space->expects_heap = origin->expects_heap;
 	space->has_buffer = origin->has_buffer;
 	space->has_threads |= origin->has_threads;
@@ -215,8 +215,8 @@ static void put(struct mt_space *space, struct mt_objects *objects, const struct
 	if (kind == MT_OBJECT_HEAP || (kind == MT_OBJECT_VDSO && overlay == MT_OVER_ALL))
 		space->expects_heap = kind == MT_OBJECT_VDSO;
 	/* The first code that an exec maps is the program's own. */
-	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->has_gap)
-		name_program(space, content.object->name);
+	if (kind == MT_OBJECT_FILE && mmap->prot & PROT_EXEC && !space->has_gap && !space->image)
+		mt_space__name_program(space, content.object->name);
 	if (kind == MT_OBJECT_ANON && mmap->prot & PROT_EXEC && !space->jit)
 		space->jit = mt_objects__jit(objects, &mapper);
 	mt_object__unref(content.object);
@@ -253,6 +253,17 @@ bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 ti
 	return replaces;
 }
 
+void mt_space__sampled_in(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+			  const struct mt_mmap *mmap)
+{
+	if (mmap->name)
+		put(space, objects, mmap, time_ns, time_ns, MT_OVER_ALL);
+	else
+		mt_layout__put(&space->layout, mmap->start, mmap->start + mmap->length,
+			       &(struct mt_content){ .since_ns = time_ns }, 0, MT_OVER_ALL);
+	space->changed_ns = MAX(space->changed_ns, time_ns);
+}
+
 static bool is_still_mapped(const struct mt_range *range, void *maps)
 {
 	const struct mt_mmap *entry = mt_maps__find(maps, range->start);
@@ -272,7 +283,7 @@ void mt_space__find_moves(struct mt_space *space, struct mt_objects *objects,
 			  const struct mt_maps *maps, __u64 since_ns)
 {
 	/* A record that is newer than the reading may be right where they differ. */
-	if (space->has_gap || space->changed_ns > space->read_ns)
+	if (space->image || space->has_gap || space->changed_ns > space->read_ns)
 		return;
 	for (unsigned int i = 0; i < maps->entries->len; i++) {
 		const struct mt_mmap *entry = &g_array_index(maps->entries, struct mt_mmap, i);
@@ -307,7 +318,7 @@ void mt_space__reconcile(struct mt_space *space, struct mt_objects *objects,
 	mt_space__unshare(space);
 	if (space->has_gap) {
 		g_clear_pointer(&space->program, g_ref_string_release);
-		name_program(space, maps->entries->len ? maps->program : NULL);
+		mt_space__name_program(space, maps->entries->len ? maps->program : NULL);
 		mt_layout__invalidate(&space->layout, space->gap_from_ns, space->gap_until_ns,
 				      is_still_mapped, (void *)maps);
 		since_ns = space->gap_until_ns;

@@ -27,6 +27,12 @@ struct mt_space {
 	bool has_gap;
 	__u64 gap_from_ns, gap_until_ns;
 
+	/* Nonzero if samples tell of its mappings. Its end then shows only when it is looked for.
+	 */
+	__u64 image;
+	__u64 program_start, program_inode; /* of the mapping of its program's code */
+	__u64 probed_ns;
+
 	struct mt_layout layout;
 	bool has_threads;
 	bool has_buffer;   /* anonymous memory that mremap() could move */
@@ -52,6 +58,10 @@ struct mt_mapper mt_space__mapper(const struct mt_space *space, __u64 start, __u
 /* Returns whether it replaced a file's code. */
 bool mt_space__mmap(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
 		    const struct mt_mmap *mmap);
+void mt_space__name_program(struct mt_space *space, const char *path);
+/* As mt_tasks__sampled_in(). */
+void mt_space__sampled_in(struct mt_space *space, struct mt_objects *objects, __u64 time_ns,
+			  const struct mt_mmap *mmap);
 /*
  * mremap() may have put anonymous memory where a file was, with no record. If the reading at
  * read_ns shows that, what was there between @since_ns and then is unknown.

@@ -21,6 +21,12 @@
 #define CONFIRM_LIBRARY_NS (4 * MT_NS_PER_S)
 /* How long threads may go unseen after the first has ended, before the process counts as gone. */
 #define LINGER_NS MT_NS_PER_S
+/* Where samples tell of the mappings: how often a process that has none is looked for. */
+#define PROBE_NS (400 * MT_NS_PER_MS)
+/* The other mappings of a younger one are not worth a reading. */
+#define YOUNG_NS (100 * MT_NS_PER_MS)
+/* Another thread's sample may be so much older than the one that told of their process. */
+#define SKEW_NS (100 * 1000)
 
 struct mt_tasks {
 	bool live;
@@ -201,6 +207,40 @@ bool mt_tasks__mmap(struct mt_tasks *tasks, __u64 time_ns, __u32 pid, const stru
 	return mt_space__mmap(current(tasks, pid), tasks->objects, time_ns, &clipped);
 }
 
+static struct mt_space *sampled_space(struct mt_tasks *tasks,
+				      const struct mt_sampled_process *process)
+{
+	struct mt_space *space;
+
+	make_room(tasks);
+	space = newest(tasks, process->pid);
+	if (!space || (space->image && space->image != process->image))
+		space = begin_space(tasks, process->pid, process->time_ns - (space ? 0 : SKEW_NS));
+	space->image = process->image;
+	space->parent_pid = process->parent_pid == MT_NO_TASK ? 0 : process->parent_pid;
+	space->has_threads |= process->has_threads;
+	return space;
+}
+
+void mt_tasks__sampled(struct mt_tasks *tasks, const struct mt_sampled_process *process,
+		       const char *program)
+{
+	mt_space__name_program(sampled_space(tasks, process), program);
+}
+
+void mt_tasks__sampled_in(struct mt_tasks *tasks, const struct mt_sampled_process *process,
+			  const struct mt_mmap *mmap, bool is_program)
+{
+	struct mt_space *space = mt_space__ref(sampled_space(tasks, process));
+
+	if (is_program) {
+		space->program_start = mmap->start;
+		space->program_inode = mmap->inode;
+	}
+	mt_space__sampled_in(space, tasks->objects, process->time_ns, mmap);
+	mt_space__unref(space);
+}
+
 void mt_tasks__build_id(struct mt_tasks *tasks, const char *name, const __u8 *id, unsigned int len)
 {
 	mt_objects__set_build_id(tasks->objects, name, id, len);
@@ -249,12 +289,24 @@ void mt_tasks__doubt(struct mt_tasks *tasks, __u32 pid, __u64 from_ns, __u64 unt
 		space->next_read_ns = space->begin_ns + CONFIRM_NS;
 }
 
+/* Whether it may have ended with no record of that. */
+static bool is_due_for_probe(const struct mt_space *space, __u64 before_ns)
+{
+	return space->image ? MAX(space->used_ns, space->probed_ns + PROBE_NS) < before_ns :
+			      space->has_gap;
+}
+
+static void probe(struct mt_space *space)
+{
+	space->probed_ns = mt_now_ns();
+	if (!space->end_ns && kill(space->pid, 0) && errno == ESRCH)
+		space->end_ns = space->probed_ns;
+}
+
 static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
 {
-	/* The record of its end may be among the lost. */
-	if (tasks->live && space->has_gap && !space->end_ns && kill(space->pid, 0) &&
-	    errno == ESRCH)
-		space->end_ns = mt_now_ns();
+	if (tasks->live && is_due_for_probe(space, before_ns))
+		probe(space);
 	return space->end_ns && before_ns > LINGER_NS &&
 	       MAX(space->end_ns, MAX(space->used_ns, space->changed_ns)) < before_ns - LINGER_NS;
 }
@@ -290,14 +342,33 @@ static bool has_threads(__u32 pid)
 	return !stat(path, &about) && about.st_nlink > 3;
 }
 
+/* Where only samples tell of an exec, the reading must show that there was none. */
+static bool is_same_program(const struct mt_space *space, const struct mt_maps *maps)
+{
+	const struct mt_mmap *entry = mt_maps__find(maps, space->program_start);
+
+	return !space->image || (entry && entry->inode == space->program_inode);
+}
+
+static bool is_worth_reading(struct mt_space *space, __u64 now_ns)
+{
+	if (now_ns < space->blocked_until_ns)
+		return false;
+	if (!space->image)
+		return !space->end_ns || space->has_gap || !kill(space->pid, 0) || errno != ESRCH;
+	if (!space->program_start || now_ns < space->begin_ns + YOUNG_NS)
+		return space->has_gap;
+	probe(space);
+	return !space->end_ns || space->has_gap;
+}
+
 /* The caller holds a reference: the records that arrive meanwhile may end or evict the space. */
 static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 {
 	__u64 cpu_ns, last_read_ns = space->read_ns, now_ns = mt_now_ns();
 	struct mt_maps maps;
 
-	if (now_ns < space->blocked_until_ns ||
-	    (space->end_ns && !space->has_gap && kill(space->pid, 0) && errno == ESRCH))
+	if (!is_worth_reading(space, now_ns))
 		return;
 	if (!mt_opener__maps(&maps, space->pid, tasks->feed.has_data, &cpu_ns)) {
 		space->blocked_until_ns = mt_now_ns() + MT_NS_PER_S;
@@ -309,7 +380,7 @@ static void read_proc(struct mt_tasks *tasks, struct mt_space *space)
 		space->next_read_ns = now_ns + REREAD_FACTOR * cpu_ns;
 	mt_tasks__catch_up(tasks);
 	/* After an exec, or with the pid reused, what we read was another program. */
-	if (newest(tasks, space->pid) != space)
+	if (newest(tasks, space->pid) != space || !is_same_program(space, &maps))
 		g_array_set_size(maps.entries, 0);
 	mt_space__find_moves(space, tasks->objects, &maps, last_read_ns);
 	/* It may have changed after we read it, with no record. */
@@ -393,7 +464,8 @@ static bool needs_reread(const struct mt_space *space, const struct mt_when *whe
 
 	if (!range)
 		return address >= 4096;
-	return content && content->object->inode && space->read_ns + CONFIRM_NS < when->last_ns &&
+	return !space->image && content && content->object->inode &&
+	       space->read_ns + CONFIRM_NS < when->last_ns &&
 	       !code_of_file(&space->layout, range, when);
 }
 
@@ -521,7 +593,8 @@ bool mt_tasks__find_data(struct mt_tasks *tasks, const struct mt_when *when, __u
 		return true;
 	if (!tasks->live)
 		return !may_be_replaced(space, range, when);
-	if (MAX(space->read_ns, space->begin_ns) + CONFIRM_LIBRARY_NS > when->last_ns ||
+	if (space->image ||
+	    MAX(space->read_ns, space->begin_ns) + CONFIRM_LIBRARY_NS > when->last_ns ||
 	    mt_now_ns() < space->next_read_ns || !is_library(space, range, when))
 		return true;
 	read_proc(tasks, mt_space__ref(space));

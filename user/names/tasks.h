@@ -29,7 +29,21 @@ void mt_tasks__recorded_by(struct mt_tasks *tasks, __u64 wall_ns);
 /* No look-up will be for an earlier time, so what had ended by then can go. */
 void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns);
 
-/* A live feeder of records. */
+/* Live, in place of records: a process, as a sample at that time found it. */
+struct mt_sampled_process {
+	__u64 time_ns, image;
+	__u32 pid, parent_pid;
+	bool has_threads;
+};
+
+/* @program is a file name, or NULL. */
+void mt_tasks__sampled(struct mt_tasks *tasks, const struct mt_sampled_process *process,
+		       const char *program);
+/* A mapping that a sample fell in. Without a name, what is there is unknown. */
+void mt_tasks__sampled_in(struct mt_tasks *tasks, const struct mt_sampled_process *process,
+			  const struct mt_mmap *mmap, bool is_program);
+
+/* A live feeder. */
 struct mt_tasks_feed {
 	bool has_data; /* it reports all mappings, not only executable ones */
 	/* Delivers every record so far. Only then can what /proc said be trusted. */

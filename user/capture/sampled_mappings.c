@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ring through which BPF tells of the mappings that samples fall in; see bpf/mappings.h. */
+#include <sys/mman.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "capture/program.h"
+#include "capture/sampler.h"
+#include "mapping_record.h"
+#include "names/helper.h"
+#include "names/tasks.h"
+#include "memtrace.skel.h"
+
+#define RING_BYTES	(512 << 10)
+#define KNOWN_PROCESSES 1024
+
+struct receiver {
+	const struct mt_capture *capture;
+	struct mt_tasks *tasks;
+	struct ring_buffer *ring;
+	bool is_ignored; /* during a wait for a helper */
+};
+
+/* Call chains run through mappings that no sample falls in. */
+bool mt_capture__samples_mappings(const struct mt_capture *capture)
+{
+	return (capture->request.fields & (MT_FIELD_IMAGE | MT_FIELD_STACK)) == MT_FIELD_IMAGE &&
+	       capture->sampler->program;
+}
+
+static int on_record(void *state, void *data, size_t size)
+{
+	static const char *const names[] = { [MT_MAPPING_ANON] = "//anon",
+					     [MT_MAPPING_HEAP] = "[heap]",
+					     [MT_MAPPING_STACK] = "[stack]",
+					     [MT_MAPPING_VDSO] = "[vdso]" };
+	const struct mt_mapping_record *record = data;
+	struct mt_tasks *tasks = ((struct receiver *)state)->tasks;
+	struct mt_sampled_process process = { record->time_ns, record->image, record->pid,
+					      record->parent_pid, record->has_threads };
+	struct mt_mmap mmap = { record->start, record->end - record->start, .prot = record->prot,
+				.flags = record->is_shared ? MAP_SHARED : MAP_PRIVATE,
+				.name = names[record->kind] };
+	g_autofree char *path = NULL;
+
+	if (record->kind == MT_MAPPING_PROCESS) {
+		mt_tasks__sampled(tasks, &process, record->length ? record->names : NULL);
+		return 0;
+	}
+	if (record->kind == MT_MAPPING_FILE) {
+		mmap.name = path =
+			mt_capture__path(record->names, record->length, record->is_complete);
+		mmap.file_offset = record->page_offset * sysconf(_SC_PAGESIZE);
+		mmap.inode = record->inode;
+		mmap.major = record->device >> 20;
+		mmap.minor = record->device & 0xfffff;
+		mmap.content = record->content;
+	}
+	if (record->guard_start < record->start)
+		mt_tasks__sampled_in(tasks, &process,
+				     &(struct mt_mmap){ record->guard_start,
+							record->start - record->guard_start,
+							.name = names[MT_MAPPING_ANON] },
+				     false);
+	mt_tasks__sampled_in(tasks, &process, &mmap, record->is_program);
+	return 0;
+}
+
+static int ring_fd(const struct receiver *receiver)
+{
+	return bpf_map__fd(receiver->capture->skel->maps.mapping_ring);
+}
+
+static void apply_records(void *state)
+{
+	struct receiver *receiver = state;
+
+	if (receiver->is_ignored)
+		mt_capture__watch(receiver->capture, ring_fd(receiver));
+	receiver->is_ignored = false;
+	ring_buffer__consume(receiver->ring);
+}
+
+/* A sample from another ring may be newer than the last look at this one. */
+static void apply_before_look_up(void *state, __u32 pid)
+{
+	ring_buffer__consume(((struct receiver *)state)->ring);
+}
+
+/* The records stay in the ring, which must not keep waking us. */
+static void ignore_during_wait(void *state)
+{
+	struct receiver *receiver = state;
+
+	if (receiver->is_ignored || !mt_helper__is_awaited())
+		return;
+	mt_capture__unwatch(receiver->capture, ring_fd(receiver));
+	receiver->is_ignored = true;
+}
+
+static int prepare(const struct mt_capture *capture, void **state)
+{
+	struct receiver receiver = { capture, mt_gather__tasks(capture->gather) };
+	unsigned int scale = capture->cpus->len > 16 ? 2 : 1;
+
+	*state = g_memdup2(&receiver, sizeof(receiver));
+	capture->skel->rodata->nr_known_processes = scale * KNOWN_PROCESSES;
+	bpf_map__set_max_entries(capture->skel->maps.known_processes, scale * KNOWN_PROCESSES);
+	bpf_map__set_max_entries(capture->skel->maps.mapping_ring, scale * RING_BYTES);
+	return 0;
+}
+
+static int open_ring(void *state)
+{
+	struct receiver *receiver = state;
+	const struct mt_capture *capture = receiver->capture;
+
+	receiver->ring =
+		mt_capture__ring(capture, capture->skel->maps.mapping_ring, on_record, receiver);
+	if (!receiver->ring)
+		return -MT_EXIT_CANNOT_SAMPLE;
+	mt_tasks__follow(receiver->tasks,
+			 &(struct mt_tasks_feed){ mt_gather__names_data(capture->gather),
+						  apply_records, receiver, apply_before_look_up });
+	return 0;
+}
+
+static void free_receiver(void *state)
+{
+	struct receiver *receiver = state;
+
+	mt_tasks__follow(receiver->tasks, &(struct mt_tasks_feed){});
+	g_free(receiver);
+}
+
+const struct mt_module mt_module_sampled_mappings = {
+	.wanted = mt_capture__samples_mappings,
+	.prepare = prepare,
+	.open = open_ring,
+	.read = ignore_during_wait,
+	.refine = apply_records,
+	.free = free_receiver,
+};
