@@ -232,6 +232,18 @@ __noinline int report_mapping(__u64 address, int is_sure)
 	return look_up_mapping(address, is_sure);
 }
 
+/* A task that is ending still runs on the address space that it is taking apart. */
+MT_INLINE struct file *program_file(struct mm_struct *mm)
+{
+	struct mm_struct *last =
+		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), active_mm);
+
+	if (!mm && (KERNEL_READ(current_task(), flags) & PF_EXITING) &&
+	    !BPF_CORE_READ(last, mm_users.counter))
+		mm = last;
+	return BPF_CORE_READ(mm, exe_file);
+}
+
 /* Its program's mapping may come later: the sample may be in the exec. */
 __noinline int report_process(__u64 tag)
 {
@@ -239,13 +251,15 @@ __noinline int report_process(__u64 tag)
 	struct mt_known_process *known = draft ? known_process(draft->record.pid) : NULL;
 	struct mm_struct *mm = current_mm();
 	__u64 code = BPF_CORE_READ(mm, start_code);
+	struct file *program;
 
 	if (!known)
 		return 0;
 	if (known->tag != tag) {
 		draft->record.kind = MT_MAPPING_PROCESS;
 		draft->record.length = draft->record.prot = 0;
-		append_name(&draft->record, BPF_CORE_READ(mm, exe_file, f_path.dentry));
+		program = program_file(mm);
+		append_name(&draft->record, BPF_CORE_READ(program, f_path.dentry));
 		if (!send_mapping_record())
 			return 0;
 		for (int i = 0; i < MT_KNOWN_MAPPINGS; i++)

@@ -14,6 +14,8 @@ PLAIN_MEMTRACE = BUILD / "memtrace"
 MEMTRACE = pathlib.Path(os.environ.get("MEMTRACE_SANITIZED", PLAIN_MEMTRACE))
 RECORDINGS = os.environ.get("MEMTRACE_RECORDINGS")
 RECORDINGS = pathlib.Path(RECORDINGS) if RECORDINGS else None
+# For this report the kernel's records tell of the mappings, and not the samples.
+BY_RECORDS = ("code", "--stacks")
 
 
 def workload(name):

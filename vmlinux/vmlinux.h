@@ -101,7 +101,12 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct mm_struct {
+	atomic_t mm_users;
 	mm_context_t context;
 	unsigned long start_code, start_brk, brk, start_stack;
 	struct file *exe_file;
@@ -205,7 +210,8 @@ struct vm_area_struct {
 	struct rb_node vm_rb;
 };
 
-#define PF_VCPU 0x1
+#define PF_VCPU	   0x1
+#define PF_EXITING 0x4
 
 struct signal_struct {
 	int nr_threads;
@@ -219,7 +225,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct pid *thread_pid;
 	struct css_set *cgroups;
-	struct mm_struct *mm;
+	struct mm_struct *mm, *active_mm;
 	void *stack;
 	__u64 start_time;
 	__u64 self_exec_id;

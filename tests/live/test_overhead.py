@@ -99,10 +99,10 @@ def wait_for_line(tracer, words):
     support.wait_until(lambda: words in tracer.process.stderr.readline(), words, timeout=60)
 
 
-def test_bystanders_that_keep_mapping_cause_no_records(cgroups):
+def test_bystanders_that_keep_starting_cause_no_records(cgroups):
     with support.Paused(100) as target, \
-            faults_tracer("--by", "region,sym", "-p", target.pid) as tracer:
-        churning(cgroups, "mmap")
+            faults_tracer(*support.BY_RECORDS, "-p", target.pid) as tracer:
+        churning(cgroups, "shells")
         wait_for_line(tracer, "mappings: no records")
         events = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text().count("[perf_event]")
         target.go()
@@ -110,14 +110,12 @@ def test_bystanders_that_keep_mapping_cause_no_records(cgroups):
     assert events == os.cpu_count()
     assert any("named from /proc" in note for note in report["notes"])
     assert all(row["sym"] for row in report["rows"])
-    assert {row["region"] for row in report["rows"]} <= {"[anon]", None}
 
 
-def test_short_programs_keep_their_names_when_records_are_too_many(cgroups):
+def test_short_programs_keep_their_names_on_a_small_budget(cgroups):
     with faults_tracer("--overhead", 0.1, "--by", "comm,program,dso,region", "-G",
                        cgroups.path) as tracer:
         churning(cgroups, "shells")
-        wait_for_line(tracer, "mappings: records of code")
         time.sleep(2)
         rows = [row for row in tracer.report()["rows"] if row["comm"] == "sh"]
     files = support.sums(rows, "dso")

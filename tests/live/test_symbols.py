@@ -41,8 +41,9 @@ def names(*command):
     return heavy(traced("sym,srcline", *command), "sym", "srcline")
 
 
-def tracer_of(stepper, keys="sym,srcline", **options):
-    return support.faults_tracer("--by", keys, "-p", stepper.pid, **options)
+def tracer_of(stepper, keys="sym,srcline", by_records=False, **options):
+    return support.faults_tracer(*support.BY_RECORDS if by_records else ("--by", keys),
+                                 "-p", stepper.pid, **options)
 
 
 def cgroup_tracer(cgroups, keys="sym", **options):
@@ -92,16 +93,18 @@ def test_stripped_function_is_its_file_and_offset(program):
     assert names(program, "touch") == {(f"program+{address - 0x400000:#x}", None): PAGES}
 
 
-def test_libraries_that_take_turns_at_one_address(program, tmp_path):
+@pytest.mark.parametrize("by_records", [False, True])
+def test_libraries_that_take_turns_at_one_address(program, tmp_path, by_records):
     libraries = [compile(tmp_path / f"lib{name}.so", "-shared", "-fPIC", "-DLIBRARY", name=name)
                  for name in ("one", "two")]
     with Stepper(program, "dlopen", libraries[0], "dlopen", libraries[1]) as stepper, \
-            tracer_of(stepper, "dso,sym") as tracer:
+            tracer_of(stepper, "dso,sym", by_records) as tracer:
         first = stepper.address
         stepper.go()
         assert stepper.address == first
-        assert any("replaced some code" in line for line in tracer.process.stderr)
-        support.wait_until(lambda: is_idle(tracer.process.pid), "the table to be drained")
+        if by_records:
+            assert any("replaced some code" in line for line in tracer.process.stderr)
+            support.wait_until(lambda: is_idle(tracer.process.pid), "the table to be drained")
         stepper.go()
         found = heavy(tracer.report(), "dso", "sym")
     assert found == {("libone.so", "one"): PAGES, ("libtwo.so", "two"): PAGES}
@@ -162,7 +165,8 @@ def test_binary_swapped_while_we_do_not_look_gets_no_wrong_name(built, program, 
 
 def test_lost_records_are_made_up_for_from_proc(built):
     with Stepper(built / "first", "wait", "storm", "exec", built / "second", "touch", "wait",
-                 "touch", "touch", "wait") as stepper, tracer_of(stepper, "sym") as tracer:
+                 "touch", "touch", "wait") as stepper, \
+            tracer_of(stepper, "sym", by_records=True) as tracer:
         os.sched_setaffinity(stepper.pid, {min(os.sched_getaffinity(0))})
         tracer.process.send_signal(signal.SIGSTOP)
         stepper.go()
