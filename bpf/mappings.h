@@ -13,7 +13,7 @@
 #define SEEN_FILES 256
 /* A process takes its files with it, so one that user space may not hold wakes it at once. */
 #define SEEN_FILE_NS	      (1ULL << 30)
-#define MAPPING_WAKE_EVERY_NS 1000000
+#define MAPPING_WAKE_EVERY_NS 100000
 
 /* The size of known_processes, a power of two; 0 if the mappings are not wanted from here. */
 const volatile __u32 nr_known_processes;
@@ -67,6 +67,7 @@ __noinline int send_mapping_record(void)
 	if (!draft)
 		return false;
 	draft->record.parent_pid = probe_process_id(BPF_CORE_READ(task, real_parent));
+	draft->record.started_ns = BPF_CORE_READ(task, group_leader, start_time);
 	draft->record.has_threads = BPF_CORE_READ(task, signal, nr_threads) > 1;
 	if (is_new_code(draft) || bpf_ringbuf_query(&mapping_ring, BPF_RB_AVAIL_DATA) >
 					  bpf_ringbuf_query(&mapping_ring, BPF_RB_RING_SIZE) / 4)
@@ -244,6 +245,13 @@ MT_INLINE struct file *program_file(struct mm_struct *mm)
 	return BPF_CORE_READ(mm, exe_file);
 }
 
+MT_INLINE bool has_new_threads(const struct mt_known_process *known)
+{
+	struct task_struct *task = current_task();
+
+	return !known->has_threads && KERNEL_READ(task, pid) != KERNEL_READ(task, tgid);
+}
+
 /* Its program's mapping may come later: the sample may be in the exec. */
 __noinline int report_process(__u64 tag)
 {
@@ -255,13 +263,16 @@ __noinline int report_process(__u64 tag)
 
 	if (!known)
 		return 0;
-	if (known->tag != tag) {
+	if (known->tag != tag || has_new_threads(known)) {
 		draft->record.kind = MT_MAPPING_PROCESS;
 		draft->record.length = draft->record.prot = 0;
 		program = program_file(mm);
 		append_name(&draft->record, BPF_CORE_READ(program, f_path.dentry));
 		if (!send_mapping_record())
 			return 0;
+		known->has_threads = draft->record.has_threads;
+	}
+	if (known->tag != tag) {
 		for (int i = 0; i < MT_KNOWN_MAPPINGS; i++)
 			known->mappings[i].end = 0;
 		known->remapped_ns = 0;
@@ -305,7 +316,7 @@ MT_INLINE bool begin_mappings(const struct mt_sample *sample)
 	draft->version = mappings_version(sample->time_ns);
 	draft->was_lost = false;
 	tag = mt_mix(key->image, (__u64)shared.epoch << 32 | key->pid);
-	if (known->tag != tag || !known->has_program)
+	if (known->tag != tag || !known->has_program || has_new_threads(known))
 		report_process(tag);
 	return true;
 }

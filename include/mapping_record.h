@@ -21,7 +21,7 @@ enum mt_mapping_kind {
 };
 
 struct mt_mapping_record {
-	__u64 time_ns, image;
+	__u64 time_ns, image, started_ns;
 	__u32 pid, parent_pid;
 	__u64 start, end, page_offset;
 	__u64 guard_start; /* of the inaccessible memory right below; else start */
@@ -43,7 +43,7 @@ struct mt_known_process {
 	__u64 tag;
 	__u64 remapped_ns;
 	__u32 next;
-	bool has_program;
+	bool has_program, has_threads;
 	struct mt_known_mapping {
 		__u64 start, end;
 		__u32 id;

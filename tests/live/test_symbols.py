@@ -342,10 +342,11 @@ def test_jit_map_in_a_container(root, cgroups, state, name):
         if state == "foreign":
             os.chown(draft, 12345, 12345)
         draft.rename(root / "tmp/perf-1.map")
-        # The opener has no other way to learn of the process than from its mapping.
+        stepper.go()
+        # The opener learns of the generated code from its first sample.
         shell("sleep", "0.3")
 
-    assert run_contained(cgroups, contained(root, "jit"), "dso,sym", write_map)[
+    assert run_contained(cgroups, contained(root, "jit", "wait"), "dso,sym", write_map)[
         "[jit]", name] == PAGES
 
 

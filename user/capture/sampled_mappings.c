@@ -7,6 +7,7 @@
 #include "capture/sampler.h"
 #include "mapping_record.h"
 #include "names/helper.h"
+#include "names/opener.h"
 #include "names/tasks.h"
 #include "memtrace.skel.h"
 
@@ -35,7 +36,8 @@ static int on_record(void *state, void *data, size_t size)
 					     [MT_MAPPING_VDSO] = "[vdso]" };
 	const struct mt_mapping_record *record = data;
 	struct mt_tasks *tasks = ((struct receiver *)state)->tasks;
-	struct mt_sampled_process process = { record->time_ns, record->image, record->pid,
+	struct mt_sampled_process process = { record->time_ns,	  record->image,
+					      record->started_ns, record->pid,
 					      record->parent_pid, record->has_threads };
 	struct mt_mmap mmap = { record->start, record->end - record->start, .prot = record->prot,
 				.flags = record->is_shared ? MAP_SHARED : MAP_PRIVATE,
@@ -113,6 +115,7 @@ static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
 	const struct mt_capture *capture = receiver->capture;
+	const GArray *pids = capture->options->targets.pids;
 
 	receiver->ring =
 		mt_capture__ring(capture, capture->skel->maps.mapping_ring, on_record, receiver);
@@ -121,6 +124,10 @@ static int open_ring(void *state)
 	mt_tasks__follow(receiver->tasks,
 			 &(struct mt_tasks_feed){ mt_gather__names_data(capture->gather),
 						  apply_records, receiver, apply_before_look_up });
+	/* Either may be too late otherwise for a process that ends right after a sample. */
+	mt_opener__start();
+	for (unsigned int i = 0; pids && i < pids->len; i++)
+		mt_tasks__preload(receiver->tasks, g_array_index(pids, __u32, i));
 	return 0;
 }
 

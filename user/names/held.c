@@ -121,7 +121,7 @@ void mt_object__hold(struct mt_object *object, const struct mt_mapper *mapper, _
 
 	if (file->link.data && !file->stamp.inode)
 		forget_failures(object->owner);
-	is_held = file->link.data && !file->error;
+	is_held = file->link.data && !file->error && (!file->content || content == file->content);
 	note_mapping(file, content);
 	use(object);
 	if (is_held)

@@ -204,7 +204,7 @@ struct mt_object *mt_objects__mapped(struct mt_objects *objects, const struct mt
 	like.minor = mmap->minor;
 	like.generation = objects->live ? 0 : mmap->generation;
 	object = intern(objects, &like);
-	if (objects->live && mmap->prot & PROT_EXEC)
+	if (objects->live && mmap->prot & PROT_EXEC && !mapper->is_unsampled)
 		mt_object__hold(object, mapper, mmap->content);
 	return object;
 }

@@ -26,6 +26,7 @@ struct mt_mapper {
 	__u64 space, began_ns; /* of its address space */
 	__u64 start, end;
 	__u64 time_ns;
+	bool is_unsampled; /* so far, and we will hear of a sample there in time */
 };
 
 /* The state of an object's file. */

@@ -110,6 +110,13 @@ static void kill_child(void)
 	g_queue_clear(&opener.failures);
 }
 
+void mt_opener__start(void)
+{
+	if (!opener.child.pid && !mt_helper__spawn(&opener.child, mt_opener_name) &&
+	    (await(POLLIN) || receive_reply()))
+		kill_child();
+}
+
 void mt_opener__stop(void)
 {
 	if (opener.child.pid && !shutdown(opener.child.socket, SHUT_WR))

@@ -180,11 +180,20 @@ struct mt_mapper mt_space__mapper(const struct mt_space *space, __u64 start, __u
 	};
 }
 
-static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
-		__u64 time_ns, __u64 since_ns, enum mt_overlay overlay)
+static struct mt_mapper mapper_for(const struct mt_space *space, const struct mt_mmap *mmap,
+				   __u64 time_ns, enum mt_overlay overlay)
 {
 	struct mt_mapper mapper =
 		mt_space__mapper(space, mmap->start, mmap->start + mmap->length, time_ns);
+
+	mapper.is_unsampled = space->image && overlay == MT_OVER_UNKNOWN;
+	return mapper;
+}
+
+static void put(struct mt_space *space, struct mt_objects *objects, const struct mt_mmap *mmap,
+		__u64 time_ns, __u64 since_ns, enum mt_overlay overlay)
+{
+	struct mt_mapper mapper = mapper_for(space, mmap, time_ns, overlay);
 	struct mt_content content = {
 		.since_ns = since_ns,
 		.object = mt_objects__mapped(objects, mmap,

@@ -31,7 +31,7 @@ struct mt_space {
 	 */
 	__u64 image;
 	__u64 program_start, program_inode; /* of the mapping of its program's code */
-	__u64 probed_ns;
+	__u64 started_ns, probed_ns;
 
 	struct mt_layout layout;
 	bool has_threads;

@@ -24,7 +24,7 @@
 /* Where samples tell of the mappings: how often a process that has none is looked for. */
 #define PROBE_NS (400 * MT_NS_PER_MS)
 /* The other mappings of a younger one are not worth a reading. */
-#define YOUNG_NS (100 * MT_NS_PER_MS)
+#define YOUNG_NS MT_NS_PER_S
 /* Another thread's sample may be so much older than the one that told of their process. */
 #define SKEW_NS (100 * 1000)
 
@@ -51,12 +51,21 @@ static struct mt_space *newest(const struct mt_tasks *tasks, __u32 pid)
 	return g_hash_table_lookup(tasks->spaces, GUINT_TO_POINTER(pid));
 }
 
+static void probe(struct mt_space *space)
+{
+	space->probed_ns = mt_now_ns();
+	if (!space->end_ns && kill(space->pid, 0) && errno == ESRCH)
+		space->end_ns = space->probed_ns;
+}
+
 static bool was_alive(void *tasks, const struct mt_mapper *mapper, __u64 time_ns)
 {
-	const struct mt_space *space = newest(tasks, mapper->pid);
+	struct mt_space *space = newest(tasks, mapper->pid);
 
 	while (space && space->serial != mapper->space)
 		space = space->earlier;
+	if (space && space->image && !space->probed_ns)
+		probe(space);
 	return space && (!space->end_ns || space->end_ns > time_ns);
 }
 
@@ -214,9 +223,11 @@ static struct mt_space *sampled_space(struct mt_tasks *tasks,
 
 	make_room(tasks);
 	space = newest(tasks, process->pid);
-	if (!space || (space->image && space->image != process->image))
-		space = begin_space(tasks, process->pid, process->time_ns - (space ? 0 : SKEW_NS));
+	if (!space || space->image != process->image)
+		space = begin_space(tasks, process->pid,
+				    process->time_ns - (space && space->image ? 0 : SKEW_NS));
 	space->image = process->image;
+	space->started_ns = process->started_ns;
 	space->parent_pid = process->parent_pid == MT_NO_TASK ? 0 : process->parent_pid;
 	space->has_threads |= process->has_threads;
 	return space;
@@ -296,13 +307,6 @@ static bool is_due_for_probe(const struct mt_space *space, __u64 before_ns)
 			      space->has_gap;
 }
 
-static void probe(struct mt_space *space)
-{
-	space->probed_ns = mt_now_ns();
-	if (!space->end_ns && kill(space->pid, 0) && errno == ESRCH)
-		space->end_ns = space->probed_ns;
-}
-
 static bool is_over(const struct mt_tasks *tasks, struct mt_space *space, __u64 before_ns)
 {
 	if (tasks->live && is_due_for_probe(space, before_ns))
@@ -356,7 +360,7 @@ static bool is_worth_reading(struct mt_space *space, __u64 now_ns)
 		return false;
 	if (!space->image)
 		return !space->end_ns || space->has_gap || !kill(space->pid, 0) || errno != ESRCH;
-	if (!space->program_start || now_ns < space->begin_ns + YOUNG_NS)
+	if (!space->program_start || now_ns < space->started_ns + YOUNG_NS)
 		return space->has_gap;
 	probe(space);
 	return !space->end_ns || space->has_gap;
@@ -622,10 +626,22 @@ bool mt_tasks__find_code_near(struct mt_tasks *tasks, const struct mt_when *when
 	return false;
 }
 
+/* As prepare(), but also with the mappings that no sample has fallen in. */
+static struct mt_space *prepare_whole(struct mt_tasks *tasks, const struct mt_when *when)
+{
+	struct mt_space *space = prepare(tasks, when, 0);
+
+	if (!space || !space->image || space->read_ns)
+		return space;
+	read_proc(tasks, mt_space__ref(space));
+	mt_space__unref(space);
+	return space_at(tasks, when);
+}
+
 GArray *mt_tasks__code_mappings(struct mt_tasks *tasks, const struct mt_when *when)
 {
 	GArray *found = g_array_new(FALSE, FALSE, sizeof(struct mt_mapping));
-	const struct mt_space *space = prepare(tasks, when, 0);
+	const struct mt_space *space = prepare_whole(tasks, when);
 	const struct mt_range *range = space ? mt_layout__below(&space->layout, G_MAXUINT64) : NULL;
 	struct mt_mapping mapping;
 

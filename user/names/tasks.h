@@ -31,7 +31,7 @@ void mt_tasks__forget(struct mt_tasks *tasks, __u64 before_ns);
 
 /* Live, in place of records: a process, as a sample at that time found it. */
 struct mt_sampled_process {
-	__u64 time_ns, image;
+	__u64 time_ns, image, started_ns;
 	__u32 pid, parent_pid;
 	bool has_threads;
 };
