@@ -415,8 +415,8 @@ def test_reader_has_no_privilege_and_can_be_replaced(program):
         assert status["Uid"].split() == status["Gid"].split() == ["65534"] * 4
         assert status["Groups"].split() == []
         assert int(status["CapPrm"], 16) == 0 and int(status["NoNewPrivs"]) == 1
-        assert re.search(rf"Max data size +{1 << 30} +{1 << 30} ",
-                         pathlib.Path(f"/proc/{reader}/limits").read_text())
+        limits = pathlib.Path(f"/proc/{reader}/limits").read_text()
+        assert int(re.search(r"Max data size +(\d+) +\1 ", limits)[1]) < 16 << 20
         assert all(int(fd) < 3 or os.path.isfile(path) for fd, path in open_files(reader).items())
         assert "bpf" not in pathlib.Path(f"/proc/{reader}/maps").read_text().replace("libbpf", "")
         support.wait_until(lambda: pathlib.Path(f"/proc/{reader}/wchan").read_text() != "0"

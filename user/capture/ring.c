@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "base/memory.h"
 #include "capture/cause.h"
 #include "capture/ring.h"
 
@@ -33,6 +34,7 @@ int mt_ring__map(struct mt_ring *ring, int fd, unsigned int pages)
 	if (control == MAP_FAILED)
 		return errno == EPERM ? -ENOBUFS : -errno;
 	*ring = (struct mt_ring){ control, size };
+	mt_memory__count_kernel(size);
 	return 0;
 }
 
@@ -66,6 +68,7 @@ void mt_ring__unmap(struct mt_ring *ring)
 {
 	if (ring->control)
 		munmap(ring->control, ring->size);
+	mt_memory__count_kernel(-ring->size);
 	*ring = (struct mt_ring){};
 }
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 #include "base/error.h"
+#include "base/memory.h"
 #include "capture/cause.h"
 #include "capture/spe_buffer.h"
 
@@ -28,6 +29,7 @@ static int map_buffer(struct mt_spe_buffer *buffer, size_t size)
 	if (bytes == MAP_FAILED)
 		return -errno;
 	buffer->bytes = bytes;
+	mt_memory__count_kernel(size);
 	return 0;
 }
 
@@ -60,8 +62,10 @@ int mt_spe_buffer__open(struct mt_spe_buffer *buffer, const struct mt_planned_gr
 
 void mt_spe_buffer__close(struct mt_spe_buffer *buffer)
 {
-	if (buffer->bytes)
+	if (buffer->bytes) {
+		mt_memory__count_kernel(-buffer->ring.control->aux_size);
 		munmap(buffer->bytes, buffer->ring.control->aux_size);
+	}
 	mt_ring__unmap(&buffer->ring);
 	if (buffer->fd >= 0)
 		close(buffer->fd);

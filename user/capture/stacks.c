@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring through which BPF sends each new call chain. */
 #include <string.h>
+#include "base/memory.h"
 #include "base/error.h"
 #include "capture/program.h"
 #include "capture/unwinder.h"
@@ -50,7 +51,8 @@ static int on_record(void *state, void *data, size_t size)
 
 	if (record->state == MT_STACK_WHOLE) {
 		add(receiver, record);
-	} else if (receiver->unfinished_bytes < MAX_UNFINISHED_BYTES) {
+	} else if (receiver->unfinished_bytes < MAX_UNFINISHED_BYTES &&
+		   mt_memory__allows(MT_SHARE_STACK_COPIES, receiver->unfinished_bytes)) {
 		g_queue_push_tail(&receiver->unfinished, g_bytes_new(data, size));
 		receiver->unfinished_bytes += size;
 	}

@@ -10,6 +10,7 @@
 #include "cmd/sink.h"
 #include "names/helper.h"
 #include "profile/merge.h"
+#include "profile/room.h"
 #include "profile/saved.h"
 
 #define PROGRESS_NS (250 * MT_NS_PER_MS)
@@ -127,6 +128,9 @@ static void sample_and_print(struct live *live)
 			mt_profile__merge(whole, profile);
 		else if (options->save)
 			whole = g_steal_pointer(&profile);
+		g_clear_pointer(&profile, mt_profile__free);
+		if (whole)
+			mt_room__fit(&(struct mt_room){}, whole->tallies, 0);
 	}
 	if (whole)
 		whole->command_cpu_s = mt_run__command_cpu_s(live->run);

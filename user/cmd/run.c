@@ -11,7 +11,9 @@
 #include <unistd.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/spool.h"
+#include "cmd/command.h"
 #include "cmd/run.h"
 #include "cmd/workload.h"
 #include "names/helper.h"
@@ -163,6 +165,7 @@ static int set_up(struct mt_run *run, const struct mt_options *options,
 	err = mt_capture__new(&run->options, needs, &run->capture);
 	if (err)
 		return err;
+	mt_memory__bound(options->interval_ns || options->command != &mt_command_report);
 	mt_capture__start(run->capture);
 	run->began_ns = mt_now_ns();
 	run->end_ns = options->duration_ns ? run->began_ns + options->duration_ns : G_MAXUINT64;
@@ -221,6 +224,7 @@ enum mt_wake mt_run__wait(struct mt_run *run, __u64 until_ns, int fd)
 	}
 	mt_helper__meanwhile(-1, NULL, NULL);
 	mt_capture__stop(run->capture);
+	mt_memory__lift();
 	return MT_WAKE_END;
 }
 

@@ -2,6 +2,7 @@
 /* Labelers for a process's runtime, and for the names that a managed one gives its samples. */
 #include "account.h"
 #include "base/util.h"
+#include "base/memory.h"
 #include "gather/label_cache.h"
 #include "names/runtime/client.h"
 #include "names/runtime/detect.h"
@@ -106,7 +107,8 @@ static void set_early(struct managed_names *managed, union mt_label *labels, enu
 	if (!text || !(managed->labeling->dims & MT_DIM_BIT(dim)))
 		return;
 	label.text = g_hash_table_lookup(managed->texts, text);
-	if (!label.text && managed->bytes < MAX_NAME_BYTES) {
+	if (!label.text && managed->bytes < MAX_NAME_BYTES &&
+	    mt_memory__allows(MT_SHARE_MANAGED_NAMES, managed->bytes)) {
 		label = mt_label__new(text);
 		g_hash_table_add(managed->texts, label.text);
 		managed->bytes += NAME_OVERHEAD + strlen(text);

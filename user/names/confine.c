@@ -9,9 +9,16 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <glib.h>
+#include "base/file.h"
 #include "names/helper.h"
 
 #define NOBODY 65534
+
+#ifdef __SANITIZE_ADDRESS__
+#define IS_SANITIZED true
+#else
+#define IS_SANITIZED false
+#endif
 
 static bool drop_privileges(void)
 {
@@ -27,6 +34,15 @@ static bool drop_privileges(void)
 	return dropped && !prctl(PR_SET_DUMPABLE, 0) && !prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+/* The limit covers the data of the program and its libraries too, of which little is used. */
+static rlim_t data_bytes(void)
+{
+	g_autofree char *status = mt_file__text("/proc/self/status");
+	const char *line = status ? strstr(status, "VmData:") : NULL;
+
+	return line ? strtoull(line + strlen("VmData:"), NULL, 10) << 10 : 0;
+}
+
 static bool limit_resources(void)
 {
 	struct rlimit memory;
@@ -35,9 +51,9 @@ static bool limit_resources(void)
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	getrlimit(RLIMIT_DATA, &memory);
-#ifndef __SANITIZE_ADDRESS__
-	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, MT_CONFINED_MAX_BYTES);
-#endif
+	if (!IS_SANITIZED)
+		memory.rlim_cur = memory.rlim_max =
+			MIN(memory.rlim_cur, data_bytes() + mt_helper__heap_bytes());
 	return !setrlimit(RLIMIT_DATA, &memory) && !setrlimit(RLIMIT_CORE, &(struct rlimit){});
 }
 

@@ -9,8 +9,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/helper.h"
+
+#define HEAP_SETTING "MEMTRACE_HEAP_BYTES"
 
 __u64 mt_helpers_cpu_ns;
 
@@ -25,7 +28,8 @@ int mt_helper__spawn(struct mt_helper *helper, const char *name)
 	const char *libraries = g_getenv("LD_LIBRARY_PATH");
 	g_autofree char *setting =
 		libraries ? g_strconcat("LD_LIBRARY_PATH=", libraries, NULL) : NULL;
-	char *argv[] = { (char *)name, NULL }, *envp[] = { setting, NULL };
+	g_autofree char *heap = g_strdup_printf(HEAP_SETTING "=%zu", helper->heap_bytes);
+	char *argv[] = { (char *)name, NULL }, *envp[] = { heap, setting, NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	int ends[2], err;
@@ -51,6 +55,7 @@ int mt_helper__spawn(struct mt_helper *helper, const char *name)
 		close(ends[0]);
 		helper->pid = 0;
 	}
+	mt_memory__add_helper(helper->pid);
 	return err;
 }
 
@@ -90,6 +95,7 @@ void mt_helper__stop(struct mt_helper *helper)
 	if (!helper->pid)
 		return;
 	has_died = !mt_helper__measure(helper);
+	mt_memory__remove_helper(helper->pid);
 	close(helper->socket);
 	kill(helper->pid, SIGKILL);
 	/* One that hangs in a dead file system cannot even be killed, and is reaped later. */
@@ -114,6 +120,11 @@ void mt_helper__stop(struct mt_helper *helper)
 bool mt_helper__is(const char *name)
 {
 	return g_str_equal(program_invocation_name, name) && !prctl(PR_SET_NAME, name);
+}
+
+size_t mt_helper__heap_bytes(void)
+{
+	return strtoull(g_getenv(HEAP_SETTING) ?: "", NULL, 10);
 }
 
 bool mt_send_fds(int socket, const void *message, size_t size, const int *fds, unsigned int count)

@@ -7,12 +7,14 @@
 #include <sys/types.h>
 #include <linux/types.h>
 
-#define MT_MAX_FDS	      4
-#define MT_CONFINED_MAX_BYTES (1ULL << 30)
+#define MT_MAX_FDS 4
+/* The heap of a helper when there is no bound on memory. */
+#define MT_UNBOUND_HEAP_BYTES (1ULL << 30)
 
 struct mt_helper {
 	int pid; /* 0 while there is none */
 	int socket;
+	size_t heap_bytes; /* its limit; set it before it is spawned */
 	__u64 started_ns;
 	bool has_spoken;  /* its first message must not wait for a target */
 	__u64 peak_bytes; /* of all its processes so far; 0 if there was none */
@@ -47,6 +49,8 @@ bool mt_helper__is_awaited(void);
 
 /* For a constructor: whether this process was started as the helper @name. */
 bool mt_helper__is(const char *name);
+/* In a helper: what it may add to its heap. */
+size_t mt_helper__heap_bytes(void);
 /* In a helper: gives up every privilege. It can then use what it is sent, but open nothing. */
 bool mt_helper__confine(void);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/build_id.h"
 #include "names/images.h"
@@ -78,13 +79,17 @@ static void renew(struct mt_image *image)
 		return;
 	image->period = image->images->period;
 	image->dwarf_ns = 0;
-	image->reported = false;
+	image->reported = 0;
 }
 
 static const char *cause_of(const struct mt_images *images, enum mt_failure failure)
 {
 	if (failure == MT_FAILURE_DAMAGED)
 		return "damaged, or too large for the limits on time and memory";
+	if (failure == MT_FAILURE_LARGE)
+		return "damaged, or too large for the " G_STRINGIFY(
+			MT_MEMORY_MIB) " MiB that memtrace takes while it samples; the report of a "
+				       "single run may take more";
 	if (failure == MT_FAILURE_STALLED)
 		return "the file system does not answer, or memtrace's helper was stopped";
 	return mt_objects__live(images->objects) ? "gone or rewritten before it could be read" :
@@ -95,14 +100,15 @@ void *mt_image__report(struct mt_image *image, int err)
 {
 	enum mt_failure failure = err == ENOENT ? MT_FAILURE_MISSING :
 				  err == EIO	? MT_FAILURE_DAMAGED :
+				  err == ENOMEM ? MT_FAILURE_LARGE :
 						  MT_FAILURE_STALLED;
 	struct mt_images *images = image->images;
 	g_autofree char *name = NULL;
 
 	renew(image);
-	if (image->reported || images->reader.spawn_error)
+	if (image->reported & 1U << failure || images->reader.spawn_error)
 		return NULL;
-	image->reported = true;
+	image->reported |= 1U << failure;
 	mt_debug("cannot read %s: %s", image->object->name, cause_of(images, failure));
 	name = g_path_get_basename(image->object->name);
 	/* The least, so that a recording always gives the same report. */
@@ -113,12 +119,22 @@ void *mt_image__report(struct mt_image *image, int err)
 	return NULL;
 }
 
+void mt_images__reclaim(struct mt_images *images)
+{
+	mt_reader__reclaim(&images->reader);
+}
+
 void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 {
-	g_autofree char *note = mt_opener__take_note();
+	g_autofree char *note = mt_opener__take_note(), *given_up = mt_memory__take_note();
 
 	if (note)
 		mt_profile__note(profile, "%s", note);
+	if (given_up)
+		mt_profile__note(profile, "%s", given_up);
+	/* The last report has asked again. */
+	if (!mt_memory__is_bound())
+		images->failures[MT_FAILURE_LARGE] = 0;
 	mt_reader__end_period(&images->reader);
 	if (images->reader.child.peak_bytes)
 		profile->reader_peak_bytes = images->reader.child.peak_bytes;
@@ -142,6 +158,23 @@ void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)
 	images->period++;
 }
 
+/* The error of an earlier request, or 0 if there was none or the reader can now have much more. */
+static int earlier_failure(struct mt_image *image, bool is_dwarf)
+{
+	size_t failed_bytes = MAX(image->failed_bytes[0], image->failed_bytes[is_dwarf]);
+
+	if (failed_bytes == MT_UNBOUND_HEAP_BYTES)
+		return EIO;
+	if (!failed_bytes || !mt_memory__is_bound())
+		return 0;
+	/* Once a period. */
+	return image->reported & 1U << MT_FAILURE_LARGE ||
+			       mt_reader__most_bytes(&image->images->reader) <
+				       failed_bytes / 2 * 3 ?
+		       ENOMEM :
+		       0;
+}
+
 GVariant *mt_image__request(struct mt_image *image, struct mt_object *const files[MT_NR_FILES],
 			    struct mt_request request)
 {
@@ -154,9 +187,11 @@ GVariant *mt_image__request(struct mt_image *image, struct mt_object *const file
 	int err;
 
 	renew(image);
-	if (image->broken || (is_dwarf && image->dwarf_broken) || *used_ns >= limit_ns ||
-	    image->images->spent_ns >= TOTAL_LIMIT_NS)
+	if (*used_ns >= limit_ns || image->images->spent_ns >= TOTAL_LIMIT_NS)
 		return mt_image__report(image, EIO);
+	err = earlier_failure(image, is_dwarf);
+	if (err)
+		return mt_image__report(image, err);
 	if (files[0]->file.is_unreadable || (is_own && mt_now_ns() < image->paused_until_ns))
 		return mt_image__report(image, files[0]->file.error ?: ETIMEDOUT);
 	request.cpu_limit_ns = limit_ns - *used_ns;
@@ -169,8 +204,11 @@ GVariant *mt_image__request(struct mt_image *image, struct mt_object *const file
 		return err ? mt_image__report(image, err) : reply;
 	}
 	*used_ns += reader->cpu_ns - before_ns;
-	if (err == EIO)
-		*(is_dwarf ? &image->dwarf_broken : &image->broken) = true;
+	if (!err && request.type != MT_REQUEST_BYTES)
+		image->failed_bytes[is_dwarf] = 0;
+	else if (err == EIO || err == ENOMEM)
+		image->failed_bytes[is_dwarf] =
+			err == EIO ? MT_UNBOUND_HEAP_BYTES : reader->child.heap_bytes;
 	else if (err)
 		image->paused_until_ns =
 			mt_now_ns() +

@@ -2,11 +2,13 @@
 /* The reader's replies that are kept: symbols by range, and the rest by address for one period. */
 #include <errno.h>
 #include <string.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/images.h"
 
 #define MAX_CACHED_BYTES (2 << 20)
-#define MAX_REPLIES	 32768
+#define MAX_REPLY_BYTES	 (8 << 20)
+#define REPLY_BYTES	 256 /* as a rule, with its entry */
 
 /* Of this period. */
 struct cached_reply {
@@ -45,7 +47,7 @@ void mt_image__clear_caches(struct mt_image *image)
 void mt_images__forget_replies(struct mt_images *images)
 {
 	g_queue_foreach(&images->all, clear_replies, NULL);
-	images->nr_replies = 0;
+	images->reply_bytes = 0;
 }
 
 static guint hash_reply(const void *entry)
@@ -75,10 +77,12 @@ static struct cached_reply *entry_for(struct mt_image *image, enum mt_request_ty
 	image->replies = image->replies ?:
 				 g_hash_table_new_full(hash_reply, replies_equal, free_reply, NULL);
 	entry = g_hash_table_lookup(image->replies, &like);
-	if (entry || !create || image->images->nr_replies == MAX_REPLIES)
+	if (entry || !create || image->images->reply_bytes >= MAX_REPLY_BYTES ||
+	    !mt_memory__has_room(MT_SHARE_REPLIES, image->images->reply_bytes))
 		return entry;
 	entry = g_memdup2(&like, sizeof(like));
-	image->images->nr_replies += g_hash_table_add(image->replies, entry);
+	g_hash_table_add(image->replies, entry);
+	image->images->reply_bytes += REPLY_BYTES;
 	return entry;
 }
 
@@ -239,7 +243,8 @@ struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type 
 	if (*tree && address != G_MAXUINT64)
 		cached = g_tree_lookup(*tree, &(struct cached){ address, address + 1 });
 	if (!cached && (cached = fetch(image, type, address))) {
-		if (image->images->cached_bytes > MAX_CACHED_BYTES)
+		if (image->images->cached_bytes > MAX_CACHED_BYTES ||
+		    !mt_memory__has_room(MT_SHARE_SYMBOLS, image->images->cached_bytes))
 			g_queue_foreach(&image->images->all, clear_symbols, NULL);
 		*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);
 		g_tree_replace(*tree, cached, cached);

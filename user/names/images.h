@@ -9,6 +9,7 @@ enum mt_failure {
 	MT_FAILURE_MISSING,
 	MT_FAILURE_DAMAGED,
 	MT_FAILURE_STALLED,
+	MT_FAILURE_LARGE,
 	MT_NR_FAILURES
 };
 
@@ -17,7 +18,7 @@ struct mt_images {
 	struct mt_reader reader;
 	GQueue all; /* struct mt_image */
 	size_t cached_bytes;
-	unsigned int nr_replies;
+	size_t reply_bytes;
 	__u64 period;
 	__u64 spent_ns; /* in this period, on DWARF and on requests that failed */
 	unsigned int failures[MT_NR_FAILURES];
@@ -39,12 +40,13 @@ struct mt_image {
 	struct mt_headers headers;
 	struct mt_object *files[MT_NR_FILES]; /* only the main one may be @object, unreferenced */
 	bool has_dwarf, sought_debug_files;
-	bool broken, dwarf_broken;
+	/* For symbols and for DWARF: the heap with which the reader has failed, or 0. */
+	size_t failed_bytes[2];
 	GTree *symbols[2]; /* struct cached, for functions and for variables */
 
 	__u64 period; /* the last in which it was used, which these are about */
 	__u64 dwarf_ns;
-	bool reported;
+	unsigned int reported; /* a bit for each enum mt_failure */
 
 	__u64 symbols_ns, minute_began_ns;
 	__u64 paused_until_ns;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/reader.h"
 
-#define MAX_TRIES      6
+#define MAX_TRIES      8
 #define MAX_KEPT_BYTES (256 << 20)
 #define MAX_KEPT_NS    (120 * MT_NS_PER_S)
 
@@ -37,6 +39,29 @@ void mt_reader__end_period(struct mt_reader *reader)
 	     mt_now_ns() - reader->child.started_ns > MAX_KEPT_NS))
 		mt_helper__stop(&reader->child);
 	reader->was_asked = false;
+}
+
+size_t mt_reader__most_bytes(const struct mt_reader *reader)
+{
+	ssize_t left, bytes;
+
+	if (!mt_memory__is_bound())
+		return MT_UNBOUND_HEAP_BYTES;
+	/* It borrows the shares that are not in use, but not the room for a report. */
+	left = mt_memory__left();
+	bytes = mt_memory__unused(reader->child.pid) - MAX(left, 0) - MT_HELPER_BASE_BYTES;
+	return MAX(bytes, MT_READER_HEAP_BYTES);
+}
+
+void mt_reader__reclaim(struct mt_reader *reader)
+{
+	if (!reader->child.pid || reader->child.heap_bytes == MT_READER_HEAP_BYTES ||
+	    !mt_memory__is_bound() || mt_memory__unused(0) >= 0)
+		return;
+	if (mt_helper__is_awaited())
+		kill(reader->child.pid, SIGKILL);
+	else
+		mt_helper__stop(&reader->child);
 }
 
 void mt_reader__close(struct mt_reader *reader, const struct mt_object *file)
@@ -90,17 +115,37 @@ static ssize_t exchange(struct mt_reader *reader, const struct mt_request *reque
 	return size - header;
 }
 
+static int start_child(struct mt_reader *reader, bool is_large)
+{
+	reader->child.heap_bytes = is_large || !mt_memory__is_bound() ?
+					   mt_reader__most_bytes(reader) :
+					   MT_READER_HEAP_BYTES;
+	return reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name);
+}
+
+/* Whether a child that died may have lacked memory that a new one would have. */
+static bool may_try_larger(const struct mt_reader *reader, struct mt_request *request,
+			   __u64 spent_ns)
+{
+	request->cpu_limit_ns -= spent_ns;
+	return request->cpu_limit_ns && reader->child.heap_bytes < MT_UNBOUND_HEAP_BYTES;
+}
+
 int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
 		   struct mt_object *const files[MT_NR_FILES], GVariant **variant)
 {
-	g_autofree struct mt_reply *reply = g_new(struct mt_reply, 1);
+	static struct mt_reply reply;
 	g_autoptr(GBytes) bytes = NULL;
-	bool is_new = false;
+	bool is_new = false, is_large = false;
 
 	reader->was_asked = true;
 	request->serial = files[MT_FILE_MAIN]->serial;
 	for (int role = 0; role < MT_NR_FILES; role++)
 		request->roles |= !!files[role] << role;
+	/* The last report need not find out first what the bound leaves for DWARF. */
+	if (request->type >= MT_REQUEST_LINE && !mt_memory__is_bound() &&
+	    reader->child.heap_bytes < MT_UNBOUND_HEAP_BYTES)
+		mt_helper__stop(&reader->child);
 	for (int tries = 0; !bytes; tries++) {
 		ssize_t size;
 		int err = 0;
@@ -108,18 +153,21 @@ int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
 		if (tries == MAX_TRIES)
 			return ETIMEDOUT;
 		is_new |= !reader->child.pid;
-		if (!reader->child.pid &&
-		    (reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name)))
+		if (!reader->child.pid && start_child(reader, is_large))
 			return ENOENT;
-		size = exchange(reader, request, reply);
-		if (size < 0) {
+		size = exchange(reader, request, &reply);
+		if (size < 0)
 			mt_helper__stop(&reader->child);
+		if (size == -EIO && may_try_larger(reader, request, reply.cpu_ns)) {
+			err = is_large ? ENOMEM : 0;
+			is_large = true;
+		} else if (size < 0) {
 			/* An old child may hang in closing another file. */
 			err = size == -EAGAIN || (size == -ETIMEDOUT && !is_new) ? 0 : -size;
-		} else if (reply->lacking) {
-			err = supply(reader, request, files, reply->lacking);
+		} else if (reply.lacking) {
+			err = supply(reader, request, files, reply.lacking);
 		} else {
-			bytes = g_bytes_new(reply->variant, size);
+			bytes = g_bytes_new(reply.variant, size);
 		}
 		if (err)
 			return err;

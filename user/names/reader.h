@@ -16,10 +16,15 @@ struct mt_reader {
 
 /*
  * About @files, by role. Returns 0, or ENOENT if the main one cannot be opened, or ETIMEDOUT if
- * something hangs, or EIO if the child crashed or met a limit. The next request starts another.
+ * something hangs, or EIO if the child crashed or met a limit, or ENOMEM if that may have been the
+ * bound on memory. The next request starts another.
  */
 int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
 		   struct mt_object *const files[MT_NR_FILES], GVariant **variant);
+/* The largest heap that a child could have now. */
+size_t mt_reader__most_bytes(const struct mt_reader *reader);
+/* Ends a child that has borrowed memory, if others need it now. It may be awaited. */
+void mt_reader__reclaim(struct mt_reader *reader);
 /* Makes the child let go of the file and its debug files. */
 void mt_reader__close(struct mt_reader *reader, const struct mt_object *file);
 /* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */

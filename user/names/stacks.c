@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 #include <glib.h>
+#include "base/memory.h"
 #include "names/stacks.h"
 #include "names/tasks.h"
 #include "stack.h"
@@ -74,7 +75,9 @@ __u64 mt_stacks__add(struct mt_stacks *stacks, __u64 id, __u64 ip, const __u64 *
 		id |= 1;
 	}
 	if (stacks->young_bytes < FULL_BYTES &&
-	    !g_hash_table_contains(stacks->young, GSIZE_TO_POINTER(id))) {
+	    !g_hash_table_contains(stacks->young, GSIZE_TO_POINTER(id)) &&
+	    (!mt_stacks__crowded(stacks) ||
+	     mt_memory__allows(MT_SHARE_STACKS, stacks->young_bytes - CROWDED_BYTES))) {
 		stacks->young_bytes += ENTRY_BYTES + MIN(length, MT_MAX_FRAMES) * sizeof(*chain);
 		g_hash_table_insert(stacks->young, GSIZE_TO_POINTER(id), g_steal_pointer(&stack));
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/build_id.h"
 #include "names/image.h"
@@ -108,6 +109,11 @@ struct mt_tasks *mt_symbols__tasks(const struct mt_symbols *symbols)
 	return symbols->tasks;
 }
 
+void mt_symbols__reclaim(struct mt_symbols *symbols)
+{
+	mt_images__reclaim(symbols->images);
+}
+
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile)
 {
 	mt_images__end_period(symbols->images, profile);
@@ -159,7 +165,8 @@ static bool make_room_for(struct mt_symbols *symbols, const struct window *windo
 {
 	if (window->jit_name) {
 		symbols->jit_bytes += 3 * sizeof(*window) + strlen(window->jit_name);
-		return symbols->jit_bytes <= MAX_JIT_NAME_BYTES;
+		return symbols->jit_bytes <= MAX_JIT_NAME_BYTES &&
+		       mt_memory__allows(MT_SHARE_JIT_NAMES, symbols->jit_bytes);
 	}
 	symbols->file_bytes += strlen(window->object->name);
 	symbols->nr_files += symbols->nr_files <= MAX_FILES;

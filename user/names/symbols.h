@@ -81,6 +81,8 @@ void mt_symbols__set_kernel(struct mt_symbols *symbols, struct mt_kernel *kernel
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
 GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type, __u64 place);
 
+/* Takes back the memory that the child has borrowed, if others need it now. */
+void mt_symbols__reclaim(struct mt_symbols *symbols);
 /* Tells @profile what could not be read and how large the child grew, and forgets all places. */
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile);
 

@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The child: gives up every privilege, then serves requests on its standard input. */
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 #include <sys/resource.h>
 #include <sys/time.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/elf/file.h"
 #include "names/elf/resident.h"
 #include "names/reader.h"
 
-#define MAX_LOADED_FILES 256
-#define WATCH_US	 20000
-/* A request that takes less has not added much to the heap. */
-#define QUICK_NS 100000
+#define MAX_LOADED_FILES     256
+#define UNBOUND_MAPPED_BYTES (32 << 20)
+#define WATCH_US	     20000
+/* The heap is looked at after requests have taken this many times as long as the last look. */
+#define LOOK_FACTOR 100
+#define MAX_LOOK_NS (20 * MT_NS_PER_MS)
 
 const char mt_reader_name[] = MT_READER_NAME;
 
@@ -38,13 +42,6 @@ static GVariant *(*const handlers[MT_NR_REQUESTS])(struct mt_elf *, __u64) = {
 	[MT_REQUEST_GLOBAL_STRUCT] = mt_elf__reply_global_struct,
 	[MT_REQUEST_ACCESSED_STRUCT] = mt_elf__reply_accessed_struct,
 };
-
-static size_t heap_bytes(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
-}
 
 /* Takes it out of @loaded, which has the last used first; or returns NULL. */
 static struct mt_elf *take(GQueue *loaded, __u64 serial)
@@ -75,11 +72,16 @@ static void check_deadline(int number)
 		_exit(1);
 }
 
-/* Keeps half of the memory free for the next file. */
-static void make_room(GQueue *loaded)
+/* Keeps some memory free for the next file. If that needs more, it gets a new child. */
+static void make_room(GQueue *loaded, __u64 now_ns)
 {
-	while (loaded->length > 1 && heap_bytes() > MT_CONFINED_MAX_BYTES / 2)
+	static __u64 next_ns;
+
+	if (now_ns < next_ns)
+		return;
+	while (loaded->length > 1 && mt_memory__heap_bytes() > mt_helper__heap_bytes() / 8 * 7)
 		mt_elf__free(g_queue_pop_tail(loaded));
+	next_ns = now_ns + MIN(LOOK_FACTOR * (used_ns() - now_ns), MAX_LOOK_NS);
 }
 
 static bool reply_to(const struct mt_request *request, struct mt_elf *file, GQueue *loaded)
@@ -95,17 +97,18 @@ static bool reply_to(const struct mt_request *request, struct mt_elf *file, GQue
 		size = pread(file->fds[MT_FILE_MAIN], reply.variant,
 			     MIN(request->size, sizeof(reply.variant)), request->address);
 	} else if (file && !reply.lacking) {
+		errno = 0;
 		variant = g_variant_ref_sink(handlers[request->type](file, request->address));
 		size = g_variant_get_size(variant);
-		if (size > MT_MAX_REPLY)
+		/* libdw leaves out what it has no memory for, and would remember it as absent. */
+		if (size > MT_MAX_REPLY || errno == ENOMEM)
 			return false;
 		g_variant_store(variant, reply.variant);
 	}
 	deadline_ns = G_MAXUINT64;
 	reply.cpu_ns = used_ns() - told_ns;
 	told_ns += reply.cpu_ns;
-	if (reply.cpu_ns > QUICK_NS)
-		make_room(loaded);
+	make_room(loaded, told_ns);
 	return write(STDIN_FILENO, &reply, offsetof(struct mt_reply, variant) + MAX(size, 0)) > 0;
 }
 
@@ -144,7 +147,10 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	max_loaded = CLAMP(descriptors.rlim_cur / (MT_NR_FILES + 2), 1, MAX_LOADED_FILES);
 	elf_version(EV_CURRENT);
-	mt_resident__limit(4 << 20);
+	mallopt(M_MMAP_THRESHOLD, 64 << 10);
+	mt_resident__limit(mt_helper__heap_bytes() < MT_UNBOUND_HEAP_BYTES ?
+				   MT_READER_MAPPED_BYTES :
+				   UNBOUND_MAPPED_BYTES);
 	sigaction(SIGPROF,
 		  &(struct sigaction){ .sa_handler = check_deadline, .sa_flags = SA_RESTART },
 		  NULL);

@@ -80,7 +80,7 @@ Elf *mt_resident__begin(int fd)
 		g_array_append_val(mappings, mapping);
 		shut(&mapping);
 	}
-	errno = saved_errno;
+	errno = mapping.elf ? saved_errno : errno;
 	return mapping.elf;
 }
 

@@ -417,23 +417,25 @@ static bool static_address(Dwarf_Die *variable, Dwarf_Addr *address)
 	Dwarf_Attribute location, indexed;
 	Dwarf_Op *ops;
 	Dwarf_Block block;
+	bool is_indexed;
 	size_t count;
 
-	if (!dwarf_attr(variable, DW_AT_location, &location))
+	if (!dwarf_attr(variable, DW_AT_location, &location) ||
+	    dwarf_formblock(&location, &block) || !block.length)
 		return false;
 	/* Go writes it in a form that libdw does not take for an expression. */
-	if (!dwarf_formblock(&location, &block) && block.length == 1 + sizeof(*address) &&
-	    block.data[0] == DW_OP_addr) {
+	if (block.length == 1 + sizeof(*address) && block.data[0] == DW_OP_addr) {
 		memcpy(address, block.data + 1, sizeof(*address));
 		return true;
 	}
-	if (dwarf_getlocation(&location, &ops, &count) || count != 1)
+	/* libdw keeps each expression that it parses, and most are of local variables. */
+	is_indexed = block.data[0] == DW_OP_addrx || block.data[0] == DW_OP_GNU_addr_index;
+	if ((!is_indexed && block.data[0] != DW_OP_addr) ||
+	    dwarf_getlocation(&location, &ops, &count) || count != 1)
 		return false;
 	*address = ops[0].number;
-	if (ops[0].atom == DW_OP_addrx || ops[0].atom == DW_OP_GNU_addr_index)
-		return !dwarf_getlocation_attr(&location, ops, &indexed) &&
-		       !dwarf_formaddr(&indexed, address);
-	return ops[0].atom == DW_OP_addr;
+	return !is_indexed || (!dwarf_getlocation_attr(&location, ops, &indexed) &&
+			       !dwarf_formaddr(&indexed, address));
 }
 
 static void index_globals(struct mt_elf *file, Dwarf_Die *scope, int depth)

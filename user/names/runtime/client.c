@@ -8,6 +8,7 @@
 #include "account.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/helper.h"
 #include "names/opener.h"
@@ -50,6 +51,7 @@ struct process {
  */
 struct waiting_snapshot {
 	__u64 came_ns;
+	bool was_used;
 	size_t size;
 	struct mt_snapshot snapshot; /* cut off at that size */
 };
@@ -122,6 +124,7 @@ struct mt_inspector *mt_inspector__new(struct mt_tasks *tasks, unsigned int want
 
 	inspector->tasks = tasks;
 	inspector->wants = wants;
+	inspector->child.heap_bytes = MT_INSPECTOR_HEAP_BYTES;
 	inspector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	inspector->processes = g_hash_table_new_full(hash_id, ids_equal, NULL, free_process);
 	inspector->snapshots = g_hash_table_new(NULL, NULL);
@@ -288,7 +291,10 @@ static void forget_snapshots(struct mt_inspector *inspector, __u64 before_ns)
 	struct waiting_snapshot *oldest;
 
 	while ((oldest = g_queue_peek_head(&inspector->snapshot_order)) &&
-	       (oldest->came_ns < before_ns || inspector->snapshot_bytes > MAX_WAITING_BYTES)) {
+	       (oldest->came_ns < before_ns || inspector->snapshot_bytes > MAX_WAITING_BYTES ||
+		!mt_memory__has_room(MT_SHARE_SNAPSHOTS, inspector->snapshot_bytes))) {
+		mt_memory__give_up(MT_SHARE_SNAPSHOTS,
+				   oldest->came_ns >= before_ns && !oldest->was_used);
 		inspector->snapshot_bytes -= oldest->size;
 		g_hash_table_remove(inspector->snapshots, GSIZE_TO_POINTER(oldest->snapshot.id));
 		g_rc_box_release(g_queue_pop_head(&inspector->snapshot_order));
@@ -302,6 +308,7 @@ void mt_inspector__snapshot(struct mt_inspector *inspector, const struct mt_snap
 		g_rc_box_alloc(offsetof(struct waiting_snapshot, snapshot) + size);
 
 	waiting->came_ns = mt_now_ns();
+	waiting->was_used = false;
 	waiting->size = size;
 	memcpy(&waiting->snapshot, snapshot, size);
 	inspector->snapshot_bytes += size;
@@ -313,7 +320,8 @@ void mt_inspector__snapshot(struct mt_inspector *inspector, const struct mt_snap
 
 bool mt_inspector__is_crowded(const struct mt_inspector *inspector)
 {
-	return inspector->new_snapshot_bytes > MAX_WAITING_BYTES / 4;
+	return inspector->new_snapshot_bytes > MAX_WAITING_BYTES / 4 ||
+	       !mt_memory__has_room(MT_SHARE_SNAPSHOTS, 2 * inspector->new_snapshot_bytes);
 }
 
 static unsigned int kind_of_code(struct mt_tasks *tasks, const struct mt_object *file,
@@ -348,7 +356,8 @@ bool mt_inspector__hold(struct mt_inspector *inspector, const struct mt_key *key
 	struct process *process = process_of(inspector, key, when);
 	struct held_cell *cell;
 
-	if (!process || process->slot < 0 || inspector->held_bytes > MAX_WAITING_BYTES)
+	if (!process || process->slot < 0 || inspector->held_bytes > MAX_WAITING_BYTES ||
+	    !mt_memory__allows(MT_SHARE_MANAGED_CELLS, inspector->held_bytes))
 		return false;
 	cell = g_malloc(sizeof(*cell) + size);
 	*cell = (struct held_cell){
@@ -366,8 +375,10 @@ bool mt_inspector__hold(struct mt_inspector *inspector, const struct mt_key *key
 		cell->query.flags &= ~MT_QUERY_OBJECT;
 	memcpy(cell->query.comm, key->comm, MT_COMM_LEN);
 	cell->waiting = g_hash_table_lookup(inspector->snapshots, GSIZE_TO_POINTER(key->snapshot));
-	if (cell->waiting)
+	if (cell->waiting) {
+		cell->waiting->was_used = true;
 		cell->query.snapshot_size = g_rc_box_acquire(cell->waiting)->size;
+	}
 	inspector->held_bytes += sizeof(*cell) + cell->size + cell->query.snapshot_size;
 	g_queue_push_tail(&inspector->unanswered, cell);
 	return true;

@@ -162,9 +162,14 @@ static void *attach(struct mt_remote *remote, struct mt_snapshot_plan *plan, cha
 	return g_memdup2(&jvm, sizeof(jvm));
 }
 
-static void detach(void *state)
+static void forget(void *state)
 {
 	g_clear_pointer(&((struct mt_hotspot *)state)->methods, g_hash_table_unref);
+}
+
+static void detach(void *state)
+{
+	forget(state);
 	g_free(state);
 }
 
@@ -208,6 +213,7 @@ const struct mt_runtime mt_runtime_hotspot = {
 			.stack = mt_hotspot__stack,
 			.code = mt_hotspot__code,
 			.object = mt_hotspot__object,
+			.forget = forget,
 			.detach = detach,
 		},
 };

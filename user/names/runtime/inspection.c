@@ -76,6 +76,15 @@ void mt_inspection__free(struct mt_inspection *inspection)
 	g_free(inspection);
 }
 
+void mt_inspection__forget(struct mt_inspection *inspection, bool votes)
+{
+	g_hash_table_remove_all(inspection->frames);
+	if (inspection->runtime->forget)
+		inspection->runtime->forget(inspection->state);
+	if (votes)
+		mt_object_finder__forget(inspection->objects);
+}
+
 /* What was read before stays if nothing can be read now, as when the process has ended. */
 static void read_frame(struct mt_inspection *inspection, struct known_frame *known)
 {

@@ -11,6 +11,8 @@ struct mt_inspection;
 struct mt_inspection *mt_inspection__new(const struct mt_managed *runtime, struct mt_remote *remote,
 					 struct mt_snapshot_plan *plan, char **refusal);
 void mt_inspection__free(struct mt_inspection *inspection);
+/* Frees what can be read again: names, and with @votes what is known of objects. */
+void mt_inspection__forget(struct mt_inspection *inspection, bool votes);
 
 /* Appends the answer, in the form that messages.h gives. @snapshot may be NULL. */
 void mt_inspection__answer(struct mt_inspection *inspection, const struct mt_query *query,

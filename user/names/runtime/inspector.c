@@ -2,17 +2,22 @@
 /* The inspector: gives up every privilege, then reads the processes that it is handed. */
 #include <unistd.h>
 #include "base/cursor.h"
+#include "base/memory.h"
 #include "base/util.h"
+#include "names/elf/resident.h"
 #include "names/helper.h"
 #include "names/runtime/inspection.h"
 #include "names/runtime/process_memory.h"
 #include "names/runtime/runtime.h"
+
+#define QUERIES_A_LOOK 128 /* at the size of the heap */
 
 const char mt_inspector_name[] = "memtrace-heap";
 
 static struct slot {
 	struct mt_process_memory *memory;
 	struct mt_inspection *inspection;
+	__u64 asked; /* the number of its last query; 0 once it has forgotten */
 } slots[MT_MAX_MANAGED_PROCESSES];
 
 static int file_fd = -1;
@@ -21,6 +26,43 @@ static void detach(struct slot *slot)
 {
 	g_clear_pointer(&slot->inspection, mt_inspection__free);
 	g_clear_pointer(&slot->memory, mt_process_memory__free);
+}
+
+static struct slot *idlest_slot(void)
+{
+	struct slot *idlest = NULL;
+
+	for (struct slot *slot = slots; slot < slots + G_N_ELEMENTS(slots); slot++)
+		if (slot->inspection && slot->asked && (!idlest || slot->asked < idlest->asked))
+			idlest = slot;
+	return idlest;
+}
+
+/* Before the heap's limit would end this process. */
+static void make_room(void)
+{
+	const size_t limit = mt_helper__heap_bytes();
+	struct slot *idlest;
+
+	if (mt_memory__heap_bytes() < limit / 3 * 2)
+		return;
+	while (mt_memory__heap_bytes() > limit / 2 && (idlest = idlest_slot())) {
+		mt_inspection__forget(idlest->inspection, false);
+		if (mt_memory__heap_bytes() > limit / 2)
+			mt_inspection__forget(idlest->inspection, true);
+		idlest->asked = 0;
+	}
+}
+
+/* NULL if there is nothing to ask. */
+static struct mt_inspection *inspection_for(const struct mt_query *query)
+{
+	static __u64 nr_queries;
+
+	if (++nr_queries % QUERIES_A_LOOK == 0)
+		make_room();
+	slots[query->slot].asked = nr_queries;
+	return query->flags & MT_QUERY_VOID ? NULL : slots[query->slot].inspection;
 }
 
 /* @reply starts with a struct mt_message. */
@@ -70,20 +112,19 @@ static bool answer(const struct mt_message *message, size_t size)
 	const struct mt_cursor all = mt_cursor(message + 1, size - sizeof(*message), false);
 	g_autoptr(GString) reply = g_string_new_len((const char *)message, sizeof(*message));
 	const struct mt_snapshot *snapshot;
+	struct mt_inspection *inspection;
 	const struct mt_query *query;
 	unsigned int count = 0;
 
 	mt_process_memory__forget();
 	for (struct mt_cursor queries = all; (query = next_query(&queries, &snapshot));)
-		if (slots[query->slot].inspection &&
-		    !(query->flags & (MT_QUERY_REPEATED | MT_QUERY_VOID)))
-			mt_inspection__survey(slots[query->slot].inspection, query, snapshot);
+		if (!(query->flags & MT_QUERY_REPEATED) && (inspection = inspection_for(query)))
+			mt_inspection__survey(inspection, query, snapshot);
 	for (struct mt_cursor queries = all; reply->len < MT_MAX_MESSAGE - MT_MAX_ANSWER &&
 					     (query = next_query(&queries, &snapshot));
 	     count++)
-		if (slots[query->slot].inspection && !(query->flags & MT_QUERY_VOID))
-			mt_inspection__answer(slots[query->slot].inspection, query, snapshot,
-					      reply);
+		if ((inspection = inspection_for(query)))
+			mt_inspection__answer(inspection, query, snapshot, reply);
 		else
 			g_string_append_len(reply, unknown, sizeof(unknown));
 	((struct mt_message *)reply->str)->count = count;
@@ -127,6 +168,7 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	if (!mt_helper__is(mt_inspector_name))
 		return;
 	elf_version(EV_CURRENT);
+	mt_resident__limit(MT_INSPECTOR_MAPPED_BYTES);
 	if (!mt_helper__confine())
 		_exit(1);
 	while (serve_one())

@@ -61,6 +61,8 @@ struct mt_managed {
 	/* Optional. The same for an @address in a block with no header, which the object owns. */
 	void (*owner)(void *state, const struct mt_candidate *candidate, __u64 address,
 		      struct mt_object_name *name);
+	/* Optional. Frees what it can read again. */
+	void (*forget)(void *state);
 	void (*detach)(void *state);
 };
 

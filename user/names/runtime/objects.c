@@ -62,6 +62,11 @@ struct mt_object_finder *mt_object_finder__new(const struct mt_managed *runtime,
 	return g_memdup2(&finder, sizeof(finder));
 }
 
+void mt_object_finder__forget(struct mt_object_finder *finder)
+{
+	g_hash_table_remove_all(finder->sites);
+}
+
 void mt_object_finder__free(struct mt_object_finder *finder)
 {
 	g_hash_table_unref(finder->sites);

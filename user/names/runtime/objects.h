@@ -14,6 +14,7 @@ struct mt_object_finder *mt_object_finder__new(const struct mt_managed *runtime,
 					       struct mt_remote *remote,
 					       const struct mt_snapshot_plan *plan);
 void mt_object_finder__free(struct mt_object_finder *finder);
+void mt_object_finder__forget(struct mt_object_finder *finder);
 
 /* For both, @snapshot may be NULL. */
 void mt_object_finder__vote(struct mt_object_finder *finder, const struct mt_query *query,

@@ -3,11 +3,14 @@
 #include <unistd.h>
 #include <gelf.h>
 #include "account.h"
+#include "base/memory.h"
+#include "names/elf/resident.h"
 #include "names/runtime/process_memory.h"
 
-#define CACHED_BLOCKS 1024
-#define PAGE_PRESENT  (1ULL << 63)
-#define PAGE_SWAPPED  (1ULL << 62)
+#define CACHED_BLOCKS	  (MT_INSPECTOR_CACHE_BYTES / MT_REMOTE_BLOCK)
+#define MAX_VARIABLE_NAME 128
+#define PAGE_PRESENT	  (1ULL << 63)
+#define PAGE_SWAPPED	  (1ULL << 62)
 
 struct mt_process_memory {
 	struct mt_remote remote;
@@ -141,23 +144,26 @@ static bool has_any_prefix(const char *name, const char *const *prefixes)
 
 static void read_variables(struct mt_process_memory *memory, Elf *elf, const char *const *prefixes)
 {
-	GElf_Shdr header;
+	GElf_Shdr header, names;
 	GElf_Sym symbol;
 	Elf_Data *table;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM ||
+		    !gelf_getshdr(elf_getscn(elf, header.sh_link), &names))
 			continue;
 		table = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
-			const char *name;
+			char name[MAX_VARIABLE_NAME + 1] = {};
 
 			if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_shndx)
 				continue;
-			name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			if (name && has_any_prefix(name, prefixes))
+			/* Names lie in no order, and little of the file stays mapped. */
+			if (pread(memory->file_fd, name, MAX_VARIABLE_NAME,
+				  names.sh_offset + symbol.st_name) > 0 &&
+			    has_any_prefix(name, prefixes))
 				g_hash_table_insert(
-					memory->variables, g_strndup(name, 128),
+					memory->variables, g_strdup(name),
 					GSIZE_TO_POINTER(symbol.st_value + memory->bias));
 		}
 		return;
@@ -167,14 +173,14 @@ static void read_variables(struct mt_process_memory *memory, Elf *elf, const cha
 void mt_process_memory__open_file(struct mt_process_memory *memory, int fd, __u64 start,
 				  __u64 file_offset, const char *const *prefixes)
 {
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	Elf *elf = mt_resident__begin(fd);
 
 	memory->file_fd = fd;
 	memory->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	memory->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	if (gelf_getclass(elf) == ELFCLASS64 && read_segments(memory, elf, start, file_offset))
 		read_variables(memory, elf, prefixes);
-	elf_end(elf);
+	mt_resident__end(elf);
 }
 
 void mt_process_memory__close_file(struct mt_process_memory *memory)

@@ -78,6 +78,11 @@ static void *attach(struct mt_remote *remote, struct mt_snapshot_plan *plan, cha
 	return g_memdup2(&v8, sizeof(v8));
 }
 
+static void forget(void *state)
+{
+	g_hash_table_remove_all(((struct mt_v8 *)state)->line_ends);
+}
+
 static void detach(void *state)
 {
 	g_hash_table_unref(((struct mt_v8 *)state)->line_ends);
@@ -186,6 +191,7 @@ const struct mt_runtime mt_runtime_v8 = {
 			.stack = mt_v8__stack,
 			.code = mt_v8__code,
 			.object = mt_v8__object,
+			.forget = forget,
 			.detach = detach,
 		},
 };

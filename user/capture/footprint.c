@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counts the BPF maps against the bound on memory, and has the reader give back what it borrowed.
+ */
+#include "base/memory.h"
+#include "capture/module.h"
+#include "names/symbols.h"
+#include "memtrace.skel.h"
+
+struct footprint {
+	const struct mt_capture *capture;
+	ssize_t map_bytes;
+};
+
+static int prepare(const struct mt_capture *capture, void **state)
+{
+	*state = g_memdup2(&(struct footprint){ capture }, sizeof(struct footprint));
+	return 0;
+}
+
+/* The entries of a ring are its bytes. */
+static size_t bytes_of(const struct bpf_map *map)
+{
+	size_t entry = MAX(bpf_map__value_size(map), 1);
+
+	if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
+		entry *= libbpf_num_possible_cpus();
+	return bpf_map__fd(map) < 0 ? 0 : entry * bpf_map__max_entries(map);
+}
+
+static int count_maps(void *state)
+{
+	struct footprint *footprint = state;
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, footprint->capture->skel->obj) footprint->map_bytes +=
+		bytes_of(map);
+	mt_memory__count_kernel(footprint->map_bytes);
+	return 0;
+}
+
+static void reclaim(void *state)
+{
+	mt_symbols__reclaim(mt_gather__symbols(((struct footprint *)state)->capture->gather));
+}
+
+static void free_footprint(void *state)
+{
+	mt_memory__count_kernel(-((struct footprint *)state)->map_bytes);
+	g_free(state);
+}
+
+const struct mt_module mt_module_footprint = {
+	.prepare = prepare,
+	.open = count_maps,
+	.flush = reclaim,
+	.free = free_footprint,
+};
