@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The Prometheus exporter. */
-#include <malloc.h>
 #include <sys/resource.h>
 #include "base/error.h"
 #include "base/text.h"
@@ -181,8 +180,6 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 	exporter->totals = mt_totals__new(&source, options->max_cgroups,
 					  options->expiry_ns ?: DEFAULT_EXPIRY_NS);
 	update(exporter);
-	/* Starting up read the kernel's BTF, which is not needed again. */
-	malloc_trim(0);
 	mt_warn("serving http://%s/metrics from the %s source", mt_http__address(http),
 		mt_source_names[source.id]);
 	mt_run__if_behind(exporter->run, answer_clients, http);

@@ -72,16 +72,3 @@ const struct mt_span *mt_spans__find(const GArray *spans, __u64 address, struct 
 	}
 	return NULL;
 }
-
-const struct mt_span *mt_span__around(const struct mt_span *span, __u64 address,
-				      struct mt_interval *same)
-{
-	const __u64 edges[] = { span->start, span->end };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(edges); i++)
-		if (edges[i] <= address)
-			same->start = MAX(same->start, edges[i]);
-		else
-			same->end = MIN(same->end, edges[i]);
-	return span->start <= address && address < span->end ? span : NULL;
-}

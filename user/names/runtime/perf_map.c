@@ -3,19 +3,28 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include "names/request.h"
 #include "names/runtime/runtime.h"
 
 #define BLOCK_BYTES (1 << 16)
 #define STDIO_BYTES 4096
+#define MORE_LINES  4096
+
+/* A map may have millions, so names stay in the file. */
+struct line {
+	__u64 start;
+	__u32 size, name_offset;
+};
 
 struct map {
 	int fd;
 	__u64 read_bytes;
-	char last_bytes[256];	  /* of those that were read */
-	unsigned int whole_lines; /* how many spans they gave */
-	char *cut_name;
-	GArray *spans; /* in the order of the lines */
-	GStringChunk *names;
+	char last_bytes[256]; /* of those that were read */
+	struct line *lines;
+	size_t nr_lines, room;
+	size_t whole_lines; /* all, or all but the last */
+	struct mt_span found;
+	char name[MT_MAX_NAME + 2];
 };
 
 /* Returns the name, or NULL for a line that has none. */
@@ -30,19 +39,18 @@ static char *parse_line(char *line, __u64 *start, __u64 *size)
 		       NULL;
 }
 
-/* A line without its end may still grow, so it is read again. One that fills a buffer surely will.
- */
-static void add_last_line(struct map *map, char *line, size_t length)
+/* @text is a line, in a @block that starts with the first byte that is not yet read. */
+static void add_line(struct map *map, char *text, const char *block)
 {
 	__u64 start, size;
-	const char *name;
+	const char *name = parse_line(text, &start, &size);
 
-	line[length] = '\0';
-	name = (map->read_bytes + length) % STDIO_BYTES ? parse_line(line, &start, &size) : NULL;
-	g_free(map->cut_name);
-	map->cut_name = name ? g_strconcat(name, "\n", NULL) : NULL;
-	if (name)
-		mt_spans__add(map->spans, start, start + size, map->cut_name);
+	if (!name || (size | (map->read_bytes + BLOCK_BYTES)) > G_MAXUINT32)
+		return;
+	if (map->nr_lines == map->room)
+		map->lines = g_renew(struct line, map->lines, map->room += MORE_LINES);
+	map->lines[map->nr_lines++] =
+		(struct line){ start, size, map->read_bytes + (name - block) };
 }
 
 static bool read_last_bytes(const struct map *map, char *bytes)
@@ -60,29 +68,39 @@ static void read_new_lines(struct map *map)
 
 	/* Some runtimes write the whole map anew. */
 	if (!read_last_bytes(map, block) ||
-	    memcmp(block, map->last_bytes, sizeof(map->last_bytes)) != 0) {
-		g_string_chunk_clear(map->names);
+	    memcmp(block, map->last_bytes, sizeof(map->last_bytes)) != 0)
 		map->read_bytes = map->whole_lines = 0;
-	}
-	g_array_set_size(map->spans, map->whole_lines);
+	map->nr_lines = map->whole_lines;
 	while ((got = pread(map->fd, block, sizeof(block), map->read_bytes)) > 0) {
-		char *line = block, *end, *name;
-		__u64 start, size;
+		char *line = block, *end;
 
 		for (; (end = memchr(line, '\n', block + got - line)); line = end + 1) {
 			*end = '\0';
-			if ((name = parse_line(line, &start, &size)))
-				mt_spans__add(map->spans, start, start + size,
-					      g_string_chunk_insert(map->names, name));
+			add_line(map, line, block);
 		}
-		map->whole_lines = map->spans->len;
+		map->whole_lines = map->nr_lines;
+		/* A line without its end may still grow. One that fills a buffer surely will. */
 		if (line == block && got < BLOCK_BYTES) {
-			add_last_line(map, block, got);
+			block[got] = '\0';
+			if ((map->read_bytes + got) % STDIO_BYTES)
+				add_line(map, block, block);
 			break;
 		}
 		map->read_bytes += line == block ? got : line - block;
 	}
 	read_last_bytes(map, map->last_bytes);
+}
+
+static const char *read_name(struct map *map, size_t number)
+{
+	ssize_t got = pread(map->fd, map->name, MT_MAX_NAME, map->lines[number].name_offset);
+
+	map->name[MAX(got, 0)] = '\0';
+	*strchrnul(map->name, '\n') = '\0';
+	g_strchomp(map->name);
+	if (number >= map->whole_lines)
+		g_strlcat(map->name, "\n", sizeof(map->name));
+	return map->name;
 }
 
 static const struct mt_span *find(void *state, __u64 ip, struct mt_interval *same)
@@ -91,17 +109,13 @@ static const struct mt_span *find(void *state, __u64 ip, struct mt_interval *sam
 
 	read_new_lines(map);
 	/* Addresses are used again for new code, so the last line that covers one is right. */
-	for (unsigned int i = map->spans->len; i--;) {
-		const struct mt_span *span = &g_array_index(map->spans, struct mt_span, i);
-
-		same->start = MAX(same->start, span->end <= ip	 ? span->end :
-					       span->start <= ip ? span->start :
-								   0);
-		same->end = MIN(same->end, span->start > ip ? span->start :
-					   span->end > ip   ? span->end :
-							      G_MAXUINT64);
-		if (span->start <= ip && ip < span->end)
-			return span;
+	for (size_t i = map->nr_lines; i--;) {
+		map->found = (struct mt_span){ map->lines[i].start,
+					       map->lines[i].start + map->lines[i].size };
+		if (mt_span__around(&map->found, ip, same)) {
+			map->found.item = read_name(map, i);
+			return &map->found;
+		}
 	}
 	return NULL;
 }
@@ -110,21 +124,13 @@ static void *attach(const struct mt_process *process)
 {
 	struct map map = { process->perf_map_fd };
 
-	if (map.fd < 0)
-		return NULL;
-	map.spans = mt_spans__new();
-	map.names = g_string_chunk_new(BLOCK_BYTES);
-	return g_memdup2(&map, sizeof(map));
+	return map.fd < 0 ? NULL : g_memdup2(&map, sizeof(map));
 }
 
 static void detach(void *state)
 {
-	struct map *map = state;
-
-	g_array_unref(map->spans);
-	g_string_chunk_free(map->names);
-	g_free(map->cut_name);
-	g_free(map);
+	g_free(((struct map *)state)->lines);
+	g_free(state);
 }
 
 const struct mt_runtime mt_runtime_perf_map = {
