@@ -14,7 +14,8 @@
 	X(mt_module_snapshots) \
 	X(mt_module_frame_rules) \
 	X(mt_module_kernel_ranges) \
-	X(mt_module_watches)
+	X(mt_module_watches) \
+	X(mt_module_footprint)
 /* clang-format on */
 
 MT_REGISTRY(struct mt_module, mt_modules, MODULES);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <sys/mman.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "capture/task_records.h"
 
@@ -143,7 +144,9 @@ static bool hold(struct mt_task_records *records, const struct perf_event_header
 	const struct task_record *task = (const void *)record;
 	struct program *program = g_hash_table_lookup(records->held, GUINT_TO_POINTER(task->pid));
 
-	if (records->bytes > MAX_HELD_BYTES || record->type == PERF_RECORD_FORK ||
+	if (records->bytes > MAX_HELD_BYTES ||
+	    !mt_memory__has_room(MT_SHARE_RECORDS, records->bytes) ||
+	    record->type == PERF_RECORD_FORK ||
 	    (program ? program->records->len > MAX_PROGRAM_BYTES : !is_exec(record)) ||
 	    (record->type == PERF_RECORD_MMAP2 && is_news(records, (const void *)record, false)))
 		return false;

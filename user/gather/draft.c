@@ -60,6 +60,11 @@ const struct mt_tally_spec *mt_draft__spec(const struct mt_draft *draft)
 	return &draft->spec;
 }
 
+struct mt_tally *mt_draft__tally(struct mt_draft *draft)
+{
+	return draft->tally;
+}
+
 static void add_addresses(struct mt_draft *draft, struct mt_cell *cell, const struct mt_key *key,
 			  const struct mt_sums *sums, const union mt_label *labels)
 {

@@ -12,6 +12,8 @@ struct mt_draft *mt_draft__new(const struct mt_tally_spec *spec, __u64 deferred,
 void mt_draft__free(struct mt_draft *draft);
 
 const struct mt_tally_spec *mt_draft__spec(const struct mt_draft *draft);
+/* The tally in the making, which may be shrunk. */
+struct mt_tally *mt_draft__tally(struct mt_draft *draft);
 void mt_draft__add(struct mt_draft *draft, const struct mt_key *key, const struct mt_sums *sums,
 		   const union mt_label *labels);
 /* Hands over the tally so far, and begins the next. */

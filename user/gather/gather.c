@@ -3,6 +3,7 @@
 #include <string.h>
 #include "account.h"
 #include "arch/data_src.h"
+#include "base/memory.h"
 #include "gather/draft.h"
 #include "gather/labeler.h"
 #include "mapping_record.h"
@@ -13,6 +14,7 @@
 #include "profile/counter_levels.h"
 #include "profile/host.h"
 #include "profile/merge.h"
+#include "profile/room.h"
 
 #define MAX_QUEUED    32768
 #define PENDING_SLOTS 8192
@@ -50,6 +52,8 @@ struct mt_gather {
 	bool keeps_time;
 	GPtrArray *labelers;
 	GPtrArray *drafts;
+	unsigned int nr_extra_drafts; /* the first so many only serve --save */
+	struct mt_room room;
 	struct mt_profile *parts; /* the sum of those taken in this period, without tallies */
 
 	/* Samples that are added up here as BPF would, so that each key is named once. */
@@ -211,9 +215,12 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	gather->fields = fields_for(&gather->labeling, gather->labeling.dims);
 	gather->report_fields = fields_for(&gather->labeling, dims_from(gather, needs->nr_extra));
 	start_labelers(gather);
-	for (unsigned int i = 0; i < needs->tallies->len; i++)
+	for (unsigned int i = 0; i < needs->tallies->len; i++) {
 		if (spec_at(gather, i, &spec))
 			add_draft(gather, &spec);
+		if (i < needs->nr_extra)
+			gather->nr_extra_drafts = gather->drafts->len;
+	}
 	g_ptr_array_unref(labelers_for(&gather->labeling, &gather->observed_dims));
 	return gather;
 }
@@ -435,6 +442,7 @@ void mt_gather__observe(struct mt_gather *gather, const struct mt_sample *sample
 	probe.cell.sums.first_ns = probe.cell.sums.last_ns = sample->time_ns;
 	memcpy(probe.observed, observed, count * sizeof(*observed));
 	if (gather->probes->len < MAX_QUEUED &&
+	    mt_memory__allows(MT_SHARE_PROBES, gather->probes->len * sizeof(probe)) &&
 	    is_wanted_op(gather, access_of(gather->labeling.profile, &probe.cell.key).op))
 		g_array_append_val(gather->probes, probe);
 }
@@ -469,7 +477,9 @@ bool mt_gather__saw_data_src(const struct mt_gather *gather)
 
 bool mt_gather__is_full(const struct mt_gather *gather)
 {
-	return gather->queue->len >= MAX_QUEUED;
+	return gather->queue->len >= MAX_QUEUED ||
+	       !mt_memory__has_room(MT_SHARE_CELLS,
+				    gather->queue->len * sizeof(struct mt_queued_cell));
 }
 
 static void flush_slots(struct mt_gather *gather)
@@ -481,6 +491,15 @@ static void flush_slots(struct mt_gather *gather)
 		*slot = (struct mt_slot){};
 	}
 	gather->nr_pending = 0;
+}
+
+static void fit_drafts(struct mt_gather *gather)
+{
+	g_autoptr(GPtrArray) tallies = g_ptr_array_new();
+
+	mt_for_each(struct mt_draft, draft, gather->drafts)
+		g_ptr_array_add(tallies, mt_draft__tally(draft));
+	mt_room__fit(&gather->room, tallies, gather->nr_extra_drafts);
 }
 
 /* @item is a struct mt_queued_cell, or a struct queued_probe. */
@@ -495,6 +514,8 @@ static void label_item(void *context, void *item, size_t size, const struct mt_m
 	else
 		label_probe(gather, item);
 	gather->labeling.managed = NULL;
+	if (mt_room__is_due(&gather->room, gather->drafts->len))
+		fit_drafts(gather);
 }
 
 static void hold_or_label(struct mt_gather *gather, void *item, size_t size)

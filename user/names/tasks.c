@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include "base/memory.h"
 #include "base/util.h"
 #include "names/opener.h"
 #include "names/space.h"
@@ -126,12 +127,13 @@ static int compare_for_eviction(const void *a, const void *b)
 /* Gives up layouts first, and then whole processes. */
 static void make_room(struct mt_tasks *tasks)
 {
-	const size_t goal = tasks->max_bytes / 4 * 3;
+	const size_t goal = MIN(tasks->max_bytes, bytes_used(tasks)) / 4 * 3;
 	g_autoptr(GPtrArray) spaces = NULL;
 	GHashTableIter iter;
 	void *value;
 
-	if (bytes_used(tasks) <= tasks->max_bytes)
+	if (bytes_used(tasks) <= tasks->max_bytes &&
+	    mt_memory__has_room(MT_SHARE_MAPPINGS, bytes_used(tasks)))
 		return;
 	spaces = g_ptr_array_new();
 	g_hash_table_iter_init(&iter, tasks->spaces);
