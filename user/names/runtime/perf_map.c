@@ -97,7 +97,7 @@ static const char *read_name(struct map *map, size_t number)
 
 	map->name[MAX(got, 0)] = '\0';
 	*strchrnul(map->name, '\n') = '\0';
-	g_strchomp(map->name);
+	g_strstrip(map->name);
 	if (number >= map->whole_lines)
 		g_strlcat(map->name, "\n", sizeof(map->name));
 	return map->name;
