@@ -8,7 +8,6 @@
 
 #include "common.h"
 
-#define INDEX_SETS 1024
 #define INDEX_WAYS 4
 #define SLOT_MASK  ((1U << MT_LOG_BITS) - 1)
 
@@ -32,11 +31,6 @@ struct {
 struct log_writer {
 	__u32 swaps;	 /* when it took its chunk */
 	__u32 next, end; /* the slots that are left of that */
-	/*
-	 * Slot numbers below some bits of their tags, newest first. They are only hints: to forget
-	 * one gives its key a second slot.
-	 */
-	__u32 index[INDEX_SETS][INDEX_WAYS] __attribute__((aligned(16)));
 };
 
 struct {
@@ -45,6 +39,19 @@ struct {
 	__type(key, __u32);
 	__type(value, struct log_writer);
 } log_writers SEC(".maps");
+
+/* Slot numbers below some bits of their tags, newest first. */
+struct index_set {
+	__u32 ways[INDEX_WAYS];
+};
+
+/* Each CPU has its own part. These are only hints: to forget one gives its key a second slot. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct index_set);
+} log_index SEC(".maps");
 
 MT_INLINE void note_used_slots(__u32 buffer, __u32 count)
 {
@@ -89,11 +96,13 @@ MT_INLINE struct mt_slot *find_in_log(const __u32 *set, __u64 tag)
 }
 
 /* The slot that it returns has its tag, and whatever else its last user left. */
-MT_INLINE struct mt_slot *append_to_log(struct log_writer *writer, __u32 swaps, __u32 *set,
-					__u64 tag)
+MT_INLINE struct mt_slot *append_to_log(__u32 swaps, __u32 *set, __u64 tag)
 {
+	struct log_writer *writer = bpf_map_lookup_elem(&log_writers, &(__u32){ 0 });
 	struct mt_slot *slot;
 
+	if (!writer)
+		return NULL;
 	if (writer->swaps != swaps || writer->next == writer->end) {
 		__u32 end = claim_chunk(swaps);
 
@@ -119,19 +128,21 @@ MT_INLINE struct mt_slot *append_to_log(struct log_writer *writer, __u32 swaps, 
 /* Returns MT_SLOT_FOUND, with MT_SLOT_NEW if the key is; or 0 if the log is full. */
 MT_INLINE __u32 add_to_log(__u32 swaps, const struct mt_sample *sample)
 {
-	struct log_writer *writer = bpf_map_lookup_elem(&log_writers, &(__u32){ 0 });
+	__u32 cpu = bpf_get_smp_processor_id();
 	/* No slot of another CPU or an earlier turn has this tag, so nothing needs clearing. */
-	__u64 seed = mt_mix(settings.seed, (__u64)swaps << 32 | bpf_get_smp_processor_id());
+	__u64 seed = mt_mix(settings.seed, (__u64)swaps << 32 | cpu);
 	__u64 tag = mt_sample_tag(sample, settings.fields, seed);
-	__u32 found = MT_SLOT_FOUND, *set;
+	struct mt_tier sets = { cpu * settings.index_sets, settings.index_sets };
+	struct index_set *set =
+		bpf_map_lookup_elem(&log_index, &(__u32){ mt_tier_home(sets, tag) });
+	__u32 found = MT_SLOT_FOUND;
 	struct mt_slot *slot;
 
-	if (!writer)
+	if (!set)
 		return 0;
-	set = writer->index[(tag >> 32) % INDEX_SETS];
-	slot = find_in_log(set, tag);
+	slot = find_in_log(set->ways, tag);
 	if (!slot) {
-		slot = append_to_log(writer, swaps, set, tag);
+		slot = append_to_log(swaps, set->ways, tag);
 		if (!slot)
 			return 0;
 		slot->sums = (struct mt_sums){};

@@ -26,6 +26,7 @@
 /* Constant once loaded, so the verifier removes the code that a run does not need. */
 struct mt_settings {
 	__u32 chunks, chunk_slots; /* the table begins with the log; see bpf/log.h */
+	__u32 index_sets;	   /* of each CPU */
 	/* If that is full, the first with room: the report's fields, the summary's, the level. */
 	struct mt_tier tiers[MT_NR_TIERS];
 	__u32 catch_all;   /* the first of a slot per event, for when every tier is full */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # "make bench" runs every tests/bench/bench_*.py; "make bench ONLY='cost replay'" some of them.
 
-PACKAGES_bench += python3 time linux-perf bpftrace redis-server redis-tools xz-utils postgresql
+PACKAGES_bench += python3 time linux-perf bpftrace strace redis-server redis-tools xz-utils postgresql
 
 .PHONY: bench
 

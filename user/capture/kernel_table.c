@@ -8,10 +8,13 @@
 #include "memtrace.skel.h"
 
 #define SLOTS_A_CPU	512
-#define MAX_SLOTS	65536
+#define MAX_SLOTS	49152
 #define MIN_SLOTS	16384
 #define MIN_TIMER_SLOTS 4096 /* at its own rate, which has no bursts */
+#define SUMMARY_SLOTS	4096
 #define BARE_SLOTS	1024
+#define INDEX_SETS	65536
+#define MAX_SETS_A_CPU	1024
 #define MAX_CHUNK_SLOTS 32
 #define CHUNKS_A_CPU	32 /* so that those that are only begun take little of the log */
 
@@ -35,7 +38,7 @@ static void lay_out(struct mt_settings *settings, __u32 report_fields, unsigned 
 	__u32 logged = slots - slots / 4, next;
 	const struct mt_tier tiers[MT_NR_TIERS] = {
 		{ .count = report == settings->fields ? 0 : slots / 4, .fields = report },
-		{ .count = slots / 4, .fields = summary },
+		{ .count = CLAMP(SUMMARY_SLOTS, slots / 16, slots / 4), .fields = summary },
 		{ .count = MIN(slots, BARE_SLOTS), .fields = MT_FIELD_DATA_SRC },
 	};
 
@@ -73,6 +76,9 @@ struct mt_kernel_table *mt_kernel_table__new(const struct mt_capture *capture)
 	lay_out(settings, mt_gather__report_fields(capture->gather),
 		capture->options->slots ?: default_slots(capture), capture->cpus->len ?: 1);
 	table->capture = capture;
+	settings->index_sets = MIN(INDEX_SETS / table->nr_cpus, MAX_SETS_A_CPU);
+	bpf_map__set_max_entries(capture->skel->maps.log_index,
+				 settings->index_sets * table->nr_cpus);
 	bpf_map__set_max_entries(capture->skel->maps.table,
 				 settings->catch_all + MT_MAX_EVENTS + settings->buffer_size);
 	bpf_map__set_max_entries(capture->skel->maps.chunk_claims, settings->chunks);
@@ -112,8 +118,7 @@ void mt_kernel_table__swap(struct mt_kernel_table *table)
 		mt_baseline__wait_for_programs();
 #endif
 	wait_for_programs(table);
-	/* One that began meanwhile may hold a place in a ring, ahead of a name that these cells
-	 * need. */
+	/* One that began meanwhile may hold a place in a ring, ahead of these cells' names. */
 	wait_for_programs(table);
 }
 
