@@ -21,6 +21,11 @@ MT_INLINE __u32 event_index(struct bpf_perf_event_data *ctx)
 	return BPF_CORE_READ((struct bpf_perf_event_data_kern *)ctx, event, attr.aux_watermark);
 }
 
+MT_INLINE void read_comm(struct task_struct *task, char *comm)
+{
+	bpf_get_current_comm(comm, MT_COMM_LEN);
+}
+
 /* At the top of the kernel's stack. Where that has another size, they will make no sense. */
 MT_INLINE const void *saved_user_registers(void)
 {
@@ -37,6 +42,15 @@ MT_INLINE const void *saved_user_registers(void)
 MT_INLINE __u32 event_index(struct bpf_perf_event_data *ctx)
 {
 	return bpf_get_attach_cookie(ctx);
+}
+
+/* These kernels pad it with zeros. The helper does so again, which takes longer than a sample. */
+MT_INLINE void read_comm(struct task_struct *task, char *comm)
+{
+	const __u64 *words = (const __u64 *)task->comm;
+
+	((__u64 *)comm)[0] = words[0];
+	((__u64 *)comm)[1] = words[1];
 }
 
 MT_INLINE const void *saved_user_registers(void)

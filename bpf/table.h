@@ -30,7 +30,7 @@ MT_INLINE bool is_target(struct task_struct *task)
 	       (!settings.filter_cgroups || in_target_cgroup());
 }
 
-MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
+MT_INLINE void read_identity(struct task_struct *task, struct mt_sample *sample)
 {
 	struct mt_key *key = &sample->key;
 
@@ -45,23 +45,33 @@ MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
 	if (settings.fields & MT_FIELD_TID)
 		key->tid = thread_id(task);
 	if (settings.fields & MT_FIELD_COMM)
-		bpf_get_current_comm(key->comm, sizeof(key->comm));
+		read_comm(task, key->comm);
 	if (settings.fields & MT_FIELD_IMAGE) {
 		key->image = process_image(task);
 		sample->time_ns = bpf_ktime_get_ns();
 	}
 	if (KERNEL_READ(task, flags) & PF_VCPU)
 		key->marks |= MT_MARK_GUEST;
-	else if (settings.fields & MT_FIELD_SNAPSHOT)
+}
+
+MT_INLINE void set_snapshot_id(struct mt_key *key)
+{
+	if ((settings.fields & MT_FIELD_SNAPSHOT) && !(key->marks & MT_MARK_GUEST))
 		key->snapshot = begin_snapshot(key->pid, key->image);
+}
+
+MT_INLINE void read_task(struct task_struct *task, struct mt_sample *sample)
+{
+	read_identity(task, sample);
+	set_snapshot_id(&sample->key);
 }
 
 /*
  * Fills what all sources share into a zeroed @sample. Returns false if it is not wanted. Else the
  * caller must pass it to account_sample(), hand it to user space, or add it to stats->lost.
  */
-MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats *stats,
-			    struct mt_sample *sample)
+MT_INLINE bool begin_bare_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats *stats,
+				 struct mt_sample *sample)
 {
 	struct task_struct *task = current_task();
 	__u32 event = event_index(ctx) % MT_MAX_EVENTS;
@@ -82,8 +92,18 @@ MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats
 		stats->filtered++;
 		return false;
 	}
+	read_identity(task, sample);
+	return true;
+}
+
+/* The same, for a sample whose code or data may be named. */
+MT_INLINE bool begin_sample(struct bpf_perf_event_data *ctx, struct mt_cpu_stats *stats,
+			    struct mt_sample *sample)
+{
+	if (!begin_bare_sample(ctx, stats, sample))
+		return false;
 	forget_mappings();
-	read_task(task, sample);
+	set_snapshot_id(&sample->key);
 	if (settings.fields & MT_FIELD_STACK)
 		sample->key.stack = read_stack(ctx, sample->key.ip);
 	return true;

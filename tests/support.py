@@ -1,5 +1,6 @@
 """What the suites share: running memtrace, checking its books, and cgroups of their own."""
 import collections
+import contextlib
 import json
 import os
 import pathlib
@@ -218,5 +219,9 @@ class Paused:
 
 def descriptors(pid):
     """What /proc says of each of a process's descriptors, as dictionaries."""
-    return [dict(line.split(":\t", 1) for line in path.read_text().splitlines() if ":\t" in line)
-            for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir()]
+    found = []
+    for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            lines = path.read_text().splitlines()
+            found.append(dict(line.split(":\t", 1) for line in lines if ":\t" in line))
+    return found

@@ -229,6 +229,7 @@ struct task_struct {
 	void *stack;
 	__u64 start_time;
 	__u64 self_exec_id;
+	char comm[16];
 };
 
 #pragma clang attribute pop

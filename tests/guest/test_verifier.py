@@ -31,6 +31,7 @@ def test_every_other_program_loads(guest):
     guest.pmu("spe")
     load(guest, "--source", "precise")
     load(guest, "--source", "timer", "--stacks", "--dram-ns", 100)
+    guest.tracer("--source", "faults", "-G", "/", "--by", "comm,tid,cpu")
     loaded = re.findall(r"bpf_prog_[0-9a-f]+_(\w+)", guest.get("/proc/kallsyms").decode())
     # A kernel keeps its mappings in one kind of tree, and may leave out the walk of the other.
     assert programs_in_the_object() - set(loaded) - {"rb_child", "maple_child"} == {"on_sample"}

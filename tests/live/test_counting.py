@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pathlib
+import resource
 import signal
 import subprocess
 
@@ -51,6 +52,29 @@ def test_a_full_table_loses_detail_but_not_the_total(cgroups):
     assert report["samples"]["counted"] == 16000
     assert report["samples"]["folded"] == counted.pop("(other)") > 10000
     assert set(counted.values()) == {100}
+
+
+def test_cpus_that_compete_for_a_small_table_lose_nothing(cgroups):
+    with faults_tracer("-c", 1, "--slots", 256, "--by", "cgroup,page",
+                       "-G", cgroups.path) as tracer:
+        workloads = [subprocess.Popen([FAULTS, "-s", "100000", cgroups.make(name)])
+                     for name in "abc"]
+        assert [workload.wait() for workload in workloads] == [0, 0, 0]
+        counted = sums(tracer.report()["rows"], "cgroup")
+    assert [counted[f"{cgroups.path}/{name}"] for name in "abc"] == [100000] * 3
+
+
+def test_the_programs_are_the_same_with_all_of_the_kernels_types():
+    """With no room for a file, libbpf gets the kernel's BTF in place of the extract."""
+    def tags(**options):
+        with support.Tracer("--source", "timer", "--stacks", "code", "-p", os.getpid(),
+                            **options) as tracer:
+            return {each["prog_tag"] for each in support.descriptors(tracer.process.pid)
+                    if "prog_type" in each}
+
+    extracted = tags()
+    assert len(extracted) >= 2 and extracted == tags(
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)))
 
 
 def test_a_cgroup_born_and_removed_meanwhile_keeps_its_name(cgroups):

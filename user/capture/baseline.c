@@ -53,7 +53,7 @@ bool mt_baseline__maps_lock_memory(void)
 					NULL);
 }
 
-struct memtrace_bpf *mt_baseline__open(void)
+struct memtrace_bpf *mt_baseline__open(const struct bpf_object_open_opts *options)
 {
 	struct memtrace_bpf *skel = calloc(1, sizeof(*skel));
 	int err = skel ? memtrace_bpf__create_skeleton(skel) : -ENOMEM;
@@ -62,7 +62,7 @@ struct memtrace_bpf *mt_baseline__open(void)
 	if (!err) {
 		skel->skeleton->data = object;
 		skel->skeleton->data_sz = sizeof(object);
-		err = bpf_object__open_skeleton(skel->skeleton, NULL);
+		err = bpf_object__open_skeleton(skel->skeleton, options);
 	}
 	if (!err)
 		return skel;

@@ -11,6 +11,7 @@
 	"6.3 or later has them"
 
 struct bpf_insn;
+struct bpf_object_open_opts;
 struct memtrace_bpf;
 
 /* As a program for perf events. */
@@ -20,7 +21,7 @@ bool mt_baseline__is_needed(void);
 /* Whether BPF works, and counts against RLIMIT_MEMLOCK. */
 bool mt_baseline__maps_lock_memory(void);
 /* The usual skeleton around the baseline's programs, or NULL with errno. */
-struct memtrace_bpf *mt_baseline__open(void);
+struct memtrace_bpf *mt_baseline__open(const struct bpf_object_open_opts *options);
 /* Once it returns, every program that was running has ended, and its stores can be seen. */
 void mt_baseline__wait_for_programs(void);
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "capture/baseline.h"
 #include "capture/cause.h"
+#include "capture/kernel_types.h"
 #include "capture/program.h"
 #include "capture/sampler.h"
 #include "memtrace.skel.h"
@@ -62,21 +63,16 @@ static int link_cast(struct bpf_program *program, int id)
 }
 
 static int probe_driver(const struct mt_capture *capture, const struct mt_program *program,
-			struct mt_settings *settings)
+			const struct btf *btf)
 {
 	enum mt_source source = capture->plan->source;
-	struct btf *btf;
-	bool too_old;
+	struct mt_settings *settings = &program->skel->rodata->settings;
 	int cast;
 
 	settings->has_data_src = capture->method == MT_METHOD_PRECISE;
 	settings->ip_from_driver = source == MT_SOURCE_POWER;
-	/* Parsing BTF is a good part of the start-up, so only do that if the answer matters. */
 	if (!settings->has_data_src && !(settings->fields & MT_FIELDS_FROM_DRIVER))
 		return 0;
-	btf = btf__parse_raw(MT_KERNEL_BTF);
-	if (!btf)
-		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	cast = btf__find_by_name_kind(btf, "bpf_cast_to_kern_ctx", BTF_KIND_FUNC);
 	settings->direct = cast > 0 && can_call(cast) && !link_cast(program->on_sample, cast);
 	/* A kernel without that function does not give BPF the sampled IP either. */
@@ -84,9 +80,7 @@ static int probe_driver(const struct mt_capture *capture, const struct mt_progra
 		mt_profile__note(mt_gather__profile(capture->gather),
 				 "This kernel charges a sample to an instruction a little after "
 				 "its access; Linux 6.3 or later names the access itself.");
-	too_old = source == MT_SOURCE_IBS && !decodes_ibs(btf);
-	btf__free(btf);
-	if (too_old)
+	if (source == MT_SOURCE_IBS && !decodes_ibs(btf))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE,
 			       "this kernel is too old to tell which memory an IBS sample touched; "
 			       "boot Linux 6.1 or later");
@@ -105,11 +99,41 @@ static void unmap_array(void *data)
 	g_free(data);
 }
 
+static int open_object(const struct mt_capture *capture, struct mt_program *program,
+		       const struct btf *kernel)
+{
+	g_autofree char *types = g_strdup_printf("/proc/self/fd/%d", program->types_fd);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types);
+	int err;
+
+	program->skel = mt_baseline__is_needed() ? mt_baseline__open(&options) :
+						   memtrace_bpf__open_opts(&options);
+	if (!program->skel)
+		return mt_cause__fail(errno, "cannot open the BPF object");
+	err = mt_kernel_types__write(program->types_fd, kernel,
+				     bpf_object__btf(program->skel->obj));
+	if (err)
+		return mt_cause__fail(-err, "cannot copy the kernel's BTF");
+	program->skel->rodata->page_shift = g_bit_nth_lsf(sysconf(_SC_PAGESIZE), -1);
+	program->skel->rodata->settings.fields = capture->request.fields;
+	if (!capture->sampler->program)
+		return 0;
+	program->on_sample =
+		bpf_object__find_program_by_name(program->skel->obj, capture->sampler->program);
+	if (program->on_sample == program->skel->progs.on_sample &&
+	    !(capture->request.fields & MT_FIELD_IMAGE))
+		program->on_sample = program->skel->progs.on_bare_sample;
+	bpf_program__set_autoload(program->on_sample, true);
+	return capture->sampler->reads_driver ? probe_driver(capture, program, kernel) : 0;
+}
+
 int mt_program__open(const struct mt_capture *capture, struct mt_program **result)
 {
 	struct mt_program *program = *result = g_new0(struct mt_program, 1);
-	struct mt_settings *settings;
+	struct btf *kernel;
+	int err;
 
+	program->types_fd = memfd_create("types", MFD_CLOEXEC);
 	program->rings = g_ptr_array_new_with_free_func((GDestroyNotify)ring_buffer__free);
 	program->arrays = g_ptr_array_new_with_free_func(unmap_array);
 	/* Short of descriptors, libbpf takes features for missing and fails in misleading ways. */
@@ -118,18 +142,12 @@ int mt_program__open(const struct mt_capture *capture, struct mt_program **resul
 	if (access(MT_KERNEL_BTF, F_OK))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
 	libbpf_set_print(print_libbpf);
-	program->skel = mt_baseline__is_needed() ? mt_baseline__open() : memtrace_bpf__open();
-	if (!program->skel)
-		return mt_cause__fail(errno, "cannot open the BPF object");
-	settings = &program->skel->rodata->settings;
-	program->skel->rodata->page_shift = g_bit_nth_lsf(sysconf(_SC_PAGESIZE), -1);
-	settings->fields = capture->request.fields;
-	if (!capture->sampler->program)
-		return 0;
-	program->on_sample =
-		bpf_object__find_program_by_name(program->skel->obj, capture->sampler->program);
-	bpf_program__set_autoload(program->on_sample, true);
-	return capture->sampler->reads_driver ? probe_driver(capture, program, settings) : 0;
+	kernel = btf__parse_raw(MT_KERNEL_BTF);
+	if (!kernel)
+		return mt_cause__fail(errno, "cannot read the kernel's BTF");
+	err = open_object(capture, program, kernel);
+	btf__free(kernel);
+	return err;
 }
 
 int mt_program__load(struct mt_program *program)
@@ -146,6 +164,7 @@ void mt_program__free(struct mt_program *program)
 	g_ptr_array_unref(program->rings);
 	g_ptr_array_unref(program->arrays);
 	memtrace_bpf__destroy(program->skel);
+	close(program->types_fd);
 	g_free(program);
 }
 

@@ -10,6 +10,7 @@ struct mt_program {
 	struct memtrace_bpf *skel;
 	struct bpf_program *on_sample; /* the sampler's, or NULL */
 	GPtrArray *rings, *arrays;
+	int types_fd; /* see kernel_types.h */
 };
 
 /* Free *@result even after a failure. */
