@@ -202,7 +202,7 @@ static void add_pod(struct mt_profile *period, int number, GRand *random)
 			is_timer ? MT_LEVEL_UNKNOWN : MT_LEVEL_REMOTE_DRAM - i % 11;
 		add_access(period, labels, random, is_timer ? 0 : 300);
 	}
-	for (int i = 0; is_timer && i < 90; i++) {
+	for (int i = 0; is_timer && i < 180; i++) {
 		labels[MT_DIM_OBSERVATION].number = slow[i % 3];
 		add_access(period, labels, random, 200);
 	}

@@ -8,6 +8,9 @@
 #include "view/causes/causes.h"
 #include "view/timeline.h"
 
+/* For the wait of a busy site, and the speed of a stream. */
+#define ENOUGH_PROBES 100
+
 static const struct figure {
 	const char *name, *help;
 } waited = { "memtrace_wait_seconds_total",
@@ -85,6 +88,70 @@ static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bo
 	}
 }
 
+/* From an owner's label to its probes. */
+static GHashTable *count_probes(const struct mt_tally *probes)
+{
+	GHashTable *counts = g_hash_table_new(NULL, NULL);
+
+	mt_for_each_row(row, probes) {
+		void *owner = mt_row__label(row, MT_DIM_OWNER).text;
+
+		if (mt_row__number(row, MT_DIM_OBSERVATION) <= MT_OBSERVED_NEAR_SLOW)
+			g_hash_table_insert(counts, owner,
+					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
+								     counts, owner)) +
+							     row->cell.samples));
+	}
+	return counts;
+}
+
+/* Returns the part of the owners that have enough probes, and leaves the rest in @uncounted. */
+static struct mt_profile *take_well_probed(struct mt_profile *uncounted)
+{
+	const struct mt_tally *probes = mt_profile__get(uncounted, &mt_timeline_waits.probes);
+	g_autoptr(GHashTable) counts = count_probes(probes);
+	struct mt_profile *taken = mt_profile__project(uncounted, &(GArray){});
+	union mt_label labels[MT_NR_DIMS];
+
+	for (unsigned int i = 0; i < uncounted->tallies->len; i++) {
+		g_autoptr(MtTally) all = uncounted->tallies->pdata[i];
+		struct mt_tally *parts[] = { mt_tally__new(&all->spec), mt_tally__new(&all->spec) };
+
+		mt_for_each_row(row, all) {
+			bool is_enough = GPOINTER_TO_SIZE(g_hash_table_lookup(
+						 counts, mt_row__label(row, MT_DIM_OWNER).text)) >=
+					 ENOUGH_PROBES;
+
+			mt_row__labels(row, labels);
+			mt_cell__add(mt_tally__cell(parts[is_enough], labels), &row->cell);
+		}
+		uncounted->tallies->pdata[i] = parts[false];
+		g_ptr_array_add(taken->tallies, parts[true]);
+	}
+	return taken;
+}
+
+/* A period has too few of a quiet container's probes, so they are saved up until @is_last. */
+static void count_waits(struct mt_totals *totals, GHashTable *subjects,
+			const struct mt_profile *step, bool is_last)
+{
+	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
+	g_autoptr(MtProfile) timeline = NULL, ready = NULL;
+
+	mt_timeline__needs(&needs);
+	timeline = mt_profile__project(step, needs.tallies);
+	g_array_unref(needs.tallies);
+	if (totals->uncounted)
+		mt_profile__merge(totals->uncounted, timeline);
+	else
+		totals->uncounted = g_steal_pointer(&timeline);
+	if (is_last || !mt_profile__get(totals->uncounted, &mt_timeline_waits.probes))
+		ready = g_steal_pointer(&totals->uncounted);
+	else
+		ready = take_well_probed(totals->uncounted);
+	add_waits(subjects, ready, true);
+}
+
 static void add_working_sets(GHashTable *subjects, const struct mt_profile *window)
 {
 	const struct mt_tally *functions = mt_profile__get(window, &mt_function_addresses);
@@ -142,7 +209,7 @@ void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period)
 	g_autoptr(MtProfile) step = as_step(period);
 	bool is_full = ++totals->nr_periods % MT_PERIODS_A_WINDOW == 0;
 
-	add_waits(subjects, step, true);
+	count_waits(totals, subjects, step, is_full);
 	if (totals->window)
 		mt_profile__merge(totals->window, step);
 	else

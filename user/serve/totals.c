@@ -87,6 +87,7 @@ void mt_totals__free(struct mt_totals *totals)
 	mt_tally__free(totals->levels);
 	mt_profile__free(totals->latest);
 	mt_profile__free(totals->window);
+	mt_profile__free(totals->uncounted);
 	g_ptr_array_unref(totals->causes);
 	g_free(totals);
 }

@@ -17,6 +17,7 @@ struct mt_totals {
 	struct mt_profile *latest;  /* without its tallies */
 	/* The periods that figures will next be estimated from. */
 	struct mt_profile *window;
+	struct mt_profile *uncounted; /* their part that is not yet in the counters of waits */
 	unsigned int nr_periods;
 	GPtrArray *causes; /* the interned names of all that were found so far */
 };

@@ -23,4 +23,12 @@ GPtrArray *mt_rows__with(const GPtrArray *rows, enum mt_dim dim, __u64 label);
 /* Orders @rows by one label, and otherwise leaves their order. */
 void mt_rows__sort_by(GPtrArray *rows, enum mt_dim dim);
 
+static inline bool mt_row__agrees(const struct mt_row *one, const struct mt_row *other, __u64 dims)
+{
+	mt_for_each_dim(dim, dims)
+		if (mt_row__number(one, dim) != mt_row__number(other, dim))
+			return false;
+	return true;
+}
+
 #endif

@@ -3,8 +3,9 @@
 #include "view/site_wait.h"
 
 /* Of each of the two kinds of late read. */
-#define LEAST_PROBES 4
-#define LEAST_PAIRS  8
+#define LEAST_PROBES		4
+#define LEAST_PAIRS		8
+#define LEAST_PAIRS_OF_A_STRIDE 4
 /* Above L1, every L2 is quicker than this and every L3 slower. */
 #define CORE_NS	    7.0
 #define NOISE_NS    25.0
@@ -72,6 +73,11 @@ __u64 mt_observations__probes(const struct mt_observations *all)
 bool mt_observations__show_motion(const struct mt_observations *all)
 {
 	return COUNT(FORWARD, IN_PLACE) >= LEAST_PAIRS;
+}
+
+bool mt_observations__show_prefetching(const struct mt_observations *all)
+{
+	return COUNT(LINE_SLOW, LINE_SLOW) > COUNT(LINE_FAST, BOTH_SLOW) / 2;
 }
 
 /*
@@ -160,7 +166,7 @@ static double progress_of(const struct mt_observations *all, bool has_stride)
 		&all->cells[is_forward ? MT_OBSERVED_FORWARD : MT_OBSERVED_BACKWARD];
 
 	/* The others have wrapped around. Without the decoder's word they may be chance. */
-	if (!mt_observations__show_motion(all) ||
+	if (COUNT(FORWARD, IN_PLACE) < (has_stride ? LEAST_PAIRS_OF_A_STRIDE : LEAST_PAIRS) ||
 	    (double)usual->samples < (has_stride ? 0.6 : 0.85) * COUNT(FORWARD, IN_PLACE))
 		return NAN;
 	return steady_value(usual) / 1e3;

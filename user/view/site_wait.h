@@ -18,6 +18,8 @@ void mt_observations__clear(struct mt_observations *all);
 __u64 mt_observations__probes(const struct mt_observations *all);
 /* Whether they are enough to tell how fast an address moves. */
 bool mt_observations__show_motion(const struct mt_observations *all);
+/* Whether most lines had left the caches later, though their neighbours were there in time. */
+bool mt_observations__show_prefetching(const struct mt_observations *all);
 
 /* What the decoder and the machine say about a site. */
 struct mt_site_facts {

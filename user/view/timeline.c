@@ -45,7 +45,10 @@ static void add_waits(struct mt_timeline *timeline, const struct mt_profile *pro
 					     wait->latency_ns,
 					     wait->bytes_per_s * profile->duration_s, wait->probes,
 					     wait->pattern == MT_PATTERN_STREAM ||
-						     wait->pattern == MT_PATTERN_STRIDE });
+						     wait->pattern == MT_PATTERN_STRIDE,
+					     wait->dram_share * wait->cpu_ns,
+					     wait->latency_ns - fmax(wait->translation_ns, 0),
+					     wait->unmeasured_share * wait->cpu_ns });
 	}
 }
 
@@ -87,6 +90,8 @@ static struct mt_point point_of(const struct mt_row *key, const GPtrArray *rows,
 		point.bytes = NAN;
 	if (!has_levels || !loads.latency)
 		point.wait = NAN;
+	point.data_wait = point.wait;
+	point.data_latency = point.latency;
 	mt_cell__clear(&loads);
 	return point;
 }

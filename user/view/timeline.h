@@ -15,6 +15,9 @@ struct mt_point {
 	double bytes;	    /* from beyond the cores' own caches */
 	__u64 measurements; /* behind the wait and the latency */
 	bool is_stream;	    /* a prefetcher hides its latency */
+	/* The wait and the latency without page walks, which vary much from second to second. */
+	double data_wait, data_latency;
+	double unmeasured; /* the CPU time in ns that the probes cannot see into */
 };
 
 struct mt_timeline {

@@ -209,7 +209,8 @@ static void finish(struct sums *sums, __u64 ticks, double duration_s)
 
 static void estimate_group(struct sums *sums, const GPtrArray *sites, GHashTable *strided)
 {
-	struct mt_observations rare = {};
+	g_autoptr(GPtrArray) rest = g_ptr_array_new();
+	struct mt_observations rare = {}, stepping = {};
 	struct mt_site_facts mixed = { .is_mixed = true };
 	double rare_ns = 0, dependent_ns = 0;
 	struct mt_site_wait wait;
@@ -224,6 +225,16 @@ static void estimate_group(struct sums *sums, const GPtrArray *sites, GHashTable
 			add_estimate(sums, site->ns, &wait, site->facts.shape);
 			continue;
 		}
+		if (site->facts.shape.stride)
+			mt_observations__add(&stepping, site->probes);
+		g_ptr_array_add(rest, (void *)site);
+	}
+	mt_for_each(const struct site, site, rest) {
+		/* In a mix, a stream would pass for resident. */
+		if (site->facts.shape.stride && mt_observations__show_prefetching(&stepping)) {
+			sums->wait.unmeasured_share += site->ns;
+			continue;
+		}
 		mt_observations__add(&rare, site->probes);
 		rare_ns += site->ns;
 		dependent_ns += site->facts.shape.traits & MT_SITE_DEPENDENT ? site->ns : 0;
@@ -234,6 +245,7 @@ static void estimate_group(struct sums *sums, const GPtrArray *sites, GHashTable
 	else
 		sums->wait.unmeasured_share += rare_ns;
 	mt_observations__clear(&rare);
+	mt_observations__clear(&stepping);
 }
 
 static GPtrArray *list_for(GHashTable *lists, void *key)
@@ -251,7 +263,9 @@ static GHashTable *new_lists(void)
 static void estimate(struct mt_waits *waits, const struct mt_tally *ticks,
 		     const struct mt_tally *probes, const struct mt_profile *profile)
 {
-	g_autoptr(MtTally) keys = mt_tally__group(ticks, probes->spec.dims & ~MT_DIM(OBSERVATION));
+	/* A site's steps are pooled unless they are asked for. */
+	__u64 pooled = MT_DIM(OBSERVATION) | (MT_DIM(MOMENT) & ~waits->groups->spec.dims);
+	g_autoptr(MtTally) keys = mt_tally__group(ticks, probes->spec.dims & ~pooled);
 	g_autoptr(GHashTable) ticks_of = mt_tally__members(ticks, keys), probes_of = new_lists();
 	g_autoptr(GHashTable) sites_of = new_lists(), strided = new_lists();
 	g_autofree struct site *sites = g_new0(struct site, keys->rows->len);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A function gets slower over a set that stays the same and that a cache could hold. The suspect is
- * the neighbour whose traffic moves with its latency.
+ * the neighbour whose traffic moves with its misses.
  */
 #include <math.h>
 #include "profile/function_sets.h"
@@ -16,12 +16,16 @@
 #define LEAST_CORRELATION 0.7
 /* In bytes a second: enough to replace a large cache many times, and more than a victim's own. */
 #define LEAST_TRAFFIC_RISE 1e9
+/* So many CPUs can make that much. */
+#define LEAST_UNMEASURED_RISE 0.1
 /* Of their CPU time, the part that two owners spend behind the same last-level caches. */
 #define LEAST_OVERLAP 0.2
 /* With nobody to blame, it takes more to rule out a change in the program itself. */
 #define LEAST_LONE_FACTOR    2.0
 #define LEAST_LONE_WAIT_RISE 0.3
 #define MOST_GROWTH	     1.6
+/* With fewer probes, a step has too few pairs of ticks to show the speed of a stream. */
+#define PROBES_FOR_TRAFFIC 100
 
 static const struct mt_tally_spec caches_tally = {
 	.name = "last-caches",
@@ -42,6 +46,8 @@ struct victim {
 struct suspect {
 	const char *name;
 	double correlation, usual_rate, slow_rate;
+	double unmeasured_rise; /* in CPUs whose traffic is unknown */
+	bool any_rose;		/* some neighbour is no suspect, but cannot be ruled out */
 };
 
 struct search {
@@ -61,7 +67,8 @@ static int by_step(const void *a, const void *b)
 
 static bool has_latency(const struct mt_point *point)
 {
-	return point->latency >= 0 && point->wait >= 0 && point->measurements && !point->is_stream;
+	return point->latency >= 0 && point->data_wait >= 0 && point->cost > 0 &&
+	       point->measurements && !point->is_stream;
 }
 
 /* Maps each row of @groups to its points, in the order of time. */
@@ -83,20 +90,11 @@ static GHashTable *points_by(struct mt_timeline *timeline, const struct mt_tally
 	return lists;
 }
 
-static bool agree(const struct mt_row *one, const struct mt_row *other, __u64 dims)
-{
-	mt_for_each_dim(dim, dims)
-		if (mt_row__number(one, dim) != mt_row__number(other, dim))
-			return false;
-	return true;
-}
-
 /* Of the process that ran the function most, while it was slow or else. Returns its address space.
  */
 static __u64 size_during(const struct search *search, const struct victim *victim, bool slow,
 			 struct mt_size *size)
 {
-	struct mt_step during = victim->slowdown.during;
 	g_autoptr(GArray) most = NULL;
 	__u64 space = MT_UNKNOWN;
 	struct mt_working_set set = {};
@@ -104,14 +102,14 @@ static __u64 size_during(const struct search *search, const struct victim *victi
 	mt_for_each_row(row, search->addresses) {
 		g_autoptr(GArray) samples = NULL;
 
-		if (!agree(row, victim->function, FUNCTION))
+		if (!mt_row__agrees(row, victim->function, FUNCTION))
 			continue;
 		samples = g_array_new(FALSE, FALSE, sizeof(struct mt_addr_sample));
 		for (unsigned int i = 0; i < mt_sketch__count(row->cell.addresses); i++) {
 			__u64 time_ns =
 				mt_sketch__at(row->cell.addresses, i)->time_ms * MT_NS_PER_MS;
 
-			if ((time_ns >= during.start_ns && time_ns < during.end_ns) == slow)
+			if (mt_slowdown__covers(&victim->slowdown, time_ns) == slow)
 				g_array_append_vals(samples, mt_sketch__at(row->cell.addresses, i),
 						    1);
 		}
@@ -159,52 +157,57 @@ static bool share_a_cache(const struct mt_tally *caches, const struct mt_row *on
 
 	mt_for_each(struct mt_row, a, of_one)
 		mt_for_each(struct mt_row, b, of_other)
-			if (agree(a, b, MT_DIM(LAST_CACHE)))
+			if (mt_row__agrees(a, b, MT_DIM(LAST_CACHE)))
 				overlap += MIN(part_of(caches, a), part_of(caches, b));
 	return overlap >= LEAST_OVERLAP;
 }
 
-/* Its traffic in the step of @at: none if it did not run then, and NAN if it was not measured. */
-static double rate_at(const struct search *search, const GPtrArray *points,
-		      const struct mt_point *at, bool is_own)
+/* The one in the step of @at, which is not before that at @next; NULL if it did not run then. */
+static const struct mt_point *in_same_step(const GPtrArray *points, unsigned int *next,
+					   const struct mt_point *at)
 {
-	mt_for_each(struct mt_point, point, points)
-		if (agree(point->key, at->key, MT_DIM(MOMENT)))
-			return (point->bytes - (is_own ? at->bytes : 0)) /
-			       mt_step__sampled_s(
-				       mt_step__of(mt_row__label(at->key, MT_DIM_MOMENT)),
-				       search->report->profile);
-	return 0;
+	while (*next < points->len && by_step(&points->pdata[*next], &at) < 0)
+		++*next;
+	return *next < points->len && !by_step(&points->pdata[*next], &at) ? points->pdata[*next] :
+									     NULL;
 }
 
 static struct suspect compare(const struct search *search, const struct victim *victim,
 			      const struct mt_row *owner)
 {
 	double n = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0, rates[2] = {}, counts[2] = {};
-	bool is_own = agree(owner, victim->function, MT_DIM(OWNER));
+	bool is_own = mt_row__agrees(owner, victim->function, MT_DIM(OWNER));
+	double unmeasured[2] = {};
+	unsigned int next = 0;
 
 	mt_for_each(struct mt_point, point, victim->points) {
-		double rate = rate_at(search, g_hash_table_lookup(search->points_of, owner), point,
-				      is_own);
-		__u64 start_ns = mt_step__of(mt_row__label(point->key, MT_DIM_MOMENT)).start_ns;
-		bool slow = start_ns >= victim->slowdown.during.start_ns &&
-			    start_ns < victim->slowdown.during.end_ns;
-		double weight = (double)point->measurements;
+		const struct mt_point *other =
+			in_same_step(g_hash_table_lookup(search->points_of, owner), &next, point);
+		struct mt_step step = mt_step__of(mt_row__label(point->key, MT_DIM_MOMENT));
+		double seconds = other ? mt_step__sampled_s(step, search->report->profile) : 0;
+		double weight = (double)point->measurements,
+		       misses = point->data_wait / point->cost;
+		bool slow = mt_slowdown__covers(&victim->slowdown, step.start_ns);
+		double rate = 0;
 
-		/* Too few of its ticks to measure cannot have moved much. */
-		rate = isfinite(rate) ? rate : 0;
+		if (seconds && isfinite(other->bytes))
+			rate = (other->bytes - (is_own ? fmax(point->bytes, 0) : 0)) / seconds;
+		if (seconds && !is_own)
+			unmeasured[slow] += weight * other->unmeasured / MT_NS_PER_S / seconds;
 		n += weight;
 		x += weight * rate;
-		y += weight * point->latency;
+		y += weight * misses;
 		xx += weight * rate * rate;
-		yy += weight * point->latency * point->latency;
-		xy += weight * rate * point->latency;
+		yy += weight * misses * misses;
+		xy += weight * rate * misses;
 		rates[slow] += weight * rate;
 		counts[slow] += weight;
 	}
 	return (struct suspect){ mt_row__text(owner, MT_DIM_OWNER),
 				 (n * xy - x * y) / sqrt((n * xx - x * x) * (n * yy - y * y)),
-				 rates[false] / counts[false], rates[true] / counts[true] };
+				 rates[false] / counts[false], rates[true] / counts[true],
+				 unmeasured[true] / counts[true] -
+					 unmeasured[false] / counts[false] };
 }
 
 /* A victim's traffic rises too, because it misses more. */
@@ -214,8 +217,8 @@ static bool is_another_victim(const struct search *search, const struct victim *
 	for (unsigned int i = 0; i < search->victims->len; i++) {
 		const struct victim *other = &g_array_index(search->victims, struct victim, i);
 
-		if (agree(other->function, owner, MT_DIM(OWNER)) &&
-		    !agree(other->function, victim->function, MT_DIM(OWNER)) &&
+		if (mt_row__agrees(other->function, owner, MT_DIM(OWNER)) &&
+		    !mt_row__agrees(other->function, victim->function, MT_DIM(OWNER)) &&
 		    other->slowdown.during.start_ns < victim->slowdown.during.end_ns &&
 		    victim->slowdown.during.start_ns < other->slowdown.during.end_ns)
 			return true;
@@ -223,23 +226,28 @@ static bool is_another_victim(const struct search *search, const struct victim *
 	return false;
 }
 
-/* Of those whose traffic moves with the latency, the one that rose most. */
+/* Of those whose traffic moves with the misses, the one that rose most. */
 static struct suspect find_suspect(const struct search *search, const struct victim *victim)
 {
 	struct suspect best = {};
+	bool any_rose = false;
 
 	mt_for_each_row(owner, search->owners) {
 		struct suspect next = compare(search, victim, owner);
 		double rise = next.slow_rate - next.usual_rate;
+		bool rose = rise >= MAX(LEAST_TRAFFIC_RISE, next.usual_rate / 2);
 
-		if (mt_label__known(mt_row__label(owner, MT_DIM_OWNER)) &&
+		if (!(rose || next.unmeasured_rise >= LEAST_UNMEASURED_RISE) ||
+		    !share_a_cache(search->caches, owner, victim->function) ||
+		    is_another_victim(search, victim, owner))
+			continue;
+		any_rose = true;
+		if (rose && mt_label__known(mt_row__label(owner, MT_DIM_OWNER)) &&
 		    next.correlation >= LEAST_CORRELATION &&
-		    rise >= MAX(LEAST_TRAFFIC_RISE, next.usual_rate / 2) &&
-		    rise > best.slow_rate - best.usual_rate &&
-		    share_a_cache(search->caches, owner, victim->function) &&
-		    !is_another_victim(search, victim, owner))
+		    rise > best.slow_rate - best.usual_rate)
 			best = next;
 	}
+	best.any_rose = any_rose;
 	return best;
 }
 
@@ -248,8 +256,7 @@ static bool stands_alone(const struct victim *victim)
 	const struct mt_slowdown *slowdown = &victim->slowdown;
 
 	return victim->is_one_process && slowdown->follows_usual &&
-	       mt_phase__latency(&slowdown->slow) >=
-		       LEAST_LONE_FACTOR * mt_phase__latency(&slowdown->usual) &&
+	       slowdown->slow.latency >= LEAST_LONE_FACTOR * slowdown->usual.latency &&
 	       mt_phase__wait_share(&slowdown->slow) >=
 		       mt_phase__wait_share(&slowdown->usual) + LEAST_LONE_WAIT_RISE;
 }
@@ -275,20 +282,25 @@ static const char *evidence_of(struct mt_report *report, const struct victim *vi
 		"%s.%s",
 		slowdown->goes_on ? mt_report__printf(report, "Since %s", start) :
 				    mt_report__printf(report, "From %s to %s", start, end),
-		mt_phase__latency(&slowdown->slow), unit, mt_phase__latency(&slowdown->usual),
+		slowdown->slow.latency, unit, slowdown->usual.latency,
 		mt_size__phrase(report, victim->size),
 		mt_caches__name(report, &caches, caches.last), neighbour);
 }
 
-static const char *fix_for(struct mt_report *report, const char *suspect)
+static const char *fix_for(struct mt_report *report, const struct suspect *suspect)
 {
-	if (suspect)
+	if (suspect->name)
 		return mt_report__printf(
 			report,
 			"The suspect is %s, on the same last-level cache. Move it to CPUs with "
 			"another cache or to "
 			"another host, or limit its share of the cache with resctrl.",
-			suspect);
+			suspect->name);
+	if (suspect->any_rose)
+		return "A neighbour was busier then, but its traffic was not measured or follows "
+		       "too "
+		       "loosely to name a suspect. Sample for longer, or pause the neighbours in "
+		       "turn.";
 	if (report->profile->counts[MT_COUNT_FILTERED])
 		return "Only the target was sampled, so there is no suspect. Sample the whole "
 		       "machine to look for one.";
@@ -316,18 +328,67 @@ static void accuse(struct mt_diagnosis *diagnosis, const struct search *search,
 			.samples = slow->measurements,
 			.suspect = mt_report__keep(report, suspect.name),
 			.evidence = evidence_of(report, victim, &suspect),
-			.fix = fix_for(report, suspect.name),
+			.fix = fix_for(report, &suspect),
 		},
 		&(GPtrArray){ (void **)&victim->function, 1 });
 }
 
-static void find_suspects(struct mt_diagnosis *diagnosis, struct search *search)
+static GHashTable *points_by_key(const struct mt_timeline *timeline)
+{
+	GHashTable *points = g_hash_table_new(NULL, NULL);
+
+	mt_for_each(struct mt_point, point, timeline->points)
+		g_hash_table_insert(points, (void *)point->key, point);
+	return points;
+}
+
+/*
+ * At a low rate, a function's traffic in a step is its CPU time then, at its speed over the whole
+ * run. @traffic has the steps of owners, and gets the sums where they are more than its own.
+ */
+static void add_thinly_probed(const struct mt_profile *profile, const struct mt_timeline *functions,
+			      struct mt_timeline *traffic)
+{
+	g_autoptr(MtTimeline) wholes = mt_timeline__new(profile, FUNCTION);
+	g_autoptr(GHashTable) whole_of = points_by_key(wholes), steps = points_by_key(traffic);
+	g_autofree double *own = g_new(double, traffic->points->len);
+
+	for (unsigned int i = 0; i < traffic->points->len; i++) {
+		struct mt_point *step = traffic->points->pdata[i];
+
+		own[i] = step->bytes;
+		step->bytes = step->unmeasured = 0;
+	}
+	mt_for_each(struct mt_point, point, functions->points) {
+		const struct mt_point *whole =
+			g_hash_table_lookup(whole_of, mt_tally__find(wholes->keys, point->key));
+		struct mt_point *step =
+			g_hash_table_lookup(steps, mt_tally__find(traffic->keys, point->key));
+
+		if (point->measurements < PROBES_FOR_TRAFFIC) {
+			point->bytes = fmax(point->bytes, whole->bytes * point->cost / whole->cost);
+			point->unmeasured = whole->unmeasured * point->cost / whole->cost;
+		}
+		step->unmeasured += point->unmeasured;
+		step->bytes += fmax(point->bytes, 0);
+	}
+	for (unsigned int i = 0; i < traffic->points->len; i++) {
+		struct mt_point *step = traffic->points->pdata[i];
+
+		step->bytes = fmax(step->bytes, own[i]);
+	}
+}
+
+static void find_suspects(struct mt_diagnosis *diagnosis, struct search *search,
+			  const struct mt_timeline *functions)
 {
 	g_autoptr(MtTimeline) traffic =
 		mt_timeline__new(search->report->profile, MT_DIM(OWNER) | MT_DIM(MOMENT));
 	g_autoptr(MtTally) owners = mt_tally__group(traffic->keys, MT_DIM(OWNER));
 	g_autoptr(GHashTable) points_of = points_by(traffic, owners, NULL);
 
+	if (search->report->profile->info.unit == MT_UNIT_NS)
+		add_thinly_probed(search->report->profile, functions, traffic);
 	search->owners = owners;
 	search->points_of = points_of;
 	for (unsigned int i = 0; i < search->victims->len; i++)
@@ -347,12 +408,13 @@ static void check(struct mt_diagnosis *diagnosis, const struct mt_tally **tallie
 		struct victim victim = { function, g_hash_table_lookup(points_of, function) };
 
 		if (mt_row__number(function, MT_DIM_SYM) != MT_OTHER &&
-		    mt_slowdown__find(victim.points, &victim.slowdown) &&
+		    mt_slowdown__find(diagnosis->report->profile, function, victim.points,
+				      &victim.slowdown) &&
 		    keeps_a_cacheable_set(&search, &victim))
 			g_array_append_val(victims, victim);
 	}
 	if (victims->len)
-		find_suspects(diagnosis, &search);
+		find_suspects(diagnosis, &search, timeline);
 }
 
 const struct mt_rule mt_rule_evicted = { "timeline",

@@ -106,10 +106,7 @@ void mt_hot_sites__explain(struct mt_diagnosis *diagnosis, const GPtrArray *rows
 
 static bool is_of_function(const struct mt_row *row, const void *site)
 {
-	mt_for_each_dim(dim, FUNCTION)
-		if (mt_row__number(row, dim) != mt_row__number(site, dim))
-			return false;
-	return true;
+	return mt_row__agrees(row, site, FUNCTION);
 }
 
 static GPtrArray *rows_of_function(const struct mt_diagnosis *diagnosis,

@@ -6,10 +6,11 @@
 #include "profile/step.h"
 #include "view/timeline.h"
 
-/* Sums over some steps. */
+/* Some steps. Waits and latencies are those for the data, without page walks. */
 struct mt_phase {
-	double cost, wait;
-	double measurements, latency_sum, share_sum; /* the last two weigh by the first */
+	double cost, wait, measurements;
+	double variance; /* of the wait, if that of one measurement were 1 */
+	double latency;
 };
 
 struct mt_slowdown {
@@ -18,17 +19,18 @@ struct mt_slowdown {
 	bool follows_usual, goes_on;
 };
 
-static inline double mt_phase__latency(const struct mt_phase *phase)
-{
-	return phase->latency_sum / phase->measurements;
-}
-
 static inline double mt_phase__wait_share(const struct mt_phase *phase)
 {
-	return phase->share_sum / phase->measurements;
+	return phase->wait / phase->cost;
 }
 
-/* @points are one function's that were measured, in the order of time. */
-bool mt_slowdown__find(const GPtrArray *points, struct mt_slowdown *slowdown);
+static inline bool mt_slowdown__covers(const struct mt_slowdown *slowdown, __u64 time_ns)
+{
+	return time_ns >= slowdown->during.start_ns && time_ns < slowdown->during.end_ns;
+}
+
+/* @points are those of @function that were measured, in the order of time. */
+bool mt_slowdown__find(const struct mt_profile *profile, const struct mt_row *function,
+		       const GPtrArray *points, struct mt_slowdown *slowdown);
 
 #endif
