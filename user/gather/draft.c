@@ -65,8 +65,8 @@ struct mt_tally *mt_draft__tally(struct mt_draft *draft)
 	return draft->tally;
 }
 
-static void add_addresses(struct mt_draft *draft, struct mt_cell *cell, const struct mt_key *key,
-			  const struct mt_sums *sums, const union mt_label *labels)
+void mt_draft__add_addresses(struct mt_draft *draft, struct mt_cell *cell, const struct mt_key *key,
+			     const struct mt_sums *sums, const union mt_label *labels)
 {
 	__u64 wait = draft->spec.addresses.by_wait ? sums->latency_by_period : 0;
 	struct mt_addr_sample sample = {
@@ -128,24 +128,11 @@ static void read_gauge(struct mt_draft *draft, const struct mt_key *key,
 			     &(struct mt_cell){ .readings = &readings });
 }
 
-void mt_draft__add(struct mt_draft *draft, const struct mt_key *key, const struct mt_sums *sums,
-		   const union mt_label *labels)
+void mt_draft__read_gauge(struct mt_draft *draft, const struct mt_key *key,
+			  const union mt_label *labels)
 {
-	struct mt_cell *cell;
-
-	mt_for_each_dim(dim, draft->spec.required)
-		if (labels[dim].number == MT_UNKNOWN)
-			return;
-	if (draft->spec.gauge) {
-		if (draft->last && mt_label__known(labels[__builtin_ctzll(draft->spec.required)]))
-			read_gauge(draft, key, labels);
-		return;
-	}
-	cell = mt_tally__cell(draft->tally, labels);
-	/* A sketch's row needs no histogram, which would take more room than its few samples. */
-	mt_cell__add_sums(cell, sums, draft->random ? 0 : key->latency_bucket);
-	if (draft->random)
-		add_addresses(draft, cell, key, sums, labels);
+	if (draft->last && mt_label__known(labels[__builtin_ctzll(draft->spec.required)]))
+		read_gauge(draft, key, labels);
 }
 
 struct mt_tally *mt_draft__take(struct mt_draft *draft)

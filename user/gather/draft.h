@@ -14,8 +14,12 @@ void mt_draft__free(struct mt_draft *draft);
 const struct mt_tally_spec *mt_draft__spec(const struct mt_draft *draft);
 /* The tally in the making, which may be shrunk. */
 struct mt_tally *mt_draft__tally(struct mt_draft *draft);
-void mt_draft__add(struct mt_draft *draft, const struct mt_key *key, const struct mt_sums *sums,
-		   const union mt_label *labels);
+/* For a draft with sketches: @cell is that of @labels, and has the sums already. */
+void mt_draft__add_addresses(struct mt_draft *draft, struct mt_cell *cell, const struct mt_key *key,
+			     const struct mt_sums *sums, const union mt_label *labels);
+/* For a draft with a gauge: reads it for the subject of @labels, if that is due. */
+void mt_draft__read_gauge(struct mt_draft *draft, const struct mt_key *key,
+			  const union mt_label *labels);
 /* Hands over the tally so far, and begins the next. */
 struct mt_tally *mt_draft__take(struct mt_draft *draft);
 

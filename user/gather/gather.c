@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include <string.h>
-#include "account.h"
 #include "arch/data_src.h"
 #include "base/memory.h"
-#include "gather/draft.h"
-#include "gather/labeler.h"
+#include "gather/fanout.h"
+#include "gather/memo.h"
+#include "gather/pending.h"
 #include "mapping_record.h"
 #include "names/cgroups.h"
 #include "names/runtime/client.h"
@@ -16,11 +16,7 @@
 #include "profile/merge.h"
 #include "profile/room.h"
 
-#define MAX_QUEUED    32768
-#define PENDING_SLOTS 8192
-#define PENDING_LIMIT (PENDING_SLOTS / 2)
-/* Keeps the 64-bit sums of latency times period from overflowing. */
-#define MAX_SAMPLES_A_SLOT (1 << 16)
+#define MAX_QUEUED 32768
 
 /* For the costly labels of a row, among the samples of its owner. */
 #define LEAST_SAMPLES_FOR_A_NAME 3
@@ -54,14 +50,12 @@ struct mt_gather {
 	GPtrArray *drafts;
 	unsigned int nr_extra_drafts; /* the first so many only serve --save */
 	struct mt_room room;
+	struct mt_fanout *samples, *observations;
 	struct mt_profile *parts; /* the sum of those taken in this period, without tallies */
 
-	/* Samples that are added up here as BPF would, so that each key is named once. */
-	struct mt_slot *slots;
-	struct mt_slot *pending[PENDING_LIMIT];
-	unsigned int nr_pending;
-	__u64 pending_ns; /* the time of the first */
-	__u64 seed;
+	struct mt_pending *pending;
+	struct mt_memo *memo;	     /* NULL unless a recording's mappings are followed */
+	GPtrArray *steady, *varying; /* the labelers whose labels it keeps, and the rest */
 
 	GArray *queue; /* struct mt_queued_cell: labels may take a wait, which a live feeder cannot
 			  afford */
@@ -121,6 +115,23 @@ static void start_labelers(struct mt_gather *gather)
 				      (labeler->fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
 		gather->keeps_time |= labeler->keeps_time;
 		g_ptr_array_add(gather->labelers, g_memdup2(&running, sizeof(running)));
+	}
+}
+
+static void start_memo(struct mt_gather *gather)
+{
+	__u64 varying = MT_MEMO_VARYING_DIMS;
+
+	if (!gather->labeling.live && gather->fields & MT_FIELD_IMAGE)
+		gather->memo = mt_memo__new(gather->labeling.symbols, gather->deferred);
+	gather->steady = g_ptr_array_new();
+	gather->varying = g_ptr_array_new();
+	mt_for_each(struct running_labeler, running, gather->labelers) {
+		const struct mt_labeler *labeler = running->labeler;
+		bool varies = gather->memo && (labeler->gives | labeler->uses) & varying;
+
+		varying |= varies ? labeler->gives : 0;
+		g_ptr_array_add(varies ? gather->varying : gather->steady, running);
 	}
 }
 
@@ -206,21 +217,23 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	gather->labeling.symbols = mt_symbols__new(gather->labeling.tasks);
 	gather->labelers = g_ptr_array_new_with_free_func(stop_labeler);
 	gather->drafts = g_ptr_array_new_with_free_func((GDestroyNotify)mt_draft__free);
-	gather->slots = g_new0(struct mt_slot, PENDING_SLOTS + MT_PROBES);
 	gather->queue = g_array_new(FALSE, FALSE, sizeof(struct mt_queued_cell));
 	gather->probes = g_array_new(FALSE, FALSE, sizeof(struct queued_probe));
-	gather->seed = (__u64)g_random_int() << 32 | g_random_int();
 
 	gather->labeling.dims = dims_from(gather, 0);
 	gather->fields = fields_for(&gather->labeling, gather->labeling.dims);
 	gather->report_fields = fields_for(&gather->labeling, dims_from(gather, needs->nr_extra));
 	start_labelers(gather);
+	start_memo(gather);
+	gather->pending = mt_pending__new(gather, gather->fields, gather->keeps_time);
 	for (unsigned int i = 0; i < needs->tallies->len; i++) {
 		if (spec_at(gather, i, &spec))
 			add_draft(gather, &spec);
 		if (i < needs->nr_extra)
 			gather->nr_extra_drafts = gather->drafts->len;
 	}
+	gather->samples = mt_fanout__new(gather->drafts, gather->deferred, false);
+	gather->observations = mt_fanout__new(gather->drafts, gather->deferred, true);
 	g_ptr_array_unref(labelers_for(&gather->labeling, &gather->observed_dims));
 	return gather;
 }
@@ -229,8 +242,13 @@ void mt_gather__free(struct mt_gather *gather)
 {
 	if (!gather)
 		return;
+	mt_fanout__free(gather->samples);
+	mt_fanout__free(gather->observations);
 	g_ptr_array_unref(gather->drafts);
 	mt_profile__free(gather->parts);
+	mt_memo__free(gather->memo);
+	g_ptr_array_unref(gather->steady);
+	g_ptr_array_unref(gather->varying);
 	g_ptr_array_unref(gather->labelers);
 	mt_symbols__free(gather->labeling.symbols);
 	mt_tasks__free(gather->labeling.tasks);
@@ -240,7 +258,7 @@ void mt_gather__free(struct mt_gather *gather)
 	g_array_unref(gather->needs.tallies);
 	g_array_unref(gather->queue);
 	g_array_unref(gather->probes);
-	g_free(gather->slots);
+	g_free(gather->pending);
 	g_free(gather);
 }
 
@@ -350,26 +368,44 @@ static bool is_wanted_mode(const struct mt_gather *gather, const struct mt_key *
 	       (key->marks & MT_MARK_KERNEL ? MT_TRAIT_USER_ONLY : MT_TRAIT_KERNEL_ONLY);
 }
 
-static void run_labelers(struct mt_gather *gather, __u64 dims, const struct mt_key *key,
+static void run_labelers(const GPtrArray *labelers, __u64 dims, const struct mt_key *key,
 			 const struct mt_sums *sums, union mt_label *labels)
 {
-	struct mt_key exact = *key;
+	const struct mt_key *exact = key;
+	struct mt_key copy;
 
-	if (key->marks & MT_MARK_INFERRED)
-		exact.addr = 0;
-	mt_for_each(struct running_labeler, running, gather->labelers) {
+	if (key->marks & MT_MARK_INFERRED) {
+		copy = *key;
+		copy.addr = 0;
+		exact = &copy;
+	}
+	mt_for_each(struct running_labeler, running, labelers) {
 		const struct mt_labeler *labeler = running->labeler;
 
 		if (!(labeler->gives & dims))
 			continue;
 		if (!(labeler->fields & ~key->fields)) {
-			labeler->label(running->state, labeler->takes_inferred ? key : &exact, sums,
+			labeler->label(running->state, labeler->takes_inferred ? key : exact, sums,
 				       labels);
 			continue;
 		}
 		mt_for_each_dim(dim, labeler->gives)
 			labels[dim].number = MT_OTHER;
 	}
+}
+
+static void label_access(const struct mt_profile *profile, const struct mt_key *key,
+			 union mt_label *labels)
+{
+	struct mt_access access = access_of(profile, key);
+
+	labels[MT_DIM_OP].number = access.op;
+	labels[MT_DIM_LEVEL].number = access.level;
+	labels[MT_DIM_SNOOP].number = access.snoop;
+	labels[MT_DIM_TLB].number = access.tlb;
+	labels[MT_DIM_LOCK].number = access.lock;
+	labels[MT_DIM_BLOCKED].number = access.blocked;
+	labels[MT_DIM_MEMORY_REGION].number = access.memory_region;
 }
 
 /* The timer's shares are of all CPU time, so a tick at an unwanted access stays, as one at none. */
@@ -385,7 +421,7 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 		       const struct mt_sums *sums)
 {
 	struct mt_profile *profile = gather->labeling.profile;
-	struct mt_access access = access_of(profile, key);
+	bool is_wanted = !gather->needs.ops || is_wanted_op(gather, access_of(profile, key).op);
 	union mt_label labels[MT_NR_DIMS];
 	struct mt_key copy;
 
@@ -393,31 +429,26 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 	gather->data_src_bits |= key->data_src;
 	if (gather->needs.sees_cell)
 		gather->needs.sees_cell(gather->needs.cell_context, key, sums);
-	if (!is_wanted_mode(gather, key) ||
-	    (!is_wanted_op(gather, access.op) && profile->info.unit != MT_UNIT_NS)) {
+	if (!is_wanted_mode(gather, key) || (!is_wanted && profile->info.unit != MT_UNIT_NS)) {
 		profile->counts[MT_COUNT_FILTERED] += sums->samples;
 		mt_profile__count(profile, MT_COUNT_OTHER_ACCESSES, sums->samples);
 		return;
 	}
-	if (!is_wanted_op(gather, access.op)) {
+	if (!is_wanted)
 		key = without_access(key, &copy);
-		access = access_of(profile, key);
-	}
 	profile->counts[MT_COUNT_COUNTED] += sums->samples;
 	if (gather->fields & ~key->fields)
 		profile->counts[MT_COUNT_FOLDED] += sums->samples;
 
 	memset(labels, 0xff, sizeof(labels));
-	labels[MT_DIM_OP].number = access.op;
-	labels[MT_DIM_LEVEL].number = access.level;
-	labels[MT_DIM_SNOOP].number = access.snoop;
-	labels[MT_DIM_TLB].number = access.tlb;
-	labels[MT_DIM_LOCK].number = access.lock;
-	labels[MT_DIM_BLOCKED].number = access.blocked;
-	labels[MT_DIM_MEMORY_REGION].number = access.memory_region;
-	run_labelers(gather, gather->labeling.dims, key, sums, labels);
-	mt_for_each(struct mt_draft, draft, gather->drafts)
-		mt_draft__add(draft, key, sums, labels);
+	if (!gather->memo || !mt_memo__recall(gather->memo, key, sums, labels)) {
+		label_access(profile, key, labels);
+		run_labelers(gather->steady, gather->labeling.dims, key, sums, labels);
+		if (gather->memo)
+			mt_memo__remember(gather->memo, labels);
+	}
+	run_labelers(gather->varying, gather->labeling.dims, key, sums, labels);
+	mt_fanout__add(gather->samples, key, sums, labels);
 }
 
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const struct mt_sums *sums)
@@ -455,7 +486,7 @@ static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
 	if (!is_wanted_mode(gather, key))
 		return;
 	memset(labels, 0xff, sizeof(labels));
-	run_labelers(gather, gather->observed_dims, key, &probe->cell.sums, labels);
+	run_labelers(gather->labelers, gather->observed_dims, key, &probe->cell.sums, labels);
 	for (unsigned int i = 0; i < probe->count; i++) {
 		__u64 value = probe->observed[i].value;
 		struct mt_sums sums = {
@@ -464,9 +495,7 @@ static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
 
 		labels[MT_DIM_OBSERVATION].number = probe->observed[i].kind;
 		key->latency_bucket = mt_latency_bucket(value);
-		mt_for_each(struct mt_draft, draft, gather->drafts)
-			if (mt_draft__spec(draft)->dims & MT_DIM(OBSERVATION))
-				mt_draft__add(draft, key, &sums, labels);
+		mt_fanout__add(gather->observations, key, &sums, labels);
 	}
 }
 
@@ -482,21 +511,17 @@ bool mt_gather__is_full(const struct mt_gather *gather)
 				    gather->queue->len * sizeof(struct mt_queued_cell));
 }
 
-static void flush_slots(struct mt_gather *gather)
+static void drain_buffers(struct mt_gather *gather)
 {
-	for (unsigned int i = 0; i < gather->nr_pending; i++) {
-		struct mt_slot *slot = gather->pending[i];
-
-		mt_gather__cell(gather, &slot->key, &slot->sums);
-		*slot = (struct mt_slot){};
-	}
-	gather->nr_pending = 0;
+	mt_fanout__drain(gather->samples);
+	mt_fanout__drain(gather->observations);
 }
 
 static void fit_drafts(struct mt_gather *gather)
 {
 	g_autoptr(GPtrArray) tallies = g_ptr_array_new();
 
+	drain_buffers(gather);
 	mt_for_each(struct mt_draft, draft, gather->drafts)
 		g_ptr_array_add(tallies, mt_draft__tally(draft));
 	mt_room__fit(&gather->room, tallies, gather->nr_extra_drafts);
@@ -532,7 +557,7 @@ static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 
 void mt_gather__notice_processes(struct mt_gather *gather)
 {
-	flush_slots(gather);
+	mt_pending__flush(gather->pending);
 	mt_tasks__catch_up(gather->labeling.tasks);
 	/* More may come during a wait. */
 	for (unsigned int i = 0, count = gather->queue->len; i < count; i++) {
@@ -549,7 +574,9 @@ void mt_gather__flush(struct mt_gather *gather)
 	g_autofree struct queued_probe *probes = NULL;
 	gsize count, nr_probes;
 
-	flush_slots(gather);
+	mt_pending__flush(gather->pending);
+	if (gather->memo)
+		mt_memo__forget(gather->memo);
 	cells = g_array_steal(gather->queue, &count);
 	probes = g_array_steal(gather->probes, &nr_probes);
 	mt_tasks__catch_up(gather->labeling.tasks);
@@ -564,37 +591,14 @@ void mt_gather__flush(struct mt_gather *gather)
 		mt_inspector__release(gather->labeling.inspector, false, label_item, gather);
 }
 
-MT_INLINE void add_sample(struct mt_gather *gather, const struct mt_sample *sample, __u32 fields)
-{
-	struct mt_tier tier = { .count = PENDING_SLOTS, .fields = fields };
-	__u64 tag = mt_sample_tag(sample, tier.fields, gather->seed);
-	struct mt_slot *slot;
-	__u32 found;
-
-	if (gather->keeps_time &&
-	    sample->time_ns / MT_NS_PER_MS != gather->pending_ns / MT_NS_PER_MS)
-		flush_slots(gather);
-	while (!(found = mt_find_slot(gather->slots, mt_tier_home(tier, tag), tag)))
-		flush_slots(gather);
-	slot = gather->slots + MT_SLOT_INDEX(found);
-	mt_account(slot, found & MT_SLOT_NEW, sample, tier.fields, false);
-	if (!gather->nr_pending)
-		gather->pending_ns = sample->time_ns;
-	if (found & MT_SLOT_NEW)
-		gather->pending[gather->nr_pending++] = slot;
-	if (gather->nr_pending == PENDING_LIMIT || slot->sums.samples == MAX_SAMPLES_A_SLOT)
-		flush_slots(gather);
-}
-
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 {
-	/* The summary's two keys get code of their own, without a test for each field. */
-	if (gather->fields == MT_FIELDS_SUMMARY)
-		add_sample(gather, sample, MT_FIELDS_SUMMARY);
-	else if (gather->fields == (MT_FIELD_DATA_SRC | MT_FIELD_COMM))
-		add_sample(gather, sample, MT_FIELD_DATA_SRC | MT_FIELD_COMM);
-	else
-		add_sample(gather, sample, gather->fields);
+	mt_pending__add(gather->pending, sample, gather->fields);
+}
+
+struct mt_pending *mt_gather__pending(struct mt_gather *gather)
+{
+	return gather->pending;
 }
 
 static void resolve_row(struct mt_gather *gather, const struct mt_row *row, __u64 skipped,
@@ -664,8 +668,10 @@ static void end_period(struct mt_labeling *labeling, struct mt_profile *profile)
 
 static void take_tally(struct mt_gather *gather, struct mt_draft *draft, struct mt_profile *profile)
 {
-	struct mt_tally *tally = resolve(gather, mt_draft__take(draft));
+	struct mt_tally *tally;
 
+	drain_buffers(gather);
+	tally = resolve(gather, mt_draft__take(draft));
 	mt_tally__limit_addresses(tally);
 	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
 		mt_counter_levels__scale(profile, tally);

@@ -9,6 +9,7 @@
 
 struct mt_cgroups;
 struct mt_gather;
+struct mt_pending;
 struct mt_stacks;
 struct mt_symbols;
 struct mt_tasks;
@@ -76,6 +77,8 @@ void mt_gather__notice_processes(struct mt_gather *gather);
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key,
 		     const struct mt_sums *sums);
+/* For a feeder that wants mt_gather__sample() inlined in its loop. */
+struct mt_pending *mt_gather__pending(struct mt_gather *gather);
 /* Whether a tally takes the timer's observations. */
 bool mt_gather__wants_observations(const struct mt_gather *gather);
 /* What was measured at the site of @sample, which is not counted again. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns sample records into samples for the shared accounting. This is the hot loop of a replay. */
+#include "gather/pending.h"
 #include "perfdata/deferred.h"
 #include "perfdata/replay.h"
 #include "perfdata/sample.h"
@@ -101,24 +102,25 @@ static __u64 read_stack(struct mt_replay *replay, struct mt_cursor chain, const 
 	return length ? mt_gather__stack(replay->gather, key->ip, frames, length) : 0;
 }
 
-HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_sample *sample)
+HOT void read_key(struct mt_replay *replay, const struct view *view, unsigned int fields,
+		  struct mt_sample *sample)
 {
 	struct mt_key *key = &sample->key;
 
 	key->event = view->attr->event;
 	key->data_src = whole(view, MT_WORD_DATA_SRC, MT_DATA_SRC_NA);
 	key->cgroup = whole(view, MT_WORD_CGROUP, 0);
-	if (!(replay->fields & ~MT_FIELDS_SUMMARY))
+	if (!(fields & ~MT_FIELDS_SUMMARY))
 		return;
 	mt_threads__describe(replay->sideband.threads, sample->time_ns,
 			     piece(view, MT_WORD_TID, 0, sizeof(__u32), MT_NO_TASK),
 			     piece(view, MT_WORD_TID, sizeof(__u32), sizeof(__u32), MT_NO_TASK),
 			     key);
-	if (!(replay->fields & ~(MT_FIELDS_SUMMARY | MT_FIELD_COMM)))
+	if (!(fields & ~(MT_FIELDS_SUMMARY | MT_FIELD_COMM)))
 		return;
 	key->cpu = MIN(piece(view, MT_WORD_CPU, 0, sizeof(__u32), MT_NO_CPU), MT_NO_CPU);
 	key->ip = whole(view, MT_WORD_IP, 0);
-	if (replay->fields & MT_FIELD_STACK)
+	if (fields & MT_FIELD_STACK)
 		key->stack = read_stack(replay, view->parts.chain, key);
 	key->addr = whole(view, MT_WORD_ADDR, 0);
 	key->phys_addr = whole(view, MT_WORD_PHYS_ADDR, 0);
@@ -126,7 +128,7 @@ HOT void read_key(struct mt_replay *replay, const struct view *view, struct mt_s
 }
 
 HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
-		  struct mt_sample *sample, bool big_endian)
+		  struct mt_sample *sample, bool big_endian, unsigned int fields)
 {
 	struct mt_attr *attr = attr_of(replay, &record->body, big_endian);
 	const __u8 *body = record->body.at;
@@ -151,18 +153,22 @@ HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
 	}
 	sample->key.marks = marks_of_mode[record->misc & PERF_RECORD_MISC_CPUMODE_MASK];
 	read_amounts(replay, &view, sample);
-	read_key(replay, &view, sample);
-	mt_replay__account(replay, sample);
+	read_key(replay, &view, fields ?: replay->fields, sample);
+	if (fields)
+		mt_pending__add(replay->pending, sample, fields);
+	else
+		mt_replay__account(replay, sample);
 }
 
+/* @fields are those of the key if they are a constant and there is no filter; else 0. */
 HOT void feed_run(struct mt_replay *replay, struct mt_record record, struct mt_window *shared,
-		  bool big_endian)
+		  bool big_endian, unsigned int fields)
 {
 	struct mt_window window = *shared;
 	struct mt_sample sample = {};
 
 	do
-		feed_one(replay, &record, &sample, big_endian);
+		feed_one(replay, &record, &sample, big_endian, fields);
 	while (mt_window__sample(&window, big_endian, &record));
 	shared->at = window.at;
 }
@@ -170,9 +176,13 @@ HOT void feed_run(struct mt_replay *replay, struct mt_record record, struct mt_w
 void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
 		     struct mt_window *window)
 {
-	/* One copy of the loop for each byte order. */
+	/* A copy of the loop for each byte order, and for each of the summary's two keys. */
 	if (replay->header.big_endian)
-		feed_run(replay, *first, window, true);
+		feed_run(replay, *first, window, true, 0);
+	else if (replay->fields == MT_FIELDS_SUMMARY)
+		feed_run(replay, *first, window, false, MT_FIELDS_SUMMARY);
+	else if (replay->fields == (MT_FIELD_DATA_SRC | MT_FIELD_COMM))
+		feed_run(replay, *first, window, false, MT_FIELD_DATA_SRC | MT_FIELD_COMM);
 	else
-		feed_run(replay, *first, window, false);
+		feed_run(replay, *first, window, false, 0);
 }

@@ -215,6 +215,7 @@ static int begin(struct mt_replay *replay, const struct mt_needs *needs,
 	if (profile->info.id == MT_SOURCE_SPE)
 		replay->spe = mt_spe_replay__new(replay);
 	replay->gather = mt_gather__new(g_steal_pointer(&profile), needs, false);
+	replay->pending = mt_gather__pending(replay->gather);
 	replay->fields =
 		mt_gather__fields(replay->gather) | (filter ? MT_FIELD_PID | MT_FIELD_CPU : 0);
 	replay->first_ns = ~0ULL;

@@ -16,7 +16,8 @@ struct mt_replay {
 	enum mt_ending ending;	      /* the worst of any file */
 	__u64 ending_offset;
 	struct mt_gather *gather;
-	unsigned int fields;
+	struct mt_pending *pending; /* the gather's */
+	unsigned int fields;	    /* the gather's, and those that a filter needs */
 	struct mt_sideband sideband;
 	struct mt_spe_replay *spe; /* or NULL */
 	__u64 progress_ns;	   /* when to show it next */

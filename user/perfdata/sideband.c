@@ -100,6 +100,9 @@ static void apply_mmap(struct mt_sideband *sideband, const struct entry *entry,
 	if (body->overrun || is_guest(entry->misc))
 		return;
 	identify_vdso(sideband, &mmap);
+	/* No image tells the kernel's mappings before from those after. */
+	if (pid == MT_NO_TASK)
+		mt_gather__flush(sideband->gather);
 	mt_threads__mmap(sideband->threads, entry->time_ns, pid);
 	mt_tasks__mmap(mt_gather__tasks(sideband->gather), entry->time_ns, pid, &mmap);
 }
