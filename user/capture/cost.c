@@ -168,7 +168,7 @@ void mt_cost__charge(double ns)
 
 __u64 mt_cost__own_ns(void)
 {
-	return mt_cpu_time_ns() + mt_helpers_cpu_ns + charged_ns;
+	return mt_cpu_time_ns() + mt_helpers__cpu_ns() + charged_ns;
 }
 
 void mt_cost__add_fixed(__u64 ns)

@@ -1,19 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Counts the BPF maps against the bound on memory, and has the reader give back what it borrowed.
- */
+/* Starts the helpers, and keeps the BPF maps and the reader within the bound on memory. */
 #include "base/memory.h"
 #include "capture/module.h"
+#include "names/opener.h"
+#include "names/reader.h"
 #include "names/symbols.h"
 #include "memtrace.skel.h"
 
 struct footprint {
 	const struct mt_capture *capture;
+	struct mt_reader *reader;
 	ssize_t map_bytes;
 };
 
+/* Helpers get ready while the program loads, and their start is no part of the overhead. */
 static int prepare(const struct mt_capture *capture, void **state)
 {
-	*state = g_memdup2(&(struct footprint){ capture }, sizeof(struct footprint));
+	struct footprint footprint = { capture,
+				       mt_symbols__reader(mt_gather__symbols(capture->gather)) };
+
+	*state = g_memdup2(&footprint, sizeof(footprint));
+	if (capture->request.fields & MT_FIELD_IMAGE)
+		mt_opener__spawn();
+	if (capture->request.fields & MT_FIELD_IMAGE && capture->request.fields & MT_FIELD_IP)
+		mt_reader__start(footprint.reader);
 	return 0;
 }
 
@@ -40,7 +50,7 @@ static int count_maps(void *state)
 
 static void reclaim(void *state)
 {
-	mt_symbols__reclaim(mt_gather__symbols(((struct footprint *)state)->capture->gather));
+	mt_reader__reclaim(((struct footprint *)state)->reader);
 }
 
 static void free_footprint(void *state)

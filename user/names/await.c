@@ -36,16 +36,6 @@ bool mt_helper__is_awaited(void)
 	return meanwhile.is_running;
 }
 
-static __u64 cpu_ns_of(int pid)
-{
-	struct timespec used = {};
-	clockid_t clock;
-
-	if (!clock_getcpuclockid(pid, &clock))
-		clock_gettime(clock, &used);
-	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
-}
-
 static bool may_work(void)
 {
 	return meanwhile.work && !meanwhile.is_running;
@@ -125,7 +115,7 @@ enum mt_wait mt_helper__await(struct mt_helper *helper, short events)
 		state = mt_helper__state(helper);
 		if (state == 'T')
 			return MT_WAIT_STOPPED;
-		cpu_ns = cpu_ns_of(helper->pid);
+		cpu_ns = mt_helper__cpu_ns(helper);
 		idle_ms = state == 'R' || cpu_ns != before_ns ? 0 : idle_ms + SLICE_MS;
 		slept_ms += state == 'R' ? 0 : SLICE_MS;
 	}

@@ -15,7 +15,8 @@
 
 #define HEAP_SETTING "MEMTRACE_HEAP_BYTES"
 
-__u64 mt_helpers_cpu_ns;
+static GSList *living; /* struct mt_helper */
+static __u64 ended_cpu_ns;
 
 union control {
 	struct cmsghdr header;
@@ -54,9 +55,37 @@ int mt_helper__spawn(struct mt_helper *helper, const char *name)
 	if (err) {
 		close(ends[0]);
 		helper->pid = 0;
+		return err;
 	}
 	mt_memory__add_helper(helper->pid);
-	return err;
+	living = g_slist_prepend(living, helper);
+	return 0;
+}
+
+__u64 mt_helper__cpu_ns(const struct mt_helper *helper)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	if (!clock_getcpuclockid(helper->pid, &clock))
+		clock_gettime(clock, &used);
+	return used.tv_sec * MT_NS_PER_S + used.tv_nsec;
+}
+
+__u64 mt_helpers__cpu_ns(void)
+{
+	static __u64 most_ns;
+	__u64 ns = ended_cpu_ns;
+
+	for (const GSList *link = living; link; link = link->next)
+		ns += mt_helper__cpu_ns(link->data);
+	/* Where SIGCHLD is ignored, a clock is gone as soon as its helper dies. */
+	return most_ns = MAX(most_ns, ns);
+}
+
+void mt_helpers__add_cpu_ns(__u64 ns)
+{
+	ended_cpu_ns += ns;
 }
 
 __u64 mt_helper__measure(struct mt_helper *helper)
@@ -90,11 +119,14 @@ void mt_helper__stop(struct mt_helper *helper)
 {
 	static GQueue unreaped;
 	struct rusage usage = {};
+	__u64 cpu_ns;
 	bool has_died;
 
 	if (!helper->pid)
 		return;
 	has_died = !mt_helper__measure(helper);
+	cpu_ns = mt_helper__cpu_ns(helper);
+	living = g_slist_remove(living, helper);
 	mt_memory__remove_helper(helper->pid);
 	close(helper->socket);
 	kill(helper->pid, SIGKILL);
@@ -111,6 +143,7 @@ void mt_helper__stop(struct mt_helper *helper)
 		if (!waitpid(GPOINTER_TO_INT(pid), NULL, WNOHANG))
 			g_queue_push_tail(&unreaped, pid);
 	}
+	ended_cpu_ns += MAX(cpu_ns, mt_rusage_ns(&usage));
 	/* ru_maxrss also covers our own size at the exec, so it is the second choice. */
 	if (has_died)
 		helper->peak_bytes = MAX(helper->peak_bytes, (__u64)usage.ru_maxrss << 10);

@@ -20,13 +20,16 @@ struct mt_helper {
 	__u64 peak_bytes; /* of all its processes so far; 0 if there was none */
 };
 
-/* What all helpers have spent on requests, which is part of memtrace's overhead. */
-extern __u64 mt_helpers_cpu_ns;
+/* What all helpers have used so far, which is part of memtrace's overhead. */
+__u64 mt_helpers__cpu_ns(void);
+/* For another child, when it has ended. */
+void mt_helpers__add_cpu_ns(__u64 ns);
 
 /* Returns 0 or an errno. */
 int mt_helper__spawn(struct mt_helper *helper, const char *name);
 /* Notes its peak resident size, and returns it; 0 if it has died. */
 __u64 mt_helper__measure(struct mt_helper *helper);
+__u64 mt_helper__cpu_ns(const struct mt_helper *helper);
 /* R if any of its threads could run, else T if any is stopped, else S. */
 char mt_helper__state(const struct mt_helper *helper);
 void mt_helper__stop(struct mt_helper *helper);

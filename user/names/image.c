@@ -119,9 +119,9 @@ void *mt_image__report(struct mt_image *image, int err)
 	return NULL;
 }
 
-void mt_images__reclaim(struct mt_images *images)
+struct mt_reader *mt_images__reader(struct mt_images *images)
 {
-	mt_reader__reclaim(&images->reader);
+	return &images->reader;
 }
 
 void mt_images__end_period(struct mt_images *images, struct mt_profile *profile)

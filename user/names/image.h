@@ -12,7 +12,7 @@ struct mt_image;
 
 struct mt_images *mt_images__new(struct mt_objects *objects);
 void mt_images__free(struct mt_images *images);
-void mt_images__reclaim(struct mt_images *images);
+struct mt_reader *mt_images__reader(struct mt_images *images);
 /* Adds notes about files that could not be read, and renews the budgets. */
 void mt_images__end_period(struct mt_images *images, struct mt_profile *profile);
 

@@ -15,7 +15,7 @@
 
 static struct {
 	struct mt_helper child;
-	__u64 last_id, cpu_ns;
+	__u64 last_id;
 	GQueue failures;
 	char *note;
 	struct mt_opener_request requests[2]; /* a file may be released during a wait */
@@ -69,9 +69,14 @@ static int await(short events)
 	return errors[mt_helper__await(&opener.child, events)];
 }
 
+int mt_opener__spawn(void)
+{
+	return opener.child.pid ? 0 : mt_helper__spawn(&opener.child, mt_opener_name);
+}
+
 static int send_request(const struct mt_opener_request *request, int socket)
 {
-	int err = opener.child.pid ? 0 : mt_helper__spawn(&opener.child, mt_opener_name);
+	int err = mt_opener__spawn();
 
 	if (err) {
 		note("Names are missing: cannot start %s: %s.", MT_OPENER_NAME, g_strerror(err));
@@ -96,8 +101,6 @@ static int receive_reply(void)
 	if (opener.reply_fd >= 0)
 		close(opener.reply_fd);
 	opener.reply_fd = count ? fds[0] : -1;
-	mt_helpers_cpu_ns += reply->total_cpu_ns - MIN(opener.cpu_ns, reply->total_cpu_ns);
-	opener.cpu_ns = MAX(opener.cpu_ns, reply->total_cpu_ns);
 	if (!reply->id && reply->handle && opener.failures.length < MAX_FAILURES)
 		g_queue_push_tail(&opener.failures, GSIZE_TO_POINTER(reply->handle));
 	return 0;
@@ -106,14 +109,12 @@ static int receive_reply(void)
 static void kill_child(void)
 {
 	mt_helper__stop(&opener.child);
-	opener.cpu_ns = 0;
 	g_queue_clear(&opener.failures);
 }
 
 void mt_opener__start(void)
 {
-	if (!opener.child.pid && !mt_helper__spawn(&opener.child, mt_opener_name) &&
-	    (await(POLLIN) || receive_reply()))
+	if (!mt_opener__spawn() && !opener.child.has_spoken && (await(POLLIN) || receive_reply()))
 		kill_child();
 }
 

@@ -32,7 +32,8 @@ void mt_opener__post(struct mt_opener_request *request);
 const struct mt_opener_reply *mt_opener__call(struct mt_opener_request *request, int socket);
 /* The handle of an MT_OPENER_HOLD that has failed, or 0. */
 __u64 mt_opener__next_failure(void);
-/* Starts it ahead of the first request. */
+/* Both start it ahead of the first request. The first returns 0 or an errno; the second waits. */
+int mt_opener__spawn(void);
 void mt_opener__start(void);
 /* Ends it, which releases all files. */
 void mt_opener__stop(void);

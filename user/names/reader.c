@@ -111,7 +111,6 @@ static ssize_t exchange(struct mt_reader *reader, const struct mt_request *reque
 	reader->cpu_ns += reply->cpu_ns;
 	if (size < header)
 		return size < 0 && errno == ECONNRESET ? -EAGAIN : -EIO;
-	mt_helpers_cpu_ns += reply->cpu_ns;
 	return size - header;
 }
 
@@ -121,6 +120,12 @@ static int start_child(struct mt_reader *reader, bool is_large)
 					   mt_reader__most_bytes(reader) :
 					   MT_READER_HEAP_BYTES;
 	return reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name);
+}
+
+void mt_reader__start(struct mt_reader *reader)
+{
+	reader->child.heap_bytes = MT_READER_HEAP_BYTES;
+	mt_helper__spawn(&reader->child, mt_reader_name);
 }
 
 /* Whether a child that died may have lacked memory that a new one would have. */
@@ -152,7 +157,7 @@ int mt_reader__ask(struct mt_reader *reader, struct mt_request *request,
 
 		if (tries == MAX_TRIES)
 			return ETIMEDOUT;
-		is_new |= !reader->child.pid;
+		is_new |= !reader->child.pid || !reader->child.has_spoken;
 		if (!reader->child.pid && start_child(reader, is_large))
 			return ENOENT;
 		size = exchange(reader, request, &reply);

@@ -14,6 +14,8 @@ struct mt_reader {
 	int spawn_error;
 };
 
+/* Before sampling begins. The first request would do that too. */
+void mt_reader__start(struct mt_reader *reader);
 /*
  * About @files, by role. Returns 0, or ENOENT if the main one cannot be opened, or ETIMEDOUT if
  * something hangs, or EIO if the child crashed or met a limit, or ENOMEM if that may have been the

@@ -109,9 +109,9 @@ struct mt_tasks *mt_symbols__tasks(const struct mt_symbols *symbols)
 	return symbols->tasks;
 }
 
-void mt_symbols__reclaim(struct mt_symbols *symbols)
+struct mt_reader *mt_symbols__reader(struct mt_symbols *symbols)
 {
-	mt_images__reclaim(symbols->images);
+	return mt_images__reader(symbols->images);
 }
 
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile)

@@ -11,11 +11,13 @@
 #include "profile/profile.h"
 
 struct mt_kernel;
+struct mt_reader;
 struct mt_symbols;
 
 struct mt_symbols *mt_symbols__new(struct mt_tasks *tasks);
 void mt_symbols__free(struct mt_symbols *symbols);
 struct mt_tasks *mt_symbols__tasks(const struct mt_symbols *symbols);
+struct mt_reader *mt_symbols__reader(struct mt_symbols *symbols);
 
 /* These two read no DWARF, so they suit the time of sampling. Offsets are those in the file. */
 
@@ -81,8 +83,6 @@ void mt_symbols__set_kernel(struct mt_symbols *symbols, struct mt_kernel *kernel
 struct mt_image *mt_symbols__image(struct mt_symbols *symbols, struct mt_object *object);
 GVariant *mt_symbols__ask(struct mt_symbols *symbols, enum mt_request_type type, __u64 place);
 
-/* Takes back the memory that the child has borrowed, if others need it now. */
-void mt_symbols__reclaim(struct mt_symbols *symbols);
 /* Tells @profile what could not be read and how large the child grew, and forgets all places. */
 void mt_symbols__end_period(struct mt_symbols *symbols, struct mt_profile *profile);
 

@@ -46,7 +46,7 @@ void mt_recorder__poll(struct mt_recorder *recorder)
 	int status = 0;
 
 	if (recorder->pid && wait4(recorder->pid, &status, WNOHANG, &used)) {
-		mt_helpers_cpu_ns += mt_rusage_ns(&used);
+		mt_helpers__add_cpu_ns(mt_rusage_ns(&used));
 		note_result(recorder, status);
 	}
 	if (recorder->pid || !recorder->waiting)

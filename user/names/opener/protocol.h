@@ -80,7 +80,7 @@ struct mt_opener_request {
 struct mt_opener_reply {
 	__u64 id, handle;
 	int error; /* ENOENT, or ETIMEDOUT if something does not answer */
-	__u64 cpu_ns, total_cpu_ns;
+	__u64 cpu_ns;
 	struct mt_stamp stamp;
 	__u64 since_ns; /* the file has had that content */
 	__u32 major, minor;

@@ -16,8 +16,6 @@
 
 const char mt_opener_name[] = MT_OPENER_NAME;
 
-static __u64 start_cpu_ns;
-
 static bool (*const handlers[MT_NR_OPENER_OPS])(struct mt_job *) = {
 	[MT_OPENER_HOLD] = mt_job__stat,
 	[MT_OPENER_STAT] = mt_job__stat,
@@ -45,8 +43,7 @@ static void run(void *data, void *unused)
 	reply->id = job->request.id;
 	reply->handle = job->request.handle;
 	reply->error = done ? 0 : error;
-	reply->total_cpu_ns = mt_cpu_time_ns() - start_cpu_ns;
-	reply->cpu_ns = reply->total_cpu_ns + start_cpu_ns - cpu_ns;
+	reply->cpu_ns = mt_cpu_time_ns() - cpu_ns;
 	if (reply->id || !done)
 		mt_send_fds(STDIN_FILENO, reply,
 			    offsetof(struct mt_opener_reply, data) + reply->size, &job->reply_fd,
@@ -94,7 +91,6 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	g_thread_pool_set_max_unused_threads(4);
 	if (chdir("/"))
 		_exit(1);
-	start_cpu_ns = mt_cpu_time_ns();
 	/* Until this greeting, memtrace takes no silence for a hang. */
 	mt_send_fds(STDIN_FILENO, &(struct mt_opener_reply){},
 		    offsetof(struct mt_opener_reply, data), NULL, 0);

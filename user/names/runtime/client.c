@@ -73,7 +73,7 @@ struct mt_inspector {
 	struct mt_helper child;
 	int epoll_fd;
 	bool is_awaited, is_broken, has_failed;
-	__u64 cpu_ns, restart_ns, swept_ns;
+	__u64 restart_ns, swept_ns;
 	mt_plan_fn on_plan;
 	void *plan_context;
 
@@ -211,7 +211,6 @@ static bool start_child(struct mt_inspector *inspector)
 	if (mt_now_ns() < inspector->restart_ns ||
 	    mt_helper__spawn(&inspector->child, mt_inspector_name))
 		return false;
-	inspector->cpu_ns = 0;
 	epoll_ctl(inspector->epoll_fd, EPOLL_CTL_ADD, inspector->child.socket,
 		  &(struct epoll_event){ EPOLLIN });
 	return true;
@@ -465,8 +464,6 @@ static bool take_replies(struct mt_inspector *inspector)
 
 	while ((size = recv(inspector->child.socket, &reply, sizeof(reply), MSG_DONTWAIT)) >=
 	       (ssize_t)sizeof(*message)) {
-		mt_helpers_cpu_ns += MIN(message->cpu_ns - inspector->cpu_ns, PATIENCE_NS);
-		inspector->cpu_ns = message->cpu_ns;
 		if (message->kind == MT_MESSAGE_ATTACH && size == sizeof(reply.attach))
 			take_attach_reply(inspector, &reply.attach);
 		else if (!take_answers(inspector, message->count,

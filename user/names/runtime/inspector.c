@@ -65,10 +65,8 @@ static struct mt_inspection *inspection_for(const struct mt_query *query)
 	return query->flags & MT_QUERY_VOID ? NULL : slots[query->slot].inspection;
 }
 
-/* @reply starts with a struct mt_message. */
 static bool send_reply(void *reply, size_t size)
 {
-	((struct mt_message *)reply)->cpu_ns = mt_cpu_time_ns();
 	return write(STDIN_FILENO, reply, size) > 0;
 }
 

@@ -25,7 +25,6 @@ struct mt_message {
 	__u32 runtime;		  /* an index into mt_runtimes */
 	__u32 count;		  /* of the queries or answers that follow */
 	__u64 start, file_offset; /* of the mapping of the runtime's code */
-	__u64 cpu_ns;		  /* in a reply: what the inspector has used so far */
 };
 
 struct mt_attach_reply {
