@@ -11,6 +11,8 @@
 /* To name a cgroup again costs much more than to keep it, while they are few. */
 #define MAX_KEPT	8192
 #define MAX_SWEEPS_KEPT 60
+/* Between two sweeps. After that, names wait until a sample needs one, and so share a call. */
+#define MAX_EARLY_CALLS 8
 #define MAX_A_CALL	64
 
 enum rank {
@@ -32,6 +34,7 @@ struct mt_cgroups {
 	GHashTable *entries;
 	GArray *queue; /* the ids of those whose runtimes' files are to be read */
 	struct mt_patience patience;
+	unsigned int nr_calls; /* since the last sweep */
 	bool live;
 };
 
@@ -168,14 +171,21 @@ static void name_some(struct mt_cgroups *cgroups)
 	}
 }
 
-void mt_cgroups__read_files(struct mt_cgroups *cgroups)
+static void name_queued(struct mt_cgroups *cgroups)
 {
 	while (cgroups->queue->len && mt_patience__lasts(&cgroups->patience)) {
 		__u64 began_ns = mt_now_ns();
 
 		name_some(cgroups);
+		cgroups->nr_calls++;
 		mt_patience__spend(&cgroups->patience, began_ns);
 	}
+}
+
+void mt_cgroups__read_files(struct mt_cgroups *cgroups)
+{
+	if (cgroups->nr_calls < MAX_EARLY_CALLS)
+		name_queued(cgroups);
 }
 
 static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
@@ -187,7 +197,7 @@ static struct entry *find_entry(struct mt_cgroups *cgroups, __u64 id)
 		enqueue(cgroups, entry);
 	/* Only the first try is waited for. */
 	if (entry && entry->is_queued && !entry->was_tried) {
-		mt_cgroups__read_files(cgroups);
+		name_queued(cgroups);
 		entry = g_hash_table_lookup(cgroups->entries, &id);
 	}
 	if (entry && !mt_label__known(entry->names.owner)) {
@@ -229,6 +239,7 @@ void mt_cgroups__sweep(struct mt_cgroups *cgroups)
 {
 	unsigned int most = MAX_SWEEPS_KEPT;
 
+	cgroups->nr_calls = 0;
 	g_hash_table_foreach(cgroups->entries, age, NULL);
 	/* The longest idle go first. */
 	do {

@@ -151,14 +151,17 @@ static void read_component(struct reading *reading, const char *parent, const ch
 {
 	g_autofree char *both = g_strconcat("/", parent, "/", component, NULL);
 	const char *last = strrchr(both, '/');
+	bool is_slice = g_str_has_suffix(last, ".slice");
 	bool is_monitor = !g_strcmp0(child, "supervisor");
 
 	for (const struct shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
 		const char *text = *shape->pattern == '^' ? both : last;
 		g_autoptr(GMatchInfo) match = NULL;
 
-		if (!(is_monitor && shape->role == ROLE_MACHINE) && strstr(text, shape->hint) &&
-		    strlen(text) > shape->longer_than &&
+		if ((is_monitor && shape->role == ROLE_MACHINE) ||
+		    (is_slice && (shape->role == ROLE_ID || shape->role == ROLE_UNIT)))
+			continue;
+		if (strstr(text, shape->hint) && strlen(text) > shape->longer_than &&
 		    g_regex_match(regex_of(shape), text, 0, &match))
 			apply(reading, shape->role, g_match_info_fetch(match, 1));
 	}

@@ -6,10 +6,13 @@
 #include "profile/step.h"
 #include "serve/figures.h"
 #include "view/causes/causes.h"
+#include "view/summary.h"
 #include "view/timeline.h"
 
 /* For the wait of a busy site, and the speed of a stream. */
 #define ENOUGH_PROBES 100
+/* In a window. Fewer give no figure, so they need not be looked at. */
+#define LEAST_SAMPLES 8
 
 static const struct figure {
 	const char *name, *help;
@@ -38,6 +41,14 @@ static void needs_of_causes(struct mt_needs *needs)
 	mt_timeline__needs(needs);
 }
 
+static GArray *specs_for(void (*add_needs)(struct mt_needs *needs))
+{
+	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
+
+	add_needs(&needs);
+	return needs.tallies;
+}
+
 void mt_figures__needs(struct mt_needs *needs, bool has_history)
 {
 	g_array_append_val(needs->tallies, mt_totals_tally);
@@ -45,10 +56,10 @@ void mt_figures__needs(struct mt_needs *needs, bool has_history)
 		needs_of_causes(needs);
 }
 
-/* From the name of an owner to its subject. */
+/* From the label of an owner to its subject. */
 static GHashTable *subjects_of(const struct mt_totals *totals)
 {
-	GHashTable *subjects = g_hash_table_new(g_str_hash, g_str_equal);
+	GHashTable *subjects = g_hash_table_new(NULL, NULL);
 
 	mt_for_each(struct mt_subject, subject, totals->containers.shown)
 		if (mt_label__known(subject->owner))
@@ -58,7 +69,7 @@ static GHashTable *subjects_of(const struct mt_totals *totals)
 
 static void add(GHashTable *subjects, const char *owner, const void *figure, double value)
 {
-	struct mt_subject *subject = owner ? g_hash_table_lookup(subjects, owner) : NULL;
+	struct mt_subject *subject = g_hash_table_lookup(subjects, owner);
 
 	if (subject)
 		mt_subject__add_figure(subject, figure, value);
@@ -88,68 +99,83 @@ static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bo
 	}
 }
 
-/* From an owner's label to its probes. */
-static GHashTable *count_probes(const struct mt_tally *probes)
+/* As mt_profile__project(), with only the rows whose owner is, or is not, a key of @owners. */
+static struct mt_profile *project(const struct mt_profile *profile, const GArray *specs,
+				  GHashTable *owners, bool is_among)
 {
-	GHashTable *counts = g_hash_table_new(NULL, NULL);
+	g_autofree struct mt_tally *tallies = g_new(struct mt_tally, profile->tallies->len);
+	struct mt_profile part = *profile, *result;
 
-	mt_for_each_row(row, probes) {
-		void *owner = mt_row__label(row, MT_DIM_OWNER).text;
+	part.tallies = g_ptr_array_new();
+	for (unsigned int i = 0; i < profile->tallies->len; i++) {
+		const struct mt_tally *whole = profile->tallies->pdata[i];
 
-		if (mt_row__number(row, MT_DIM_OBSERVATION) <= MT_OBSERVED_NEAR_SLOW)
-			g_hash_table_insert(counts, owner,
-					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(
-								     counts, owner)) +
-							     row->cell.samples));
+		tallies[i] = *whole;
+		tallies[i].rows = g_ptr_array_new();
+		mt_for_each_row(row, whole)
+			if (g_hash_table_contains(owners, mt_row__label(row, MT_DIM_OWNER).text) ==
+			    is_among)
+				g_ptr_array_add(tallies[i].rows, row);
+		g_ptr_array_add(part.tallies, &tallies[i]);
 	}
-	return counts;
+	result = mt_profile__project(&part, specs);
+	mt_for_each(struct mt_tally, tally, part.tallies)
+		g_ptr_array_unref(tally->rows);
+	g_ptr_array_unref(part.tallies);
+	return result;
 }
 
-/* Returns the part of the owners that have enough probes, and leaves the rest in @uncounted. */
-static struct mt_profile *take_well_probed(struct mt_profile *uncounted)
+/* The labels of the owners that have so many samples there, or in a tally of probes, probes. */
+static GHashTable *owners_with(const struct mt_tally *tally, size_t least)
 {
-	const struct mt_tally *probes = mt_profile__get(uncounted, &mt_timeline_waits.probes);
-	g_autoptr(GHashTable) counts = count_probes(probes);
-	struct mt_profile *taken = mt_profile__project(uncounted, &(GArray){});
-	union mt_label labels[MT_NR_DIMS];
+	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+	GHashTable *owners = g_hash_table_new(NULL, NULL);
 
-	for (unsigned int i = 0; i < uncounted->tallies->len; i++) {
-		g_autoptr(MtTally) all = uncounted->tallies->pdata[i];
-		struct mt_tally *parts[] = { mt_tally__new(&all->spec), mt_tally__new(&all->spec) };
+	mt_for_each_row(row, tally) {
+		__u64 observation = mt_row__number(row, MT_DIM_OBSERVATION);
+		void *owner = mt_row__label(row, MT_DIM_OWNER).text;
+		size_t count =
+			GPOINTER_TO_SIZE(g_hash_table_lookup(counts, owner)) + row->cell.samples;
 
-		mt_for_each_row(row, all) {
-			bool is_enough = GPOINTER_TO_SIZE(g_hash_table_lookup(
-						 counts, mt_row__label(row, MT_DIM_OWNER).text)) >=
-					 ENOUGH_PROBES;
-
-			mt_row__labels(row, labels);
-			mt_cell__add(mt_tally__cell(parts[is_enough], labels), &row->cell);
-		}
-		uncounted->tallies->pdata[i] = parts[false];
-		g_ptr_array_add(taken->tallies, parts[true]);
+		if (observation > MT_OBSERVED_NEAR_SLOW && observation != MT_UNKNOWN)
+			continue;
+		g_hash_table_insert(counts, owner, GSIZE_TO_POINTER(count));
+		if (count >= least)
+			g_hash_table_add(owners, owner);
 	}
-	return taken;
+	return owners;
+}
+
+/* Takes @more. */
+static void add_to(struct mt_profile **sum, struct mt_profile *more)
+{
+	if (*sum)
+		mt_profile__merge(*sum, more);
+	else
+		*sum = g_steal_pointer(&more);
+	mt_profile__free(more);
 }
 
 /* A period has too few of a quiet container's probes, so they are saved up until @is_last. */
 static void count_waits(struct mt_totals *totals, GHashTable *subjects,
 			const struct mt_profile *step, bool is_last)
 {
-	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
-	g_autoptr(MtProfile) timeline = NULL, ready = NULL;
+	g_autoptr(GArray) specs = specs_for(mt_timeline__needs);
+	g_autoptr(MtProfile) all = NULL, ready = NULL;
+	g_autoptr(GHashTable) probed = NULL;
+	const struct mt_tally *probes;
 
-	mt_timeline__needs(&needs);
-	timeline = mt_profile__project(step, needs.tallies);
-	g_array_unref(needs.tallies);
-	if (totals->uncounted)
-		mt_profile__merge(totals->uncounted, timeline);
-	else
-		totals->uncounted = g_steal_pointer(&timeline);
-	if (is_last || !mt_profile__get(totals->uncounted, &mt_timeline_waits.probes))
-		ready = g_steal_pointer(&totals->uncounted);
-	else
-		ready = take_well_probed(totals->uncounted);
-	add_waits(subjects, ready, true);
+	add_to(&totals->uncounted, mt_profile__project(step, specs));
+	probes = mt_profile__get(totals->uncounted, &mt_timeline_waits.probes);
+	probed = probes && !is_last ? owners_with(probes, ENOUGH_PROBES) : NULL;
+	if (probed && !g_hash_table_size(probed))
+		return;
+	all = g_steal_pointer(&totals->uncounted);
+	if (probed) {
+		ready = project(all, specs, probed, true);
+		totals->uncounted = project(all, specs, probed, false);
+	}
+	add_waits(subjects, ready ?: all, true);
 }
 
 static void add_working_sets(GHashTable *subjects, const struct mt_profile *window)
@@ -172,51 +198,42 @@ static gboolean is_of_a_window(void *figure, void *value, void *unused)
 	       figure != &traffic;
 }
 
-static void estimate_window(struct mt_totals *totals, GHashTable *subjects)
+static void estimate_window(struct mt_totals *totals, GHashTable *subjects, const GArray *specs)
 {
-	g_autoptr(MtReport) report = mt_report__new(totals->window, "serve");
+	g_autoptr(GHashTable) busy =
+		owners_with(mt_profile__get(totals->window, &mt_summary_tally), LEAST_SAMPLES);
+	g_autoptr(MtProfile) window = project(totals->window, specs, busy, true);
+	g_autoptr(MtReport) report = mt_report__new(window, "serve");
 
 	mt_for_each(struct mt_subject, subject, totals->containers.shown)
 		g_hash_table_foreach_remove(subject->figures, is_of_a_window, NULL);
-	add_waits(subjects, totals->window, false);
-	add_working_sets(subjects, totals->window);
+	add_waits(subjects, window, false);
+	add_working_sets(subjects, window);
 	mt_causes__find(&mt_view_summary, &request, report);
 	mt_for_each(struct mt_cause, cause, report->causes) {
 		const char *name = g_intern_string(cause->cause);
+		union mt_label owner = mt_label__new(cause->owner);
 
-		add(subjects, cause->owner, name, cause->cost_share);
+		add(subjects, owner.text, name, cause->cost_share);
+		mt_label__unref(owner);
 		if (!g_ptr_array_find(totals->causes, name, NULL))
 			g_ptr_array_add(totals->causes, (void *)name);
 	}
 }
 
-/* With only what the figures need. */
-static struct mt_profile *as_step(const struct mt_profile *period)
-{
-	struct mt_needs needs = { g_array_new(FALSE, FALSE, sizeof(struct mt_tally_spec)) };
-	struct mt_profile *step;
-
-	needs_of_causes(&needs);
-	step = mt_profile__project(period, needs.tallies);
-	mt_profile__as_one_step(step, needs.tallies);
-	g_array_unref(needs.tallies);
-	return step;
-}
-
 void mt_figures__add(struct mt_totals *totals, const struct mt_profile *period)
 {
 	g_autoptr(GHashTable) subjects = subjects_of(totals);
-	g_autoptr(MtProfile) step = as_step(period);
+	g_autoptr(GArray) specs = specs_for(needs_of_causes);
+	struct mt_profile *step = project(period, specs, subjects, true);
 	bool is_full = ++totals->nr_periods % MT_PERIODS_A_WINDOW == 0;
 
+	mt_profile__as_one_step(step, specs);
 	count_waits(totals, subjects, step, is_full);
-	if (totals->window)
-		mt_profile__merge(totals->window, step);
-	else
-		totals->window = g_steal_pointer(&step);
+	add_to(&totals->window, step);
 	/* The first figures should not take a minute. */
 	if (is_full || totals->nr_periods == 2)
-		estimate_window(totals, subjects);
+		estimate_window(totals, subjects, specs);
 	if (is_full)
 		g_clear_pointer(&totals->window, mt_profile__free);
 }

@@ -154,8 +154,10 @@ static enum MHD_Result send_page(struct mt_http *http, struct MHD_Connection *cl
 	__u64 began_ns = mt_now_ns(), cpu_ns = mt_cpu_time_ns();
 
 	if (began_ns >= answer->stale_ns) {
+		GString *body = g_steal_pointer(&answer->body) ?: g_string_new(NULL);
+
 		clear_answer(answer);
-		*answer = (struct answer){ g_string_new(NULL), .stale_ns = began_ns };
+		*answer = (struct answer){ g_string_truncate(body, 0), .stale_ns = began_ns };
 		answer->status = http->pages[page].write(http->context, answer->body);
 	}
 	if (!answer->responses[packed]) {
