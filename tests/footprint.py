@@ -22,12 +22,12 @@ def add_process(kib, pid):
     name, mappings = text(pid, "comm").strip(), MAPPING.findall(text(pid, "smaps"))
     code = {inode for access, inode, *_ in mappings if "x" in access}
     for access, inode, path, size, resident, anonymous in mappings:
-        kib[name] += int(anonymous)
         if "perf_event" in path:
             kib["perf rings"] += int(size)
         elif "bpf-map" not in path and (inode not in code or access == "---p"):
             kib["mapped files"] += int(resident) - int(anonymous)
-    kib[name] += int(re.search(r"VmPTE:\s*(\d+)|$", text(pid, "status"))[1] or 0)
+    sums = text(pid, "smaps_rollup") + text(pid, "status")
+    kib[name] += sum(map(int, re.findall(r"(?:Pss_Anon|VmPTE):\s*(\d+)", sums)))
 
 
 def parts_mib(pid):

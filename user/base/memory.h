@@ -15,7 +15,8 @@
 /* Heaps of the helpers, which the kernel enforces. */
 #define MT_READER_HEAP_BYTES	(6 << 20)
 #define MT_INSPECTOR_HEAP_BYTES (6 << 20)
-#define MT_OPENER_HEAP_BYTES	(2 << 20)
+/* What the opener keeps. Each of its threads would count in such a limit with a whole stack. */
+#define MT_OPENER_HEAP_BYTES (2 << 20)
 /* Of the files that the reader or the inspector has mapped. */
 #define MT_READER_MAPPED_BYTES	  (2 << 20)
 #define MT_INSPECTOR_MAPPED_BYTES (256 << 10)

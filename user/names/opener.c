@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 #include <sys/socket.h>
@@ -165,7 +166,11 @@ static const struct mt_opener_reply *call_about(__u32 pid, struct mt_opener_requ
 						int socket)
 {
 	request->pid = pid;
-	if (mt_opener__call(request, socket)->error == ETIMEDOUT)
+	/* Among short-lived processes, most have ended by now. Their mappings are an empty list. */
+	if (request->op != MT_OPENER_MAPS && kill(pid, 0) && errno == ESRCH) {
+		memset(&opener.reply, 0, offsetof(struct mt_opener_reply, data));
+		opener.reply.error = ENOENT;
+	} else if (mt_opener__call(request, socket)->error == ETIMEDOUT)
 		note("Names may be missing for process %u: it is blocked in the kernel, with its "
 		     "mappings locked.",
 		     pid);

@@ -7,14 +7,18 @@
 #include <malloc.h>
 #include <unistd.h>
 #include <sys/socket.h>
+#include <jansson.h>
 #include "base/util.h"
 #include "names/helper.h"
 #include "names/opener/guard.h"
 #include "names/opener/server.h"
 
-#define MAX_THREADS 128
+#define MAX_THREADS    128
+#define MAX_JSON_BYTES (8 << 20)
 
 const char mt_opener_name[] = MT_OPENER_NAME;
+
+static _Atomic size_t json_bytes;
 
 static bool (*const handlers[MT_NR_OPENER_OPS])(struct mt_job *) = {
 	[MT_OPENER_HOLD] = mt_job__stat,
@@ -32,9 +36,30 @@ static bool (*const handlers[MT_NR_OPENER_OPS])(struct mt_job *) = {
 	[MT_OPENER_CONTAINERS] = mt_job__containers,
 };
 
-static void run(void *data, void *unused)
+/* Thousands may wait, so they are not given room for a reply and the longest request. */
+struct waiting_job {
+	struct mt_handle *handle, *root_handle;
+	int socket;
+	size_t size;
+	char request[];
+};
+
+static struct mt_job *take_job(struct waiting_job *waiting)
 {
-	struct mt_job *job = data;
+	struct mt_job *job = g_new0(struct mt_job, 1);
+
+	job->handle = waiting->handle;
+	job->root_handle = waiting->root_handle;
+	job->socket = waiting->socket;
+	job->reply_fd = -1;
+	memcpy(&job->request, waiting->request, waiting->size);
+	g_free(waiting);
+	return job;
+}
+
+static void run(void *waiting, void *unused)
+{
+	struct mt_job *job = take_job(waiting);
 	struct mt_opener_reply *reply = &job->reply;
 	__u64 cpu_ns = mt_cpu_time_ns();
 	bool done = !handlers[job->request.op] || handlers[job->request.op](job);
@@ -57,36 +82,53 @@ static void run(void *data, void *unused)
 	g_free(job);
 }
 
-static struct mt_job *receive_job(void)
+static struct waiting_job *receive_job(void)
 {
-	struct mt_job *job = g_new0(struct mt_job, 1);
-	const struct mt_opener_request *request = &job->request;
+	static struct mt_opener_request request;
+	struct waiting_job *job;
 	int fds[MT_MAX_FDS];
 	unsigned int count;
+	ssize_t size = mt_receive_fds(STDIN_FILENO, &request, sizeof(request), fds, &count);
 
-	if (mt_receive_fds(STDIN_FILENO, &job->request, sizeof(*request), fds, &count) <= 0) {
-		g_free(job);
+	if (size <= 0)
 		return NULL;
-	}
-	job->socket = count ? fds[0] : -1;
-	job->reply_fd = -1;
-	if (request->op == MT_OPENER_RELEASE)
-		job->handle = mt_handle__remove(request->handle);
-	else if (request->handle)
-		job->handle = mt_handle__get(request->handle, true);
-	job->root_handle = mt_handle__get(request->root_handle, false);
+	job = g_malloc(sizeof(*job) + size);
+	*job = (struct waiting_job){ .socket = count ? fds[0] : -1, .size = size };
+	memcpy(job->request, &request, size);
+	if (request.op == MT_OPENER_RELEASE)
+		job->handle = mt_handle__remove(request.handle);
+	else if (request.handle)
+		job->handle = mt_handle__get(request.handle, true);
+	job->root_handle = mt_handle__get(request.root_handle, false);
 	return job;
+}
+
+/* A runtime's file takes ten times its size once it is parsed. */
+static void *allocate_json(size_t size)
+{
+	void *block = json_bytes + size < MAX_JSON_BYTES ? malloc(size) : NULL;
+
+	json_bytes += malloc_usable_size(block);
+	return block;
+}
+
+static void free_json(void *block)
+{
+	json_bytes -= malloc_usable_size(block);
+	free(block);
 }
 
 /* A constructor, so that every program that links the client can be the opener, tests included. */
 __attribute__((constructor)) static void serve_if_asked(void)
 {
+	struct waiting_job *job;
 	GThreadPool *pool;
-	struct mt_job *job;
 
 	if (!mt_helper__is(mt_opener_name))
 		return;
 	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	json_set_alloc_funcs(allocate_json, free_json);
 	pool = g_thread_pool_new(run, NULL, MAX_THREADS, FALSE, NULL);
 	g_thread_pool_set_max_unused_threads(4);
 	if (chdir("/"))

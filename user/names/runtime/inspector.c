@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The inspector: gives up every privilege, then reads the processes that it is handed. */
+#include <malloc.h>
 #include <unistd.h>
 #include "base/cursor.h"
 #include "base/memory.h"
@@ -21,6 +22,7 @@ static struct slot {
 } slots[MT_MAX_MANAGED_PROCESSES];
 
 static int file_fd = -1;
+static char *heap_start;
 
 static void detach(struct slot *slot)
 {
@@ -44,7 +46,9 @@ static void make_room(void)
 	const size_t limit = mt_helper__heap_bytes();
 	struct slot *idlest;
 
-	if (mt_memory__heap_bytes() < limit / 3 * 2)
+	/* The second takes long. */
+	if ((size_t)((char *)sbrk(0) - heap_start) < limit / 3 * 2 ||
+	    mt_memory__heap_bytes() < limit / 3 * 2)
 		return;
 	while (mt_memory__heap_bytes() > limit / 2 && (idlest = idlest_slot())) {
 		mt_inspection__forget(idlest->inspection, false);
@@ -166,6 +170,8 @@ __attribute__((constructor)) static void serve_if_asked(void)
 	if (!mt_helper__is(mt_inspector_name))
 		return;
 	elf_version(EV_CURRENT);
+	mallopt(M_MMAP_MAX, 0);
+	heap_start = sbrk(0);
 	mt_resident__limit(MT_INSPECTOR_MAPPED_BYTES);
 	if (!mt_helper__confine())
 		_exit(1);
