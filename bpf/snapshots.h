@@ -23,6 +23,9 @@ struct {
 	__type(value, struct mt_snapshot_plan);
 } snapshot_plans SEC(".maps");
 
+/* Spares each sample a look-up on a machine without managed runtimes. */
+bool had_snapshot_plans;
+
 /* The loader sizes these two if snapshots are wanted. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -56,7 +56,8 @@ MT_INLINE void read_identity(struct task_struct *task, struct mt_sample *sample)
 
 MT_INLINE void set_snapshot_id(struct mt_key *key)
 {
-	if ((settings.fields & MT_FIELD_SNAPSHOT) && !(key->marks & MT_MARK_GUEST))
+	if ((settings.fields & MT_FIELD_SNAPSHOT) && had_snapshot_plans &&
+	    !(key->marks & MT_MARK_GUEST))
 		key->snapshot = begin_snapshot(key->pid, key->image);
 }
 
@@ -126,10 +127,12 @@ __noinline __u32 find_shared_slot(__u32 home, __u64 tag)
 	return mt_find_slot(&table, home, tag);
 }
 
-MT_INLINE __u32 add_to_tier(int index, __u32 base, const struct mt_sample *sample)
+/* The compiler leaves out the code for all but @most_fields. */
+MT_INLINE __u32 add_to_tier(int index, __u32 most_fields, __u32 base,
+			    const struct mt_sample *sample)
 {
 	struct mt_tier tier = { base + settings.tiers[index].first, settings.tiers[index].count,
-				settings.tiers[index].fields };
+				settings.tiers[index].fields & most_fields };
 	__u64 tag = tier.count ? mt_sample_tag(sample, tier.fields, settings.seed) : 0;
 	__u32 found = tier.count ? find_shared_slot(mt_tier_home(tier, tag), tag) : 0;
 	struct mt_slot *slot = found ? mt_slot_at(&table, MT_SLOT_INDEX(found)) : NULL;
@@ -159,9 +162,9 @@ MT_INLINE __u32 add_to_overflow(__u32 buffer, const struct mt_sample *sample)
 	/* A write would take the line from the other CPUs. */
 	if (!shared.has_overflowed[buffer])
 		shared.has_overflowed[buffer] = true;
-	found = add_to_tier(0, base, sample);
-	found = found ?: add_to_tier(1, base, sample);
-	found = found ?: add_to_tier(2, base, sample);
+	found = add_to_tier(0, ~0U, base, sample);
+	found = found ?: add_to_tier(1, MT_FIELDS_SUMMARY, base, sample);
+	found = found ?: add_to_tier(2, MT_FIELD_DATA_SRC, base, sample);
 	if (found & MT_SLOT_NEW)
 		note_used_slots(buffer, 1);
 	return found ?: add_to_catch_all(base, sample);

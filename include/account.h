@@ -109,7 +109,8 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 {
 	const struct mt_key *all = &sample->key;
 	struct mt_key key;
-	__u64 hash, comm[2];
+	/* Two chains of multiplications, which the CPU works on side by side. */
+	__u64 hash, place = mt_mix(seed, 0), comm[2];
 
 	mt_key_reduce(&key, sample,
 		      fields & (MT_FIELD_DATA_SRC | MT_FIELD_CPU | MT_FIELD_PAGE_SIZE));
@@ -127,26 +128,26 @@ MT_INLINE __u64 mt_sample_tag(const struct mt_sample *sample, __u32 fields, __u6
 		hash = mt_mix(mt_mix(hash, comm[0]), comm[1]);
 	}
 	if (fields & MT_FIELD_IMAGE)
-		hash = mt_mix(hash, all->image);
+		place = mt_mix(place, all->image);
 	if (fields & MT_FIELD_IP)
-		hash = mt_mix(hash, all->ip);
+		place = mt_mix(place, all->ip);
 	if (fields & (MT_FIELD_ADDR | MT_FIELD_PAGE)) {
 		mt_key_reduce(&key, sample, fields & (MT_FIELD_ADDR | MT_FIELD_PAGE));
-		hash = mt_mix(hash, key.addr);
+		place = mt_mix(place, key.addr);
 	}
 	if (fields & MT_FIELD_PHYS) {
 		mt_key_reduce(&key, sample, MT_FIELD_PHYS);
-		hash = mt_mix(hash, key.phys_addr);
+		place = mt_mix(place, key.phys_addr);
 	}
 	if (fields & (MT_FIELD_STACK | MT_FIELD_IMAGE))
-		hash = mt_mix(hash, all->stack);
+		place = mt_mix(place, all->stack);
 	if (fields & MT_FIELD_SNAPSHOT)
-		hash = mt_mix(hash, all->snapshot);
+		place = mt_mix(place, all->snapshot);
 	if (fields & MT_FIELD_CHANGED)
-		hash = mt_mix(hash, all->changed);
+		place = mt_mix(place, all->changed);
 	if (fields & MT_FIELD_SITE)
-		hash = mt_mix(mt_mix(hash, all->site.caller), all->site.word);
-	return mt_mix(hash, 0) | 1;
+		place = mt_mix(mt_mix(place, all->site.caller), all->site.word);
+	return mt_mix(hash, place) | 1;
 }
 
 /* A CPU that loses a race leaves the time of a sample that was taken at the same moment. */

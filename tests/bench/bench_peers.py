@@ -25,8 +25,9 @@ def with_empty_program_s():
 
 
 def measure():
+    # A fault alone varies by more than these tools add to it, and disturbances only add time.
     cpu_s = interleaved(
-        7, alone=lambda: usage(*WORK.split()).cpu_s, perf=perf_s, empty=with_empty_program_s,
+        9, min, alone=lambda: usage(*WORK.split()).cpu_s, perf=perf_s, empty=with_empty_program_s,
         bpftrace=lambda: usage("bpftrace", "-e", "software:minor-faults:1 { @[cgroup] = count(); }",
                                "-c", WORK).cpu_s,
         memtrace=lambda: usage(support.MEMTRACE, "--source", "faults", "--", *WORK.split()).cpu_s)

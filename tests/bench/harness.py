@@ -52,10 +52,10 @@ def usage(*command, **options):
     return Usage(wall_s, used.ru_utime + used.ru_stime, kib / 1024)
 
 
-def interleaved(rounds, **measurements):
+def interleaved(rounds, pick=statistics.median, **measurements):
     """The median of each function's results, taken in turns so that drift hits all alike."""
     results = [{name: measure() for name, measure in measurements.items()} for _ in range(rounds)]
-    return {name: statistics.median(each[name] for each in results) for name in measurements}
+    return {name: pick(each[name] for each in results) for name in measurements}
 
 
 def main(names):

@@ -8,12 +8,12 @@
 #include "memtrace.skel.h"
 
 #define SLOTS_A_CPU	512
-#define MAX_SLOTS	49152
+#define MAX_SLOTS	32768
 #define MIN_SLOTS	16384
 #define MIN_TIMER_SLOTS 4096 /* at its own rate, which has no bursts */
 #define SUMMARY_SLOTS	4096
 #define BARE_SLOTS	1024
-#define INDEX_SETS	65536
+#define INDEX_SETS	32768
 #define MAX_SETS_A_CPU	1024
 #define MAX_CHUNK_SLOTS 32
 #define CHUNKS_A_CPU	32 /* so that those that are only begun take little of the log */

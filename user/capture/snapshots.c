@@ -42,9 +42,10 @@ static int prepare(const struct mt_capture *capture, void **state)
 
 static void set_plan(void *state, struct mt_process_id id, const struct mt_snapshot_plan *plan)
 {
-	const struct bpf_map *plans =
-		((struct receiver *)state)->capture->skel->maps.snapshot_plans;
+	struct memtrace_bpf *skel = ((struct receiver *)state)->capture->skel;
+	const struct bpf_map *plans = skel->maps.snapshot_plans;
 
+	skel->bss->had_snapshot_plans = true;
 	if (plan)
 		bpf_map__update_elem(plans, &id, sizeof(id), plan, sizeof(*plan), BPF_ANY);
 	else
