@@ -1,6 +1,7 @@
 """serve among cgroups with Kubernetes' long paths: 2,000 that come and go, and 5,000 busy ones."""
 import collections
 import contextlib
+import gzip
 import hashlib
 import itertools
 import mmap
@@ -127,20 +128,31 @@ def visiting(directories):
             visitor.join()
 
 
+def overhead(tree, server, scrapes):
+    """In percent of the CPUs, while it is scraped every 15 s; and its samples a second."""
+    def scrape_on_time():
+        for _ in range(scrapes):
+            time.sleep(15)
+            bodies.append(exporter.get(server.port, "/metrics", **{"Accept-Encoding": "gzip"})[1])
+
+    price_s, before, bodies = sample_s(), server.scrape(), []
+    own = own_share(tree, scrape_on_time)
+    after = exporter.Metrics(gzip.decompress(bodies[-1]).decode())
+    rate = (after.sum("memtrace_samples_total") - before.sum("memtrace_samples_total")) / (
+        15 * scrapes)
+    return 100 * (own + rate * price_s / CPUS), rate
+
+
 def many_cgroups():
+    sample_s()
     with running() as tree:
         directories = [tree.make(container_path(number)) for number in range(5000)]
         with visiting(directories), \
                 exporter.Exporter("--source", "timer", **joining(tree)) as server:
-            def scrape_for_a_minute():
-                for _ in range(4):
-                    time.sleep(15)
-                    exporter.get(server.port, "/metrics", **{"Accept-Encoding": "gzip"})
-
-            own = own_share(tree, scrape_for_a_minute)
-            samples = server.scrape().sum("memtrace_samples_total")
-    yield Result("serve with 5,000 busy cgroups", 100 * (own + samples * sample_s() / 60 / CPUS),
-                 "%", at_most=0.3)
+            yield Result("5,000 busy cgroups: the first 15 s", overhead(tree, server, 1)[0], "%")
+            percent, rate = overhead(tree, server, 4)
+            yield Result("5,000 busy cgroups: the next minute", percent, "%", at_most=0.3)
+            yield Result("5,000 busy cgroups: samples a second", rate, "")
 
 
 def measure():

@@ -3,6 +3,7 @@
 #include "profile/function_sets.h"
 #include "profile/gauge.h"
 #include "profile/merge.h"
+#include "profile/room.h"
 #include "profile/step.h"
 #include "serve/figures.h"
 #include "view/causes/causes.h"
@@ -154,6 +155,7 @@ static void add_to(struct mt_profile **sum, struct mt_profile *more)
 	else
 		*sum = g_steal_pointer(&more);
 	mt_profile__free(more);
+	mt_room__fit(&(struct mt_room){}, (*sum)->tallies, 0);
 }
 
 /* A period has too few of a quiet container's probes, so they are saved up until @is_last. */

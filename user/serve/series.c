@@ -11,7 +11,7 @@
 
 /* A path may have 4,096 bytes, and every series repeats it. */
 #define LONGEST_LABEL  400
-#define HIDDEN_A_PLACE 4
+#define HIDDEN_A_PLACE 2
 /* A newcomer takes a place in use if its samples since the last addition are so many, and weigh so
  * much more than that one's load, which fades in that time. */
 #define BUSY_SAMPLES 20

@@ -13,6 +13,7 @@
 #include "profile/history/files.h"
 #include "profile/history/writer.h"
 #include "profile/merge.h"
+#include "profile/room.h"
 #include "profile/saved.h"
 
 #define TEMPORARY_NAME MT_HISTORY_LOCK "-new"
@@ -170,6 +171,8 @@ static int write_sum(const struct mt_history *history, const GPtrArray *parts, G
 			mt_profile__merge(sum, profile);
 		else if (profile)
 			sum = g_steal_pointer(&profile);
+		if (sum)
+			mt_room__fit(&(struct mt_room){}, sum->tallies, 0);
 	}
 	return sum ? write_file(history, sum, file, files) : 0;
 }

@@ -302,8 +302,9 @@ static const char *fix_for(struct mt_report *report, const struct suspect *suspe
 		       "loosely to name a suspect. Sample for longer, or pause the neighbours in "
 		       "turn.";
 	if (report->profile->counts[MT_COUNT_FILTERED])
-		return "Only the target was sampled, so there is no suspect. Sample the whole "
-		       "machine to look for one.";
+		return "Only the target is in this report, so there is no suspect. To look for "
+		       "one, "
+		       "leave out --container, -G and -p.";
 	return "Nothing on this machine explains it. In a virtual machine it is likely another "
 	       "tenant: move to another host, or to an instance with a cache of its own.";
 }
