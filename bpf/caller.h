@@ -109,7 +109,8 @@ __noinline int request_frame_rule(__u64 tag, __u64 pc)
 		asm volatile("" : "+r"(failed));
 		request->unread |= failed >> 63 << i;
 	}
-	bpf_ringbuf_submit(request, wakeup_flag(&frame_ring_woken_ns, FRAME_WAKE_EVERY_NS));
+	bpf_ringbuf_submit(request, question_wakeup_flag(&frame_ring, &frame_ring_woken_ns,
+							 FRAME_WAKE_EVERY_NS));
 	return 0;
 }
 

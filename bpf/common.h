@@ -29,4 +29,27 @@ MT_INLINE __u64 wakeup_flag(__u64 *woken_ns, __u64 every_ns)
 	return BPF_RB_FORCE_WAKEUP;
 }
 
+#define WAKEUP_COSTS_NS 500000000
+#define WAKEUP_BURST	24
+
+__u64 wakeups_paid_ns;
+
+/*
+ * For a ring of questions about code. Quick answers matter for a new hot loop. Where new code never
+ * stops coming, the wake-ups would cost more than the samples, so it waits for the drains.
+ */
+MT_INLINE __u64 question_wakeup_flag(void *ring, __u64 *woken_ns, __u64 every_ns)
+{
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >
+	    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 4)
+		return BPF_RB_FORCE_WAKEUP;
+	if (wakeups_paid_ns > now_ns + (__u64)WAKEUP_BURST * WAKEUP_COSTS_NS ||
+	    wakeup_flag(woken_ns, every_ns) == BPF_RB_NO_WAKEUP)
+		return BPF_RB_NO_WAKEUP;
+	wakeups_paid_ns = (wakeups_paid_ns > now_ns ? wakeups_paid_ns : now_ns) + WAKEUP_COSTS_NS;
+	return BPF_RB_FORCE_WAKEUP;
+}
+
 #endif

@@ -9,6 +9,7 @@
 #include "file_path.h"
 #include "target_memory.h"
 #include "tasks.h"
+#include "unwind.h"
 
 #define SEEN_FILES 256
 /* A process takes its files with it, so one that user space may not hold wakes it at once. */
@@ -17,6 +18,9 @@
 
 /* The size of known_processes, a power of two; 0 if the mappings are not wanted from here. */
 const volatile __u32 nr_known_processes;
+
+/* Until it is set, the kernel's records do the job. */
+volatile bool reports_mappings;
 
 __u64 mapping_ring_woken_ns;
 __u64 seen_files[SEEN_FILES];
@@ -303,7 +307,7 @@ MT_INLINE bool begin_mappings(const struct mt_sample *sample)
 	struct mapping_draft *draft;
 	__u64 tag;
 
-	if (!nr_known_processes || !key->pid || key->pid == MT_NO_TASK ||
+	if (!nr_known_processes || !reports_mappings || !key->pid || key->pid == MT_NO_TASK ||
 	    (key->marks & MT_MARK_GUEST))
 		return false;
 	known = known_process(key->pid);
@@ -321,6 +325,15 @@ MT_INLINE bool begin_mappings(const struct mt_sample *sample)
 	return true;
 }
 
+__noinline int report_mappings_of_callers(void)
+{
+	struct stack_walk *walk = this_walk();
+
+	for (__u32 i = 0; walk && i < MT_MAX_FRAMES && i < walk->record.length; i++)
+		report_mapping(walk->record.chain[i], false);
+	return 0;
+}
+
 MT_INLINE void end_mappings(struct mt_sample *sample)
 {
 	struct mt_known_process *known = known_process(sample->key.pid);
@@ -335,7 +348,10 @@ MT_INLINE void end_mappings(struct mt_sample *sample)
 		if (settings.fields & (MT_FIELD_ADDR | MT_FIELD_PAGE))
 			report_mapping(sample->key.addr, true);
 	}
-	sample->key.remapped_ns = draft->was_lost ? MT_MAPPINGS_LOST : known->remapped_ns;
+	if (settings.fields & MT_FIELD_STACK)
+		report_mappings_of_callers();
+	else
+		sample->key.remapped_ns = draft->was_lost ? MT_MAPPINGS_LOST : known->remapped_ns;
 }
 
 /* Once the sample has its addresses. */

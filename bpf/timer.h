@@ -12,9 +12,7 @@
 #include "table.h"
 #include "ticks.h"
 
-/* User space is woken for undecoded samples at most this often, unless many are waiting. */
-#define WAKE_EVERY_NS  50000000
-#define MANY_UNDECODED 32
+#define WAKE_EVERY_NS 50000000
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -90,7 +88,8 @@ MT_INLINE bool still_has_tag(struct mt_plan_slot *slot, __u64 tag)
 	return *(volatile __u64 *)&slot->tag == tag;
 }
 
-MT_INLINE bool copy_plan(struct tick *tick)
+/* Returns its slot, or NULL. */
+MT_INLINE struct mt_plan_slot *copy_plan(struct tick *tick)
 {
 	__u64 tag = tick->undecoded.tag;
 
@@ -101,10 +100,10 @@ MT_INLINE bool copy_plan(struct tick *tick)
 		if (slot && slot->tag == tag) {
 			order_loads();
 			tick->plan = slot->plan;
-			return still_has_tag(slot, tag);
+			return still_has_tag(slot, tag) ? slot : NULL;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 /* Global, so that the verifier walks the expression's loop once. */
@@ -143,28 +142,40 @@ __noinline int report_mappings_of_registers(void)
 	return 0;
 }
 
-MT_INLINE bool send_undecoded(struct mt_undecoded_sample *undecoded)
+MT_INLINE bool send_to_decoder(struct mt_undecoded_sample *undecoded, bool is_counted)
 {
-	bool many = bpf_ringbuf_query(&undecoded_ring, BPF_RB_AVAIL_DATA) >
-		    MANY_UNDECODED * sizeof(*undecoded);
-
-	report_mappings_of_registers();
-	send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
+	undecoded->is_counted = is_counted;
 	return !bpf_ringbuf_output(&undecoded_ring, undecoded, sizeof(*undecoded),
-				   wakeup_flag(&woken_ns, many ? 0 : WAKE_EVERY_NS));
+				   question_wakeup_flag(&undecoded_ring, &woken_ns, WAKE_EVERY_NS));
+}
+
+__noinline int ask_for_function(void)
+{
+	struct tick *tick = this_tick();
+
+	if (!tick)
+		return false;
+	report_mappings(&tick->undecoded.sample);
+	return send_to_decoder(&tick->undecoded, true);
 }
 
 /* Returns false if user space has taken the tick, and will count it. */
 MT_INLINE bool decode_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 {
 	struct mt_undecoded_sample *undecoded = &tick->undecoded;
+	struct mt_plan_slot *slot;
 
 	if (read_registers(ctx, &undecoded->regs) && read_code()) {
-		if (copy_plan(tick)) {
+		slot = copy_plan(tick);
+		if (slot) {
+			if (slot->is_rough)
+				slot->is_rough = !ask_for_function();
 			follow_plan(tick);
 			return true;
 		}
-		if (send_undecoded(undecoded))
+		report_mappings_of_registers();
+		send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
+		if (send_to_decoder(undecoded, false))
 			return false;
 	}
 	undecoded->sample.key.marks |= MT_MARK_UNDECODED;

@@ -21,7 +21,9 @@ struct mt_window {
  * exec, a dlclose() or a JIT's rewrite, and all processes that run the same code share them.
  */
 struct mt_plan_slot {
-	__u64 tag; /* 0 while user space writes the plan */
+	__u64 tag;     /* 0 while user space writes the plan */
+	bool is_rough; /* made from the window alone; BPF asks for the whole function if it is used
+			*/
 	struct mt_access_plan plan;
 };
 
@@ -33,12 +35,13 @@ MT_INLINE __u32 mt_plan_slot_index(__u64 tag, __u32 way)
 	return ((tag >> 32) + way) % MT_PLAN_SLOTS;
 }
 
-/* A sample in code that has no plan yet. */
+/* A sample in code that has no plan yet, or a rough one. */
 struct mt_undecoded_sample {
 	struct mt_sample sample;
 	struct mt_regs regs;
 	struct mt_window window;
 	__u64 tag;
+	bool is_counted; /* in the table, by a rough plan */
 };
 
 #endif

@@ -23,7 +23,7 @@ def timer_rate(*args):
 
 
 def test_the_rate_follows_the_budget_down_to_a_floor():
-    assert timer_rate("--overhead", "0.001%") == 50
+    assert timer_rate("--overhead", "0.001%") == 10
     assert timer_rate("--overhead", "8") > 2 * timer_rate("--overhead", "0.5")
 
 
@@ -108,7 +108,7 @@ def test_bystanders_that_keep_starting_cause_no_records(cgroups):
         target.go()
         report = tracer.report()
     assert events == os.cpu_count()
-    assert any("named from /proc" in note for note in report["notes"])
+    assert any("too often to follow" in note for note in report["notes"])
     assert all(row["sym"] for row in report["rows"])
 
 

@@ -4,8 +4,6 @@
 #include "capture/budget.h"
 
 #define DEFAULT_PERCENT 1
-/* The rest is room for the error of the measurement, and for drift until the next change. */
-#define SPENT_PART 0.8
 /* Beyond these, more samples make reports no better, and user space must name them all. */
 #define MOST_HZ		5000
 #define MOST_MACHINE_HZ 200000
@@ -27,11 +25,8 @@ double mt_budget__share(const struct mt_capture_options *options)
 
 static double samples_a_second(const struct mt_budget *budget)
 {
-	double share = budget->share * SPENT_PART;
-
-	/* Much of our own time does not shrink with the rate, so it must not starve the sampling.
-	 */
-	return fmax(share - budget->own_share, share / 4) * 1e9 /
+	/* Much of our own time does not shrink with the rate, so it must not starve sampling. */
+	return fmax(budget->share - budget->own_share, budget->share / 4) * 1e9 /
 	       (budget->sample_ns + budget->draining_ns);
 }
 
@@ -53,7 +48,7 @@ double mt_budget__slowdown(const struct mt_budget *budget, double per_second)
 
 bool mt_budget__should_change(double rate, double affordable)
 {
-	return rate > affordable * 1.1 || rate < affordable / 1.3;
+	return rate > affordable * 1.1 || rate < affordable / 1.25;
 }
 
 unsigned int mt_budget__first_slowdown(unsigned int cpus)

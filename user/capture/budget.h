@@ -5,10 +5,12 @@
 
 #include "capture/capture.h"
 
-#define MT_LEAST_HZ 50
+#define MT_LEAST_HZ 10
+/* The rest is room for the error of the measurement, and for drift until the next change. */
+#define MT_SPENT_PART 0.8
 
 struct mt_budget {
-	double share;	  /* of each sampled CPU's time; 0 if the user chose the rate */
+	double share;	  /* of each sampled CPU's time, to aim for */
 	double sample_ns; /* what one costs the CPU that takes it */
 	double own_share; /* what memtrace's process takes, spread over those CPUs */
 	unsigned int cpus;

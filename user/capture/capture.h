@@ -22,6 +22,7 @@ struct mt_capture_options {
 	struct mt_plan_request request; /* its fields are worked out from the needs */
 	struct mt_targets targets;
 	double overhead_percent; /* 0 for the source's default */
+	__u64 duration_ns;	 /* within which the budget must hold; 0 if it is unknown */
 	unsigned int slots;	 /* of the table in the kernel; 0 to suit the machine */
 	bool no_probes;
 	unsigned int dram_ns; /* in place of the calibration; or 0 */

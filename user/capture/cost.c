@@ -22,7 +22,7 @@
 /* A wake-up is an interrupt too, but one that sets no timer. */
 #define WAKEUP_PART 0.4
 
-static __u64 charged_ns, fixed_ns, own_at_begin_ns, own_at_end_ns;
+static __u64 charged_ns, own_at_begin_ns, own_at_end_ns;
 
 /* CPU-wide, because the first per-task event on a machine waits for an RCU grace period. */
 static int open_on_this_cpu(__u64 config, __u64 period)
@@ -169,16 +169,6 @@ void mt_cost__charge(double ns)
 __u64 mt_cost__own_ns(void)
 {
 	return mt_cpu_time_ns() + mt_helpers__cpu_ns() + charged_ns;
-}
-
-void mt_cost__add_fixed(__u64 ns)
-{
-	fixed_ns += ns;
-}
-
-__u64 mt_cost__fixed_ns(void)
-{
-	return fixed_ns;
 }
 
 __u64 mt_cost__begin_sampling(void)

@@ -15,9 +15,6 @@ double mt_cost__of_wakeup(void);
 void mt_cost__charge(double ns);
 /* That, and the CPU time that this process and its helpers have used. */
 __u64 mt_cost__own_ns(void);
-/* Says that so much of our time went to the tasks' records, which no lower rate would save. */
-void mt_cost__add_fixed(__u64 ns);
-__u64 mt_cost__fixed_ns(void);
 
 /* Both return mt_cost__own_ns(). */
 __u64 mt_cost__begin_sampling(void);

@@ -210,6 +210,12 @@ static void unthrottle_siblings(const struct cpu_events *events)
 		}
 }
 
+/* The tick of an idle CPU takes time from nobody. */
+static __u64 busy_samples(struct mt_event_stats stats)
+{
+	return stats.samples - stats.idle_samples;
+}
+
 static void drain(void *data, struct mt_sampler_stats *totals)
 {
 	struct cpu_events *events = data;
@@ -222,8 +228,10 @@ static void drain(void *data, struct mt_sampler_stats *totals)
 		__u64 before = event->samples;
 
 		if (event->index >= 0)
-			event->samples =
-				stats_of(events, event).samples - event->stats_at_start.samples;
+			event->samples = busy_samples(stats_of(events, event)) -
+					 busy_samples(event->stats_at_start);
+		/* The two counts may be read in the middle of a tick. */
+		event->samples = MAX(event->samples, before);
 		totals->samples += event->samples - before;
 	}
 }

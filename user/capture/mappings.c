@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Follows forks, execs and mappings through a dummy event on each CPU. Every task pays for its
- * records, so where they come too fast for the budget, /proc stands in for them.
+ * Follows forks, execs and mappings through a dummy event on each CPU, for call chains and for SPE.
+ * Every task pays for its records, so where they come too fast for the budget, the samples' own
+ * mappings stand in for them, or else /proc.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 #include "capture/cost.h"
 #include "capture/pacer.h"
 #include "capture/ring.h"
+#include "capture/sampled_mappings.h"
 #include "capture/task_records.h"
 
 #define MAX_RING_BYTES	(1 << 20)
@@ -52,7 +54,7 @@ struct cpu_ring {
 	int alarm_fd;
 	struct mt_ring alarm;
 	__u64 last_ns;		      /* nothing before this was lost without our knowing */
-	__u64 records, of_bystanders; /* in this slice of time */
+	__u64 records, of_bystanders; /* the latter in this slice of time */
 };
 
 struct mappings {
@@ -69,6 +71,8 @@ struct mappings {
 	int epoll_fd; /* of the alarms */
 	struct mt_pacer pacer;
 	double wakeup_ns;
+	double spent_ns;	  /* in this slice, by the tasks and by us */
+	bool was_replaced;	  /* by the samples' mappings */
 	unsigned int dear_slices; /* in a row */
 	__u64 read_ns, hurried_ns, slice_began_ns, lowered_ns, expired_ns;
 	__u64 checked_ns; /* when the list of CPUs was last known to be right */
@@ -114,15 +118,15 @@ static void keep(const struct perf_event_header *record, void *context)
 		g_ptr_array_add(batch->pending, g_memdup2(record, record->size));
 }
 
-static void charge(double ns)
+static void charge(struct mappings *mappings, double ns)
 {
 	mt_cost__charge(ns);
-	mt_cost__add_fixed((__u64)ns);
+	mappings->spent_ns += ns;
 }
 
 static void count_alarm(const struct perf_event_header *record, void *mappings)
 {
-	charge(((struct mappings *)mappings)->wakeup_ns);
+	charge(mappings, ((struct mappings *)mappings)->wakeup_ns);
 }
 
 /* The kernel tells of a loss only with the next record, which may be too late. So look for room. */
@@ -135,7 +139,7 @@ static bool read_ring(struct mappings *mappings, struct cpu_ring *ring)
 
 	mt_ring__read(&ring->alarm, count_alarm, mappings);
 	mt_ring__read(&ring->ring, keep, &batch);
-	charge((double)(ring->records - before) * RECORD_NS);
+	charge(mappings, (double)(ring->records - before) * RECORD_NS);
 	if (__atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - tail >= batch.room)
 		note_loss(mappings, ring->last_ns);
 	return ring->records > before;
@@ -379,25 +383,35 @@ static void set_detail(struct mappings *mappings, enum detail detail)
 /* What the budget would have allowed in the slice that ends now. */
 static enum detail affordable_detail(const struct mappings *mappings, __u64 now_ns)
 {
-	double records = mt_budget__share(mappings->capture->options) *
-			 (double)(now_ns - mappings->slice_began_ns) / RECORD_NS;
-	__u64 all = 0, of_bystanders = 0;
+	double budget_ns = mt_budget__share(mappings->capture->options) *
+			   (double)(now_ns - mappings->slice_began_ns);
+	__u64 of_bystanders = 0;
 	struct cpu_ring *ring;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, mappings->rings);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&ring)) {
-		all += ring->records;
 		of_bystanders = MAX(of_bystanders, ring->of_bystanders);
-		ring->records = ring->of_bystanders = 0;
+		ring->of_bystanders = 0;
 	}
-	if (!records)
+	if (!budget_ns || mappings->detail == DETAIL_NONE)
 		return DETAIL_DATA;
-	if ((double)of_bystanders > records * BYSTANDERS_PART)
+	if ((double)of_bystanders * RECORD_NS > budget_ns * BYSTANDERS_PART)
 		return DETAIL_NONE;
-	return (double)all > records * RECORDS_PART * g_hash_table_size(mappings->rings) ?
-		       DETAIL_CODE :
+	return mappings->spent_ns > budget_ns * RECORDS_PART * g_hash_table_size(mappings->rings) ?
+		       mappings->detail - 1 :
 		       DETAIL_DATA;
+}
+
+static void lower_detail(struct mappings *mappings, enum detail detail)
+{
+	mappings->was_replaced = mt_sampled_mappings__begin(mappings->capture);
+	set_detail(mappings, mappings->was_replaced ? DETAIL_NONE : detail);
+	if (!mappings->was_replaced)
+		return;
+	apply_records(mappings);
+	mt_task_records__release_all(mappings->records);
+	mt_tasks__doubt(mappings->tasks, MT_NO_TASK, mappings->lowered_ns, mappings->lowered_ns);
 }
 
 static void keep_to_budget(struct mappings *mappings)
@@ -409,10 +423,11 @@ static void keep_to_budget(struct mappings *mappings)
 		return;
 	affordable = affordable_detail(mappings, now_ns);
 	mappings->slice_began_ns = now_ns;
+	mappings->spent_ns = 0;
 	mappings->dear_slices = affordable < mappings->detail ? mappings->dear_slices + 1 : 0;
 	/* One burst, such as the start of a program, is no reason. */
 	if (mappings->dear_slices > 1)
-		set_detail(mappings, affordable);
+		lower_detail(mappings, affordable);
 	else if (mappings->detail < mappings->wanted && now_ns - mappings->lowered_ns > RETRY_NS)
 		set_detail(mappings, mappings->wanted);
 }
@@ -429,15 +444,15 @@ static void refine(void *state)
 		mt_task_records__expire(mappings->records, mappings->expired_ns);
 		mappings->expired_ns = drained_ns;
 	}
-	if (mappings->capture->running)
-		keep_to_budget(mappings);
 	if (own_ns)
-		mt_cost__add_fixed(mt_cost__own_ns() - own_ns);
+		mappings->spent_ns += (double)(mt_cost__own_ns() - own_ns);
+	if (mappings->capture->running && !mappings->was_replaced)
+		keep_to_budget(mappings);
 }
 
 static bool wanted(const struct mt_capture *capture)
 {
-	return capture->request.fields & MT_FIELD_IMAGE && !mt_capture__samples_mappings(capture);
+	return capture->request.fields & MT_FIELD_IMAGE && !mt_sampled_mappings__suffice(capture);
 }
 
 static int prepare(const struct mt_capture *capture, void **state)
@@ -539,7 +554,11 @@ static void report(void *state, struct mt_profile *profile)
 {
 	struct mappings *mappings = state;
 
-	if (mappings->least < mappings->wanted)
+	if (mappings->was_replaced)
+		mt_profile__note(profile,
+				 "Tasks mapped memory too often to follow within the "
+				 "budget, so the stacks of short-lived ones may end early.");
+	else if (mappings->least < mappings->wanted)
 		mt_profile__note(profile,
 				 "Tasks mapped memory too often to follow within the budget, so %s "
 				 "named from /proc, and short-lived ones have no name.",

@@ -65,8 +65,6 @@ void mt_capture__unwatch(const struct mt_capture *capture, int fd);
 void mt_capture__drain_soon(const struct mt_capture *capture);
 /* Its state, or NULL if it is not wanted. */
 void *mt_capture__module(const struct mt_capture *capture, const struct mt_module *module);
-/* Whether BPF tells of the mappings; else the kernel's records do, if they are needed. */
-bool mt_capture__samples_mappings(const struct mt_capture *capture);
 /* Whether @cpu is in a sorted array of them. */
 bool mt_cpus__have(const GArray *cpus, unsigned int cpu);
 

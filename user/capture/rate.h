@@ -7,8 +7,9 @@
 
 struct mt_rate;
 
-/* Sets the first rates. Free it with g_free(). */
+/* Sets the first rates. */
 struct mt_rate *mt_rate__new(const struct mt_capture *capture);
+void mt_rate__free(struct mt_rate *rate);
 void mt_rate__start(struct mt_rate *rate);
 void mt_rate__stop(struct mt_rate *rate);
 /*
@@ -16,7 +17,7 @@ void mt_rate__stop(struct mt_rate *rate);
  * it changed the plan.
  */
 bool mt_rate__tick(struct mt_rate *rate, __u64 samples, __u64 draining_ns);
-/* The same after a drain, which can only lower the rate: a storm cannot wait for the tick. */
+/* The same after a drain. It speeds up no counted event, since storms have pauses. */
 bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns);
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ring through which BPF tells of the mappings that samples fall in; see bpf/mappings.h. */
 #include <sys/mman.h>
 #include <unistd.h>
 #include "base/error.h"
 #include "capture/program.h"
+#include "capture/sampled_mappings.h"
 #include "capture/sampler.h"
 #include "mapping_record.h"
 #include "names/helper.h"
@@ -14,6 +14,8 @@
 #define RING_BYTES	(512 << 10)
 #define KNOWN_PROCESSES 1024
 
+extern const struct mt_module mt_module_sampled_mappings;
+
 struct receiver {
 	const struct mt_capture *capture;
 	struct mt_tasks *tasks;
@@ -21,11 +23,15 @@ struct receiver {
 	bool is_ignored; /* during a wait for a helper */
 };
 
-/* Call chains run through mappings that no sample falls in. */
-bool mt_capture__samples_mappings(const struct mt_capture *capture)
+static bool wanted(const struct mt_capture *capture)
 {
-	return (capture->request.fields & (MT_FIELD_IMAGE | MT_FIELD_STACK)) == MT_FIELD_IMAGE &&
-	       capture->sampler->program;
+	return capture->request.fields & MT_FIELD_IMAGE && capture->sampler->program;
+}
+
+/* Call chains run through mappings that no sample falls in. */
+bool mt_sampled_mappings__suffice(const struct mt_capture *capture)
+{
+	return wanted(capture) && !(capture->request.fields & MT_FIELD_STACK);
 }
 
 static int on_record(void *state, void *data, size_t size)
@@ -111,6 +117,19 @@ static int prepare(const struct mt_capture *capture, void **state)
 	return 0;
 }
 
+bool mt_sampled_mappings__begin(const struct mt_capture *capture)
+{
+	struct receiver *receiver = mt_capture__module(capture, &mt_module_sampled_mappings);
+
+	if (!receiver)
+		return false;
+	mt_tasks__follow(receiver->tasks,
+			 &(struct mt_tasks_feed){ mt_gather__names_data(capture->gather),
+						  apply_records, receiver, apply_before_look_up });
+	capture->skel->bss->reports_mappings = true;
+	return true;
+}
+
 static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
@@ -121,9 +140,9 @@ static int open_ring(void *state)
 		mt_capture__ring(capture, capture->skel->maps.mapping_ring, on_record, receiver);
 	if (!receiver->ring)
 		return -MT_EXIT_CANNOT_SAMPLE;
-	mt_tasks__follow(receiver->tasks,
-			 &(struct mt_tasks_feed){ mt_gather__names_data(capture->gather),
-						  apply_records, receiver, apply_before_look_up });
+	if (!mt_sampled_mappings__suffice(capture))
+		return 0;
+	mt_sampled_mappings__begin(capture);
 	/* Either may be too late otherwise for a process that ends right after a sample. */
 	mt_opener__start();
 	for (unsigned int i = 0; pids && i < pids->len; i++)
@@ -140,7 +159,7 @@ static void free_receiver(void *state)
 }
 
 const struct mt_module mt_module_sampled_mappings = {
-	.wanted = mt_capture__samples_mappings,
+	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_ring,
 	.read = ignore_during_wait,

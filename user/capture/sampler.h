@@ -7,7 +7,7 @@
 
 /* Since the start, over every CPU and every reopening. */
 struct mt_sampler_stats {
-	__u64 samples; /* that were taken, whether they were kept or not */
+	__u64 samples; /* that interrupted a task, whether they were kept or not */
 	__u64 enabled_ns[MT_MAX_EVENTS], running_ns[MT_MAX_EVENTS];
 	__u64 skipped, throttled;
 };

@@ -93,7 +93,7 @@ void mt_sampling__free(struct mt_sampling *sampling)
 	mt_for_each(struct on_cpu, each, sampling->cpus)
 		sampling->ops->close(each->events);
 	g_ptr_array_unref(sampling->cpus);
-	g_free(sampling->rate);
+	mt_rate__free(sampling->rate);
 	g_free(sampling);
 }
 

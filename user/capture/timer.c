@@ -2,6 +2,7 @@
 /* The timer's user side: decodes the code that BPF meets for the first time, and teaches it. */
 #include <errno.h>
 #include "arch/insn.h"
+#include "base/allowance.h"
 #include "base/error.h"
 #include "capture/cost.h"
 #include "capture/kernel_table.h"
@@ -15,7 +16,7 @@
 #include "memtrace.skel.h"
 
 #define MAX_FUNCTION_BYTES (256 << 10)
-#define MAX_ROUGH	   4096
+#define MAX_ROUGH	   512
 #define TURN_NS		   (50 * MT_NS_PER_MS)
 
 struct timer {
@@ -99,12 +100,11 @@ static const struct mt_access_plan *find_or_decode(struct timer *timer,
 	__atomic_store_n(&chosen->tag, 0, __ATOMIC_RELAXED);
 	__sync_synchronize();
 	mt_isa__access_plan(timer->isa, code.bytes, code.size, code.at, &chosen->plan);
-	__atomic_store_n(&chosen->tag, undecoded->tag, __ATOMIC_RELEASE);
 	/* Jumps from afar only cast doubt on an access. A run that names no code opens no file. */
-	if ((chosen->plan.when || chosen->plan.marks) &&
-	    !(undecoded->sample.key.marks & MT_MARK_KERNEL) &&
-	    (timer->capture->request.fields & MT_FIELD_IMAGE) && timer->rough->len < MAX_ROUGH)
-		g_array_append_vals(timer->rough, undecoded, 1);
+	chosen->is_rough = (chosen->plan.when || chosen->plan.marks) &&
+			   !(undecoded->sample.key.marks & MT_MARK_KERNEL) &&
+			   (timer->capture->request.fields & MT_FIELD_IMAGE);
+	__atomic_store_n(&chosen->tag, undecoded->tag, __ATOMIC_RELEASE);
 	return &chosen->plan;
 }
 
@@ -130,7 +130,7 @@ static void refine(void *state)
 	struct timer *timer = state;
 	__u64 until_ns = mt_now_ns() + TURN_NS;
 
-	while (timer->rough->len && mt_now_ns() < until_ns) {
+	while (timer->rough->len && mt_now_ns() < until_ns && !mt_allowance__is_spent()) {
 		struct mt_undecoded_sample undecoded = g_array_index(
 			timer->rough, struct mt_undecoded_sample, timer->rough->len - 1);
 
@@ -141,10 +141,15 @@ static void refine(void *state)
 
 static int on_undecoded(void *context, void *data, size_t size)
 {
+	const struct mt_undecoded_sample *undecoded = data;
 	struct timer *timer = context;
 
-	find_or_decode(timer, data);
-	g_array_append_vals(timer->held, data, 1);
+	if (!undecoded->is_counted) {
+		find_or_decode(timer, undecoded);
+		g_array_append_vals(timer->held, undecoded, 1);
+	} else if (timer->rough->len < MAX_ROUGH) {
+		g_array_append_vals(timer->rough, undecoded, 1);
+	}
 	/* On a large machine they can come faster than they are decoded: let the rest have a turn.
 	 */
 	return timer->capture->running && mt_now_ns() > timer->turn_ends_ns ? -EAGAIN : 0;
@@ -285,16 +290,19 @@ static bool follow_rate(void *data)
 
 static void drain_clocks(void *data, struct mt_sampler_stats *stats)
 {
-	mt_bpf_events.drain(((struct clocks *)data)->samples, stats);
-}
-
-static bool read_stats(void *data, struct mt_sampler_stats *stats)
-{
 	struct clocks *clocks = data;
 	__u64 tick_ns = mt_kernel_table__stats(clocks->capture->table, clocks->cpu)->tick_ns;
 
 	mt_cost__charge((double)(tick_ns - clocks->charged_ns));
 	clocks->charged_ns = tick_ns;
+	mt_bpf_events.drain(clocks->samples, stats);
+}
+
+static bool read_stats(void *data, struct mt_sampler_stats *stats)
+{
+	struct clocks *clocks = data;
+
+	drain_clocks(clocks, stats);
 	if (clocks->has_pairs && clocks->enabled &&
 	    mt_now_ns() - clocks->restarted_ns > MT_NS_PER_S / 2) {
 		clocks->restarted_ns = mt_now_ns();

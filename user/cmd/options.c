@@ -460,6 +460,7 @@ int mt_options__parse(struct mt_options *options, int argc, char **argv)
 	options->request.for_people = options->format->for_people;
 	if (!options->request.top && options->format->for_people)
 		options->request.top = DEFAULT_TOP;
+	options->capture.duration_ns = options->duration_ns;
 	return choose_stacks(options) ?: check_combinations(options);
 }
 

@@ -62,6 +62,8 @@ static __u64 size_in_process(struct page_sizes *sizes, const struct mt_key *key,
 
 	if (!mt_tasks__find(sizes->labeling->tasks, MT_WHEN(key, sums), key->addr, &mapping))
 		return MT_UNKNOWN;
+	if (mapping.end - mapping.start < sizes->huge && mapping.object->kind != MT_OBJECT_FILE)
+		return sizes->small;
 	tag = mt_mix(mapping.space, mapping.start);
 	seen = &sizes->mappings[tag % MAPPING_SLOTS];
 	if (seen->tag != tag)

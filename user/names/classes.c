@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
-#include "base/util.h"
+#include "base/allowance.h"
 #include "names/classes.h"
 #include "names/data.h"
 #include "names/opener.h"
@@ -90,7 +90,7 @@ static bool may_vote(struct mt_classes *classes, const struct site *site)
 		classes->second_began_ns = mt_now_ns();
 		classes->votes = 0;
 	}
-	return classes->votes++ < VOTES_A_SECOND;
+	return classes->votes++ < VOTES_A_SECOND && !mt_allowance__is_spent();
 }
 
 /* The first word of the object, if the process still has that memory. */

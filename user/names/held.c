@@ -5,7 +5,7 @@
  */
 #include <errno.h>
 #include <sys/resource.h>
-#include "base/util.h"
+#include "base/allowance.h"
 #include "names/objects.h"
 #include "names/opener.h"
 
@@ -310,7 +310,10 @@ void mt_objects__release_unused(struct mt_objects *objects, __u64 before_ns)
 		    is_still_mapped(object, now_ns, &checks))
 			continue;
 		if (object->image) {
-			objects->image_ops->read_ahead(object->image);
+			if (!mt_allowance__is_spent())
+				objects->image_ops->read_ahead(object->image);
+			else if (object->file.used_ns + MT_MAX_POSTPONED_NS > now_ns)
+				continue;
 			objects->image_ops->close(object->image);
 			object->file.releases++;
 		}

@@ -67,7 +67,8 @@ struct mt_object {
 	__u64 inode;
 	__u32 major, minor;
 	__u32 generation;
-	char *build_id; /* in hex, if a record gave one */
+	char *build_id;	  /* in hex, if a record gave one */
+	bool is_paid_for; /* the budget has allowed its first reading */
 
 	/* The rest belongs to user/names/. */
 	struct mt_objects *owner;

@@ -230,7 +230,7 @@ static void attach(struct mt_inspector *inspector, struct process *process,
 	mt_object__unref(process->file);
 	process->file = code.object;
 	process->program = process->program ?: g_strdup(mt_tasks__program(inspector->tasks, when));
-	if (!start_child(inspector))
+	if ((kill(when->pid, 0) && errno == ESRCH) || !start_child(inspector))
 		return;
 	if (!take_slot(inspector, process)) {
 		set_trouble(process, TOO_MANY);
