@@ -29,12 +29,14 @@ struct mt_spending mt_spending__new(double share, double duration_ns, double hz)
 	return spending;
 }
 
-/* The median, so that one dear slice is a burst. */
+/* What does not last through all the slices is a burst. */
 static double steady_cost_a_hz(const struct mt_spending *spending)
 {
-	const double *costs = spending->costs_a_hz;
+	double least = INFINITY;
 
-	return fmax(fmin(costs[0], costs[1]), fmin(fmax(costs[0], costs[1]), costs[2]));
+	for (int i = 0; i < MT_SPENDING_SLICES; i++)
+		least = fmin(least, spending->costs_a_hz[i]);
+	return least;
 }
 
 static double balance_after(const struct mt_spending *spending, double slice_ns, double share)
