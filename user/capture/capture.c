@@ -15,7 +15,6 @@
 #include "capture/program.h"
 #include "capture/sampling.h"
 #include "names/helper.h"
-#include "names/tasks.h"
 #include "memtrace.skel.h"
 
 #define TICK_NS		 (250 * MT_NS_PER_MS)
@@ -361,7 +360,7 @@ static void drain_and_label(struct mt_capture *capture)
 	refine_drained(capture);
 	mt_gather__flush(capture->gather);
 	/* A module may hold a sample back until the next drain, but no longer. */
-	mt_tasks__forget(mt_gather__tasks(capture->gather), capture->drained_ns);
+	mt_gather__forget(capture->gather, capture->drained_ns);
 	capture->drained_ns = now_ns;
 	mt_sampling__drained(capture->loop->sampling, mt_cost__own_ns() - own_ns);
 }
@@ -400,12 +399,10 @@ void mt_capture__work(struct mt_capture *capture)
 		drain_and_label(capture);
 	else if ((ticked || loop->must_drain) && !mt_gather__is_full(capture->gather))
 		drain(capture);
-	if (!ticked || !capture->running)
+	if (!ticked || !capture->running || ++loop->ticks % TICKS_A_SECOND)
 		return;
-	if (++loop->ticks % TICKS_A_SECOND == 0) {
-		call_modules(capture, tick);
-		mt_sampling__tick(loop->sampling);
-	}
+	call_modules(capture, tick);
+	mt_sampling__tick(loop->sampling);
 	follow_hotplug(capture);
 }
 

@@ -547,7 +547,7 @@ static void cpu_came(void *state, unsigned int cpu)
 	err = open_cpu(mappings, cpu);
 	if (err)
 		mt_warn("cannot follow mappings on CPU %u: %s", cpu, g_strerror(-err));
-	note_loss(mappings, mappings->checked_ns - MT_NS_PER_S);
+	note_loss(mappings, mappings->checked_ns - 2 * MT_NS_PER_S);
 }
 
 static void report(void *state, struct mt_profile *profile)

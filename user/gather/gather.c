@@ -6,6 +6,7 @@
 #include "gather/fanout.h"
 #include "gather/memo.h"
 #include "gather/pending.h"
+#include "gather/postponed.h"
 #include "mapping_record.h"
 #include "names/cgroups.h"
 #include "names/runtime/client.h"
@@ -57,6 +58,7 @@ struct mt_gather {
 	struct mt_memo *memo;	     /* NULL unless a recording's mappings are followed */
 	GPtrArray *steady, *varying; /* the labelers whose labels it keeps, and the rest */
 
+	struct mt_postponed *postponed; /* or NULL */
 	GArray *queue; /* struct mt_queued_cell: labels may take a wait, which a live feeder cannot
 			  afford */
 };
@@ -224,6 +226,7 @@ struct mt_gather *mt_gather__new(struct mt_profile *profile, const struct mt_nee
 	gather->fields = fields_for(&gather->labeling, gather->labeling.dims);
 	gather->report_fields = fields_for(&gather->labeling, dims_from(gather, needs->nr_extra));
 	start_labelers(gather);
+	gather->postponed = live && gather->deferred ? mt_postponed__new(&gather->labeling) : NULL;
 	start_memo(gather);
 	gather->pending = mt_pending__new(gather, gather->fields, gather->keeps_time);
 	for (unsigned int i = 0; i < needs->tallies->len; i++) {
@@ -244,6 +247,7 @@ void mt_gather__free(struct mt_gather *gather)
 		return;
 	mt_fanout__free(gather->samples);
 	mt_fanout__free(gather->observations);
+	g_clear_pointer(&gather->postponed, mt_postponed__free);
 	g_ptr_array_unref(gather->drafts);
 	mt_profile__free(gather->parts);
 	mt_memo__free(gather->memo);
@@ -543,6 +547,11 @@ static void label_item(void *context, void *item, size_t size, const struct mt_m
 		fit_drafts(gather);
 }
 
+static void label_native(void *gather, void *item, size_t size)
+{
+	label_item(gather, item, size, NULL);
+}
+
 static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 {
 	struct mt_inspector *inspector = gather->labeling.inspector;
@@ -550,9 +559,11 @@ static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 
 	if (!(gather->fields & MT_FIELD_STACK) && cell->key.remapped_ns == MT_MAPPINGS_LOST)
 		cell->key.fields &= ~MT_FIELD_IMAGE;
-	if (!inspector || !mt_inspector__hold(inspector, &cell->key,
-					      MT_WHEN(&cell->key, &cell->sums), item, size))
-		label_item(gather, item, size, NULL);
+	if (inspector &&
+	    mt_inspector__hold(inspector, &cell->key, MT_WHEN(&cell->key, &cell->sums), item, size))
+		return;
+	if (!gather->postponed || !mt_postponed__hold(gather->postponed, item, size))
+		label_native(gather, item, size);
 }
 
 void mt_gather__notice_processes(struct mt_gather *gather)
@@ -566,6 +577,13 @@ void mt_gather__notice_processes(struct mt_gather *gather)
 		mt_inspector__notice(gather->labeling.inspector, &cell.key,
 				     MT_WHEN(&cell.key, &cell.sums));
 	}
+}
+
+void mt_gather__forget(struct mt_gather *gather, __u64 before_ns)
+{
+	if (gather->postponed)
+		before_ns = MIN(before_ns, mt_postponed__oldest_ns(gather->postponed));
+	mt_tasks__forget(gather->labeling.tasks, before_ns);
 }
 
 void mt_gather__flush(struct mt_gather *gather)
@@ -583,6 +601,8 @@ void mt_gather__flush(struct mt_gather *gather)
 	mt_for_each(struct running_labeler, running, gather->labelers)
 		if (running->labeler->prefetch && count)
 			running->labeler->prefetch(running->state, cells, count);
+	if (gather->postponed)
+		mt_postponed__release(gather->postponed, false, label_native, gather);
 	for (gsize i = 0; i < count; i++)
 		hold_or_label(gather, &cells[i], sizeof(*cells));
 	for (gsize i = 0; i < nr_probes; i++)
@@ -685,6 +705,8 @@ static struct mt_profile *cut(struct mt_gather *gather)
 
 	end_period(&gather->labeling, profile);
 	mt_gather__flush(gather);
+	if (gather->postponed)
+		mt_postponed__release(gather->postponed, true, label_native, gather);
 	if (gather->labeling.inspector)
 		mt_inspector__release(gather->labeling.inspector, true, label_item, gather);
 	return profile;

@@ -93,6 +93,8 @@ bool mt_gather__saw_data_src(const struct mt_gather *gather);
  * helper. What is fed meanwhile stays for the next call.
  */
 void mt_gather__flush(struct mt_gather *gather);
+/* No sample will be fed from before then. */
+void mt_gather__forget(struct mt_gather *gather, __u64 before_ns);
 
 /* Hands over the profile so far, with all names resolved, and begins the next. */
 struct mt_profile *mt_gather__take(struct mt_gather *gather);

@@ -7,6 +7,7 @@
 #define GLOBAL (1ULL << 62)
 /* Up to here, a row for each byte costs less than reading DWARF while sampling. */
 #define MAX_UNFOLDED_BYTES 4096
+#define MAX_UNFOLDED_CELLS 128 /* of a file */
 
 struct global {
 	struct mt_object *object;
@@ -135,14 +136,18 @@ __u64 mt_data__variable(struct mt_symbols *symbols, const struct mt_when *when, 
 }
 
 /* Moves an address in a long array to the first element, so that a table is not a row a byte. */
-static __u64 fold(struct mt_image *image, struct mt_symbol *variable, __u64 address)
+static __u64 fold(const struct global *global, struct mt_symbol *variable)
 {
+	struct mt_image *image = global->image;
+	__u64 address = global->address;
 	const struct {
 		__u64 start, size, stride;
 	} * arrays;
 	gsize count;
 
-	if (variable->size <= MAX_UNFOLDED_BYTES)
+	if (variable->size <= MAX_UNFOLDED_BYTES ||
+	    (mt_objects__live(global->object->owner) &&
+	     global->object->nr_unfolded++ < MAX_UNFOLDED_CELLS))
 		return address;
 	if (!variable->arrays)
 		variable->arrays = mt_image__ask(image, MT_REQUEST_ARRAYS, variable->start) ?:
@@ -161,8 +166,7 @@ __u64 mt_data__global_field(struct mt_symbols *symbols, const struct mt_when *wh
 
 	if (!variable || !mt_image__has_dwarf(global.image))
 		return MT_UNKNOWN;
-	return global_place(symbols, &global, MT_REQUEST_GLOBAL,
-			    fold(global.image, variable, global.address));
+	return global_place(symbols, &global, MT_REQUEST_GLOBAL, fold(&global, variable));
 }
 
 __u64 mt_data__accessed_field(struct mt_symbols *symbols, const struct mt_when *when, __u64 ip)

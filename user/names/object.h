@@ -73,6 +73,7 @@ struct mt_object {
 	/* The rest belongs to user/names/. */
 	struct mt_objects *owner;
 	unsigned int refs;
+	__u64 nr_unfolded; /* cells in its long arrays */
 	struct mt_file file;
 	struct mt_image *image;
 };

@@ -6,7 +6,10 @@
 #include "names/runtime/managed.h"
 #include "names/runtime/runtime.h"
 
-/* A runtime may map some of its code a second time, so this takes the largest part. */
+/*
+ * A runtime may map some of its code a second time, so this takes the largest part. No pattern
+ * starts with a wildcard.
+ */
 static bool find_file(const GArray *mappings, const char *pattern, struct mt_mapping *code)
 {
 	*code = (struct mt_mapping){};
@@ -14,7 +17,8 @@ static bool find_file(const GArray *mappings, const char *pattern, struct mt_map
 		const struct mt_mapping *mapping = &g_array_index(mappings, struct mt_mapping, i);
 		const char *name = strrchr(mapping->object->name, '/');
 
-		if (name && mapping->end - mapping->start > code->end - code->start &&
+		if (name && name[1] == *pattern &&
+		    mapping->end - mapping->start > code->end - code->start &&
 		    (g_str_equal(pattern, name + 1) || !fnmatch(pattern, name + 1, 0)))
 			*code = *mapping;
 	}
