@@ -18,7 +18,9 @@
 #define COUNTED_SLICE_NS (20 * MT_NS_PER_MS)
 /* A change of frequency may take new events on every CPU. */
 #define LEAST_CHANGE_NS (400 * MT_NS_PER_MS)
-#define KERNEL_LIMIT	"/proc/sys/kernel/perf_event_max_sample_rate"
+/* Fewer in a slice tell little of the rate, and are not what costs. */
+#define LEAST_SAMPLES 32
+#define KERNEL_LIMIT  "/proc/sys/kernel/perf_event_max_sample_rate"
 
 struct reading {
 	__u64 now_ns, own_ns, samples, draining_ns;
@@ -207,6 +209,8 @@ static bool pace_counted(struct mt_rate *rate, struct reading before, struct rea
 	budget.draining_ns = draining_ns / fmax(samples, 1);
 	budget.own_share = ((double)(now.own_ns - before.own_ns) - draining_ns) / cpu_ns;
 	slowdown = fmax(mt_budget__slowdown(&budget, per_second), least);
+	if (samples < LEAST_SAMPLES)
+		slowdown = fmin(slowdown, (double)rate->slowdown);
 	if (!mt_budget__should_change(1.0 / (double)rate->slowdown, 1 / slowdown))
 		return false;
 	mt_debug("rate: %.0f times the planned period", slowdown);

@@ -35,6 +35,7 @@ static int prepare(const struct mt_capture *capture, void **state)
 	bool is_large = capture->request.fields & MT_FIELD_STACK || capture->cpus->len > 16;
 
 	*state = g_memdup2(&receiver, sizeof(receiver));
+	mt_inspector__start(receiver.inspector);
 	bpf_map__set_max_entries(capture->skel->maps.snapshot_ring, (is_large ? 8 : 1) << 18);
 	bpf_map__set_max_entries(capture->skel->maps.known_threads, MT_KNOWN_THREADS);
 	return 0;

@@ -5,10 +5,11 @@
 #include "capture/spending.h"
 
 #define SECOND ((double)MT_NS_PER_S)
-/* These three are the budget of so much time. The first look at each program needs an advance. */
-#define ADVANCE_NS    (1.5 * SECOND)
-#define MOST_SAVED_NS (10 * SECOND)
-#define MOST_OWED_NS  (60 * SECOND)
+/* These four are the budget of so much time. The first look at a program needs an advance. */
+#define FIRST_ADVANCE_NS (1.5 * SECOND)
+#define ADVANCE_NS	 (0.25 * SECOND)
+#define MOST_SAVED_NS	 (10 * SECOND)
+#define MOST_OWED_NS	 (60 * SECOND)
 /* A debt is paid back within the run, or within as long as it has lasted, between these. */
 #define LEAST_TERM_NS (4 * SECOND)
 #define MOST_TERM_NS  (30 * SECOND)
@@ -78,5 +79,7 @@ double mt_spending__hz(const struct mt_spending *spending)
 
 bool mt_spending__is_overdrawn(const struct mt_spending *spending, double slice_ns, double share)
 {
-	return balance_after(spending, slice_ns, share) < -spending->share * ADVANCE_NS;
+	double advance_ns = fmax(FIRST_ADVANCE_NS - spending->elapsed_ns - slice_ns, ADVANCE_NS);
+
+	return balance_after(spending, slice_ns, share) < -spending->share * advance_ns;
 }

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include "account.h"
+#include "base/allowance.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/memory.h"
@@ -72,7 +73,7 @@ struct mt_inspector {
 	unsigned int wants;
 	struct mt_helper child;
 	int epoll_fd;
-	bool is_awaited, is_broken, has_failed;
+	bool is_awaited, is_broken, has_failed, was_delayed;
 	__u64 restart_ns, swept_ns;
 	mt_plan_fn on_plan;
 	void *plan_context;
@@ -204,7 +205,7 @@ static bool take_slot(struct mt_inspector *inspector, struct process *process)
 	return true;
 }
 
-static bool start_child(struct mt_inspector *inspector)
+bool mt_inspector__start(struct mt_inspector *inspector)
 {
 	if (inspector->child.pid)
 		return true;
@@ -230,8 +231,12 @@ static void attach(struct mt_inspector *inspector, struct process *process,
 	mt_object__unref(process->file);
 	process->file = code.object;
 	process->program = process->program ?: g_strdup(mt_tasks__program(inspector->tasks, when));
-	if ((kill(when->pid, 0) && errno == ESRCH) || !start_child(inspector))
+	if ((kill(when->pid, 0) && errno == ESRCH) || !mt_inspector__start(inspector))
 		return;
+	if (mt_allowance__is_spent()) {
+		inspector->was_delayed = true;
+		return;
+	}
 	if (!take_slot(inspector, process)) {
 		set_trouble(process, TOO_MANY);
 		return;
@@ -594,5 +599,10 @@ void mt_inspector__end_period(struct mt_inspector *inspector, struct mt_profile 
 				 "Some Java, JavaScript or Python names are missing: %s, which "
 				 "reads them, stopped answering and was replaced.",
 				 mt_inspector_name);
-	inspector->has_failed = false;
+	if (inspector->was_delayed)
+		mt_profile__note(profile,
+				 "Some Java, JavaScript or Python names are missing: a process had "
+				 "to wait its turn within the budget. Raise --overhead, or choose "
+				 "targets.");
+	inspector->has_failed = inspector->was_delayed = false;
 }

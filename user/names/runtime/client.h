@@ -29,6 +29,9 @@ typedef void (*mt_release_fn)(void *context, void *item, size_t size,
 struct mt_inspector *mt_inspector__new(struct mt_tasks *tasks, unsigned int wants);
 void mt_inspector__free(struct mt_inspector *inspector);
 
+/* Starts its process ahead of need. False if that cannot be done now. */
+bool mt_inspector__start(struct mt_inspector *inspector);
+
 /* For the feeder. The descriptor stays the same, and is readable when there is work. */
 void mt_inspector__on_plan(struct mt_inspector *inspector, mt_plan_fn function, void *context);
 int mt_inspector__fd(const struct mt_inspector *inspector);
