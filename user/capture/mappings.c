@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "capture/budget.h"
 #include "capture/cause.h"
 #include "capture/cost.h"
@@ -27,9 +28,10 @@
 #define MAX_RECORD_BYTES (PATH_MAX + 128)
 #define MIN_DRAIN_GAP_NS (10 * MT_NS_PER_MS)
 /* Records pile up only while a helper is awaited. */
-#define MAX_PENDING	(ALL_RINGS_BYTES / 64)
-#define MAX_DESCENDANTS 65536
-#define PRELOAD_NS	(100 * MT_NS_PER_MS)
+#define USUAL_RECORD_BYTES 160UL
+#define MAX_PENDING	   (ALL_RINGS_BYTES / 64)
+#define MAX_DESCENDANTS	   65536
+#define PRELOAD_NS	   (100 * MT_NS_PER_MS)
 /* An allowance for what a record costs the task that causes it. */
 #define RECORD_NS 300
 /* The parts of the budget that records may take: of all CPUs; of one, for tasks that are no target.
@@ -155,6 +157,7 @@ static int compare_times(const void *a, const void *b)
 /* Returns whether they had anything. */
 static bool read_rings(struct mappings *mappings)
 {
+	GPtrArray *pending = mappings->pending;
 	struct cpu_ring *ring;
 	GHashTableIter iter;
 	bool found = false;
@@ -163,10 +166,12 @@ static bool read_rings(struct mappings *mappings)
 	g_hash_table_iter_init(&iter, mappings->rings);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&ring))
 		found |= read_ring(mappings, ring);
-	if (mappings->pending->len > MAX_PENDING) {
-		g_ptr_array_sort(mappings->pending, compare_times);
-		note_loss(mappings, mt_record__time(mappings->pending->pdata[MAX_PENDING / 2]));
-		g_ptr_array_set_size(mappings->pending, MAX_PENDING / 2);
+	if (pending->len > MAX_PENDING ||
+	    !mt_memory__has_room(MT_SHARE_RECORDS, pending->len * USUAL_RECORD_BYTES)) {
+		g_ptr_array_sort(pending, compare_times);
+		note_loss(mappings, mt_record__time(pending->pdata[pending->len / 2]));
+		mt_memory__give_up(MT_SHARE_RECORDS, pending->len / 2);
+		g_ptr_array_set_size(pending, pending->len / 2);
 	}
 	return found;
 }

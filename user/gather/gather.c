@@ -9,6 +9,7 @@
 #include "gather/postponed.h"
 #include "mapping_record.h"
 #include "names/cgroups.h"
+#include "names/helper.h"
 #include "names/runtime/client.h"
 #include "names/stacks.h"
 #include "names/symbols.h"
@@ -55,6 +56,7 @@ struct mt_gather {
 	struct mt_profile *parts; /* the sum of those taken in this period, without tallies */
 
 	struct mt_pending *pending;
+	struct mt_pending *coarse;   /* made when the queue first fills up during a wait */
 	struct mt_memo *memo;	     /* NULL unless a recording's mappings are followed */
 	GPtrArray *steady, *varying; /* the labelers whose labels it keeps, and the rest */
 
@@ -263,6 +265,7 @@ void mt_gather__free(struct mt_gather *gather)
 	g_array_unref(gather->queue);
 	g_array_unref(gather->probes);
 	g_free(gather->pending);
+	g_free(gather->coarse);
 	g_free(gather);
 }
 
@@ -592,6 +595,8 @@ void mt_gather__flush(struct mt_gather *gather)
 	g_autofree struct queued_probe *probes = NULL;
 	gsize count, nr_probes;
 
+	if (gather->coarse)
+		mt_pending__flush(gather->coarse);
 	mt_pending__flush(gather->pending);
 	if (gather->memo)
 		mt_memo__forget(gather->memo);
@@ -613,7 +618,14 @@ void mt_gather__flush(struct mt_gather *gather)
 
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample)
 {
-	mt_pending__add(gather->pending, sample, gather->fields);
+	struct mt_pending *pending = gather->pending;
+
+	/* As in the kernel's table, detail is given up and the totals stay. */
+	if (mt_helper__is_awaited() && mt_gather__is_full(gather))
+		pending = gather->coarse =
+			gather->coarse ?:
+				mt_pending__new(gather, gather->fields & MT_FIELDS_SUMMARY, false);
+	mt_pending__add(pending, sample, pending->fields);
 }
 
 struct mt_pending *mt_gather__pending(struct mt_gather *gather)
