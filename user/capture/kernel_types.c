@@ -14,6 +14,15 @@ struct extract {
 	int err;
 };
 
+/* Newer kernels let it be mapped, which saves a copy of megabytes. */
+struct btf *mt_kernel_types__read(void)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new(MT_KERNEL_BTF, FALSE, NULL);
+
+	return file ? btf__new(g_mapped_file_get_contents(file), g_mapped_file_get_length(file)) :
+		      btf__parse_raw(MT_KERNEL_BTF);
+}
+
 static struct btf_type *copied(const struct extract *extract, __u32 id)
 {
 	return (struct btf_type *)btf__type_by_id(extract->copy, id);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The few of the kernel's types that the BPF programs use. */
+/* The kernel's types, and an extract of the few that the BPF programs use. */
 #ifndef MT_KERNEL_TYPES_H
 #define MT_KERNEL_TYPES_H
 
 #include <bpf/btf.h>
+
+/* All of them; or NULL, with errno. */
+struct btf *mt_kernel_types__read(void);
 
 /*
  * libbpf searches all of the kernel's types for each one that it relocates, a millisecond

@@ -142,7 +142,7 @@ int mt_program__open(const struct mt_capture *capture, struct mt_program **resul
 	if (access(MT_KERNEL_BTF, F_OK))
 		return mt_fail(MT_EXIT_CANNOT_SAMPLE, MT_CAUSE_NO_BTF);
 	libbpf_set_print(print_libbpf);
-	kernel = btf__parse_raw(MT_KERNEL_BTF);
+	kernel = mt_kernel_types__read();
 	if (!kernel)
 		return mt_cause__fail(errno, "cannot read the kernel's BTF");
 	err = open_object(capture, program, kernel);
