@@ -143,7 +143,7 @@ Test(serve, gauges_are_those_of_the_cgroup_and_counters_start_at_the_first_readi
 	struct mt_scrape scrape = {};
 
 	ADD(totals, 1, { "/web", 70 }, { "/absent", 1 });
-	mt_gauges__read(&totals->containers, "tests/fixtures/gauges", 2);
+	mt_gauges__read(&totals->containers, "tests/fixtures/gauges", 71, 2);
 	cr_expect_eq(value_in(totals, scrape, "huge_page_ratio", "/web"), 0.375);
 	cr_expect_eq(value_in(totals, scrape, "resctrl_occupancy_bytes", "/web"), 4096);
 	cr_expect_eq(value_in(totals, scrape, "memory_pressure_seconds_total", "/web"), 0);
@@ -272,31 +272,35 @@ static int pods_with(const GString *text, const char *start)
 	return count;
 }
 
+static void expect_all_pods(const GString *text, const char *const *names)
+{
+	for (; *names; names++)
+		cr_expect_eq(pods_with(text, *names), 500, "%s: %d", *names,
+			     pods_with(text, *names));
+}
+
 Test(serve, five_hundred_pods_fit_a_mebibyte_with_the_timer)
 {
-	static const char *const names[] = { "memtrace_cpu_seconds",	 "memtrace_wait_seconds",
-					     "memtrace_latency",	 "memtrace_traffic",
-					     "memtrace_working_set",	 "memtrace_cause_cost",
-					     "memtrace_memory_pressure", "memtrace_huge" };
+	static const char *const names[] = {
+		"memtrace_cpu_seconds",	    "memtrace_wait_seconds", "memtrace_latency",
+		"memtrace_traffic",	    "memtrace_working_set",  "memtrace_cause_cost",
+		"memtrace_memory_pressure", "memtrace_huge",	     NULL
+	};
 	g_autoptr(GString) many = scrape_of_pods(MT_SOURCE_TIMER, 500);
 	g_autoptr(GString) fewer = scrape_of_pods(MT_SOURCE_TIMER, 350);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		cr_expect_eq(pods_with(many, names[i]), 500, "%s: %d", names[i],
-			     pods_with(many, names[i]));
+	expect_all_pods(many, names);
 	cr_expect_eq(pods_with(fewer, "memtrace_cpu_seconds_total{cgroup="), 350);
 }
 
 Test(serve, five_hundred_pods_fit_a_mebibyte_with_a_precise_source)
 {
 	static const char *const names[] = { "memtrace_wait_cycles", "memtrace_latency",
-					     "memtrace_traffic", "memtrace_working_set" };
+					     "memtrace_traffic", "memtrace_working_set", NULL };
 	g_autoptr(GString) many = scrape_of_pods(MT_SOURCE_IBS, 500);
 	g_autoptr(GString) fewer = scrape_of_pods(MT_SOURCE_IBS, 140);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		cr_expect_eq(pods_with(many, names[i]), 500, "%s: %d", names[i],
-			     pods_with(many, names[i]));
+	expect_all_pods(many, names);
 	cr_expect_geq(pods_with(many, "memtrace_access_latency_cycles_sum"), 2 * 80, "%d",
 		      pods_with(many, "memtrace_access_latency_cycles_sum"));
 	cr_expect_eq(pods_with(fewer, "memtrace_access_latency_cycles_sum"), 2 * 140);

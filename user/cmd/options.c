@@ -65,7 +65,7 @@ static const struct option_info table[] = {
 	{ { "source", KEY_SOURCE, "NAME", 0, "auto, precise, counters, timer or faults" },
 	  MT_TAKES_SOURCE },
 	{ { "overhead", KEY_OVERHEAD, "PERCENT", 0, "Choose the rate so that sampling costs at most "
-	    "this much CPU time: 1 by default, 0.3 in serve" }, MT_TAKES_SOURCE },
+	    "this much CPU time: 1 by default; 0.3 in serve, 0.5 with --history" }, MT_TAKES_SOURCE },
 	{ { "freq", 'F', "HZ", 0, "Samples a second, per CPU and event" }, MT_TAKES_SOURCE },
 	{ { "period", 'c', "N", 0, "One sample every N events" }, MT_TAKES_SOURCE },
 	{ { "ldlat", KEY_LDLAT, "CYCLES", 0, "Only loads slower than this" }, MT_TAKES_SOURCE },

@@ -7,6 +7,7 @@
 #include "cmd/command.h"
 #include "cmd/run.h"
 #include "cmd/inputs.h"
+#include "profile/gauge.h"
 #include "serve/figures.h"
 #include "serve/gauges.h"
 #include "serve/http.h"
@@ -16,6 +17,7 @@
 #include "top/page.h"
 
 #define DEFAULT_PERCENT	      0.3
+#define PERCENT_WITH_HISTORY  0.5
 #define DEFAULT_EXPIRY_NS     (120 * MT_NS_PER_S)
 #define DEFAULT_PERIOD_NS     (10 * MT_NS_PER_S)
 #define DEFAULT_HISTORY_BYTES (256 << 20)
@@ -32,6 +34,7 @@ struct exporter {
 	struct mt_recorder recorder; /* without a history, all zeros */
 	GPtrArray *mounts;	     /* of cgroups; only during an update, and once it is needed */
 	unsigned int nr_targets;     /* cgroups and containers */
+	struct mt_gauge resident;    /* read only twice a period */
 	__u64 period_ns;
 	__u64 stored_ns; /* when Prometheus last scraped */
 	double started_s;
@@ -79,7 +82,8 @@ static void end_period(struct exporter *exporter)
 	update(exporter);
 	period = mt_capture__take_rest(mt_run__capture(exporter->run));
 	mt_figures__add(exporter->totals, period);
-	mt_gauges__read(&exporter->totals->containers, "", mt_now_ns());
+	mt_gauges__read(&exporter->totals->containers, "", period->counts[MT_COUNT_COUNTED],
+			mt_now_ns());
 	drop_own_tallies(period);
 	if (exporter->recorder.history.path && period->duration_s > 0)
 		mt_recorder__add(&exporter->recorder, g_steal_pointer(&period));
@@ -197,8 +201,10 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 }
 
 /* Every view and top, and of the usual keys all but pages and lines, which hardly repeat. */
-static void history_needs(struct mt_needs *needs)
+static void history_needs(struct exporter *exporter, struct mt_needs *needs)
 {
+	exporter->resident = mt_gauge_resident;
+	exporter->resident.interval_ns = exporter->period_ns / 2;
 	mt_top_page__history_needs(needs);
 	mt_inputs__needs_of_save(&(struct mt_request){}, needs);
 	g_array_set_size(needs->tallies, needs->nr_extra);
@@ -208,6 +214,8 @@ static void history_needs(struct mt_needs *needs)
 
 		spec->costly |= spec->dims & (MT_DIM(SRCLINE) | MT_DIM(INLINED) | MT_DIM(INSN) |
 					      MT_DIM(TYPE) | MT_DIM(FIELD));
+		if (spec->gauge == &mt_gauge_resident)
+			spec->gauge = &exporter->resident;
 		if (spec->dims & MT_DIM(PAGE) && !spec->from && !spec->required)
 			g_array_remove_index(needs->tallies, i);
 	}
@@ -221,13 +229,15 @@ static int sample_and_serve(struct exporter *exporter, const struct mt_options *
 	struct mt_options options = *given;
 	int err;
 
-	options.capture.overhead_percent = given->capture.overhead_percent ?: DEFAULT_PERCENT;
+	options.capture.overhead_percent = given->capture.overhead_percent ?:
+						   given->history	   ? PERCENT_WITH_HISTORY :
+									     DEFAULT_PERCENT;
 	exporter->nr_targets = (targets->cgroups ? targets->cgroups->len : 0) +
 			       (targets->containers ? targets->containers->len : 0);
 	needs.max_rows = MAX_ROWS;
 	needs.is_one_step = true;
 	if (given->history)
-		history_needs(&needs);
+		history_needs(exporter, &needs);
 	mt_figures__needs(&needs, given->history);
 	err = mt_run__start(&options, &needs, &exporter->run);
 	g_array_unref(needs.tallies);

@@ -7,6 +7,9 @@
 
 /* With periods of 10 s, each of 500 containers then has a turn in under two minutes. */
 #define MAX_A_PERIOD 50
+/* Where the budget allows few samples, it allows few turns. */
+#define MIN_A_PERIOD   10
+#define SAMPLES_A_TURN 20
 
 struct mt_reading {
 	__u64 time_ns;
@@ -72,8 +75,9 @@ static int longest_waiting_first(const void *a, const void *b)
 	return (one > other) - (one < other);
 }
 
-void mt_gauges__read(struct mt_series *containers, const char *root, __u64 now_ns)
+void mt_gauges__read(struct mt_series *containers, const char *root, __u64 samples, __u64 now_ns)
 {
+	unsigned int turns = CLAMP(samples / SAMPLES_A_TURN, MIN_A_PERIOD, MAX_A_PERIOD);
 	g_autoptr(GPtrArray) due = g_ptr_array_new();
 
 	mt_for_each(struct mt_subject, subject, containers->shown)
@@ -81,7 +85,7 @@ void mt_gauges__read(struct mt_series *containers, const char *root, __u64 now_n
 		    subject->sampled_ns > subject->gauged.turn_ns)
 			g_ptr_array_add(due, subject);
 	g_ptr_array_sort(due, longest_waiting_first);
-	for (unsigned int i = 0; i < MIN(due->len, MAX_A_PERIOD); i++)
+	for (unsigned int i = 0; i < MIN(due->len, turns); i++)
 		take_turn(due->pdata[i], root, now_ns);
 }
 
