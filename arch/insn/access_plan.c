@@ -25,7 +25,8 @@ struct edge {
 	__u32 when;
 	bool loops;
 	bool accesses;
-	size_t start; /* of the accessing instruction */
+	bool is_fenced; /* the access is a store, and a fence after it has waited for it */
+	size_t start;	/* of the accessing instruction */
 };
 
 static size_t resync_start(size_t end)
@@ -113,6 +114,28 @@ static void look_behind_branch(const struct mt_code *code, size_t branch, struct
 			 last_label(code, edge->start, branch) == edge->start;
 }
 
+/* That is how Java writes a volatile field. */
+static void look_behind_fence(const struct mt_code *code, const struct preceding *preceding,
+			      struct edge *edge)
+{
+	struct mt_insn insn;
+	__u64 changed = 0;
+
+	for (unsigned int i = 1; i < preceding->count; i++) {
+		size_t start = preceding->starts[i];
+
+		if (!mt_code__decode(code, start, &insn) || insn.flow != MT_FLOW_NEXT)
+			return;
+		changed |= insn.writes;
+		if (insn.operand.op != MT_OP_STORE || insn.operand.base == code->isa->sp_reg)
+			continue;
+		if (!(mt_addr_expr__reads(&insn.address) & changed) &&
+		    last_label(code, start, preceding->starts[0]) == start)
+			*edge = (struct edge){ MT_ALWAYS, .accesses = true, true, start };
+		return;
+	}
+}
+
 static bool find_fallthrough_edge(const struct mt_code *code, struct edge *edge)
 {
 	struct mt_insn insn;
@@ -129,6 +152,8 @@ static bool find_fallthrough_edge(const struct mt_code *code, struct edge *edge)
 		*edge = (struct edge){ .when = MT_ALWAYS,
 				       .accesses = insn.operand.op != MT_OP_NONE,
 				       .start = preceding.starts[0] };
+		if (insn.is_fence)
+			look_behind_fence(code, &preceding, edge);
 	} else if (insn.flow == MT_FLOW_BRANCH) {
 		edge->when = insn.not_taken;
 		look_behind_branch(code, preceding.starts[0], edge);
@@ -268,7 +293,8 @@ static void find_address(const struct mt_code *code, size_t start, const struct 
 		mt_addr_expr__add(address, MT_STEP_ADD, access->result_reg, 0, 0);
 }
 
-static void describe_access(const struct mt_code *code, size_t start, struct mt_access_plan *plan)
+static void describe_access(const struct mt_code *code, size_t start, bool is_fenced,
+			    struct mt_access_plan *plan)
 {
 	static const __u8 mem_ops[MT_NR_OPS] = {
 		[MT_OP_LOAD] = PERF_MEM_OP_LOAD,
@@ -284,7 +310,7 @@ static void describe_access(const struct mt_code *code, size_t start, struct mt_
 		return;
 	}
 	plan->data_src ^= PERF_MEM_OP_NA | mem_ops[insn.operand.op];
-	if (insn.locked)
+	if (insn.locked || is_fenced)
 		plan->data_src ^= PERF_MEM_S(LOCK, NA) | PERF_MEM_S(LOCK, LOCKED);
 	plan->when_sure &= ~insn.address_wrong_when;
 	plan->width = MIN(insn.operand.size, G_MAXUINT8);
@@ -310,7 +336,7 @@ void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t siz
 					 .data_src = MT_DATA_SRC_NA,
 					 .stride.reg = MT_REG_NONE };
 	if (mt_code__decode(&code, at, &insn) && insn.repeats) {
-		describe_access(&code, at, plan);
+		describe_access(&code, at, false, plan);
 		/* Its registers point at the element that it is working on. */
 		plan->address.steps[0].number = 0;
 		return;
@@ -335,7 +361,7 @@ void mt_isa__access_plan(const struct mt_isa *isa, const __u8 *bytes, size_t siz
 		if (edges[i].loops > chosen->loops)
 			plan->when &= ~edges[i].when;
 	}
-	describe_access(&code, chosen->start, plan);
+	describe_access(&code, chosen->start, chosen->is_fenced, plan);
 	/* Some way of getting here may have been missed. */
 	if (count == MAX_EDGES || sweeps > MAX_SWEEPS)
 		plan->when_sure = 0;

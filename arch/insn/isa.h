@@ -45,9 +45,10 @@ struct mt_insn {
 	__u32 address_wrong_when;
 	__s32 step; /* what it adds to the base register of its operand */
 	bool locked, divides;
-	__u8 traits;  /* enum mt_site_trait */
-	bool repeats; /* an interrupt finds it half done */
-	bool fuses;   /* it retires together with a branch that follows */
+	bool is_fence; /* it only waits for the stores before it */
+	__u8 traits;   /* enum mt_site_trait */
+	bool repeats;  /* an interrupt finds it half done */
+	bool fuses;    /* it retires together with a branch that follows */
 
 	enum mt_reg result_reg;
 	struct mt_addr_expr result; /* the new value of that register, if it is that simple */

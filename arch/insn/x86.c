@@ -419,6 +419,17 @@ static void describe_flow(const struct decoded *decoded, struct mt_insn *insn)
 	}
 }
 
+/* A locked change of nothing on the stack is the quicker kind. */
+static bool is_fence(const struct decoded *decoded, const struct mt_insn *insn)
+{
+	const ZydisDecodedOperand *source = &decoded->operands[1];
+
+	return decoded->is.mnemonic == ZYDIS_MNEMONIC_MFENCE ||
+	       (insn->locked && insn->operand.base == general(ZYDIS_REGISTER_RSP) &&
+		decoded->is.operand_count_visible == 2 &&
+		source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !source->imm.value.u);
+}
+
 static bool x86_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
 {
 	struct decoded decoded;
@@ -437,6 +448,7 @@ static bool x86_decode(const __u8 *bytes, size_t size, struct mt_insn *insn)
 	}
 	describe_flow(&decoded, insn);
 	describe_access(&decoded, insn);
+	insn->is_fence = is_fence(&decoded, insn);
 	describe_reads(&decoded, insn);
 	describe_writes(&decoded, insn);
 	if (insn->comes_back)

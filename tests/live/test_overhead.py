@@ -123,6 +123,31 @@ def test_short_programs_keep_their_names_on_a_small_budget(cgroups):
     assert {row["program"] for row in rows} <= {os.path.basename(os.path.realpath("/bin/sh")), None}
 
 
+def test_tasks_pay_for_no_records_of_their_mappings():
+    with faults_tracer("data") as tracer:
+        maps = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text()
+    assert maps.count("[perf_event]") == os.cpu_count()
+
+
+def report_on_a_spent_budget(*args):
+    work = f"exec {support.workload('access')} arithmetic 16 2 </dev/null >/dev/null"
+    out = support.run("--source", "timer", "--by", "comm,sym", "--overhead", 0.001, "-f", "json",
+                      *args, "--", "sh", "-c", work)
+    return support.balanced(json.JSONDecoder().raw_decode(out.stdout)[0])
+
+
+def test_files_wait_for_the_report_while_the_budget_is_spent():
+    report = report_on_a_spent_budget()
+    assert "arithmetic" in report["rows"][0]["sym"] and not report["samples"]["folded"]
+    assert any("even at its least rate" in note for note in report["notes"])
+
+
+def test_names_are_given_up_and_counted_where_the_report_has_no_budget_either():
+    first = report_on_a_spent_budget("--interval", "1.5s")
+    assert first["samples"]["folded"] == support.sums(first["rows"], "sym")["(other)"] > 0
+    assert any("would have exceeded the budget" in note for note in first["notes"])
+
+
 def test_ticks_that_an_idle_cpu_misses_are_no_loss():
     """One CPU is kept busy, so that there is much to compare with. The others may be idle."""
     work = f"{support.workload('access')} arithmetic 16 1 </dev/null >/dev/null"

@@ -118,13 +118,14 @@ def test_an_unknown_version_keeps_native_names(name, note):
     assert not [row for row in report["rows"] if "settle" in (row["sym"] or "")]
 
 
-def test_a_cause_has_the_runtimes_names_and_fix():
+@pytest.mark.parametrize("mode", ["count", "volatile"])
+def test_a_cause_has_the_runtimes_names_and_fix(mode):
     def false_sharing():
         causes = support.report("lines", *TIMER, "-d", 1.5, "-p", pid)["causes"]
         return support.by("cause", causes).get("false-sharing")
 
     # Its two threads must run at the same time, which on a loaded machine takes a few tries.
-    with service("java17", "count") as pid:
+    with service("java17", mode) as pid:
         cause = support.wait_until(false_sharing, "false sharing", timeout=90)
     assert "Ledger$Counters.hits" in cause["evidence"] and "Contended" in cause["fix"]
 

@@ -15,8 +15,8 @@ import zlib
 import pytest
 
 import support
-from programs import (PAGES, SOURCES, TOUCH, Stepper, build_id, compile, heavy, line_of, open_files,
-                      opener_of, shell, traced)
+from programs import (PAGES, SOURCES, TOUCH, Stepper, build_id, compile, heavy, helper_of, line_of,
+                      open_files, opener_of, shell, traced)
 
 STORE = line_of(TOUCH, "/* the store */")
 NAMED = {("touch_pages", STORE): PAGES}
@@ -178,6 +178,19 @@ def test_lost_records_are_made_up_for_from_proc(built):
     assert found["touch_pages"] == 0
     assert found["other_pages"] + found[None] >= 3 * PAGES
     assert found["other_pages"] >= 2 * PAGES
+
+
+def test_samples_whose_mappings_find_no_room_are_folded(built, cgroups):
+    loop = f"for i in $(seq 600); do {built}/first touch; {built}/second touch; done"
+    with cgroup_tracer(cgroups, "comm,sym") as tracer:
+        tracer.process.send_signal(signal.SIGSTOP)
+        assert cgroups.spawn("a", "sh", "-c", loop).wait() == 0
+        tracer.process.send_signal(signal.SIGCONT)
+        report = tracer.report()
+    found = support.sums(report["rows"], "comm", "sym")
+    assert found["first", "touch_pages"] and found["second", "other_pages"]
+    assert not found["first", "other_pages"] and not found["second", "touch_pages"]
+    assert report["samples"]["folded"] > PAGES
 
 
 def test_descriptors_are_bounded(built, tmp_path, cgroups):
@@ -399,10 +412,8 @@ def collect(tracer, key, label):
 
 def reader_of(tracer):
     def child():
-        pid = tracer.process.pid
-        for child in pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-            if "Seccomp:\t2" in pathlib.Path(f"/proc/{child}/status").read_text():
-                return int(child)
+        pid = helper_of(tracer.process.pid, "memtrace-elf")
+        return pid and "Seccomp:\t2" in pathlib.Path(f"/proc/{pid}/status").read_text() and pid
     return support.wait_until(child, "the reader to start")
 
 

@@ -65,6 +65,18 @@ static void expect(const struct mt_isa *isa, const char *hex, enum mt_op op, __u
 #define infers(isa, hex, address) expect(isa, hex, MT_OP_LOAD, address, MT_MARK_INFERRED)
 #define no_access(isa, hex)	  expect(isa, hex, MT_OP_NONE, 0, 0)
 
+Test(x86, a_fence_stands_for_the_store_that_it_waits_for)
+{
+	/* mov [rdi+12], eax; lock add dword ptr [rsp-64], 0 */
+	stores(X86, "89470cf0834424c000", R(RDI) + 12);
+	/* mov [rdi+12], eax; inc ecx; mfence */
+	stores(X86, "89470cffc10faef0", R(RDI) + 12);
+	/* mov [rdi+12], eax; inc edi; lock add dword ptr [rsp-64], 0 */
+	stores(X86, "89470cffc7f0834424c000", R(RSP) - 64);
+	/* mov [rdi+12], eax; lock add dword ptr [rsp-64], 1 */
+	stores(X86, "89470cf0834424c001", R(RSP) - 64);
+}
+
 Test(x86, every_addressing_form)
 {
 	/* add rax, [rdi+rcx*8-16] */

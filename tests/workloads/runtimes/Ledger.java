@@ -105,6 +105,17 @@ public class Ledger {
             HITS.incrementAndGet(counters);
     }
 
+    static void countAlone() {
+        Counters counters = new Counters();
+        new Thread(() -> {
+            for (;;)
+                counters.misses++;
+        }).start();
+        System.out.println("ready");
+        for (;;)
+            counters.hits++;
+    }
+
     public static void main(String[] arguments) throws Exception {
         String mode = arguments[0];
         int count = Integer.parseInt(arguments[1]), at = 1;
@@ -112,6 +123,8 @@ public class Ledger {
 
         if (mode.equals("count"))
             count();
+        if (mode.equals("volatile"))
+            countAlone();
         build(count);
         totals = new long[mode.equals("array") ? count * 16 : 1];
         for (int i = 0; mode.equals("maps") && i < count; i++) {
