@@ -190,8 +190,10 @@ static void avoid_frequency_mode(struct mt_planner *planner, struct mt_planned_e
 				  "a CPU with few accesses gives few samples.");
 }
 
-/* IBS and the software events sample both modes, and the samples of the unwanted one count as
- * filtered. */
+/*
+ * IBS and the software events sample both modes, and the samples of the unwanted one count as
+ * filtered.
+ */
 static void limit_to_mode(struct mt_planned_event *event, unsigned int mode)
 {
 	event->meaning.traits |= mode;

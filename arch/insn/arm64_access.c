@@ -252,7 +252,8 @@ static void exclusive_or_ordered(const struct decoded *out, __u32 word)
 
 static void structures(const struct decoded *out, __u32 word)
 {
-	/* By opcode: how many registers a whole-register form moves, and how many it interleaves.
+	/*
+	 * By opcode: how many registers a whole-register form moves, and how many it interleaves.
 	 */
 	static const __u8 counts[16] = {
 		[0] = 4, [2] = 4, [4] = 3, [6] = 3, [7] = 1, [8] = 2, [10] = 2

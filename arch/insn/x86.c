@@ -492,7 +492,8 @@ static __s64 x86_seek_branch(const __u8 *bytes, size_t size, size_t *start, stru
 		size_t at = *start;
 		__s64 target;
 
-		/* Most of a long function is out of a short jump's reach, and this is far quicker.
+		/*
+		 * Most of a long function is out of a short jump's reach, and this is far quicker.
 		 */
 		while (at + 4 <= size && !mt_range__has(near, at) &&
 		       !mt_range__has(targets, far_target(bytes, at)))

@@ -29,7 +29,8 @@ G_GNUC_NORETURN static void read_at_random(const char *memory, size_t size,
 
 			/* The address stays in a register, where the timer source can find it. */
 			asm volatile("" : : "r"(address), "r"(word));
-			/* The top bit is always clear, but each load must wait for the one before.
+			/*
+			 * The top bit is always clear, but each load must wait for the one before.
 			 */
 			line = (line * MULTIPLIER + INCREMENT + (word >> 63)) &
 			       (size / LINE_BYTES - 1);

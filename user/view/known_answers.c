@@ -127,7 +127,8 @@ static double share_of(const struct check *check, const struct mt_known_run *run
 	*samples = 0;
 	for (unsigned int i = 0; run->tally && i < run->tally->rows->len; i++) {
 		const struct mt_row *row = run->tally->rows->pdata[i];
-		/* Periods do not compare across ops: a PEBS store's is thousands of times a load's.
+		/*
+		 * Periods do not compare across ops: a PEBS store's is thousands of times a load's.
 		 */
 		__u64 weight =
 			check->measure == ADDRESSES_INSIDE ? row->cell.samples : row->cell.events;

@@ -12,7 +12,8 @@
 #define LEAST_L3_NS 10.0
 /* A site that is otherwise served by the core's caches stays resident with so few misses. */
 #define STRAY_MISSES 0.1
-/* A window has left so much of its old data behind, and finds as much of its present data cached.
+/*
+ * A window has left so much of its old data behind, and finds as much of its present data cached.
  */
 #define WINDOW_MISSES 0.75
 /* From this part of what one core can read, a stream counts as running at the speed of memory. */
@@ -135,7 +136,8 @@ static struct reads estimate_reads(const struct mt_observations *all,
 	data_ns = (1 - wait->dram_share) * reads.cached_ns;
 	if (wait->dram_share)
 		data_ns += wait->dram_share * MEAN_NS(LINE_SLOW, BOTH_SLOW);
-	/* A program that stays a while in each place also misses mostly in pages that it is using.
+	/*
+	 * A program that stays a while in each place also misses mostly in pages that it is using.
 	 */
 	wait->latency_ns = fmax(data_ns + pow(1 - moved_on, 2) * walk_ns, 0);
 	wait->translation_ns = fmax(wait->latency_ns - data_ns, 0);
@@ -243,8 +245,10 @@ static bool estimate_stream(const struct mt_observations *all, struct mt_shape s
 	if (!(speed < IMPOSSIBLE_SPEED)) {
 		bool is_hidden = shape.stride && wait->wait_share < 0.5;
 
-		/* With pairs enough, it wraps around between two ticks, or starts anew all the
-		 * time. */
+		/*
+		 * With pairs enough, it wraps around between two ticks, or starts anew all the
+		 * time.
+		 */
 		wait->pattern = shape.stride ? pattern : wait->pattern;
 		wait->bytes_are_at_least |= is_hidden;
 		return !is_hidden || reads->late_misses < 0.5 || mt_observations__show_motion(all);

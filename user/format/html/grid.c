@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A table on the page. Each row has a tbody of its own, so that its parts and details move with it.
+/*
+ * A table on the page. Each row has a tbody of its own, so that its parts and details move with it.
  */
 #include "format/html/html.h"
 

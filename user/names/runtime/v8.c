@@ -127,7 +127,8 @@ bool mt_v8__text(struct mt_v8 *v8, __u64 string, struct mt_v8_text *text)
 	__u64 data = v8->at.string_data, skip = 0;
 
 	text->length = mt_remote__number(v8->remote, string - MT_V8_TAG + v8->at.string_length, 4);
-	/* The other forms start with a pointer to a string: the whole, or a part that may be all.
+	/*
+	 * The other forms start with a pointer to a string: the whole, or a part that may be all.
 	 */
 	for (int depth = 0; depth < 4; depth++, string = mt_v8__field(v8, string, data)) {
 		__u64 type = mt_v8__type_of(v8, string), form = type & FORM;

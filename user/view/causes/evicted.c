@@ -90,7 +90,8 @@ static GHashTable *points_by(struct mt_timeline *timeline, const struct mt_tally
 	return lists;
 }
 
-/* Of the process that ran the function most, while it was slow or else. Returns its address space.
+/*
+ * Of the process that ran the function most, while it was slow or else. Returns its address space.
  */
 static __u64 size_during(const struct search *search, const struct victim *victim, bool slow,
 			 struct mt_size *size)

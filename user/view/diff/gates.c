@@ -125,7 +125,8 @@ static struct mt_change relative_change(struct mt_readings *readings)
 	change = mt_change__of(readings, MT_DIFF_RISK);
 	change = (struct mt_change){ 0, expm1(change.new - change.old), expm1(change.low),
 				     expm1(change.high) };
-	/* The logarithm of a value within its error of 0 says nothing, though the difference does.
+	/*
+	 * The logarithm of a value within its error of 0 says nothing, though the difference does.
 	 */
 	if (plain.low > 0)
 		change.low = fmax(change.low, plain.low / most_old);

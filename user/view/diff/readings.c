@@ -67,8 +67,10 @@ bool mt_runs__measure(const struct mt_runs *runs, enum mt_scope scope, enum mt_m
 	case MT_MEASURE_CAUSE:
 		return false;
 	default:
-		/* Counters know only some levels, and one with no events may be one without a
-		 * counter. */
+		/*
+		 * Counters know only some levels, and one with no events may be one without a
+		 * counter.
+		 */
 		return !mt_source__has(source, MT_HAS_ESTIMATED_LEVELS) ||
 		       runs->levels & 1U << measure;
 	}

@@ -154,8 +154,10 @@ static void group_rows(struct mt_runs *runs, struct mt_diff_run *run, enum mt_sc
 
 		if (!is_compared(runs, row))
 			continue;
-		/* A file and an offset is other code in another build, so it is no name to match
-		 * by. */
+		/*
+		 * A file and an offset is other code in another build, so it is no name to match
+		 * by.
+		 */
 		if (scope == MT_SCOPE_FUNCTION && name && strstr(name, "+0x"))
 			name = NULL;
 		if (!name || mt_row__number(row, dim) == MT_OTHER) {
