@@ -7,9 +7,10 @@
 #include "base/util.h"
 #include "names/reader.h"
 
-#define MAX_TRIES      8
-#define MAX_KEPT_BYTES (256 << 20)
-#define MAX_KEPT_NS    (120 * MT_NS_PER_S)
+#define MAX_TRIES 8
+/* How fast the others are taken to grow. */
+#define GROWTH_NS_A_BYTE 200
+#define MAX_KEPT_NS	 (120 * MT_NS_PER_S)
 
 static const char *const reply_types[MT_NR_REQUESTS] = {
 	[MT_REQUEST_BYTES] = "ay",
@@ -34,9 +35,8 @@ static const char *const reply_types[MT_NR_REQUESTS] = {
 
 void mt_reader__end_period(struct mt_reader *reader)
 {
-	if (reader->child.pid &&
-	    (mt_helper__measure(&reader->child) > MAX_KEPT_BYTES || !reader->was_asked ||
-	     mt_now_ns() - reader->child.started_ns > MAX_KEPT_NS))
+	if (reader->child.pid && (!mt_helper__measure(&reader->child) || !reader->was_asked ||
+				  mt_now_ns() - reader->child.started_ns > MAX_KEPT_NS))
 		mt_helper__stop(&reader->child);
 	reader->was_asked = false;
 }
@@ -55,8 +55,14 @@ size_t mt_reader__most_bytes(const struct mt_reader *reader)
 
 void mt_reader__reclaim(struct mt_reader *reader)
 {
+	ssize_t spare;
+
 	if (!reader->child.pid || reader->child.heap_bytes == MT_READER_HEAP_BYTES ||
-	    !mt_memory__is_bound() || mt_memory__unused(0) >= 0)
+	    !mt_memory__is_bound() || mt_now_ns() < reader->next_look_ns)
+		return;
+	spare = mt_memory__unused(reader->child.pid) - (ssize_t)reader->child.heap_bytes;
+	reader->next_look_ns = mt_now_ns() + MAX(spare, 0) * GROWTH_NS_A_BYTE;
+	if (spare > MT_HELPER_BASE_BYTES || mt_memory__unused(0) >= 0)
 		return;
 	if (mt_helper__is_awaited())
 		kill(reader->child.pid, SIGKILL);
@@ -119,6 +125,7 @@ static int start_child(struct mt_reader *reader, bool is_large)
 	reader->child.heap_bytes = is_large || !mt_memory__is_bound() ?
 					   mt_reader__most_bytes(reader) :
 					   MT_READER_HEAP_BYTES;
+	reader->next_look_ns = 0;
 	return reader->spawn_error = mt_helper__spawn(&reader->child, mt_reader_name);
 }
 

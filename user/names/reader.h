@@ -9,8 +9,9 @@
 
 struct mt_reader {
 	struct mt_helper child;
-	__u64 cpu_ns;	/* spent on requests */
-	bool was_asked; /* in this period */
+	__u64 cpu_ns;	    /* spent on requests */
+	bool was_asked;	    /* in this period */
+	__u64 next_look_ns; /* at whether it must give back what it has borrowed */
 	int spawn_error;
 };
 
@@ -29,7 +30,7 @@ size_t mt_reader__most_bytes(const struct mt_reader *reader);
 void mt_reader__reclaim(struct mt_reader *reader);
 /* Makes the child let go of the file and its debug files. */
 void mt_reader__close(struct mt_reader *reader, const struct mt_object *file);
-/* Notes the child's peak. Ends it if it is idle, large or old: it holds on to files. */
+/* Notes the child's peak. Ends it if it is idle or old: it holds on to files. */
 void mt_reader__end_period(struct mt_reader *reader);
 
 /* The child's argv[0]. It is defined there, so that whatever links this links the child too. */
