@@ -51,8 +51,8 @@ static void add_sample(struct mt_profile *profile, const union mt_label *labels,
 		if (tally->spec.addresses.max)
 			mt_sketch__offer(
 				&cell->addresses,
-				(struct mt_addr_sample){ g_rand_double(random) * (double)bytes,
-							 .time_ms = time_ms, .cost = 1 },
+				&(struct mt_addr_sample){ g_rand_double(random) * (double)bytes,
+							  .time_ms = time_ms, .cost = 1 },
 				1, 0, 8192, random);
 	}
 }

@@ -26,7 +26,7 @@ static struct mt_working_set estimate(pattern_fn pattern, __u64 size, __u64 samp
 	do
 		mt_sketch__offer(
 			&sketch,
-			(struct mt_addr_sample){ .address = pattern(random, size), .cost = 1 }, 1,
+			&(struct mt_addr_sample){ .address = pattern(random, size), .cost = 1 }, 1,
 			0, 8192, random);
 	while (--samples);
 	mt_sketch__limit(sketch, 8192);

@@ -69,18 +69,19 @@ void mt_draft__add_addresses(struct mt_draft *draft, struct mt_cell *cell, const
 			     const struct mt_sums *sums, const union mt_label *labels)
 {
 	__u64 wait = draft->spec.addresses.by_wait ? sums->latency_by_period : 0;
-	struct mt_addr_sample sample = {
-		.address = key->addr,
-		.label = labels[draft->spec.addresses.dim].number,
-		.time_ms = (draft->clock_offset_ns + sums->first_ns) / MT_NS_PER_MS,
-		.inferred = !!(key->marks & MT_MARK_INFERRED),
-		.cost = (double)MAX(wait ?: sums->events, 1) / (double)MAX(sums->samples, 1),
-	};
+	__u64 first_ms = (draft->clock_offset_ns + sums->first_ns) / MT_NS_PER_MS;
+	struct mt_addr_sample sample;
 
+	/* An initializer would have the CPU wait for its own stores, to put the bits together. */
+	sample.address = key->addr;
+	sample.label = labels[draft->spec.addresses.dim].number;
+	sample.time_ms = first_ms;
+	sample.inferred = !!(key->marks & MT_MARK_INFERRED);
+	sample.cost = (double)MAX(wait ?: sums->events, 1) / (double)MAX(sums->samples, 1);
 	draft->new_addresses += mt_sketch__offer(
-		&cell->addresses, sample, sums->samples,
+		&cell->addresses, &sample, sums->samples,
 		(draft->clock_offset_ns + MAX(sums->last_ns, sums->first_ns)) / MT_NS_PER_MS -
-			sample.time_ms,
+			first_ms,
 		draft->spec.addresses.max_a_row, draft->random);
 	if (draft->new_addresses < draft->spec.addresses.max / 4)
 		return;

@@ -3,9 +3,12 @@
  * --save has two dozen tallies. Most tell only a few thousand rows apart even together, so a cell
  * is added to one buffer with the dimensions of them all, whose rows reach the drafts in batches.
  */
+#include <string.h>
+#include "account.h"
 #include "base/memory.h"
 #include "gather/fanout.h"
 
+#define HELD_SLOTS	  128
 #define MAX_BUFFERED_ROWS 4096
 /* While memory is bound; samples come slowly then. */
 #define MAX_BOUND_ROWS 512
@@ -27,9 +30,23 @@ struct buffer {
 	GPtrArray *drafts;
 };
 
+struct waiting_cell {
+	struct mt_key key;
+	struct mt_sums sums;
+	union mt_label labels[MT_NR_DIMS];
+};
+
 struct mt_fanout {
 	struct buffer buffers[NR_GROUPS];
 	GPtrArray *unbuffered, *gauges;
+
+	/* Cells wait for a batch. Their texts were only lent, so it holds references meanwhile. */
+	struct waiting_cell batch[MT_BATCH];
+	unsigned int nr_waiting;
+	size_t labels_size; /* up to the last that is needed */
+	__u64 text_dims;
+	GPtrArray *texts;
+	const char *held[HELD_SLOTS]; /* some of texts, by their hash */
 };
 
 static void begin_buffer(struct mt_fanout *fanout, struct buffer *buffer, __u64 deferred)
@@ -52,15 +69,20 @@ struct mt_fanout *mt_fanout__new(const GPtrArray *drafts, __u64 deferred, bool o
 
 	fanout->unbuffered = g_ptr_array_new();
 	fanout->gauges = g_ptr_array_new();
+	fanout->texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
 	for (int group = 0; group < NR_GROUPS; group++)
 		fanout->buffers[group].drafts = g_ptr_array_new();
 	mt_for_each(struct mt_draft, draft, drafts) {
 		const struct mt_tally_spec *spec = mt_draft__spec(draft);
-		__u64 dims = spec->dims | spec->required;
+		__u64 dims = spec->dims | spec->required |
+			     (spec->addresses.max ? MT_DIM_BIT(spec->addresses.dim) : 0);
 		enum group group = dims & MT_DIMS_CODE ? GROUP_CODE : GROUP_REST;
 
 		if (!!(dims & MT_DIM(OBSERVATION)) != observations)
 			continue;
+		fanout->labels_size =
+			MAX(fanout->labels_size, g_bit_storage(dims) * sizeof(union mt_label));
+		fanout->text_dims |= mt_draft__tally(draft)->text_dims;
 		if (spec->gauge)
 			g_ptr_array_add(fanout->gauges, draft);
 		else if (spec->addresses.max || dims & FINE_DIMS)
@@ -81,86 +103,104 @@ void mt_fanout__free(struct mt_fanout *fanout)
 	}
 	g_ptr_array_unref(fanout->unbuffered);
 	g_ptr_array_unref(fanout->gauges);
+	g_ptr_array_unref(fanout->texts);
 	g_free(fanout);
-}
-
-static bool takes(const struct mt_tally *tally, const union mt_label *labels)
-{
-	mt_for_each_dim(dim, tally->spec.required)
-		if (labels[dim].number == MT_UNKNOWN)
-			return false;
-	return true;
 }
 
 static void drain(struct buffer *buffer)
 {
-	struct mt_tally *tallies[buffer->drafts->len];
-	struct mt_cell *cells[buffer->drafts->len];
-	union mt_label labels[MT_NR_DIMS];
-
-	mt_for_each_row(row, buffer->tally) {
-		unsigned int count = 0;
-
-		mt_row__labels(row, labels);
-		mt_for_each(struct mt_draft, draft, buffer->drafts) {
-			tallies[count] = mt_draft__tally(draft);
-			count += takes(tallies[count], labels);
-		}
-		mt_tallies__cells(tallies, count, labels, cells);
-		for (unsigned int i = 0; i < count; i++)
-			mt_cell__add(cells[i], &row->cell);
-	}
+	mt_for_each(struct mt_draft, draft, buffer->drafts)
+		mt_tally__add_required(mt_draft__tally(draft), buffer->tally);
 	mt_tally__empty(buffer->tally);
+}
+
+/* @draft is that of @tally, or NULL for a buffer. */
+static void add_batch(const struct mt_fanout *fanout, struct mt_tally *tally,
+		      struct mt_draft *draft)
+{
+	bool has_sketch = tally->spec.addresses.max;
+	const struct waiting_cell *taken[MT_BATCH];
+	const union mt_label *labels[MT_BATCH];
+	struct mt_cell *cells[MT_BATCH];
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < fanout->nr_waiting; i++) {
+		taken[count] = &fanout->batch[i];
+		labels[count] = fanout->batch[i].labels;
+		count += mt_tally__takes(tally, labels[count]);
+	}
+	for (unsigned int done = 0, got; done < count; done += got) {
+		const struct waiting_cell **cell = taken + done;
+
+		got = mt_tally__cells(tally, labels + done, count - done, cells);
+		for (unsigned int i = 0; i < got; i++)
+			mt_cell__prefetch_bucket(cells[i], cell[i]->key.latency_bucket);
+		for (unsigned int i = 0; i < got; i++) {
+			/* A sketch's row needs no histogram, which would outweigh its few samples.
+			 */
+			mt_cell__add_sums(cells[i], &cell[i]->sums,
+					  has_sketch ? 0 : cell[i]->key.latency_bucket);
+			if (has_sketch)
+				mt_draft__add_addresses(draft, cells[i], &cell[i]->key,
+							&cell[i]->sums, cell[i]->labels);
+		}
+	}
+}
+
+static void end_batch(struct mt_fanout *fanout)
+{
+	unsigned int most = mt_memory__is_bound() ? MAX_BOUND_ROWS : MAX_BUFFERED_ROWS;
+
+	mt_for_each(struct mt_draft, draft, fanout->unbuffered)
+		add_batch(fanout, mt_draft__tally(draft), draft);
+	for (struct buffer *buffer = fanout->buffers; buffer < fanout->buffers + NR_GROUPS;
+	     buffer++) {
+		if (!buffer->tally)
+			continue;
+		add_batch(fanout, buffer->tally, NULL);
+		if (buffer->tally->rows->len >= most)
+			drain(buffer);
+	}
+	fanout->nr_waiting = 0;
+	g_ptr_array_set_size(fanout->texts, 0);
+	memset(fanout->held, 0, sizeof(fanout->held));
 }
 
 void mt_fanout__drain(struct mt_fanout *fanout)
 {
+	if (fanout->nr_waiting)
+		end_batch(fanout);
 	for (struct buffer *buffer = fanout->buffers; buffer < fanout->buffers + NR_GROUPS;
 	     buffer++)
 		if (buffer->tally && buffer->tally->rows->len)
 			drain(buffer);
 }
 
-static bool is_full(const struct buffer *buffer)
+static void hold_texts(struct mt_fanout *fanout, const union mt_label *labels)
 {
-	unsigned int rows = buffer->tally->rows->len;
+	mt_for_each_dim(dim, fanout->text_dims) {
+		const char **held = &fanout->held[mt_mix(0, labels[dim].number) % HELD_SLOTS];
 
-	return rows >= MAX_BOUND_ROWS && (rows >= MAX_BUFFERED_ROWS || mt_memory__is_bound());
+		if (!mt_label__known(labels[dim]) || *held == labels[dim].text)
+			continue;
+		*held = labels[dim].text;
+		g_ptr_array_add(fanout->texts, mt_label__ref(labels[dim]).text);
+	}
 }
 
 void mt_fanout__add(struct mt_fanout *fanout, const struct mt_key *key, const struct mt_sums *sums,
 		    const union mt_label *labels)
 {
-	unsigned int count = 0, most = fanout->unbuffered->len + NR_GROUPS;
-	struct mt_tally *tallies[most];
-	struct mt_draft *drafts[most];
-	struct mt_cell *cells[most];
+	struct waiting_cell *cell;
 
 	mt_for_each(struct mt_draft, draft, fanout->gauges)
-		if (takes(mt_draft__tally(draft), labels))
+		if (mt_tally__takes(mt_draft__tally(draft), labels))
 			mt_draft__read_gauge(draft, key, labels);
-	mt_for_each(struct mt_draft, draft, fanout->unbuffered) {
-		drafts[count] = draft;
-		tallies[count] = mt_draft__tally(draft);
-		count += takes(tallies[count], labels);
-	}
-	for (struct buffer *buffer = fanout->buffers; buffer < fanout->buffers + NR_GROUPS;
-	     buffer++) {
-		if (!buffer->tally)
-			continue;
-		if (is_full(buffer))
-			drain(buffer);
-		drafts[count] = NULL;
-		tallies[count++] = buffer->tally;
-	}
-	mt_tallies__cells(tallies, count, labels, cells);
-	for (unsigned int i = 0; i < count; i++) {
-		bool has_sketch = tallies[i]->spec.addresses.max;
-
-		/* A sketch's row needs no histogram, which would take more room than its few
-		 * samples. */
-		mt_cell__add_sums(cells[i], sums, has_sketch ? 0 : key->latency_bucket);
-		if (has_sketch)
-			mt_draft__add_addresses(drafts[i], cells[i], key, sums, labels);
-	}
+	hold_texts(fanout, labels);
+	cell = &fanout->batch[fanout->nr_waiting++];
+	cell->key = *key;
+	cell->sums = *sums;
+	memcpy(cell->labels, labels, fanout->labels_size);
+	if (fanout->nr_waiting == MT_BATCH)
+		end_batch(fanout);
 }

@@ -179,8 +179,7 @@ static __u64 node_by_asking(const struct nodes *nodes, const struct mt_key *key,
 	unsigned int index;
 
 	/* After an exec or another mmap, the answer would be about other memory. */
-	if (!can_ask(nodes, key) ||
-	    !mt_tasks__find(nodes->labeling->tasks, &until_now, key->addr, &mapping))
+	if (!mt_tasks__find(nodes->labeling->tasks, &until_now, key->addr, &mapping))
 		return MT_UNKNOWN;
 	if (g_array_binary_search(nodes->pages, &page, by_page, &index))
 		page = g_array_index(nodes->pages, struct page, index);
@@ -195,7 +194,7 @@ static void name_node(void *state, const struct mt_key *key, const struct mt_sum
 	const struct nodes *nodes = state;
 	__u64 node = node_by_physical_address(nodes, key->phys_addr);
 
-	if (node == MT_UNKNOWN && mt_memory_id__exists(key, labels))
+	if (node == MT_UNKNOWN && can_ask(nodes, key) && mt_memory_id__exists(key, labels))
 		node = node_by_asking(nodes, key, sums);
 	if (labels[MT_DIM_OP].number != MT_OP_NONE)
 		labels[MT_DIM_MEMORY_NODE].number = node;

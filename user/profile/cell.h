@@ -39,6 +39,12 @@ void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigne
 void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more);
 void mt_cell__clear(struct mt_cell *cell);
 
+static inline void mt_cell__prefetch_bucket(const struct mt_cell *cell, unsigned int bucket)
+{
+	if (cell->latency && bucket - cell->latency->first < cell->latency->count)
+		__builtin_prefetch(&cell->latency->buckets[bucket - cell->latency->first]);
+}
+
 /* These weigh by period, and are NAN where there is nothing to go on. */
 double mt_cell__mean_latency(const struct mt_cell *cell);
 /* The mean of the bucket that holds the quantile @q, from 0 to 1. */

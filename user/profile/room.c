@@ -4,7 +4,7 @@
 
 /* What the allocator adds to a block; and the two tables of a tally to a row. */
 #define BLOCK_BYTES 16
-#define INDEX_BYTES 56
+#define INDEX_BYTES 60
 /* The most that a cell adds to a tally, on average over all of them. */
 #define CELL_BYTES	  320
 #define LEAST_SPARE_BYTES (256 << 10)

@@ -46,10 +46,9 @@ static void lower_threshold(struct mt_sketch *sketch, __u64 threshold)
 }
 
 /* Draws their priorities in rising order, so that the work goes by the samples that are kept. */
-unsigned int mt_sketch__offer(struct mt_sketch **sketch, struct mt_addr_sample sample, __u64 count,
-			      __u64 span_ms, unsigned int limit, GRand *random)
+unsigned int mt_sketch__offer(struct mt_sketch **sketch, const struct mt_addr_sample *like,
+			      __u64 count, __u64 span_ms, unsigned int limit, GRand *random)
 {
-	__u64 first_ms = sample.time_ms;
 	unsigned int kept = 0;
 	double above = 1;
 
@@ -57,17 +56,20 @@ unsigned int mt_sketch__offer(struct mt_sketch **sketch, struct mt_addr_sample s
 		*sketch = mt_sketch__new(MT_PRIORITIES);
 	for (; kept < count; kept++) {
 		double draw = (g_rand_int(random) + 0.5) / MT_PRIORITIES;
+		struct mt_addr_sample *sample;
+		__u32 priority;
 
 		above *= count - kept == 1 ? draw : pow(draw, 1.0 / (double)(count - kept));
-		sample.priority = (1 - above) * (MT_PRIORITIES - 1);
+		priority = (1 - above) * (MT_PRIORITIES - 1);
 		if (kept == limit)
-			lower_threshold(*sketch, sample.priority);
-		if (sample.priority >= (*sketch)->threshold)
+			lower_threshold(*sketch, priority);
+		if (priority >= (*sketch)->threshold)
 			break;
+		g_array_append_vals((*sketch)->samples, like, 1);
+		sample = mt_sketch__at(*sketch, mt_sketch__count(*sketch) - 1);
+		sample->priority = priority;
 		if (span_ms)
-			sample.time_ms =
-				first_ms + (__u64)(g_rand_double(random) * (double)(span_ms + 1));
-		g_array_append_val((*sketch)->samples, sample);
+			sample->time_ms += (__u64)(g_rand_double(random) * (double)(span_ms + 1));
 	}
 	return kept;
 }

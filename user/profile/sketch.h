@@ -29,9 +29,9 @@ struct mt_sketch {
 struct mt_sketch *mt_sketch__new(__u64 threshold);
 void mt_sketch__free(struct mt_sketch *sketch);
 
-/* Offers @count like @sample, over the @span_ms from its time. Returns how many it kept. */
-unsigned int mt_sketch__offer(struct mt_sketch **sketch, struct mt_addr_sample sample, __u64 count,
-			      __u64 span_ms, unsigned int limit, GRand *random);
+/* Offers @count samples @like that, over the @span_ms from its time. Returns how many it kept. */
+unsigned int mt_sketch__offer(struct mt_sketch **sketch, const struct mt_addr_sample *like,
+			      __u64 count, __u64 span_ms, unsigned int limit, GRand *random);
 void mt_sketch__add(struct mt_sketch **sketch, const struct mt_sketch *more);
 /* Lowers the threshold until at most @limit samples are left. */
 void mt_sketch__limit(struct mt_sketch *sketch, unsigned int limit);

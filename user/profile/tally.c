@@ -4,61 +4,46 @@
 #include "profile/tally.h"
 
 #define LEAST_INDEX_ENTRIES 8
-#define CACHE_LINE	    64
 
-/* Every sample is looked up in several tallies, which a GHashTable does at thrice the cost. */
+/*
+ * Every sample is looked up in several tallies, and to compare labels would triple its cache
+ * misses. So a row belongs to their seeded 64-bit hash, as a slot does to its tag.
+ */
 struct mt_index_entry {
 	struct mt_row *row; /* NULL if it is free */
 	__u64 hash;
 };
 
-static size_t row_size(const struct mt_tally *tally)
+static __u64 seeds[MT_NR_DIMS + 3];
+
+static void draw_seeds(void)
 {
-	return sizeof(struct mt_row) + tally->nr_columns * sizeof(union mt_label);
+	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
+		seeds[i] = (__u64)g_random_int() << 32 | g_random_int();
 }
 
-/* No multiplication waits for the one before. */
+/* NH, as in UMAC: whatever the labels are, two sets have the same sum by a chance of 1 in 2^64. */
 static inline __u64 hash_of(const struct mt_tally *tally, const union mt_label *labels)
 {
-	const __u64 odd = 0x9e3779b97f4a7c15ULL;
-	__u64 hash = 0;
+	const __u8 *columns = tally->columns;
+	unsigned __int128 sum = 0;
 
-#pragma GCC unroll 4
-	for (unsigned int i = 0; i < tally->nr_columns; i++)
-		hash = (hash << 27 | hash >> 37) + labels[tally->columns[i]].number * odd;
-	hash = (hash ^ hash >> 32) * odd;
-	return hash ^ hash >> 32;
+	for (size_t i = 0; i < tally->nr_columns; i += 2)
+		sum += (unsigned __int128)(labels[columns[i]].number + seeds[i]) *
+		       (labels[columns[i + 1]].number + seeds[i + 1]);
+	sum = (unsigned __int128)((__u64)sum ^ seeds[MT_NR_DIMS + 1]) *
+	      ((__u64)(sum >> 64) ^ seeds[MT_NR_DIMS + 2]);
+	return sum ^ sum >> 64;
 }
 
-static inline bool has_labels(const struct mt_tally *tally, const struct mt_row *row,
-			      const union mt_label *labels)
+static inline struct mt_row *look_up(const struct mt_tally *tally, __u64 hash)
 {
-	__u64 difference = 0;
-
-#pragma GCC unroll 4
-	for (unsigned int i = 0; i < tally->nr_columns; i++)
-		difference |= row->labels[i].number ^ labels[tally->columns[i]].number;
-	return !difference;
-}
-
-/* The first from the place @at on that has @hash, or is free. */
-static inline struct mt_index_entry *next_entry(const struct mt_tally *tally, __u64 hash, __u64 at)
-{
-	struct mt_index_entry *entry;
+	const struct mt_index_entry *entry;
+	__u64 at = hash;
 
 	do
 		entry = &tally->index[at++ & tally->index_mask];
 	while (entry->hash != hash && entry->row);
-	return entry;
-}
-
-static inline struct mt_row *look_up(const struct mt_tally *tally, __u64 hash,
-				     const union mt_label *labels)
-{
-	const struct mt_index_entry *entry = next_entry(tally, hash, hash);
-
-	while (entry->row && !has_labels(tally, entry->row, labels))
-		entry = next_entry(tally, hash, entry - tally->index + 1);
 	return entry->row;
 }
 
@@ -97,12 +82,16 @@ struct mt_tally *mt_tally__new(const struct mt_tally_spec *spec)
 {
 	struct mt_tally *tally = g_new0(struct mt_tally, 1);
 
+	if (!seeds[0])
+		draw_seeds();
 	tally->spec = *spec;
 	tally->spec.name = g_strdup(spec->name);
 	mt_for_each_dim(dim, spec->dims) {
 		tally->columns[tally->nr_columns++] = dim;
 		tally->text_dims |= mt_dims[dim].kind == MT_KIND_TEXT ? MT_DIM_BIT(dim) : 0;
 	}
+	/* The hash takes them in pairs. */
+	tally->columns[tally->nr_columns] = tally->columns[0];
 	tally->rows = g_ptr_array_new();
 	rebuild_index(tally, LEAST_INDEX_ENTRIES, 0);
 	return tally;
@@ -147,7 +136,7 @@ void mt_row__labels(const struct mt_row *row, union mt_label labels[MT_NR_DIMS])
 
 static struct mt_row *insert(struct mt_tally *tally, __u64 hash, const union mt_label *labels)
 {
-	struct mt_row *row = g_malloc(row_size(tally));
+	struct mt_row *row = g_malloc(sizeof(*row) + tally->nr_columns * sizeof(*labels));
 
 	*row = (struct mt_row){ .dims = tally->spec.dims };
 	for (unsigned int i = 0; i < tally->nr_columns; i++)
@@ -155,7 +144,7 @@ static struct mt_row *insert(struct mt_tally *tally, __u64 hash, const union mt_
 	mt_for_each_dim(dim, tally->text_dims)
 		mt_label__ref(labels[dim]);
 	g_ptr_array_add(tally->rows, row);
-	if (tally->rows->len > tally->index_mask / 3 * 2)
+	if (tally->rows->len > tally->index_mask / 2)
 		rebuild_index(tally, 2 * (tally->index_mask + 1), 0);
 	enter(tally, (struct mt_index_entry){ row, hash });
 	return row;
@@ -198,7 +187,7 @@ static void fold_light_rows(struct mt_tally *tally, __u64 kept)
 		mt_for_each_dim(dim, row->dims & ~kept)
 			labels[dim].number = MT_OTHER;
 		hash = hash_of(tally, labels);
-		sum = look_up(tally, hash, labels) ?: insert(tally, hash, labels);
+		sum = look_up(tally, hash) ?: insert(tally, hash, labels);
 		mt_cell__add(&sum->cell, &row->cell);
 		free_row(tally, row);
 	}
@@ -215,13 +204,18 @@ static void make_room(struct mt_tally *tally)
 			fold_light_rows(tally, stages[i] | always);
 }
 
+static bool is_full(const struct mt_tally *tally)
+{
+	return tally->spec.max_rows && tally->rows->len >= tally->spec.max_rows;
+}
+
 static struct mt_row *new_row(struct mt_tally *tally, __u64 hash, const union mt_label *labels)
 {
 	struct mt_row *row = NULL;
 
-	if (tally->spec.max_rows && tally->rows->len >= tally->spec.max_rows) {
+	if (is_full(tally)) {
 		make_room(tally);
-		row = look_up(tally, hash, labels);
+		row = look_up(tally, hash);
 	}
 	return row ?: insert(tally, hash, labels);
 }
@@ -230,31 +224,39 @@ struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *lab
 {
 	__u64 hash = hash_of(tally, labels);
 
-	return &(look_up(tally, hash, labels) ?: new_row(tally, hash, labels))->cell;
+	return &(look_up(tally, hash) ?: new_row(tally, hash, labels))->cell;
 }
 
-void mt_tallies__cells(struct mt_tally *const *tallies, unsigned int count,
-		       const union mt_label *labels, struct mt_cell **cells)
+unsigned int mt_tally__cells(struct mt_tally *tally, const union mt_label *const *labels,
+			     unsigned int count, struct mt_cell **cells)
 {
-	__u64 hashes[count + 1];
+	struct mt_row *rows[MT_BATCH];
+	__u64 hashes[MT_BATCH];
 
 	for (unsigned int i = 0; i < count; i++) {
-		hashes[i] = hash_of(tallies[i], labels);
-		__builtin_prefetch(&tallies[i]->index[hashes[i] & tallies[i]->index_mask]);
+		hashes[i] = hash_of(tally, labels[i]);
+		__builtin_prefetch(&tally->index[hashes[i] & tally->index_mask]);
 	}
 	for (unsigned int i = 0; i < count; i++) {
-		const char *row = (char *)next_entry(tallies[i], hashes[i], hashes[i])->row;
+		rows[i] = look_up(tally, hashes[i]);
+		if (rows[i]) {
+			__builtin_prefetch(&rows[i]->cell);
+			__builtin_prefetch(&rows[i]->cell.addresses);
+		}
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		struct mt_row *row = rows[i] ?: look_up(tally, hashes[i]);
 
-		for (size_t at = 0; row && at < row_size(tallies[i]) + CACHE_LINE / 2;
-		     at += CACHE_LINE)
-			__builtin_prefetch(row + at);
+		if (!row && is_full(tally)) {
+			/* The fold may free any of the others. */
+			if (!i)
+				cells[i++] = &new_row(tally, hashes[0], labels[0])->cell;
+			return i;
+		}
+		cells[i] = &(row ?: insert(tally, hashes[i], labels[i]))->cell;
+		__builtin_prefetch(cells[i]->latency ?: (void *)cells[i]);
 	}
-	for (unsigned int i = 0; i < count; i++) {
-		cells[i] = &(look_up(tallies[i], hashes[i], labels) ?:
-				     new_row(tallies[i], hashes[i], labels))
-				    ->cell;
-		__builtin_prefetch(cells[i]->latency);
-	}
+	return count;
 }
 
 struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like)
@@ -262,10 +264,10 @@ struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row 
 	union mt_label labels[MT_NR_DIMS];
 
 	spread(like, tally->spec.dims, labels);
-	return look_up(tally, hash_of(tally, labels), labels);
+	return look_up(tally, hash_of(tally, labels));
 }
 
-void mt_tally__add_row(struct mt_tally *tally, const struct mt_row *row)
+static void add_row(struct mt_tally *tally, const struct mt_row *row)
 {
 	union mt_label labels[MT_NR_DIMS];
 
@@ -273,10 +275,40 @@ void mt_tally__add_row(struct mt_tally *tally, const struct mt_row *row)
 	mt_cell__add(mt_tally__cell(tally, labels), &row->cell);
 }
 
+static void add_rows(struct mt_tally *tally, const GPtrArray *rows, bool heeds_required)
+{
+	union mt_label spread_out[MT_BATCH][MT_NR_DIMS];
+	const union mt_label *labels[MT_BATCH];
+	const struct mt_cell *more[MT_BATCH];
+	struct mt_cell *cells[MT_BATCH];
+
+	for (unsigned int next = 0; next < rows->len;) {
+		unsigned int count = 0;
+
+		for (; count < MT_BATCH && next < rows->len; next++) {
+			const struct mt_row *row = rows->pdata[next];
+
+			spread(row, tally->spec.dims | tally->spec.required, spread_out[count]);
+			labels[count] = spread_out[count];
+			more[count] = &row->cell;
+			count += !heeds_required || mt_tally__takes(tally, labels[count]);
+		}
+		for (unsigned int done = 0, got; done < count; done += got) {
+			got = mt_tally__cells(tally, labels + done, count - done, cells);
+			for (unsigned int i = 0; i < got; i++)
+				mt_cell__add(cells[i], more[done + i]);
+		}
+	}
+}
+
+void mt_tally__add_required(struct mt_tally *tally, const struct mt_tally *more)
+{
+	add_rows(tally, more->rows, true);
+}
+
 void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more)
 {
-	mt_for_each_row(row, more)
-		mt_tally__add_row(tally, row);
+	add_rows(tally, more->rows, false);
 	mt_tally__limit_addresses(tally);
 }
 
@@ -334,7 +366,7 @@ struct mt_tally *mt_tally__group_where(const struct mt_tally *tally, __u64 dims,
 
 	mt_for_each_row(row, tally)
 		if (mt_row__number(row, dim) == label.number)
-			mt_tally__add_row(groups, row);
+			add_row(groups, row);
 	return groups;
 }
 

@@ -9,6 +9,8 @@
 #include "profile/dim.h"
 #include "terms.h"
 
+#define MT_BATCH 32
+
 struct mt_row {
 	struct mt_cell cell;
 	__u64 dims;
@@ -56,7 +58,7 @@ struct mt_tally {
 	__u64 text_dims;	      /* the labels to which rows hold references */
 	struct mt_index_entry *index; /* open addressing */
 	unsigned int index_mask;
-	__u8 nr_columns, columns[MT_NR_DIMS]; /* the dimension of each of a row's labels */
+	__u8 nr_columns, columns[MT_NR_DIMS + 1]; /* the dimension of each of a row's labels */
 	bool holds_estimates; /* as version 1 saved them; a profile without it just has none */
 };
 
@@ -75,13 +77,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MtTally, mt_tally__free)
  * folds its lighter half, which frees those rows.
  */
 struct mt_cell *mt_tally__cell(struct mt_tally *tally, const union mt_label *labels);
-/* The same in each of @count tallies, which is quicker: their cache misses overlap. */
-void mt_tallies__cells(struct mt_tally *const *tallies, unsigned int count,
-		       const union mt_label *labels, struct mt_cell **cells);
+/*
+ * The same for up to MT_BATCH sets of labels, which is quicker: their cache misses overlap. Returns
+ * for how many of the first it has set @cells; it stops where a fold would free those.
+ */
+unsigned int mt_tally__cells(struct mt_tally *tally, const union mt_label *const *labels,
+			     unsigned int count, struct mt_cell **cells);
 /* The row that agrees with @like in the tally's dimensions, or NULL. */
 struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row *like);
-/* These add a row of another tally, or all of them. A dimension that it lacks is unknown. */
-void mt_tally__add_row(struct mt_tally *tally, const struct mt_row *row);
+/* Adds every row of @more, but for those that lack a label that is required. */
+void mt_tally__add_required(struct mt_tally *tally, const struct mt_tally *more);
+/* Adds every row of @more. A dimension that @more lacks is unknown. */
 void mt_tally__add(struct mt_tally *tally, const struct mt_tally *more);
 
 /* Thins the largest sketches until they are within the limits of the spec. */
@@ -103,6 +109,15 @@ void mt_tally__sort(struct mt_tally *tally, double (*score)(const struct mt_row 
 		    const void *context);
 /* The samples in rows that have MT_OTHER for one of @dims. */
 __u64 mt_tally__folded(const struct mt_tally *tally, __u64 dims);
+
+/* Whether @labels has those that the spec requires. */
+static inline bool mt_tally__takes(const struct mt_tally *tally, const union mt_label *labels)
+{
+	mt_for_each_dim(dim, tally->spec.required)
+		if (labels[dim].number == MT_UNKNOWN)
+			return false;
+	return true;
+}
 
 /* Unknown if the row has no such dimension. */
 static inline union mt_label mt_row__label(const struct mt_row *row, enum mt_dim dim)
