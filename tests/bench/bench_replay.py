@@ -41,9 +41,11 @@ def measure():
         yield Result("  perf's time over ours", cpu["perf"] / cpu["ours"], "times", at_least=10)
         yield Result("2 million samples: peak memory", peak, "MiB", at_most=50)
         yield Result("  perf mem report --sort=mem", usage(*theirs).peak_mib, "MiB")
-        saving = usage(*ours, "--save", path.with_name("profile"))
-        yield Result("2 million samples with --save: CPU time", saving.cpu_s * 1000, "ms")
-        yield Result("2 million samples with --save: peak memory", saving.peak_mib, "MiB")
+        saving = [*ours, "--save", path.with_name("profile")]
+        cpu = interleaved(5, saving=lambda: usage(*saving).cpu_s)
+        yield Result("2 million samples with --save: CPU time", cpu["saving"] * 1000, "ms",
+                     at_most=1000)
+        yield Result("2 million samples with --save: peak memory", usage(*saving).peak_mib, "MiB")
         write(path, 20000000)
         yield Result("20 million samples: peak memory above that", usage(*ours).peak_mib - peak,
                      "MiB", at_most=1)

@@ -168,8 +168,8 @@ static void add_access(struct mt_profile *period, union mt_label *labels, GRand 
 		if (tally->spec.addresses.max)
 			mt_sketch__offer(
 				&cell->addresses,
-				(struct mt_addr_sample){ 64ULL * g_rand_int_range(random, 0, 16),
-							 .cost = 1 },
+				&(struct mt_addr_sample){ 64ULL * g_rand_int_range(random, 0, 16),
+							  .cost = 1 },
 				1, 0, 8192, random);
 	}
 }

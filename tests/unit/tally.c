@@ -24,7 +24,7 @@ static struct mt_tally *by_cgroup_and_line(unsigned int max_rows)
 Test(tally, folding_keeps_totals_cgroups_and_heavy_rows)
 {
 	g_autoptr(MtTally) tally = by_cgroup_and_line(1000);
-	g_autoptr(MtTally) cgroups = NULL, hot = NULL;
+	g_autoptr(MtTally) cgroups = NULL, lines = NULL;
 
 	for (__u64 i = 0; i < 100000; i++)
 		add(tally, i % 2 ? "/odd" : "/even", i % 100 ? i + 1000 : 7, 1, 0);
@@ -36,8 +36,10 @@ Test(tally, folding_keeps_totals_cgroups_and_heavy_rows)
 	cr_assert_eq(cgroups->rows->len, 2);
 	mt_for_each_row(row, cgroups)
 		cr_assert_eq(row->cell.samples, 50000);
-	hot = mt_tally__group_where(tally, 0, MT_DIM_LINE, MT_LABEL(7));
-	cr_assert_eq(((struct mt_row *)hot->rows->pdata[0])->cell.samples, 1000);
+	lines = mt_tally__group(tally, MT_DIM(LINE));
+	cr_assert_eq(mt_tally__cell(lines, (union mt_label[MT_NR_DIMS]){ [MT_DIM_LINE] = { 7 } })
+			     ->samples,
+		     1000);
 }
 
 Test(tally, more_cgroups_than_rows_stay_bounded)
@@ -53,6 +55,34 @@ Test(tally, more_cgroups_than_rows_stay_bounded)
 	cr_assert_leq(tally->rows->len, 100);
 	all = mt_tally__group(tally, 0);
 	cr_assert_eq(((struct mt_row *)all->rows->pdata[0])->cell.events, 15000);
+}
+
+static void expect_same_rows(const struct mt_tally *one, const struct mt_tally *other)
+{
+	cr_assert_eq(one->rows->len, other->rows->len);
+	mt_for_each_row(row, one) {
+		const struct mt_row *same = mt_tally__find(other, row);
+
+		cr_assert(same && same->cell.events == row->cell.events);
+		cr_assert_eq(mt_cell__wait(&same->cell), mt_cell__wait(&row->cell));
+	}
+}
+
+Test(tally, a_batch_folds_as_its_rows_would_one_by_one)
+{
+	g_autoptr(MtTally) all = by_cgroup_and_line(0), batched = by_cgroup_and_line(50),
+			   singly = by_cgroup_and_line(50);
+	union mt_label labels[MT_NR_DIMS];
+
+	for (__u64 i = 0; i < 5000; i++)
+		add(all, i % 3 ? "/a" : "/b", i * i % 1009, i + 1, i % 300 + 1);
+	mt_tally__add(batched, all);
+	mt_for_each_row(row, all) {
+		mt_row__labels(row, labels);
+		mt_cell__add(mt_tally__cell(singly, labels), &row->cell);
+	}
+	cr_assert_gt(mt_tally__folded(batched, MT_DIM(LINE)), 0);
+	expect_same_rows(batched, singly);
 }
 
 Test(cell, latency_weighs_by_period_and_skips_unmeasured_samples)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "account.h"
+#include "base/hash.h"
 #include "gather/memo.h"
 #include "names/data.h"
 
@@ -59,7 +60,7 @@ void mt_memo__forget(struct mt_memo *memo)
 {
 	g_hash_table_remove_all(memo->entries);
 	/* That also outdates the areas. */
-	memo->seed = (__u64)g_random_int() << 32 | g_random_int();
+	mt_hash__draw_seeds(&memo->seed, 1);
 }
 
 static __u64 area_of(struct mt_memo *memo, const struct mt_key *key, const struct mt_sums *sums)

@@ -9,7 +9,7 @@ struct mt_pending *mt_pending__new(struct mt_gather *gather, unsigned int fields
 	pending->gather = gather;
 	pending->fields = fields;
 	pending->keeps_time = keeps_time;
-	pending->seed = (__u64)g_random_int() << 32 | g_random_int();
+	mt_hash__draw_seeds(pending->seeds, G_N_ELEMENTS(pending->seeds));
 	return pending;
 }
 

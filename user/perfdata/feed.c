@@ -145,7 +145,9 @@ HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
 	if (attr->varies) {
 		struct mt_sample_parts parts = {};
 
-		if (!mt_attr__find_parts(attr, record->body, &parts)) {
+		if (!mt_attr__find_parts(
+			    attr, mt_cursor(body, mt_cursor__left(&record->body), big_endian),
+			    &parts)) {
 			replay->unreadable++;
 			return;
 		}
@@ -181,8 +183,8 @@ void mt_replay__feed(struct mt_replay *replay, const struct mt_record *first,
 		feed_run(replay, *first, window, true, 0);
 	else if (replay->fields == MT_FIELDS_SUMMARY)
 		feed_run(replay, *first, window, false, MT_FIELDS_SUMMARY);
-	else if (replay->fields == (MT_FIELD_DATA_SRC | MT_FIELD_COMM))
-		feed_run(replay, *first, window, false, MT_FIELD_DATA_SRC | MT_FIELD_COMM);
+	else if (replay->fields == MT_FIELDS_BY_COMMAND)
+		feed_run(replay, *first, window, false, MT_FIELDS_BY_COMMAND);
 	else
 		feed_run(replay, *first, window, false, 0);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include <string.h>
+#include "base/hash.h"
 #include "profile/tally.h"
 
 #define LEAST_INDEX_ENTRIES 8
@@ -14,26 +15,17 @@ struct mt_index_entry {
 	__u64 hash;
 };
 
-static __u64 seeds[MT_NR_DIMS + 3];
+static __u64 seeds[2 + MT_NR_DIMS + 1];
 
-static void draw_seeds(void)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
-		seeds[i] = (__u64)g_random_int() << 32 | g_random_int();
-}
-
-/* NH, as in UMAC: whatever the labels are, two sets have the same sum by a chance of 1 in 2^64. */
 static inline __u64 hash_of(const struct mt_tally *tally, const union mt_label *labels)
 {
 	const __u8 *columns = tally->columns;
-	unsigned __int128 sum = 0;
+	mt_hash_sum sum = 0;
 
 	for (size_t i = 0; i < tally->nr_columns; i += 2)
-		sum += (unsigned __int128)(labels[columns[i]].number + seeds[i]) *
-		       (labels[columns[i + 1]].number + seeds[i + 1]);
-	sum = (unsigned __int128)((__u64)sum ^ seeds[MT_NR_DIMS + 1]) *
-	      ((__u64)(sum >> 64) ^ seeds[MT_NR_DIMS + 2]);
-	return sum ^ sum >> 64;
+		sum += mt_hash__pair(labels[columns[i]].number, labels[columns[i + 1]].number,
+				     seeds + 2 + i);
+	return mt_hash__end(sum, seeds);
 }
 
 static inline struct mt_row *look_up(const struct mt_tally *tally, __u64 hash)
@@ -83,7 +75,7 @@ struct mt_tally *mt_tally__new(const struct mt_tally_spec *spec)
 	struct mt_tally *tally = g_new0(struct mt_tally, 1);
 
 	if (!seeds[0])
-		draw_seeds();
+		mt_hash__draw_seeds(seeds, G_N_ELEMENTS(seeds));
 	tally->spec = *spec;
 	tally->spec.name = g_strdup(spec->name);
 	mt_for_each_dim(dim, spec->dims) {
@@ -267,14 +259,6 @@ struct mt_row *mt_tally__find(const struct mt_tally *tally, const struct mt_row 
 	return look_up(tally, hash_of(tally, labels));
 }
 
-static void add_row(struct mt_tally *tally, const struct mt_row *row)
-{
-	union mt_label labels[MT_NR_DIMS];
-
-	spread(row, tally->spec.dims, labels);
-	mt_cell__add(mt_tally__cell(tally, labels), &row->cell);
-}
-
 static void add_rows(struct mt_tally *tally, const GPtrArray *rows, bool heeds_required)
 {
 	union mt_label spread_out[MT_BATCH][MT_NR_DIMS];
@@ -356,17 +340,6 @@ struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims)
 	struct mt_tally *groups = mt_tally__new(&(struct mt_tally_spec){ .dims = dims });
 
 	mt_tally__add(groups, tally);
-	return groups;
-}
-
-struct mt_tally *mt_tally__group_where(const struct mt_tally *tally, __u64 dims, enum mt_dim dim,
-				       union mt_label label)
-{
-	struct mt_tally *groups = mt_tally__new(&(struct mt_tally_spec){ .dims = dims });
-
-	mt_for_each_row(row, tally)
-		if (mt_row__number(row, dim) == label.number)
-			add_row(groups, row);
 	return groups;
 }
 

@@ -98,9 +98,6 @@ void mt_tally__shrink(struct mt_tally *tally, unsigned int rows, unsigned int ad
 
 /* A new tally by fewer dimensions. */
 struct mt_tally *mt_tally__group(const struct mt_tally *tally, __u64 dims);
-/* The same, of only the rows whose label for @dim is @label. */
-struct mt_tally *mt_tally__group_where(const struct mt_tally *tally, __u64 dims, enum mt_dim dim,
-				       union mt_label label);
 /* Maps each row of @groups, a grouping of @tally, to a GPtrArray of its rows in @tally. */
 GHashTable *mt_tally__members(const struct mt_tally *tally, const struct mt_tally *groups);
 
