@@ -43,7 +43,8 @@ spec:
             # is for Debian and Ubuntu, IPC_LOCK for Arm SPE, and SYS_RESOURCE for Linux 5.10.
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, DAC_READ_SEARCH, SYS_PTRACE, SYS_ADMIN, IPC_LOCK, SYS_RESOURCE]
+              add: [BPF, PERFMON, DAC_READ_SEARCH, SYS_PTRACE, SYSLOG, SYS_ADMIN, IPC_LOCK,
+                    SYS_RESOURCE]
           volumeMounts:
             # The kubelet's logs name the pods of every runtime, and hold no runtime's socket.
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}

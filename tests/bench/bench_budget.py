@@ -1,7 +1,7 @@
 """The budget on the workloads that are worst for it, measured from outside.
 
-memtrace runs in a cgroup of its own, whose CPU time includes that of its helpers. Interrupts are
-priced as in bench_overhead.
+memtrace runs in a cgroup of its own, whose CPU time includes that of its helpers. The kernel counts
+and times its BPF programs, and their interrupts are priced as in bench_overhead.
 """
 import contextlib
 import json
@@ -12,6 +12,7 @@ import time
 
 import support
 from bench_overhead import sample_s
+from bench_program import statistics_on
 from harness import Result, interleaved
 
 CHURN = support.workload("churn")
@@ -19,6 +20,9 @@ CPUS = os.cpu_count()
 COMPILERS = ["sh", "-c", f"while cc -O2 -c -o /dev/null -D_GNU_SOURCE "
              f"{support.ROOT}/tests/workloads/churn.c; do :; done"]
 SHELLS = [CHURN, "shells", 1000]
+STEADY = [support.workload("access"), "list", 65536, 1000]
+# What the kernel does for a sampled fault before the program runs, as bench_peers measures it.
+FAULT_SAMPLE_S = 190e-9
 
 
 @contextlib.contextmanager
@@ -26,7 +30,8 @@ def running(*commands):
     tree = support.Cgroups()
     try:
         for number, command in enumerate(commands):
-            tree.spawn(str(number), *command, stdout=subprocess.DEVNULL)
+            tree.spawn(str(number), *command, stdin=subprocess.DEVNULL,
+                       stdout=subprocess.DEVNULL)
         yield tree
     finally:
         tree.remove()
@@ -48,33 +53,58 @@ def own_share(tree, wait):
     return (used_s(tree) - before) / (time.monotonic() - began) / CPUS
 
 
-def sampled(command, seconds, *args):
-    """Its share of the CPUs while it samples, its CPU time apart from that, and its report."""
-    with running(*[command] * CPUS) as tree, \
-            support.Tracer("--source", "timer", "-f", "json", *args, **joining(tree)) as tracer:
+def in_programs_s(pid, run_s):
+    return sum(int(each["run_time_ns"]) / 1e9 + int(each["run_cnt"]) * run_s
+               for each in support.descriptors(pid) if "run_cnt" in each)
+
+
+def sampled(command, seconds, *args, source="timer"):
+    """Its share of the CPUs while it samples, its CPU time apart from that, and what it printed."""
+    run_s = sample_s() if source == "timer" else FAULT_SAMPLE_S
+    with statistics_on(), running(*[command] * CPUS) as tree, \
+            support.Tracer("--source", source, *args, **joining(tree)) as tracer:
         own = own_share(tree, lambda: time.sleep(seconds))
-        report = json.loads(tracer.stop())
-        apart_s = used_s(tree) - own * seconds * CPUS
-    return own + report["samples"]["seen"] * sample_s() / seconds / CPUS, apart_s, report
+        in_programs = in_programs_s(tracer.process.pid, run_s) / seconds / CPUS
+        printed = tracer.stop()
+        return own + in_programs, used_s(tree) - own * seconds * CPUS, printed
 
 
-def under_churn():
+def reported(command, seconds, *args, **options):
+    share, apart_s, printed = sampled(command, seconds, "-f", "json", *args, **options)
+    return share, apart_s, json.loads(printed)
+
+
+def by_workload():
     profile = support.BUILD / "bench.memtrace"
-    for name, command, *args in [("compilers, default", COMPILERS),
+    for name, command, *args in [("steady programs, default", STEADY),
+                                 ("compilers, default", COMPILERS),
                                  ("compilers, --save", COMPILERS, "--save", profile),
                                  ("short shells, default", SHELLS),
                                  ("short shells, data", SHELLS, "data")]:
-        yield Result(f"overhead among {name}", sampled(command, 12, *args)[0] * 100, "%", at_most=1)
+        share, _, report = reported(command, 10, *args)
+        yield Result(f"overhead among {name}", share * 100, "%", at_most=1)
+        yield Result("  its mean rate", report["samples"]["seen"] / 10 / CPUS, "Hz")
+        yield Result("  printed against that overhead", report["overhead"] / share, "times",
+                     at_least=0.8, at_most=1.25)
     profile.unlink()
+    yield Result("overhead of serve among steady programs",
+                 100 * sampled(STEADY, 30, "serve", "--listen", "127.0.0.1:0")[0], "%", at_most=0.3)
+
+
+def short_lived_names():
     for name, command in ("compilers", COMPILERS), ("short shells", SHELLS):
-        rows = support.sums(sampled(command, 6, "--by", "dso")[2]["rows"], "dso")
-        del rows["[kernel]"]
-        yield Result(f"user samples whose file is named, among {name}",
-                     100 - 100 * rows[None] / rows.total(), "%", at_least=95)
+        rows = reported(command, 6, "--by", "program,dso,sym,activity,region")[2]["rows"]
+        user = [row for row in rows if row["dso"] != "[kernel]"]
+        for key, among in [("program", rows), ("sym", user),
+                           ("region", [row for row in user if row["activity"] == "memory"])]:
+            found = support.sums(among, key)
+            yield Result(f"samples with a {key}, among {name}",
+                         100 - 100 * (found[None] + found["(other)"]) / found.total(), "%",
+                         at_least=95)
 
 
 def printed_overhead():
-    real, apart_s, report = sampled(COMPILERS, 6, "lines")
+    real, apart_s, report = reported(COMPILERS, 6, "lines")
     yield Result("lines for 6 s: printed overhead against real", report["overhead"] / real, "times",
                  at_least=0.8, at_most=1.25)
     yield Result("lines for 6 s: printed start and report against real",
@@ -106,15 +136,14 @@ def bystanders():
 
 def fault_storm():
     profile = support.BUILD / "bench.memtrace"
-    with running(*[[CHURN, "faults", 1000]] * CPUS) as tree, \
-            support.faults_tracer("--save", profile, **joining(tree)) as tracer:
-        own = own_share(tree, lambda: time.sleep(12))
-        printed = tracer.report()["overhead"]
-    profile.unlink()
-    yield Result("a storm of faults with --save: own time", own * 100, "%")
-    yield Result("the same with its samples, as printed", printed * 100, "%", at_most=1)
+    share, _, report = reported([CHURN, "faults", 1000], 10, "--save", profile, source="faults")
+    yield Result("a storm of faults with --save: own time and samples", share * 100, "%", at_most=1)
+    yield Result("  as printed", report["overhead"] * 100, "%", at_most=1)
+    yield Result("  the storm is slower by", slowdown("faults", "--source", "faults", "--save",
+                                                      profile), "%", at_most=1)
+    profile.unlink(missing_ok=True)
 
 
 def measure():
-    for case in under_churn, printed_overhead, bystanders, fault_storm:
+    for case in by_workload, short_lived_names, printed_overhead, bystanders, fault_storm:
         yield from case()

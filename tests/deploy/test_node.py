@@ -12,6 +12,7 @@ from deploy.node import Node, build_images
 LOAD = "access list 1024 9999"
 PORTABLE = "/payload/memtrace"
 HISTORY = "memtrace -i /var/lib/memtrace --by container,sym -f csv"
+KERNEL_FUNCTIONS = r"memtrace -i /var/lib/memtrace --by dso,sym -f csv | grep '^.kernel.,[a-z_]'"
 UNIT_LOG = "journalctl -u memtrace"
 POD_LOGS = "journalctl -n 40 -u kubelet -u containerd; tail /var/log/pods/*/*/*"
 POD_NETWORK = "10.88.7"
@@ -57,6 +58,7 @@ def test_systemd_runs_the_unit_of_the_package(node, install, upgrade, remove):
     node.run("systemctl enable --now memtrace")
     node.metrics("127.0.0.2", 'container="shop.service"', UNIT_LOG)
     node.eventually(f"{HISTORY} | grep ^shop.service,list,", f"{UNIT_LOG}; {HISTORY}")
+    node.eventually(KERNEL_FUNCTIONS, UNIT_LOG)
     first = unit(node, "MainPID")
     assert not re.search(r"^Uid:\s0\s", node.get(f"/proc/{first}/status").decode(), re.M)
 
@@ -153,6 +155,7 @@ def test_a_kubelets_pods_are_named_by_the_daemonset_and_from_a_debug_pod(kubelet
                        container="web") > 0
     history = f"{exec_in(kubelet, 'memtrace')} {HISTORY}"
     kubelet.eventually(f"{history} | grep ^web,list,", history)
+    kubelet.eventually(f"{exec_in(kubelet, 'memtrace')} {KERNEL_FUNCTIONS}", POD_LOGS)
 
     # What "kubectl debug node/NODE --profile=sysadmin" asks for.
     start_pod(kubelet, "default", "debug", {

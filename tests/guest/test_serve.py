@@ -72,7 +72,7 @@ def test_the_dashboard_draws_levels(guest, tmp_path):
         assert all(map(server.draws, queries))
 
 
-@pytest.mark.parametrize("paranoid, capabilities", [(2, 0xc000080004), (3, 0xc000280004)])
+@pytest.mark.parametrize("paranoid, capabilities", [(2, 0xc400080004), (3, 0xc400280004)])
 def test_a_cpu_that_comes_online_later_is_sampled(guest, paranoid, capabilities):
     guest.set("/proc/sys/kernel/perf_event_paranoid", paranoid)
     guest.set("/sys/devices/system/cpu/cpu1/online", 0)

@@ -15,8 +15,8 @@ import prometheus
 import support
 
 FAULTS = "memtrace_page_faults_total"
-CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = (
-    1 << n for n in (2, 19, 21, 38, 39))
+CAP_DAC_READ_SEARCH, CAP_SYS_PTRACE, CAP_SYS_ADMIN, CAP_SYSLOG, CAP_PERFMON, CAP_BPF = (
+    1 << n for n in (2, 19, 21, 34, 38, 39))
 
 
 def counting(cgroups, *args):
@@ -188,7 +188,8 @@ def test_a_flood_of_scrapes_gets_few_fresh_answers(cgroups):
 def test_it_sheds_capabilities_and_can_still_change_its_rate(cgroups):
     with open("/proc/sys/kernel/perf_event_paranoid") as file:
         paranoid = int(file.read()) > 2
-    needed = CAP_DAC_READ_SEARCH | CAP_SYS_PTRACE | CAP_PERFMON | CAP_BPF | CAP_SYS_ADMIN * paranoid
+    needed = CAP_DAC_READ_SEARCH | CAP_SYS_PTRACE | CAP_SYSLOG | CAP_PERFMON | CAP_BPF
+    needed |= CAP_SYS_ADMIN * paranoid
     with exporter.Exporter("--source", "faults", "-G", cgroups.path) as server:
         for field in "CapEff", "CapPrm", "CapBnd":
             assert int(server.status(field), 16) == needed

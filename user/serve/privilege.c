@@ -21,6 +21,7 @@ static bool is_needed(cap_t ours, cap_value_t capability, bool locks_memory)
 	case CAP_PERFMON:	  /* events are opened anew for a new rate or a new CPU */
 	case CAP_DAC_READ_SEARCH: /* the runtimes' files name new containers */
 	case CAP_SYS_PTRACE:	  /* names come from the processes' mappings and files */
+	case CAP_SYSLOG:	  /* the kernel's symbols are read again when its modules change */
 		return true;
 	case CAP_IPC_LOCK:
 		return locks_memory;
