@@ -40,6 +40,14 @@ def test_no_name_is_taken_from_another_namespaces_proc():
     assert "--mount-proc" in under(IN_PID_NAMESPACE[:-1], "code", "-d", 0.1, status=3).stderr
 
 
+def test_counting_needs_no_proc_self():
+    """As after nsenter --mount into a container."""
+    script = 'unshare --pid --fork mount -t proc proc /proc && exec "$@"'
+    counted = report(["unshare", "--mount", "sh", "-c", script, "sh"], "--source", "faults", "--",
+                     support.FAULTS, 100)["samples"]["counted"]
+    assert counted >= 100
+
+
 def test_data_fits_its_buffers_to_the_limit_on_locked_memory(outsider):
     """Each user has an allowance besides, so this is one that runs nothing else."""
     capabilities = "+bpf,+perfmon,+sys_admin,+dac_read_search,+sys_ptrace"

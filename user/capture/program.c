@@ -103,7 +103,9 @@ static int open_object(const struct mt_capture *capture, struct mt_program *prog
 		       const struct btf *kernel)
 {
 	g_autofree char *types = g_strdup_printf("/proc/self/fd/%d", program->types_fd);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types);
+	/* The /proc of a container that we only entered has no self. */
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = access(types, F_OK) ? MT_KERNEL_BTF : types);
 	int err;
 
 	program->skel = mt_baseline__is_needed() ? mt_baseline__open(&options) :
