@@ -130,7 +130,7 @@ def test_tasks_pay_for_no_records_of_their_mappings():
 
 
 def report_on_a_spent_budget(*args):
-    work = f"exec {support.workload('access')} arithmetic 16 2 </dev/null >/dev/null"
+    work = f"exec {support.workload('access')} arithmetic 16 1.4 </dev/null >/dev/null"
     out = support.run("--source", "timer", "--by", "comm,sym", "--overhead", 0.001, "-f", "json",
                       *args, "--", "sh", "-c", work)
     return support.balanced(json.JSONDecoder().raw_decode(out.stdout)[0])
@@ -143,7 +143,7 @@ def test_files_wait_for_the_report_while_the_budget_is_spent():
 
 
 def test_names_are_given_up_and_counted_where_the_report_has_no_budget_either():
-    first = report_on_a_spent_budget("--interval", "1.5s")
+    first = report_on_a_spent_budget("--interval", "1s")
     assert first["samples"]["folded"] == support.sums(first["rows"], "sym")["(other)"] > 0
     assert any("would have exceeded the budget" in note for note in first["notes"])
 

@@ -22,6 +22,7 @@
 /* A wake-up is an interrupt too, but one that sets no timer. */
 #define WAKEUP_PART 0.4
 
+static double fault_hook_ns;
 static __u64 charged_ns, own_at_begin_ns, own_at_end_ns;
 
 /* CPU-wide, because the first per-task event on a machine waits for an RCU grace period. */
@@ -114,11 +115,13 @@ static double measure_fault_sample(void)
 {
 	size_t page_size = sysconf(_SC_PAGESIZE);
 	char *pages = mmap(NULL, PAGES * page_size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	double plain = INFINITY, sampled = INFINITY;
+	double alone = INFINITY, plain = INFINITY, sampled = INFINITY;
 	int fd;
 
 	if (pages == MAP_FAILED)
 		return NAN;
+	for (int round = 0; round < ROUNDS; round++)
+		alone = fmin(alone, time_faults(pages, page_size));
 	fd = open_on_this_cpu(PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
 	for (int round = 0; fd >= 0 && round < ROUNDS; round++) {
 		sampled = fmin(sampled, time_faults(pages, page_size));
@@ -130,6 +133,7 @@ static double measure_fault_sample(void)
 	if (fd < 0)
 		return NAN;
 	close(fd);
+	fault_hook_ns = fmax(plain - alone, 0);
 	return fmax(sampled - plain, 0);
 }
 
@@ -159,6 +163,11 @@ double mt_cost__of_wakeup(void)
 double mt_cost__of_fault_sample(void)
 {
 	return on_one_cpu(measure_fault_sample) + WARM_PROGRAM_NS;
+}
+
+double mt_cost__of_any_fault(void)
+{
+	return fault_hook_ns;
 }
 
 void mt_cost__charge(double ns)

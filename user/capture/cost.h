@@ -8,6 +8,8 @@
 /* Both give nanoseconds, or NAN if the kernel refuses. Each takes a few milliseconds. */
 double mt_cost__of_interrupt(void);
 double mt_cost__of_fault_sample(void);
+/* After that: what the kernel adds to each fault, sampled or not, while such an event exists. */
+double mt_cost__of_any_fault(void);
 /* What it costs a task to wake us, or 0 if that cannot be measured. */
 double mt_cost__of_wakeup(void);
 

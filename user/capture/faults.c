@@ -20,12 +20,20 @@ static double sample_ns(const struct mt_capture *capture)
 	return mt_cost__of_fault_sample();
 }
 
+static double unavoidable_ns(const struct mt_capture *capture)
+{
+	return (double)mt_kernel_table__periods(capture->table) * mt_cost__of_any_fault();
+}
+
 const struct mt_sampler mt_sampler_faults = {
 	.sources = 1 << MT_SOURCE_FAULTS,
 	.cpu_ops = &mt_bpf_events,
 	.program = "on_sample",
 	.reads_driver = true,
 	.sample_ns = sample_ns,
+	.unavoidable_ns = unavoidable_ns,
+	.note_if_unavoidable = "The kernel slows every fault while any is sampled, which here "
+			       "exceeds the budget at any rate. --source timer does not.",
 	.measures_once = true,
 	.is_exempt = is_exempt,
 	.note_if_slowed = "Minor faults came too fast for the budget, so their counts are "

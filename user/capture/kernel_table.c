@@ -172,6 +172,16 @@ void mt_kernel_table__drain(struct mt_kernel_table *table)
 	shared->has_overflowed[buffer] = shared->has_unsent_cgroup[buffer] = false;
 }
 
+__u64 mt_kernel_table__periods(const struct mt_kernel_table *table)
+{
+	__u64 periods = 0;
+
+	for (unsigned int cpu = 0; cpu < table->nr_cpus; cpu++)
+		for (int event = 0; event < MT_MAX_EVENTS; event++)
+			periods += mt_kernel_table__stats(table, cpu)->events[event].periods;
+	return periods;
+}
+
 __u64 mt_kernel_table__filtered(const struct mt_kernel_table *table)
 {
 	__u64 filtered = 0;

@@ -16,6 +16,8 @@ void mt_kernel_table__drain(struct mt_kernel_table *table);
 /* Adds the samples that were filtered or lost in the kernel since the last call. */
 void mt_kernel_table__report(struct mt_kernel_table *table, struct mt_profile *profile);
 /* Since the start. */
+/* The events that all samples so far stand for, filtered ones too. */
+__u64 mt_kernel_table__periods(const struct mt_kernel_table *table);
 __u64 mt_kernel_table__filtered(const struct mt_kernel_table *table);
 
 const volatile struct mt_cpu_stats *mt_kernel_table__stats(const struct mt_kernel_table *table,

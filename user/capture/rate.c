@@ -33,6 +33,7 @@ struct mt_rate {
 	double hz, wanted_hz;	     /* 0 if the events are counted */
 	__u64 slowdown;
 	__u64 changed_ns;
+	double unavoidable_ns; /* as last reported */
 	bool was_slowed;
 	unsigned int seconds;
 	struct reading slice, second, reported, stopped;
@@ -266,16 +267,27 @@ bool mt_rate__drained(struct mt_rate *rate, __u64 samples, __u64 draining_ns)
 			  pace_counted(rate, before, now, (double)rate->slowdown);
 }
 
+static double unavoidable_share(struct mt_rate *rate, struct reading now)
+{
+	const struct mt_sampler *sampler = rate->capture->sampler;
+	double before_ns = rate->unavoidable_ns;
+
+	rate->unavoidable_ns = sampler->unavoidable_ns ? sampler->unavoidable_ns(rate->capture) : 0;
+	return (rate->unavoidable_ns - before_ns) / cpu_ns_between(rate, rate->reported, now);
+}
+
 void mt_rate__report(struct mt_rate *rate, __u64 samples, struct mt_profile *profile)
 {
 	struct reading now = rate->stopped.now_ns ?
 				     rate->stopped :
 				     (struct reading){ mt_now_ns(), mt_cost__own_ns() };
-	double share;
+	double share, unavoidable = unavoidable_share(rate, now);
 
 	now.samples = samples;
 	share = share_between(rate, rate->reported, now);
-	profile->overhead = isnan(share) ? NAN : fmin(share, 1);
+	profile->overhead = isnan(share) ? NAN : fmin(share + unavoidable, 1);
+	if (rate->was_slowed && unavoidable > rate->spending.share)
+		mt_profile__note(profile, "%s", rate->capture->sampler->note_if_unavoidable);
 	if (rate->spending.share && rate->hz == MT_LEAST_HZ && share > rate->spending.share &&
 	    mt_spending__is_overdrawn(&rate->spending, 0, 0))
 		mt_profile__note(profile,

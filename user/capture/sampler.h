@@ -38,7 +38,10 @@ struct mt_sampler {
 	bool reads_driver;   /* it takes addresses from the kernel's sample */
 	/* Optional. Measures what a sample costs the task that it interrupts; NAN if it cannot. */
 	double (*sample_ns)(const struct mt_capture *capture);
-	bool measures_once; /* because measuring would add samples to the report */
+	/* Optional. What has been spent so far that no lower rate would have saved. */
+	double (*unavoidable_ns)(const struct mt_capture *capture);
+	const char *note_if_unavoidable; /* if that takes it over the budget */
+	bool measures_once;		 /* because measuring would add samples to the report */
 	/* Optional. Whether so few samples are still exempt from the default budget. */
 	bool (*is_exempt)(const struct mt_capture *capture, __u64 samples);
 	const char *note_if_slowed; /* or NULL */

@@ -10,14 +10,16 @@
 #define ADVANCE_NS	 (0.25 * SECOND)
 #define MOST_SAVED_NS	 (10 * SECOND)
 #define MOST_OWED_NS	 (60 * SECOND)
-/* A debt is paid back within the run, or within as long as it has lasted, between these. */
+/* A debt is paid back within the run, or within twice as long as it has lasted, between these. */
 #define LEAST_TERM_NS (4 * SECOND)
-#define MOST_TERM_NS  (30 * SECOND)
+#define MOST_TERM_NS  (60 * SECOND)
+/* Over which bursts are averaged, at the least; one alone is no reason to expect more. */
+#define LEAST_WINDOW_NS (15 * SECOND)
 /* A shorter run could pay for the advance only by taking no samples. */
 #define LEAST_DURATION_NS (3 * SECOND)
 /* The start learns names and code, which is no guide to the rest of a run. */
 #define SETTLING_NS (1.5 * SECOND)
-/* Of the budget, what a debt leaves for sampling; and of that, what bursts do. */
+/* Of the budget, what a debt leaves, or twice that without a deadline; of that, what bursts do. */
 #define LEAST_PART 0.25
 
 struct mt_spending mt_spending__new(double share, double duration_ns, double hz)
@@ -53,7 +55,7 @@ void mt_spending__add(struct mt_spending *spending, double slice_ns, double shar
 	spending->balance_ns = balance_after(spending, slice_ns, share);
 	spending->elapsed_ns += slice_ns;
 	spending->costs_a_hz[spending->slices++ % MT_SPENDING_SLICES] = share / hz;
-	weight = fmin(slice_ns / CLAMP(spending->elapsed_ns, LEAST_TERM_NS, MOST_TERM_NS), 1);
+	weight = fmin(slice_ns / CLAMP(spending->elapsed_ns, LEAST_WINDOW_NS, MOST_TERM_NS), 1);
 	if (spending->elapsed_ns > SETTLING_NS)
 		spending->bursts +=
 			weight * (share - steady_cost_a_hz(spending) * hz - spending->bursts);
@@ -61,12 +63,12 @@ void mt_spending__add(struct mt_spending *spending, double slice_ns, double shar
 
 double mt_spending__goal(const struct mt_spending *spending)
 {
-	double term_ns = CLAMP(spending->elapsed_ns, LEAST_TERM_NS, MOST_TERM_NS);
+	double term_ns = CLAMP(2 * spending->elapsed_ns, LEAST_TERM_NS, MOST_TERM_NS);
 
 	if (spending->duration_ns)
 		term_ns = CLAMP(spending->duration_ns - spending->elapsed_ns, SECOND / 2, term_ns);
 	return fmax(spending->share * MT_SPENT_PART + fmin(spending->balance_ns, 0) / term_ns,
-		    spending->share * LEAST_PART);
+		    spending->share * (spending->duration_ns ? LEAST_PART : 2 * LEAST_PART));
 }
 
 double mt_spending__hz(const struct mt_spending *spending)

@@ -46,6 +46,7 @@ struct mt_gather {
 	__u64 deferred;
 	__u64 observed_dims; /* what the tallies of observations need labelled */
 	GArray *probes;	     /* struct queued_probe */
+	bool table_was_full, mappings_were_lost; /* in this period */
 	bool names_data;
 	bool keeps_time;
 	GPtrArray *labelers;
@@ -560,8 +561,11 @@ static void hold_or_label(struct mt_gather *gather, void *item, size_t size)
 	struct mt_inspector *inspector = gather->labeling.inspector;
 	struct mt_queued_cell *cell = item;
 
-	if (!(gather->fields & MT_FIELD_STACK) && cell->key.remapped_ns == MT_MAPPINGS_LOST)
+	gather->table_was_full |= gather->fields & ~cell->key.fields;
+	if (!(gather->fields & MT_FIELD_STACK) && cell->key.remapped_ns == MT_MAPPINGS_LOST) {
 		cell->key.fields &= ~MT_FIELD_IMAGE;
+		gather->mappings_were_lost = true;
+	}
 	if (inspector &&
 	    mt_inspector__hold(inspector, &cell->key, MT_WHEN(&cell->key, &cell->sums), item, size))
 		return;
@@ -710,6 +714,17 @@ static void take_tally(struct mt_gather *gather, struct mt_draft *draft, struct 
 	g_ptr_array_add(profile->tallies, tally);
 }
 
+static void note_folding(struct mt_gather *gather, struct mt_profile *profile)
+{
+	if (gather->table_was_full)
+		mt_profile__note(profile, "The table in the kernel was full at times; a larger "
+					  "--slots keeps more.");
+	if (gather->mappings_were_lost)
+		mt_profile__note(profile, "Samples fell in new mappings faster than memtrace could "
+					  "follow; a lower rate keeps their names.");
+	gather->table_was_full = gather->mappings_were_lost = false;
+}
+
 /* The profile so far, without tallies. */
 static struct mt_profile *cut(struct mt_gather *gather)
 {
@@ -721,6 +736,7 @@ static struct mt_profile *cut(struct mt_gather *gather)
 		mt_postponed__release(gather->postponed, true, label_native, gather);
 	if (gather->labeling.inspector)
 		mt_inspector__release(gather->labeling.inspector, true, label_item, gather);
+	note_folding(gather, profile);
 	return profile;
 }
 

@@ -5,6 +5,8 @@
 #include "names/tasks.h"
 
 #define MAX_ITEMS 8192
+/* A busy program is why people look. The rate pays for it, and so bounds how often that happens. */
+#define SAMPLES_OF_BUSY_FILE 16
 
 struct item {
 	struct mt_object *file;
@@ -46,7 +48,9 @@ static struct mt_object *file_that_must_wait(struct mt_postponed *postponed,
 			    &code) ||
 	    code.object->kind != MT_OBJECT_FILE || code.object->is_paid_for)
 		return NULL;
-	code.object->is_paid_for = !mt_allowance__is_spent();
+	code.object->waiting_samples += cell->sums.samples;
+	code.object->is_paid_for =
+		code.object->waiting_samples >= SAMPLES_OF_BUSY_FILE || !mt_allowance__is_spent();
 	return code.object->is_paid_for ? NULL : code.object;
 }
 

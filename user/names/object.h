@@ -67,8 +67,9 @@ struct mt_object {
 	__u64 inode;
 	__u32 major, minor;
 	__u32 generation;
-	char *build_id;	  /* in hex, if a record gave one */
-	bool is_paid_for; /* the budget has allowed its first reading */
+	char *build_id;	       /* in hex, if a record gave one */
+	__u64 waiting_samples; /* for its first reading */
+	bool is_paid_for;      /* the budget has allowed that */
 
 	/* The rest belongs to user/names/. */
 	struct mt_objects *owner;

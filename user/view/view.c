@@ -91,11 +91,10 @@ static int build(const struct mt_view *view, const struct mt_request *request,
 	if (mt_profile__has(profile, MT_HAS_ESTIMATED_LEVELS))
 		json_object_set_new((*report)->fields, "estimated", json_true());
 	if (profile->counts[MT_COUNT_FOLDED])
-		mt_report__note(
-			*report,
-			"The table in the kernel was full for %s samples. They are counted, with "
-			"(other) for what was not kept; a larger --slots keeps more.",
-			mt_report__count(*report, profile->counts[MT_COUNT_FOLDED]));
+		mt_report__note(*report,
+				"%s samples are folded: they are counted, with (other) for what "
+				"was not kept.",
+				mt_report__count(*report, profile->counts[MT_COUNT_FOLDED]));
 	return 0;
 }
 
