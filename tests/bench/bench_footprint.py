@@ -49,7 +49,7 @@ def among_compilers(folder):
                             ("--save at 5,000 Hz", *save, "-F", 5000),
                             ("--save --stacks --interval", *save, "--stacks", "--interval", "2s"),
                             ("serve --history", "serve", "--listen", "127.0.0.1:0", "--history",
-                             folder / "history", "--interval", "2s")]:
+                             folder / "history", "--history-period", "2s")]:
             yield bounded(f"compilers, {what}", peak_mib(10, *args))
 
 
