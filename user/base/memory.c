@@ -17,11 +17,10 @@
 #define LARGE_BYTES  (1536 << 10)
 #define NR_LARGE     (MT_SHARE_RECORDS - MT_SHARE_MAPPINGS)
 #define TABLES_BYTES (NR_LARGE * LARGE_BYTES + (MT_SHARE_ROWS - NR_LARGE) * TABLE_BYTES)
-/* These two are measured. The first has the libraries' data and the kernel's symbols. */
-#define FIXED_BYTES  (6 << 20)
-#define KERNEL_BYTES (21 << 20)
+/* The libraries' data, the kernel's symbols, and tables of a fixed size. */
+#define FIXED_BYTES (6 << 20)
 
-_Static_assert(KERNEL_BYTES + HELPERS_BYTES + FIXED_BYTES + TABLES_BYTES + MT_TALLIES_BYTES +
+_Static_assert(MT_KERNEL_BYTES + HELPERS_BYTES + FIXED_BYTES + TABLES_BYTES + MT_TALLIES_BYTES +
 			       MARGIN_BYTES <=
 		       BOUND_BYTES,
 	       "the shares add up to more than the bound");
@@ -116,10 +115,9 @@ static ssize_t own_bytes(void)
 	return anonymous_bytes(statm);
 }
 
-/* A user who asks for larger maps, as with --slots, has asked for that much more memory. */
 static ssize_t bytes_for_processes(void)
 {
-	return BOUND_BYTES - MARGIN_BYTES - MIN(memory.kernel_bytes, KERNEL_BYTES);
+	return BOUND_BYTES - MARGIN_BYTES - memory.kernel_bytes;
 }
 
 ssize_t mt_memory__left(void)

@@ -25,6 +25,8 @@
 #define MT_HELPER_BASE_BYTES (1 << 20)
 
 #define MT_TALLIES_BYTES (4 << 20)
+/* BPF maps and rings. On the largest machines they take more, out of what the others leave. */
+#define MT_KERNEL_BYTES (21 << 20)
 
 /* The other tables that grow. */
 enum mt_share {

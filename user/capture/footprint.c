@@ -44,6 +44,9 @@ static int count_maps(void *state)
 
 	bpf_object__for_each_map(map, footprint->capture->skel->obj) footprint->map_bytes +=
 		bytes_of(map);
+	/* A user who asks for a larger table has asked for that much more memory. */
+	if (footprint->capture->options->slots)
+		footprint->map_bytes = MIN(footprint->map_bytes, MT_KERNEL_BYTES);
 	mt_memory__count_kernel(footprint->map_bytes);
 	return 0;
 }
