@@ -204,6 +204,13 @@ def test_it_sheds_capabilities_and_can_still_change_its_rate(cgroups):
         support.wait_until(is_thinned, "a lower rate")
 
 
+@pytest.mark.parametrize("given, taken", [(0, -10), (3, 3)])
+def test_it_takes_precedence_unless_a_niceness_was_chosen(given, taken):
+    with exporter.Exporter("--source", "faults",
+                           preexec_fn=lambda: os.setpriority(os.PRIO_PROCESS, 0, given)) as server:
+        assert os.getpriority(os.PRIO_PROCESS, server.pid) == taken
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_it_with_status_0(cgroups, number):
     with counting(cgroups) as server, connect(server):

@@ -17,10 +17,11 @@
 #include "names/helper.h"
 #include "memtrace.skel.h"
 
-#define TICK_NS		 (250 * MT_NS_PER_MS)
 #define MAX_REFINE_TURNS 4
 #define TICKS_A_SECOND	 4
-#define PRECISE_FAILED	 "this machine has a precise source, but it failed: "
+/* In a second. For so few, most of a drain is the cost of waking up. */
+#define FEW_SAMPLES    256
+#define PRECISE_FAILED "this machine has a precise source, but it failed: "
 
 struct running {
 	const struct mt_module *module;
@@ -34,7 +35,8 @@ struct mt_capture_loop {
 	int epoll_fd, timer_fd;
 	bool must_drain;
 	unsigned int drains;
-	unsigned int ticks;
+	unsigned int ticks, ticks_a_second;
+	__u64 seen; /* a second ago, in the profile of that time */
 	__u64 period_began_ns, stopped_ns;
 };
 
@@ -303,13 +305,22 @@ int mt_capture__new(const struct mt_capture_options *options, const struct mt_ne
 	return err;
 }
 
+static void set_ticks(struct mt_capture_loop *loop, unsigned int a_second)
+{
+	struct timespec tick = { 1 / a_second, MT_NS_PER_S / a_second % MT_NS_PER_S };
+
+	if (a_second != loop->ticks_a_second)
+		timerfd_settime(loop->timer_fd, 0, &(struct itimerspec){ tick, tick }, NULL);
+	loop->ticks_a_second = a_second;
+	loop->ticks = 0;
+}
+
 void mt_capture__start(struct mt_capture *capture)
 {
-	struct itimerspec ticks = { { 0, TICK_NS }, { 0, TICK_NS } };
 	struct mt_profile *profile = mt_gather__profile(capture->gather);
 
 	profile->nr_run_notes = profile->notes->len;
-	timerfd_settime(capture->loop->timer_fd, 0, &ticks, NULL);
+	set_ticks(capture->loop, TICKS_A_SECOND);
 	capture->running = true;
 	call_modules(capture, start);
 	mt_sampling__enable(capture->loop->sampling, true);
@@ -384,6 +395,16 @@ static void follow_hotplug(struct mt_capture *capture)
 	}
 }
 
+static void choose_ticks(struct mt_capture *capture)
+{
+	struct mt_capture_loop *loop = capture->loop;
+	__u64 seen = mt_gather__profile(capture->gather)->counts[MT_COUNT_SEEN];
+	bool is_quiet = (seen >= loop->seen ? seen - loop->seen : seen) < FEW_SAMPLES;
+
+	loop->seen = seen;
+	set_ticks(loop, is_quiet && capture->options->is_unhurried ? 1 : TICKS_A_SECOND);
+}
+
 void mt_capture__work(struct mt_capture *capture)
 {
 	struct mt_capture_loop *loop = capture->loop;
@@ -399,11 +420,12 @@ void mt_capture__work(struct mt_capture *capture)
 		drain_and_label(capture);
 	else if ((ticked || loop->must_drain) && !mt_gather__is_full(capture->gather))
 		drain(capture);
-	if (!ticked || !capture->running || ++loop->ticks % TICKS_A_SECOND)
+	if (!ticked || !capture->running || ++loop->ticks < loop->ticks_a_second)
 		return;
 	call_modules(capture, tick);
 	mt_sampling__tick(loop->sampling);
 	follow_hotplug(capture);
+	choose_ticks(capture);
 }
 
 const struct mt_plan *mt_capture__plan(const struct mt_capture *capture)

@@ -25,6 +25,7 @@ struct mt_capture_options {
 	__u64 duration_ns;	 /* within which the budget must hold; 0 if it is unknown */
 	unsigned int slots;	 /* of the table in the kernel; 0 to suit the machine */
 	bool no_probes;
+	bool is_unhurried;    /* a few samples may wait a second for their names */
 	unsigned int dram_ns; /* in place of the calibration; or 0 */
 };
 

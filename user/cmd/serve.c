@@ -232,6 +232,7 @@ static int sample_and_serve(struct exporter *exporter, const struct mt_options *
 	options.capture.overhead_percent = given->capture.overhead_percent ?:
 						   given->history	   ? PERCENT_WITH_HISTORY :
 									     DEFAULT_PERCENT;
+	options.capture.is_unhurried = true;
 	exporter->nr_targets = (targets->cgroups ? targets->cgroups->len : 0) +
 			       (targets->containers ? targets->containers->len : 0);
 	needs.max_rows = MAX_ROWS;

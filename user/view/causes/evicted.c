@@ -191,9 +191,9 @@ static struct suspect compare(const struct search *search, const struct victim *
 		bool slow = mt_slowdown__covers(&victim->slowdown, step.start_ns);
 		double rate = 0;
 
-		if (seconds && isfinite(other->bytes))
+		if (other && seconds && isfinite(other->bytes))
 			rate = (other->bytes - (is_own ? fmax(point->bytes, 0) : 0)) / seconds;
-		if (seconds && !is_own)
+		if (other && seconds && !is_own)
 			unmeasured[slow] += weight * other->unmeasured / MT_NS_PER_S / seconds;
 		n += weight;
 		x += weight * rate;
