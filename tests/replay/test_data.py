@@ -40,3 +40,21 @@ def test_pages_and_lines_from_a_recording(recording):
     rows = support.report("--by", "page,line", "-i", recording)["rows"]
     found = support.sums(rows, "page", "line")
     assert found["0x20000000", "0x20000000"] == 100 and found["0x10001000", "0x10001040"] == 1
+
+
+def test_one_instruction_gets_the_names_of_each_address_and_time(tmp_path):
+    """Its labels are remembered, and there are more of them than the memo or a buffer holds."""
+    made, start, places = Recording(), 0x10000000, 20000
+    made.comm(100, "web")
+    made.mmap(100, 0x400000, 1 << 20, "/made/up/web")
+    made.mmap(100, start, 4096, "//anon", prot=3)
+    made.mmap(100, start + 4096, 4096, "[heap]", prot=3)
+    for time in range(10, 10 + 3 * places):
+        made.sample(time=time, ip=0x400000 + time // 3, addr=start + 4096 * (time % 3) + time % 64)
+    made.mmap(100, start, 4096, "[stack]", time=10**6, prot=3)
+    made.sample(time=10**6 + 1, ip=0x400000 + places, addr=start)
+    path = made.write(tmp_path / "perf.data")
+    support.run("-i", path, "--save", tmp_path / "saved")
+    rows = support.report("--by", "region", "-i", tmp_path / "saved")["rows"]
+    assert support.sums(rows, "region") == {
+        "[anon]": places, "[heap]": places, None: places, "[stack]": 1}

@@ -448,7 +448,7 @@ static void label_cell(struct mt_gather *gather, const struct mt_key *key,
 	if (gather->fields & ~key->fields)
 		profile->counts[MT_COUNT_FOLDED] += sums->samples;
 
-	memset(labels, 0xff, sizeof(labels));
+	mt_labels__clear(labels);
 	if (!gather->memo || !mt_memo__recall(gather->memo, key, sums, labels)) {
 		label_access(profile, key, labels);
 		run_labelers(gather->steady, gather->labeling.dims, key, sums, labels);
@@ -465,6 +465,15 @@ void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key, const s
 		g_array_append_vals(gather->queue, &(struct mt_queued_cell){ *key, *sums }, 1);
 	else
 		label_cell(gather, key, sums);
+}
+
+void mt_gather__slots(struct mt_gather *gather, const struct mt_slot *slots, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		if (gather->memo && i % MT_BATCH == 0)
+			mt_memo__look_ahead(gather->memo, slots + i, MIN(count - i, MT_BATCH));
+		mt_gather__cell(gather, &slots[i].key, &slots[i].sums);
+	}
 }
 
 bool mt_gather__wants_observations(const struct mt_gather *gather)
@@ -493,7 +502,7 @@ static void label_probe(struct mt_gather *gather, struct queued_probe *probe)
 
 	if (!is_wanted_mode(gather, key))
 		return;
-	memset(labels, 0xff, sizeof(labels));
+	mt_labels__clear(labels);
 	run_labelers(gather->labelers, gather->observed_dims, key, &probe->cell.sums, labels);
 	for (unsigned int i = 0; i < probe->count; i++) {
 		__u64 value = probe->observed[i].value;

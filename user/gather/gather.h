@@ -10,6 +10,7 @@
 struct mt_cgroups;
 struct mt_gather;
 struct mt_pending;
+struct mt_slot;
 struct mt_stacks;
 struct mt_symbols;
 struct mt_tasks;
@@ -77,6 +78,8 @@ void mt_gather__notice_processes(struct mt_gather *gather);
 void mt_gather__sample(struct mt_gather *gather, const struct mt_sample *sample);
 void mt_gather__cell(struct mt_gather *gather, const struct mt_key *key,
 		     const struct mt_sums *sums);
+/* The cells of so many slots. */
+void mt_gather__slots(struct mt_gather *gather, const struct mt_slot *slots, unsigned int count);
 /* For a feeder that wants mt_gather__sample() inlined in its loop. */
 struct mt_pending *mt_gather__pending(struct mt_gather *gather);
 /* Whether a tally takes the timer's observations. */

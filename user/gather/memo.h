@@ -14,11 +14,14 @@
 	 MT_DIM(LAST_CACHE) | MT_DIM(MEMORY_NODE))
 
 struct mt_memo;
+struct mt_slot;
 
 /* Labels of the dimensions @deferred are numbers. */
 struct mt_memo *mt_memo__new(struct mt_symbols *symbols, __u64 deferred);
 void mt_memo__free(struct mt_memo *memo);
 
+/* These, at most MT_BATCH, are about to be recalled. It has their cache misses overlap. */
+void mt_memo__look_ahead(struct mt_memo *memo, const struct mt_slot *slots, unsigned int count);
 /* Sets those of @labels that are known, and lends them. False if no such cell was remembered. */
 bool mt_memo__recall(struct mt_memo *memo, const struct mt_key *key, const struct mt_sums *sums,
 		     union mt_label *labels);

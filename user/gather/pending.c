@@ -25,8 +25,7 @@ static __u16 *entry_of(struct mt_pending *pending, __u64 tag)
 
 void mt_pending__flush(struct mt_pending *pending)
 {
-	for (unsigned int i = 1; i <= pending->count; i++)
-		mt_gather__cell(pending->gather, &pending->slots[i].key, &pending->slots[i].sums);
+	mt_gather__slots(pending->gather, pending->slots + 1, pending->count);
 	/* The last first, so that the way to each is still there. */
 	for (; pending->count; pending->count--)
 		*entry_of(pending, pending->slots[pending->count].tag) = 0;

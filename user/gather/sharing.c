@@ -54,6 +54,9 @@ static __u64 keep(struct sharing *sharing, __u64 line, const struct mt_sums *sum
 {
 	__u64 events = GPOINTER_TO_SIZE(g_hash_table_lookup(sharing->kept, GSIZE_TO_POINTER(line)));
 
+	/* Only to choose what to watch does the amount matter. */
+	if (events && !sharing->labeling->watches)
+		return events;
 	if (!events && !passes(&sharing->heavy[is_evidence], line, sums->samples))
 		return 0;
 	events += MAX(sums->events, 1);

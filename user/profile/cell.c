@@ -70,6 +70,16 @@ void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more)
 	cell->readings->peak = fmax(cell->readings->peak, more->readings->peak);
 }
 
+void mt_cell__move(struct mt_cell *cell, struct mt_cell *more)
+{
+	if (!cell->latency)
+		cell->latency = g_steal_pointer(&more->latency);
+	if (!cell->addresses)
+		cell->addresses = g_steal_pointer(&more->addresses);
+	mt_cell__add(cell, more);
+	mt_cell__clear(more);
+}
+
 void mt_cell__clear(struct mt_cell *cell)
 {
 	g_free(cell->latency);

@@ -37,6 +37,8 @@ struct mt_cell {
 
 void mt_cell__add_sums(struct mt_cell *cell, const struct mt_sums *sums, unsigned int bucket);
 void mt_cell__add(struct mt_cell *cell, const struct mt_cell *more);
+/* The same, and leaves @more empty. */
+void mt_cell__move(struct mt_cell *cell, struct mt_cell *more);
 void mt_cell__clear(struct mt_cell *cell);
 
 static inline void mt_cell__prefetch_bucket(const struct mt_cell *cell, unsigned int bucket)

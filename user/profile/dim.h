@@ -128,6 +128,13 @@ static inline bool mt_label__known(union mt_label label)
 	return label.number < MT_OTHER;
 }
 
+/* Makes all unknown. In halves, since for the whole gcc takes a slow string instruction. */
+static inline void mt_labels__clear(union mt_label labels[MT_NR_DIMS])
+{
+	__builtin_memset(labels, 0xff, MT_NR_DIMS / 2 * sizeof(*labels));
+	__builtin_memset(labels + MT_NR_DIMS / 2, 0xff, (MT_NR_DIMS + 1) / 2 * sizeof(*labels));
+}
+
 /* A new reference to @text, or the unknown label for NULL. */
 union mt_label mt_label__new(const char *text);
 /* These two are for text labels, known or not. */

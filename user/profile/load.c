@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 #include <zstd.h>
+#include "account.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "profile/host.h"
@@ -8,6 +9,7 @@
 
 #define MAX_TALLIES	    256
 #define MAX_DIMS	    256 /* in one tally, with those of later releases */
+#define RECENT_TEXTS	    1024
 #define MAX_NOTES	    1024
 #define MAX_MEMORY	    (384 << 20)
 #define MAX_ADDRESSES_A_ROW 65536
@@ -16,6 +18,14 @@
 struct column {
 	int dim; /* -1 for one that this release does not know: its labels are dropped */
 	bool is_text;
+};
+
+/* Texts recur from row to row, and to intern one takes a lock and a copy. */
+struct recent_text {
+	const char *text;
+	__u32 length;
+	int dim;
+	union mt_label label;
 };
 
 struct loader {
@@ -28,6 +38,8 @@ struct loader {
 	GByteArray *frame, *block;
 	size_t memory;
 	struct mt_profile *profile;
+	struct recent_text recent[RECENT_TEXTS];
+	GPtrArray *texts; /* references to those that were ever among them */
 
 	/* The tally whose rows are being read. It joins the profile when they are all there. */
 	struct mt_tally *tally;
@@ -291,13 +303,50 @@ static int take_spec(struct loader *loader, struct mt_cursor *data)
 	return 0;
 }
 
-/* A text label is a new reference. */
+/* By its two ends, which is where names differ. */
+static struct recent_text *recent_for(struct loader *loader, int dim, const __u8 *bytes,
+				      __u32 length)
+{
+	__u64 start = 0, end = 0;
+
+	if (length >= sizeof(start)) {
+		start = mt_load(bytes, sizeof(start), false);
+		end = mt_load(bytes + length - sizeof(end), sizeof(end), false);
+	}
+	for (__u32 i = 0; length < sizeof(start) && i < length; i++)
+		end = end << 8 | bytes[i];
+	return &loader->recent[mt_mix(mt_mix((__u64)dim << 32 | length, start), end) %
+			       RECENT_TEXTS];
+}
+
+static int look_up_text(struct loader *loader, int dim, const __u8 *bytes, __u32 length,
+			struct recent_text *recent)
+{
+	g_autofree char *text = g_strndup((const char *)bytes, length);
+	union mt_label label;
+	int term;
+
+	if (mt_dims[dim].terms) {
+		term = find_term(loader, mt_dims[dim].terms, text);
+		if (term < 0)
+			return term;
+		label.number = term;
+	} else {
+		label = mt_label__new(text);
+		g_ptr_array_add(loader->texts, label.text);
+	}
+	*recent = (struct recent_text){ mt_label__text(dim, label), strlen(text), dim, label };
+	return 0;
+}
+
+/* A text label is lent until the end of the load. */
 static int take_label(struct loader *loader, struct mt_cursor *data, struct column column,
 		      union mt_label *label)
 {
-	g_autofree char *text = NULL;
+	struct recent_text *recent;
+	const __u8 *bytes;
 	__u32 length;
-	int term;
+	int err = 0;
 
 	if (!column.is_text) {
 		label->number = mt_cursor__u64(data);
@@ -310,16 +359,15 @@ static int take_label(struct loader *loader, struct mt_cursor *data, struct colu
 		data->overrun |= column.dim == MT_DIM_OP || column.dim == MT_DIM_LEVEL;
 		return 0;
 	}
-	text = mt_cursor__text(data, length);
+	bytes = mt_cursor__take(data, length, 1);
 	if (column.dim < 0 || data->overrun)
 		return 0;
-	if (!mt_dims[column.dim].terms) {
-		*label = mt_label__new(text);
-		return 0;
-	}
-	term = find_term(loader, mt_dims[column.dim].terms, text);
-	label->number = term;
-	return MIN(term, 0);
+	recent = recent_for(loader, column.dim, bytes, length);
+	if (!recent->text || recent->dim != column.dim || recent->length != length ||
+	    memcmp(recent->text, bytes, length) != 0)
+		err = look_up_text(loader, column.dim, bytes, length, recent);
+	*label = recent->label;
+	return err;
 }
 
 static void take_cell(struct mt_cursor *data, struct mt_cell *cell)
@@ -381,7 +429,6 @@ static int take_row(struct loader *loader, struct mt_cursor *data)
 	struct mt_cell cell = {}, *sum;
 	int err = 0;
 
-	memset(labels, 0xff, sizeof(labels));
 	for (unsigned int i = 0; i < loader->nr_columns && !err; i++) {
 		struct column column = loader->columns[i];
 
@@ -395,18 +442,11 @@ static int take_row(struct loader *loader, struct mt_cursor *data)
 		cell.readings = take_readings(data);
 	if (!err && !data->overrun) {
 		sum = mt_tally__cell(loader->tally, labels);
-		if (sum->samples || sum->latency || sum->addresses || sum->readings) {
-			mt_cell__add(sum, &cell);
-			loader->memory +=
-				cell.latency ? MT_LATENCY_BUCKETS * sizeof(struct mt_bucket) : 0;
-		} else {
-			*sum = cell;
-			cell = (struct mt_cell){};
-		}
+		if (sum->latency && cell.latency)
+			loader->memory += MT_LATENCY_BUCKETS * sizeof(struct mt_bucket);
+		mt_cell__move(sum, &cell);
 	}
 	mt_cell__clear(&cell);
-	mt_for_each_dim(dim, loader->tally->text_dims)
-		mt_label__unref(labels[dim]);
 	return err   ?:
 		       spend(loader, (loader->contents ? 2 : 1) * ROW_BYTES +
 					     loader->nr_columns * 2 * sizeof(union mt_label));
@@ -521,9 +561,11 @@ static int read_blocks(struct loader *loader)
 int mt_profile__load(struct mt_input *input, const struct mt_profile *like,
 		     struct mt_profile **profile)
 {
+	g_autoptr(GPtrArray) texts =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
 	g_autoptr(GByteArray) frame = g_byte_array_new(), block = g_byte_array_new();
-	struct loader loader = { input, like, .zstd = ZSTD_createDCtx(), .frame = frame,
-				 .block = block };
+	struct loader loader = { input,		 like,		 .zstd = ZSTD_createDCtx(),
+				 .frame = frame, .block = block, .texts = texts };
 	int err = read_blocks(&loader);
 
 	if (!err && loader.version == 1)

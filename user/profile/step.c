@@ -48,7 +48,7 @@ static struct mt_tally *in_step(struct mt_tally *tally, const struct mt_tally_sp
 	mt_for_each_row(row, tally) {
 		mt_row__labels(row, labels);
 		labels[MT_DIM_MOMENT] = step;
-		mt_cell__add(mt_tally__cell(result, labels), &row->cell);
+		mt_cell__move(mt_tally__cell(result, labels), &row->cell);
 	}
 	mt_tally__free(tally);
 	return result;

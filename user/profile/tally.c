@@ -122,7 +122,7 @@ static inline void spread(const struct mt_row *row, __u64 dims, union mt_label *
 
 void mt_row__labels(const struct mt_row *row, union mt_label labels[MT_NR_DIMS])
 {
-	memset(labels, 0xff, MT_NR_DIMS * sizeof(*labels));
+	mt_labels__clear(labels);
 	spread(row, 0, labels);
 }
 
@@ -180,7 +180,7 @@ static void fold_light_rows(struct mt_tally *tally, __u64 kept)
 			labels[dim].number = MT_OTHER;
 		hash = hash_of(tally, labels);
 		sum = look_up(tally, hash) ?: insert(tally, hash, labels);
-		mt_cell__add(&sum->cell, &row->cell);
+		mt_cell__move(&sum->cell, &row->cell);
 		free_row(tally, row);
 	}
 }

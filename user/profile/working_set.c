@@ -30,12 +30,6 @@ static int by_address(const void *a, const void *b)
 	return (one->address > other->address) - (one->address < other->address);
 }
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const size_t *)a > *(const size_t *)b) -
-	       (*(const size_t *)a < *(const size_t *)b);
-}
-
 static size_t in_same_unit(struct run run, size_t first, __u64 unit)
 {
 	__u64 start = run.samples[first].address & -unit;
@@ -120,11 +114,22 @@ static bool has_long_tail(const struct census *census)
 	return often > 1.25 * expected + 2 * sqrt(expected) + 1;
 }
 
-/* A count that chance does not reach among units that are used alike. Reorders @counts. */
-static size_t hot_threshold(size_t *counts, size_t nr_counts)
+/* A count that chance does not reach among units that are used alike. */
+static size_t hot_threshold(const size_t *counts, size_t nr_counts)
 {
-	qsort(counts, nr_counts, sizeof(*counts), by_value);
-	return 4 * counts[nr_counts / 4] + 4;
+	size_t quartile = 0, bits = 0;
+
+	for (size_t i = 0; i < nr_counts; i++)
+		bits |= counts[i];
+	/* A bit at a time, as counts are small. */
+	for (size_t bit = 1UL << (g_bit_storage(bits) - 1); bit; bit /= 2) {
+		size_t below = 0;
+
+		for (size_t i = 0; i < nr_counts; i++)
+			below += counts[i] < (quartile | bit);
+		quartile |= below <= nr_counts / 4 ? bit : 0;
+	}
+	return 4 * quartile + 4;
 }
 
 /*
@@ -134,7 +139,7 @@ static size_t hot_threshold(size_t *counts, size_t nr_counts)
 static struct census take_line_census(struct run run, unsigned int line_size)
 {
 	size_t lines = PAGE / line_size, threshold;
-	g_autofree size_t *counts = g_new0(size_t, lines), *sorted = NULL;
+	g_autofree size_t *counts = g_new0(size_t, lines);
 	g_autofree struct mt_addr_sample *samples = g_new(struct mt_addr_sample, run.count);
 	struct census all = take_census(run, line_size);
 	struct run rest = { samples };
@@ -143,8 +148,7 @@ static struct census take_line_census(struct run run, unsigned int line_size)
 		return all;
 	for (size_t i = 0; i < run.count; i++)
 		counts[run.samples[i].address % PAGE / line_size]++;
-	sorted = g_memdup2(counts, lines * sizeof(*counts));
-	threshold = hot_threshold(sorted, lines);
+	threshold = hot_threshold(counts, lines);
 	for (size_t i = 0; i < run.count; i++)
 		if (counts[run.samples[i].address % PAGE / line_size] <= threshold)
 			samples[rest.count++] = run.samples[i];
