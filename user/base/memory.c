@@ -135,8 +135,9 @@ size_t mt_memory__heap_bytes(void)
 ssize_t mt_memory__left_with_holes(void)
 {
 	ssize_t holes = own_bytes() - MT_HELPER_BASE_BYTES - (ssize_t)mt_memory__heap_bytes();
+	ssize_t left = mt_memory__left(), unused = mt_memory__unused(0);
 
-	return mt_memory__left() + MAX(holes, 0);
+	return MIN(left, unused) + MAX(holes, 0);
 }
 
 ssize_t mt_memory__unused(int except)
@@ -152,6 +153,14 @@ ssize_t mt_memory__unused(int except)
 		unused -= anonymous_bytes(statm);
 	}
 	return unused;
+}
+
+/* The shares that are not in use, and what is left beyond room for this process to double. */
+ssize_t mt_memory__to_lend(int helper)
+{
+	ssize_t left = mt_memory__left(), own = own_bytes();
+
+	return mt_memory__unused(helper) - CLAMP(left, 0, own) - MT_HELPER_BASE_BYTES;
 }
 
 static void look(void)

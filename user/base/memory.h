@@ -71,10 +71,12 @@ char *mt_memory__take_note(void);
 
 /* These may be below 0. By how much this process may grow, and leave all others their shares. */
 ssize_t mt_memory__left(void);
-/* The same, but counting the holes in its heap too. It takes up to a few milliseconds. */
+/* The same, but with the holes in its heap, and less what is lent. It may take milliseconds. */
 ssize_t mt_memory__left_with_holes(void);
 /* What nobody uses at the moment, but perhaps the helper @except. */
 ssize_t mt_memory__unused(int except);
+/* For the heap of one that replaces @helper, which may be 0. */
+ssize_t mt_memory__to_lend(int helper);
 
 /* What this process has allocated and not freed. */
 size_t mt_memory__heap_bytes(void);

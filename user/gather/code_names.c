@@ -3,6 +3,26 @@
 #include "gather/label_cache.h"
 #include "names/symbols.h"
 
+static void fetch_functions(void *state, const struct mt_queued_cell *cells, size_t count)
+{
+	struct mt_labeling *labeling = ((struct mt_label_cache *)state)->labeling;
+	const unsigned int needed = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP;
+
+	if (!(labeling->dims & MT_DIM(SYM)))
+		return;
+	for (const struct mt_queued_cell *cell = cells; cell < cells + count; cell++) {
+		const struct mt_key *key = &cell->key;
+
+		if (needed & ~key->fields || key->marks & MT_MARK_GUEST)
+			continue;
+		mt_symbols__want_function(labeling->symbols, MT_WHEN(key, &cell->sums), key->ip);
+		if (labeling->dims & MT_DIM(CALLER) && key->site.caller != MT_NO_CALLER)
+			mt_symbols__want_function(labeling->symbols, MT_WHEN(key, &cell->sums),
+						  key->site.caller);
+	}
+	mt_symbols__fetch_wanted(labeling->symbols);
+}
+
 static void name_code(void *state, const struct mt_key *key, const struct mt_sums *sums,
 		      union mt_label *labels)
 {
@@ -62,6 +82,7 @@ const struct mt_labeler mt_labeler_code_names = {
 	.deferred = MT_DIM(SYM) | MT_DIM(INLINED) | MT_DIM(SRCLINE),
 	.fields = MT_FIELD_PID | MT_FIELD_IMAGE | MT_FIELD_IP,
 	.start = mt_label_cache__start,
+	.prefetch = fetch_functions,
 	.label = name_code,
 	.resolve = resolve_code,
 	.stop = mt_label_cache__stop,

@@ -66,6 +66,7 @@ void mt_images__free(struct mt_images *images)
 		free_image(images->all.head->data);
 	for (int failure = 0; failure < MT_NR_FAILURES; failure++)
 		g_free(images->first_failure[failure]);
+	g_ptr_array_unref(images->wanting);
 	g_free(images);
 }
 
@@ -298,6 +299,7 @@ struct mt_images *mt_images__new(struct mt_objects *objects)
 	struct mt_images *images = g_new0(struct mt_images, 1);
 
 	images->objects = objects;
+	images->wanting = g_ptr_array_new_with_free_func((GDestroyNotify)mt_object__unref);
 	mt_objects__set_image_ops(objects, &ops);
 	return images;
 }

@@ -43,6 +43,9 @@ struct mt_symbol {
  */
 struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type type,
 				   __u64 address);
+/* A round trip costs far more than a look-up, so these ask for several functions in one. */
+void mt_image__want_function(struct mt_image *image, __u64 address);
+void mt_images__fetch_wanted(struct mt_images *images);
 /* NULL if there is no reply. */
 GVariant *mt_image__ask(struct mt_image *image, enum mt_request_type type, __u64 address);
 /* Says that the report will ask that, so that it can be read ahead if the file is released. */

@@ -212,42 +212,98 @@ static int compare_cached(const void *a, const void *b, void *unused)
 	return one->until <= other->from ? -1 : one->from >= other->until;
 }
 
-static struct cached *fetch(struct mt_image *image, enum mt_request_type type, __u64 address)
+static struct cached *find_cached(const struct mt_image *image, enum mt_request_type type,
+				  __u64 address)
 {
-	g_autoptr(GVariant) reply = mt_image__ask(image, type, address);
-	struct cached cached = { .bytes = &image->images->cached_bytes };
-	struct mt_symbol *symbol = &cached.symbol;
-	size_t size = reply ? g_variant_get_size(reply) : 0;
-	const struct mt_symbol_reply *found;
+	GTree *tree = image->symbols[type == MT_REQUEST_VARIABLE];
 
-	if (size <= sizeof(*found))
+	return tree && address != G_MAXUINT64 ?
+		       g_tree_lookup(tree, &(struct cached){ address, address + 1 }) :
+		       NULL;
+}
+
+/* NULL if @reply is not about @address. */
+static struct cached *add_cached(struct mt_image *image, enum mt_request_type type, __u64 address,
+				 GVariant *reply)
+{
+	GTree **tree = &image->symbols[type == MT_REQUEST_VARIABLE];
+	struct mt_images *images = image->images;
+	size_t size = reply ? g_variant_get_size(reply) : 0;
+	struct mt_symbol_reply found;
+	struct cached *cached;
+	const char *name;
+
+	if (size <= sizeof(found))
 		return NULL;
-	found = g_variant_get_data(reply);
-	cached.from = found->from;
-	cached.until = found->until;
-	*symbol = (struct mt_symbol){ found->start, found->size };
-	if (address < cached.from || address >= cached.until ||
-	    (symbol->size &&
-	     (cached.from < symbol->start || cached.until - symbol->start > symbol->size)))
+	memcpy(&found, g_variant_get_data(reply), sizeof(found));
+	name = (const char *)g_variant_get_data(reply) + sizeof(found);
+	if (address < found.from || address >= found.until ||
+	    (found.size && (found.from < found.start || found.until - found.start > found.size)))
 		return NULL;
-	symbol->name = *found->name ? g_strndup(found->name, size - sizeof(*found)) : NULL;
-	*cached.bytes += cached_size(&cached);
-	return g_memdup2(&cached, sizeof(cached));
+	if (images->cached_bytes > MAX_CACHED_BYTES ||
+	    !mt_memory__has_room(MT_SHARE_SYMBOLS, images->cached_bytes))
+		g_queue_foreach(&images->all, clear_symbols, NULL);
+	cached = g_new(struct cached, 1);
+	*cached = (struct cached){
+		found.from, found.until, { found.start, found.size }, &images->cached_bytes
+	};
+	cached->symbol.name = *name ? g_strndup(name, size - sizeof(found)) : NULL;
+	images->cached_bytes += cached_size(cached);
+	*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);
+	g_tree_replace(*tree, cached, cached);
+	return cached;
 }
 
 struct mt_symbol *mt_image__symbol(struct mt_image *image, enum mt_request_type type, __u64 address)
 {
-	GTree **tree = &image->symbols[type == MT_REQUEST_VARIABLE];
-	struct cached *cached = NULL;
+	struct cached *cached = find_cached(image, type, address);
 
-	if (*tree && address != G_MAXUINT64)
-		cached = g_tree_lookup(*tree, &(struct cached){ address, address + 1 });
-	if (!cached && (cached = fetch(image, type, address))) {
-		if (image->images->cached_bytes > MAX_CACHED_BYTES ||
-		    !mt_memory__has_room(MT_SHARE_SYMBOLS, image->images->cached_bytes))
-			g_queue_foreach(&image->images->all, clear_symbols, NULL);
-		*tree = *tree ?: g_tree_new_full(compare_cached, NULL, NULL, free_cached);
-		g_tree_replace(*tree, cached, cached);
+	if (!cached) {
+		g_autoptr(GVariant) reply = mt_image__ask(image, type, address);
+
+		cached = add_cached(image, type, address, reply);
 	}
 	return cached && cached->symbol.size ? &cached->symbol : NULL;
+}
+
+static void fetch_wanted(struct mt_image *image)
+{
+	g_autofree struct mt_request *request = g_steal_pointer(&image->wanted);
+	g_autoptr(GVariant) replies = NULL;
+
+	/* Symbols may be in a debug file. */
+	mt_image__has_dwarf(image);
+	replies = mt_image__request(image, image->files, *request);
+	for (size_t i = 0; replies && i < MIN(g_variant_n_children(replies), request->nr_addresses);
+	     i++) {
+		g_autoptr(GVariant) reply = g_variant_get_child_value(replies, i);
+
+		if (!find_cached(image, MT_REQUEST_FUNCTION, request->addresses[i]))
+			add_cached(image, MT_REQUEST_FUNCTION, request->addresses[i], reply);
+	}
+}
+
+void mt_image__want_function(struct mt_image *image, __u64 address)
+{
+	struct mt_request *request = image->wanted;
+
+	if (find_cached(image, MT_REQUEST_FUNCTION, address) ||
+	    (request && request->addresses[request->nr_addresses - 1] == address))
+		return;
+	if (!request) {
+		request = image->wanted = g_new(struct mt_request, 1);
+		*request = (struct mt_request){ .type = MT_REQUEST_FUNCTIONS };
+		g_ptr_array_add(image->images->wanting, mt_object__ref(image->object));
+	}
+	request->addresses[request->nr_addresses++] = address;
+	if (request->nr_addresses == MT_MAX_ADDRESSES)
+		fetch_wanted(image);
+}
+
+void mt_images__fetch_wanted(struct mt_images *images)
+{
+	mt_for_each(struct mt_object, object, images->wanting)
+		if (object->image->wanted)
+			fetch_wanted(object->image);
+	g_ptr_array_set_size(images->wanting, 0);
 }

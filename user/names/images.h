@@ -16,7 +16,8 @@ enum mt_failure {
 struct mt_images {
 	struct mt_objects *objects;
 	struct mt_reader reader;
-	GQueue all; /* struct mt_image */
+	GQueue all;	    /* struct mt_image */
+	GPtrArray *wanting; /* the objects whose images want functions */
 	size_t cached_bytes;
 	size_t reply_bytes;
 	__u64 period;
@@ -42,7 +43,8 @@ struct mt_image {
 	bool has_dwarf, sought_debug_files;
 	/* For symbols and for DWARF: the heap with which the reader has failed, or 0. */
 	size_t failed_bytes[2];
-	GTree *symbols[2]; /* struct cached, for functions and for variables */
+	GTree *symbols[2];	   /* struct cached, for functions and for variables */
+	struct mt_request *wanted; /* about to be sent, or NULL */
 
 	__u64 period; /* the last in which it was used, which these are about */
 	__u64 dwarf_ns;

@@ -22,6 +22,7 @@ static const char *const reply_types[MT_NR_REQUESTS] = {
 	[MT_REQUEST_HEADERS] = MT_HEADERS_TYPE,
 	[MT_REQUEST_CRC] = "u",
 	[MT_REQUEST_FUNCTION] = "ay",
+	[MT_REQUEST_FUNCTIONS] = "aay",
 	[MT_REQUEST_VARIABLE] = "ay",
 	[MT_REQUEST_JIT] = "ay",
 	[MT_REQUEST_LINE] = MT_FRAMES_TYPE,
@@ -43,13 +44,9 @@ void mt_reader__end_period(struct mt_reader *reader)
 
 size_t mt_reader__most_bytes(const struct mt_reader *reader)
 {
-	ssize_t left, bytes;
+	ssize_t bytes = mt_memory__is_bound() ? mt_memory__to_lend(reader->child.pid) :
+						(ssize_t)MT_UNBOUND_HEAP_BYTES;
 
-	if (!mt_memory__is_bound())
-		return MT_UNBOUND_HEAP_BYTES;
-	/* It borrows the shares that are not in use, but not the room for a report. */
-	left = mt_memory__left();
-	bytes = mt_memory__unused(reader->child.pid) - MAX(left, 0) - MT_HELPER_BASE_BYTES;
 	return MAX(bytes, MT_READER_HEAP_BYTES);
 }
 

@@ -9,10 +9,11 @@
 
 #include <linux/types.h>
 
-#define MT_READER_NAME "memtrace-elf"
-#define MT_MAX_REPLY   (96 << 10)
-#define MT_FEW_BYTES   16 /* enough for an instruction */
-#define MT_MAX_NAME    1024
+#define MT_READER_NAME	 "memtrace-elf"
+#define MT_MAX_REPLY	 (96 << 10)
+#define MT_FEW_BYTES	 16 /* enough for an instruction */
+#define MT_MAX_ADDRESSES 32
+#define MT_MAX_NAME	 1024
 /* Longer arrays are treated as a whole, as in table[].key. */
 #define MT_MAX_NAMED_ELEMENTS 256
 
@@ -23,6 +24,7 @@ enum mt_request_type {
 	MT_REQUEST_HEADERS,
 	MT_REQUEST_CRC,
 	MT_REQUEST_FUNCTION,
+	MT_REQUEST_FUNCTIONS, /* a list of the same, for the request's several addresses */
 	MT_REQUEST_VARIABLE,
 	MT_REQUEST_JIT,
 	MT_REQUEST_FRAME_RULE,
@@ -71,6 +73,7 @@ struct mt_request {
 	__u32 type;
 	__u32 roles; /* a bit for each file that it is about */
 	__u64 size;  /* of MT_REQUEST_BYTES, up to MT_MAX_REPLY */
+	__u64 nr_addresses, addresses[MT_MAX_ADDRESSES]; /* of MT_REQUEST_FUNCTIONS */
 };
 
 struct mt_reply {

@@ -340,6 +340,28 @@ __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place)
 	return place;
 }
 
+void mt_symbols__want_function(struct mt_symbols *symbols, const struct mt_when *when,
+			       __u64 address)
+{
+	struct mt_mapping mapping;
+	struct mt_image *image;
+	__u64 offset;
+
+	if (!address || mt_is_kernel_address(address) ||
+	    !mt_tasks__find(symbols->tasks, when, address, &mapping) ||
+	    holds_generated_code(symbols, &mapping))
+		return;
+	offset = address - mapping.start + mapping.file_offset;
+	image = mt_symbols__image(symbols, mapping.object);
+	if (image && mt_image__code_address(image, offset, &address))
+		mt_image__want_function(image, address);
+}
+
+void mt_symbols__fetch_wanted(struct mt_symbols *symbols)
+{
+	mt_images__fetch_wanted(symbols->images);
+}
+
 static bool is_in_module(struct mt_symbols *symbols, __u64 address)
 {
 	symbols->modules = symbols->modules ?: mt_kernel__read_modules(MT_KERNEL_MODULES);

@@ -48,6 +48,11 @@ struct mt_object *mt_symbols__object(struct mt_symbols *symbols, __u64 place, __
  */
 __u64 mt_symbols__function_place(struct mt_symbols *symbols, __u64 place);
 
+/* Ahead of that for many addresses: the first for each, then the second once. */
+void mt_symbols__want_function(struct mt_symbols *symbols, const struct mt_when *when,
+			       __u64 address);
+void mt_symbols__fetch_wanted(struct mt_symbols *symbols);
+
 /* Such as libc.so.6, [kernel] or [jit]; or NULL. */
 const char *mt_symbols__dso(struct mt_symbols *symbols, __u64 place);
 /* The function, or else the file and offset, as in libz.so.1+0x3a40; or NULL. Reads no DWARF. */

@@ -84,6 +84,17 @@ static void make_room(GQueue *loaded, __u64 now_ns)
 	next_ns = now_ns + MIN(LOOK_FACTOR * (used_ns() - now_ns), MAX_LOOK_NS);
 }
 
+static GVariant *answer(const struct mt_request *request, struct mt_elf *file)
+{
+	GVariant *functions[MT_MAX_ADDRESSES];
+
+	if (request->type != MT_REQUEST_FUNCTIONS)
+		return handlers[request->type](file, request->address);
+	for (__u64 i = 0; i < request->nr_addresses; i++)
+		functions[i] = mt_elf__reply_function(file, request->addresses[i]);
+	return g_variant_new_array(G_VARIANT_TYPE_BYTESTRING, functions, request->nr_addresses);
+}
+
 static bool reply_to(const struct mt_request *request, struct mt_elf *file, GQueue *loaded)
 {
 	static struct mt_reply reply;
@@ -98,7 +109,7 @@ static bool reply_to(const struct mt_request *request, struct mt_elf *file, GQue
 			     MIN(request->size, sizeof(reply.variant)), request->address);
 	} else if (file && !reply.lacking) {
 		errno = 0;
-		variant = g_variant_ref_sink(handlers[request->type](file, request->address));
+		variant = g_variant_ref_sink(answer(request, file));
 		size = g_variant_get_size(variant);
 		/* libdw leaves out what it has no memory for, and would remember it as absent. */
 		if (size > MT_MAX_REPLY || errno == ENOMEM)
