@@ -225,7 +225,7 @@ static bool pace_timed(struct mt_rate *rate)
 	double hz = CLAMP(floor(mt_spending__hz(&rate->spending)), MT_LEAST_HZ,
 			  most_hz(rate, rate->spending.share));
 
-	if (mt_now_ns() - rate->changed_ns < LEAST_CHANGE_NS ||
+	if ((mt_now_ns() - rate->changed_ns < LEAST_CHANGE_NS && hz > rate->wanted_hz / 2) ||
 	    !mt_budget__should_change(rate->wanted_hz, hz))
 		return false;
 	rate->wanted_hz = hz;

@@ -17,18 +17,21 @@
 #define LEAST_WINDOW_NS (15 * SECOND)
 /* A shorter run could pay for the advance only by taking no samples. */
 #define LEAST_DURATION_NS (3 * SECOND)
+/* An open-ended one may well be stopped then. */
+#define LIKELY_DURATION_NS (10 * SECOND)
 /* The start learns names and code, which is no guide to the rest of a run. */
 #define SETTLING_NS (1.5 * SECOND)
-/* Of the budget, what a debt leaves, or twice that without a deadline; of that, what bursts do. */
+/* Of the budget, what a debt leaves, or twice that far from a deadline; of that, what bursts do. */
 #define LEAST_PART 0.25
 
 struct mt_spending mt_spending__new(double share, double duration_ns, double hz)
 {
-	struct mt_spending spending = { share,
-					duration_ns ? fmax(duration_ns, LEAST_DURATION_NS) : 0 };
+	struct mt_spending spending = { share, duration_ns ? fmax(duration_ns, LEAST_DURATION_NS) :
+							     LIKELY_DURATION_NS };
 
+	/* The second slice replaces it. */
 	for (int i = 0; i < MT_SPENDING_SLICES; i++)
-		spending.costs_a_hz[i] = share * MT_SPENT_PART / hz;
+		spending.costs_a_hz[i] = i == 1 ? share * MT_SPENT_PART / hz : INFINITY;
 	return spending;
 }
 
@@ -64,11 +67,13 @@ void mt_spending__add(struct mt_spending *spending, double slice_ns, double shar
 double mt_spending__goal(const struct mt_spending *spending)
 {
 	double term_ns = CLAMP(2 * spending->elapsed_ns, LEAST_TERM_NS, MOST_TERM_NS);
+	double left_ns = spending->deadline_ns - spending->elapsed_ns;
+	bool is_pressing = left_ns > 0 && left_ns < 3 * term_ns;
 
-	if (spending->duration_ns)
-		term_ns = CLAMP(spending->duration_ns - spending->elapsed_ns, SECOND / 2, term_ns);
+	if (is_pressing)
+		term_ns = CLAMP(left_ns, SECOND / 2, term_ns);
 	return fmax(spending->share * MT_SPENT_PART + fmin(spending->balance_ns, 0) / term_ns,
-		    spending->share * (spending->duration_ns ? LEAST_PART : 2 * LEAST_PART));
+		    spending->share * (is_pressing ? LEAST_PART : 2 * LEAST_PART));
 }
 
 double mt_spending__hz(const struct mt_spending *spending)

@@ -10,7 +10,7 @@
 /* Costs are shares of the time of each sampled CPU, and nanoseconds are those of one such CPU. */
 struct mt_spending {
 	double share;	    /* the budget */
-	double duration_ns; /* of the run, or 0 if it is open-ended */
+	double deadline_ns; /* by then in the run, a debt must be paid */
 	double elapsed_ns;
 	double balance_ns; /* allowed less spent */
 	double costs_a_hz[MT_SPENDING_SLICES];
@@ -18,7 +18,7 @@ struct mt_spending {
 	double bursts; /* the mean of what came on top of the steady cost, such as reports */
 };
 
-/* Until slices show otherwise, @hz is taken to be just affordable. */
+/* @duration_ns is 0 if it is unknown. Until slices show otherwise, @hz is just affordable. */
 struct mt_spending mt_spending__new(double share, double duration_ns, double hz);
 /* A slice of time at that rate has cost @share. */
 void mt_spending__add(struct mt_spending *spending, double slice_ns, double share, double hz);
