@@ -21,6 +21,8 @@
 #define LIKELY_DURATION_NS (10 * SECOND)
 /* The start learns names and code, which is no guide to the rest of a run. */
 #define SETTLING_NS (1.5 * SECOND)
+/* The rest covers what comes after the last chance to lower the rate. */
+#define EARNED_PART 0.92
 /* Of the budget, what a debt leaves, or twice that far from a deadline; of that, what bursts do. */
 #define LEAST_PART 0.25
 
@@ -47,7 +49,7 @@ static double steady_cost_a_hz(const struct mt_spending *spending)
 
 static double balance_after(const struct mt_spending *spending, double slice_ns, double share)
 {
-	return CLAMP(spending->balance_ns + (spending->share - share) * slice_ns,
+	return CLAMP(spending->balance_ns + (spending->share * EARNED_PART - share) * slice_ns,
 		     -spending->share * MOST_OWED_NS, spending->share * MOST_SAVED_NS);
 }
 
