@@ -143,16 +143,17 @@ def test_diff_says_what_changed_at_a_time(cgroups, tmp_path):
 
 
 def test_containers_get_waits_sizes_and_causes(cgroups):
+    worker = cgroups.spawn("lxc.payload.web", support.workload("access"), "list", 262144, 60,
+                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    assert worker.stdout.readline() == b"ready\n"
     with exporter.Exporter("--source", "timer", "-F", 2000, "-G", cgroups.path,
                            "--history-period", "500ms") as server:
-        worker = cgroups.spawn("lxc.payload.web", support.workload("access"), "list", 262144, 60,
-                               stdin=subprocess.DEVNULL)
         metrics = server.scrape_until(
             lambda now: (now.sum("memtrace_working_set_bytes") or 0) > 64 << 20 and
             (now.sum("memtrace_wait_seconds_total") or 0) > 1 and
             now.sum("memtrace_cause_cost_ratio"), "the figures")
         worker.kill()
-        worker.wait()
+        worker.communicate()
 
     def value(name):
         series, = metrics.select(f"memtrace_{name}")
