@@ -66,6 +66,15 @@ Test(site_wait, a_chase_takes_its_line_and_its_page_walk)
 	cr_expect(found.dram_share == 1 && !found.bytes_are_at_least);
 }
 
+Test(site_wait, a_stream_that_never_turns_back_may_vary_in_speed)
+{
+	reads(0, 100, 0);
+	pairs(MT_OBSERVED_FORWARD, 8, 7);
+	pairs(MT_OBSERVED_FORWARD, 16, 18);
+	cr_assert(estimate((struct mt_shape){ .stride = 64 }, false));
+	cr_expect(found.bytes_per_ns > 15 && found.wait_share == 1 && !found.bytes_are_at_least);
+}
+
 Test(site_wait, page_walks_alone_are_a_wait_but_not_for_dram)
 {
 	reads(100, 0, WALK_NS);

@@ -152,10 +152,11 @@ static struct reads estimate_reads(const struct mt_observations *all,
 	return reads;
 }
 
-/* The middle value, if at least half of them are close to it; else NAN. */
-static double steady_value(const struct mt_cell *cell)
+/* The middle value, if half of them lie within that factor; else NAN. */
+static double steady_value(const struct mt_cell *cell, double factor)
 {
-	return mt_cell__latency_quantile(cell, 0.75) <= 2 * mt_cell__latency_quantile(cell, 0.25) ?
+	return mt_cell__latency_quantile(cell, 0.75) <=
+			       factor * mt_cell__latency_quantile(cell, 0.25) ?
 		       mt_cell__latency_quantile(cell, 0.5) :
 		       NAN;
 }
@@ -171,7 +172,10 @@ static double progress_of(const struct mt_observations *all, bool has_stride)
 	if (COUNT(FORWARD, IN_PLACE) < (has_stride ? LEAST_PAIRS_OF_A_STRIDE : LEAST_PAIRS) ||
 	    (double)usual->samples < (has_stride ? 0.6 : 0.85) * COUNT(FORWARD, IN_PLACE))
 		return NAN;
-	return steady_value(usual) / 1e3;
+	/* One that never turns back has not wrapped around, so its speed really varies. */
+	if (has_stride && (double)usual->samples >= fmax(0.95 * COUNT(FORWARD, IN_PLACE), 6))
+		return steady_value(usual, 4) / 1e3;
+	return steady_value(usual, 2) / 1e3;
 }
 
 /* A loop's addresses move on during all of its time, and not only that at their accesses. */
@@ -194,7 +198,7 @@ static void estimate_scattered(const struct mt_observations *all, struct mt_shap
 {
 	bool is_cached_far = reads->cached_ns >= CORE_NS;
 	double misses = is_cached_far ? 1 : wait->dram_share + wait->first_touch_share;
-	double rounds = steady_value(&all->cells[MT_OBSERVED_ROUNDS]) / 1e6;
+	double rounds = steady_value(&all->cells[MT_OBSERVED_ROUNDS], 2) / 1e6;
 
 	if (!is_cached_far && wait->wait_share < STRAY_MISSES)
 		wait->pattern = MT_PATTERN_RESIDENT;

@@ -40,15 +40,17 @@ static void add_waits(struct mt_timeline *timeline, const struct mt_profile *pro
 	mt_for_each_row(key, timeline->keys) {
 		const struct mt_wait *wait = mt_waits__find(waits, key);
 
-		add_point(timeline,
-			  (struct mt_point){ key, wait->cpu_ns, wait->wait_share * wait->cpu_ns,
-					     wait->latency_ns,
-					     wait->bytes_per_s * profile->duration_s, wait->probes,
-					     wait->pattern == MT_PATTERN_STREAM ||
-						     wait->pattern == MT_PATTERN_STRIDE,
-					     wait->dram_share * wait->cpu_ns,
-					     wait->latency_ns - fmax(wait->translation_ns, 0),
-					     wait->unmeasured_share * wait->cpu_ns });
+		add_point(
+			timeline,
+			(struct mt_point){ key, wait->cpu_ns, wait->wait_share * wait->cpu_ns,
+					   wait->latency_ns,
+					   wait->bytes_per_s * profile->duration_s, wait->probes,
+					   wait->pattern == MT_PATTERN_STREAM ||
+						   wait->pattern == MT_PATTERN_STRIDE,
+					   wait->dram_share * wait->cpu_ns,
+					   wait->latency_ns - fmax(wait->translation_ns, 0),
+					   (wait->bytes_are_at_least ? 1 : wait->unmeasured_share) *
+						   wait->cpu_ns });
 	}
 }
 

@@ -17,7 +17,7 @@ struct mt_point {
 	bool is_stream;	    /* a prefetcher hides its latency */
 	/* The wait and the latency without page walks, which vary much from second to second. */
 	double data_wait, data_latency;
-	double unmeasured; /* the CPU time in ns that the probes cannot see into */
+	double unmeasured; /* the CPU time in ns whose traffic is unknown, or only a lower bound */
 };
 
 struct mt_timeline {

@@ -107,12 +107,13 @@ static __u64 size_during(const struct search *search, const struct victim *victi
 			continue;
 		samples = g_array_new(FALSE, FALSE, sizeof(struct mt_addr_sample));
 		for (unsigned int i = 0; i < mt_sketch__count(row->cell.addresses); i++) {
-			__u64 time_ns =
-				mt_sketch__at(row->cell.addresses, i)->time_ms * MT_NS_PER_MS;
+			struct mt_addr_sample sample = *mt_sketch__at(row->cell.addresses, i);
 
-			if (mt_slowdown__covers(&victim->slowdown, time_ns) == slow)
-				g_array_append_vals(samples, mt_sketch__at(row->cell.addresses, i),
-						    1);
+			/* Periods and latencies differ between the phases, and the set does not. */
+			sample.cost = 1;
+			if (mt_slowdown__covers(&victim->slowdown, sample.time_ms * MT_NS_PER_MS) ==
+			    slow)
+				g_array_append_val(samples, sample);
 		}
 		if (samples->len <= (most ? most->len : 0))
 			continue;
