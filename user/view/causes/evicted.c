@@ -94,7 +94,7 @@ static GHashTable *points_by(struct mt_timeline *timeline, const struct mt_tally
  * Of the process that ran the function most, while it was slow or else. Returns its address space.
  */
 static __u64 size_during(const struct search *search, const struct victim *victim, bool slow,
-			 struct mt_size *size)
+			 struct mt_size *size, double *count)
 {
 	g_autoptr(GArray) most = NULL;
 	__u64 space = MT_UNKNOWN;
@@ -125,19 +125,31 @@ static __u64 size_during(const struct search *search, const struct victim *victi
 		mt_working_set__estimate(&set, (void *)most->data, most->len,
 					 mt_host__line_size(search->report->profile));
 	*size = set.size;
+	*count = most ? most->len : 0;
 	return space;
+}
+
+/* Two standard errors of a size that was estimated from the repeats among @count lines. */
+static double relative_error(struct mt_size size, double count, unsigned int line_size)
+{
+	double repeats = count * count / 2 * line_size / (double)size.bytes;
+
+	return size.sizing & MT_SIZING_BY_PAGE ? 0 : 2 / sqrt(fmax(repeats, 10));
 }
 
 static bool keeps_a_cacheable_set(const struct search *search, struct victim *victim)
 {
 	struct mt_caches caches = mt_caches__of(search->report->profile);
 	struct mt_size usual;
-	__u64 space = size_during(search, victim, false, &usual);
+	double count;
+	__u64 space = size_during(search, victim, false, &usual, &count);
+	double error = relative_error(usual, count, mt_host__line_size(search->report->profile));
 
 	victim->is_one_process =
-		size_during(search, victim, true, &victim->size) == space && space < MT_OTHER;
+		size_during(search, victim, true, &victim->size, &count) == space &&
+		space < MT_OTHER;
 	return mt_caches__fit(&caches, victim->size) < MT_FITS_NO_CACHE && usual.bytes &&
-	       (double)victim->size.bytes <= MOST_GROWTH * (double)usual.bytes;
+	       (double)victim->size.bytes <= MOST_GROWTH * (1 + error) * (double)usual.bytes;
 }
 
 static double part_of(const struct mt_tally *caches, const struct mt_row *row)
