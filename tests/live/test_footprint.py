@@ -1,18 +1,11 @@
 """The bound on memory while sampling."""
 import json
 
-import pytest
-
 import footprint
 import support
 from programs import SOURCES, line_of
 
 ACCESS = line_of(SOURCES / "large.c", "/* the access */")
-
-
-@pytest.fixture(autouse=True)
-def plain_build(monkeypatch):
-    monkeypatch.setattr(support, "MEMTRACE", support.PLAIN_MEMTRACE)
 
 
 def test_large_program_is_named_within_the_bound(tmp_path, cgroups):
