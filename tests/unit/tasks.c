@@ -124,6 +124,14 @@ Test(tasks, a_thread_stack_is_told_by_its_guard)
 	cr_assert_str_eq(name_at(1, 9000 + 16384, 10, 10), "[anon]");
 }
 
+Test(tasks, a_buffer_that_was_merged_with_a_thread_stack_is_no_stack)
+{
+	map_as(1, 1, 1000, 1, "//anon", PROT_NONE, MAP_PRIVATE);
+	map(2, 1, 1001, 2048 + 65536, "//anon");
+	cr_assert_str_eq(name_at(1, 3048, 10, 10), "[thread stack]");
+	cr_assert_str_eq(name_at(1, 3049, 10, 10), "[anon]");
+}
+
 static const char *region_at(__u32 pid, __u64 page, __u64 time)
 {
 	struct mt_symbols *symbols = mt_symbols__new(tasks);

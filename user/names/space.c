@@ -12,8 +12,9 @@
 #define MAX_GUARD_BYTES (64 << 10)
 #define MAX_HEAP_GAP	(1ULL << 30 | 1 << 20)
 /* The loader's own anonymous mappings are smaller. */
-#define MIN_BUFFER_BYTES (16 << 10)
-#define MIN_STACK_BYTES	 (64 << 10)
+#define MIN_BUFFER_BYTES  (16 << 10)
+#define MIN_STACK_BYTES	  (64 << 10)
+#define USUAL_STACK_BYTES (8 << 20)
 
 struct mt_space *mt_space__new(__u32 pid, __u64 serial, __u64 begin_ns, size_t *bytes)
 {
@@ -125,7 +126,7 @@ static __u64 thread_stack_end(const struct mt_space *space, const struct mt_mmap
 	if (known && known->history[0].object &&
 	    (known == guard || known->history[0].object->kind == MT_OBJECT_STACK))
 		return MIN(end, known->end);
-	return end;
+	return mmap->start + MIN(mmap->length, USUAL_STACK_BYTES);
 }
 
 static bool ends_program(const struct mt_space *space, const struct mt_range *range)
