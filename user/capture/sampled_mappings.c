@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include "base/error.h"
@@ -20,7 +21,9 @@ struct receiver {
 	const struct mt_capture *capture;
 	struct mt_tasks *tasks;
 	struct ring_buffer *ring;
-	bool is_ignored; /* during a wait for a helper */
+	size_t bytes_left; /* of this turn */
+	bool is_ignored;   /* during a wait for a helper */
+	bool is_behind;	   /* other rings have been read since this one */
 };
 
 static bool wanted(const struct mt_capture *capture)
@@ -34,14 +37,12 @@ bool mt_sampled_mappings__suffice(const struct mt_capture *capture)
 	return wanted(capture) && !(capture->request.fields & MT_FIELD_STACK);
 }
 
-static int on_record(void *state, void *data, size_t size)
+static void apply(struct mt_tasks *tasks, const struct mt_mapping_record *record)
 {
 	static const char *const names[] = { [MT_MAPPING_ANON] = "//anon",
 					     [MT_MAPPING_HEAP] = "[heap]",
 					     [MT_MAPPING_STACK] = "[stack]",
 					     [MT_MAPPING_VDSO] = "[vdso]" };
-	const struct mt_mapping_record *record = data;
-	struct mt_tasks *tasks = ((struct receiver *)state)->tasks;
 	struct mt_sampled_process process = { record->time_ns,	  record->image,
 					      record->started_ns, record->pid,
 					      record->parent_pid, record->has_threads };
@@ -52,7 +53,7 @@ static int on_record(void *state, void *data, size_t size)
 
 	if (record->kind == MT_MAPPING_PROCESS) {
 		mt_tasks__sampled(tasks, &process, record->length ? record->names : NULL);
-		return 0;
+		return;
 	}
 	if (record->kind == MT_MAPPING_FILE) {
 		mmap.name = path =
@@ -70,7 +71,23 @@ static int on_record(void *state, void *data, size_t size)
 							.name = names[MT_MAPPING_ANON] },
 				     false);
 	mt_tasks__sampled_in(tasks, &process, &mmap, record->is_program);
-	return 0;
+}
+
+static int on_record(void *state, void *data, size_t size)
+{
+	struct receiver *receiver = state;
+
+	apply(receiver->tasks, data);
+	receiver->bytes_left -= MIN(size, receiver->bytes_left);
+	return receiver->bytes_left ? 0 : -EAGAIN;
+}
+
+/* Records can come faster than they are applied, so a turn takes no more than the ring holds. */
+static void consume(struct receiver *receiver)
+{
+	receiver->is_behind = false;
+	receiver->bytes_left = bpf_map__max_entries(receiver->capture->skel->maps.mapping_ring);
+	ring_buffer__consume(receiver->ring);
 }
 
 static int ring_fd(const struct receiver *receiver)
@@ -85,20 +102,22 @@ static void apply_records(void *state)
 	if (receiver->is_ignored)
 		mt_capture__watch(receiver->capture, ring_fd(receiver));
 	receiver->is_ignored = false;
-	ring_buffer__consume(receiver->ring);
+	consume(receiver);
 }
 
 /* A sample from another ring may be newer than the last look at this one. */
 static void apply_before_look_up(void *state, __u32 pid)
 {
-	ring_buffer__consume(((struct receiver *)state)->ring);
+	if (((struct receiver *)state)->is_behind)
+		consume(state);
 }
 
-/* The records stay in the ring, which must not keep waking us. */
-static void ignore_during_wait(void *state)
+/* The records stay in the ring, which must not keep waking us during a wait. */
+static void on_wakeup(void *state)
 {
 	struct receiver *receiver = state;
 
+	receiver->is_behind = true;
 	if (receiver->is_ignored || !mt_helper__is_awaited())
 		return;
 	mt_capture__unwatch(receiver->capture, ring_fd(receiver));
@@ -162,7 +181,7 @@ const struct mt_module mt_module_sampled_mappings = {
 	.wanted = wanted,
 	.prepare = prepare,
 	.open = open_ring,
-	.read = ignore_during_wait,
+	.read = on_wakeup,
 	.refine = apply_records,
 	.free = free_receiver,
 };
