@@ -227,11 +227,11 @@ static void drain(void *data, struct mt_sampler_stats *totals)
 	mt_for_each(struct open_event, event, events->events) {
 		__u64 before = event->samples;
 
+		/* Either reading may be from the middle of a tick, and so be one off. */
 		if (event->index >= 0)
-			event->samples = busy_samples(stats_of(events, event)) -
-					 busy_samples(event->stats_at_start);
-		/* The two counts may be read in the middle of a tick. */
-		event->samples = MAX(event->samples, before);
+			event->samples = MAX((__s64)(busy_samples(stats_of(events, event)) -
+						     busy_samples(event->stats_at_start)),
+					     (__s64)before);
 		totals->samples += event->samples - before;
 	}
 }
