@@ -99,6 +99,10 @@ struct mt_area mt_data__area(struct mt_symbols *symbols, const struct mt_when *w
 	/* A buffer may yet be moved over a private file, and a thread started on a stack. */
 	lasts = is_trusted && kind_of(&mapping) != MT_REGION_FILE &&
 		(mapping.has_threads || kind_of(&mapping) != MT_REGION_STACK);
+	/* Only names of variables need such a file, so it is not opened for this. */
+	if (mapping.object->kind == MT_OBJECT_FILE &&
+	    mt_tasks__find_code_near(tasks, when, address, &(struct mt_mapping){}))
+		return (struct mt_area){ address };
 	start = mapping.start;
 	if (find_file_near(symbols, when, address, &global)) {
 		__u64 end = (mt_image__end(global.image) + ~MT_PAGE_MASK) & MT_PAGE_MASK;
