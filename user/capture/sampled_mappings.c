@@ -56,8 +56,8 @@ static void apply(struct mt_tasks *tasks, const struct mt_mapping_record *record
 		return;
 	}
 	if (record->kind == MT_MAPPING_FILE) {
-		mmap.name = path =
-			mt_capture__path(record->names, record->length, record->is_complete);
+		path = mt_capture__path(record->names, record->length, record->is_complete);
+		mmap.name = path;
 		mmap.file_offset = record->page_offset * sysconf(_SC_PAGESIZE);
 		mmap.inode = record->inode;
 		mmap.major = record->device >> 20;
