@@ -31,8 +31,7 @@ void mt_pending__flush(struct mt_pending *pending)
 		*entry_of(pending, pending->slots[pending->count].tag) = 0;
 }
 
-struct mt_slot *mt_pending__slot(struct mt_pending *pending, __u64 tag,
-				 const struct mt_sample *sample)
+struct mt_slot *mt_pending__slot(struct mt_pending *pending, __u64 tag, const struct mt_key *key)
 {
 	struct mt_slot *slot;
 	__u16 *entry;
@@ -46,6 +45,6 @@ struct mt_slot *mt_pending__slot(struct mt_pending *pending, __u64 tag,
 	slot = &pending->slots[*entry];
 	slot->tag = tag;
 	slot->sums = (struct mt_sums){};
-	mt_key_reduce(&slot->key, sample, pending->fields);
+	slot->key = *key;
 	return slot;
 }

@@ -33,8 +33,7 @@ struct mt_pending {
 struct mt_pending *mt_pending__new(struct mt_gather *gather, unsigned int fields, bool keeps_time);
 void mt_pending__flush(struct mt_pending *pending);
 /* For a key that is not at the first place in the index, or has no slot yet. */
-struct mt_slot *mt_pending__slot(struct mt_pending *pending, __u64 tag,
-				 const struct mt_sample *sample);
+struct mt_slot *mt_pending__slot(struct mt_pending *pending, __u64 tag, const struct mt_key *key);
 
 static inline unsigned int mt_pending__home(__u64 tag)
 {
@@ -72,8 +71,13 @@ MT_INLINE void mt_pending__add(struct mt_pending *pending, const struct mt_sampl
 		pending->millisecond = sample->time_ns / MT_NS_PER_MS;
 	}
 	slot = &pending->slots[pending->index[mt_pending__home(tag)]];
-	if (G_UNLIKELY(slot->tag != tag))
-		slot = mt_pending__slot(pending, tag, sample);
+	if (G_UNLIKELY(slot->tag != tag)) {
+		struct mt_key key;
+
+		/* Here, so that the sample itself can stay in registers. */
+		mt_key_reduce(&key, sample, fields);
+		slot = mt_pending__slot(pending, tag, &key);
+	}
 	mt_slot_add(slot, sample, fields, false);
 	if (G_UNLIKELY(slot->sums.samples == MT_MAX_SAMPLES_A_SLOT))
 		mt_pending__flush(pending);

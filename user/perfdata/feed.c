@@ -23,11 +23,11 @@ HOT struct mt_attr *attr_of(struct mt_replay *replay, const struct mt_cursor *bo
 
 	if (replay->id_offset < 0)
 		return replay->header.attrs->pdata[0];
-	if (mt_cursor__left(body) < replay->id_offset + sizeof(id))
+	if (G_UNLIKELY(mt_cursor__left(body) < replay->id_offset + sizeof(id)))
 		return NULL;
 	id = mt_load(body->at + replay->id_offset, sizeof(id), big_endian);
 	cached = &replay->ids[id % MT_ID_CACHE];
-	if (G_UNLIKELY(cached->id != id || !cached->attr)) {
+	if (G_UNLIKELY(cached->id != id) || G_UNLIKELY(!cached->attr)) {
 		cached->id = id;
 		cached->attr = mt_header__attr(&replay->header, id);
 	}
@@ -49,7 +49,8 @@ HOT __u64 piece(const struct view *view, enum mt_word word, size_t skip, size_t 
 						      view->parts.tail;
 	int offset = view->attr->offsets[word];
 
-	return offset < 0 ? otherwise : mt_load(base + offset + skip, size, view->big_endian);
+	return G_UNLIKELY(offset < 0) ? otherwise :
+					mt_load(base + offset + skip, size, view->big_endian);
 }
 
 HOT __u64 whole(const struct view *view, enum mt_word word, __u64 otherwise)
@@ -71,7 +72,7 @@ HOT void read_amounts(struct mt_replay *replay, const struct view *view, struct 
 		replay->first_ns = MIN(replay->first_ns, sample->time_ns);
 		replay->last_ns = MAX(replay->last_ns, sample->time_ns);
 	}
-	if (!replay->timed)
+	if (G_UNLIKELY(!replay->timed))
 		sample->time_ns = replay->clock_ns = MAX(replay->clock_ns, sample->time_ns);
 	if (G_UNLIKELY(sample->time_ns >= replay->sideband.due_ns))
 		mt_sideband__advance(&replay->sideband, sample->time_ns);
@@ -142,7 +143,7 @@ HOT void feed_one(struct mt_replay *replay, const struct mt_record *record,
 		attr->filtered++;
 		return;
 	}
-	if (attr->varies) {
+	if (G_UNLIKELY(attr->varies)) {
 		struct mt_sample_parts parts = {};
 
 		if (!mt_attr__find_parts(
