@@ -113,6 +113,7 @@ static int play_rounds(void *context, struct mt_records *records)
 	__u64 earliest_ns = 0; /* no sample after this round is earlier */
 
 	mt_records__init(&ahead, input, header->start, header->limit, header->big_endian);
+	ahead.follower = records;
 	read_round_ahead(replay, &ahead);
 	read_round_ahead(replay, &ahead);
 	while (!ahead.failure && !records->failure && !has_failed(replay) &&

@@ -9,6 +9,14 @@
 #define MAX_INFLATION  2000
 #define FREE_INFLATION (64 << 20)
 
+/* More would not stay in a cache, so that it is as quick to read them again. */
+#define MAX_HANDED 64
+
+struct handed_window {
+	struct mt_window window;
+	__u64 offset;
+};
+
 static void open_window(struct mt_window *window)
 {
 	window->bytes = window->at = window->end = g_malloc(WINDOW_SIZE);
@@ -40,6 +48,10 @@ void mt_records__init(struct mt_records *records, struct mt_input *input, __u64 
 
 void mt_records__clear(struct mt_records *records)
 {
+	for (struct handed_window *handed; (handed = g_queue_pop_head(&records->handed));
+	     g_free(handed))
+		g_free(handed->window.bytes);
+	g_queue_clear_full(&records->spare, g_free);
 	g_free(records->file.bytes);
 	g_free(records->inflated.bytes);
 	ZSTD_freeDStream(records->zstd);
@@ -56,9 +68,54 @@ static void fail(struct mt_records *records, int failure)
 	records->ending = MT_ENDING_DAMAGED;
 }
 
+/* Goes on in other bytes, with what is unread. */
+static void hand_over(struct mt_records *records)
+{
+	struct mt_records *follower = records->follower;
+	struct mt_window old = records->file;
+	struct handed_window handed = { old, records->file_end - (old.end - old.bytes) };
+	__u8 *bytes;
+
+	if (!follower || follower->handed.length == MAX_HANDED || old.at == old.bytes)
+		return;
+	g_queue_push_tail(&follower->handed, g_memdup2(&handed, sizeof(handed)));
+	bytes = g_queue_pop_head(&follower->spare) ?: g_malloc(WINDOW_SIZE);
+	records->file =
+		(struct mt_window){ bytes, bytes, mempcpy(bytes, old.at, old.end - old.at) };
+}
+
+/* Whether it had one that reaches further than its own. */
+static bool take_over(struct mt_records *records)
+{
+	__u64 offset = mt_records__offset(records);
+	const struct handed_window *first;
+
+	while ((first = g_queue_peek_head(&records->handed)) && first->offset <= offset) {
+		g_autofree struct handed_window *handed = g_queue_pop_head(&records->handed);
+		__u64 end = handed->offset + (handed->window.end - handed->window.bytes);
+		bool is_further = end > records->file_end;
+
+		g_queue_push_head(&records->spare,
+				  is_further ? records->file.bytes : handed->window.bytes);
+		if (!is_further)
+			continue;
+		records->file = handed->window;
+		records->file.at = records->file.bytes + (offset - handed->offset);
+		records->file_end = end;
+		return true;
+	}
+	return false;
+}
+
+static size_t make_room_in_file(struct mt_records *records)
+{
+	hand_over(records);
+	return make_room(&records->file);
+}
+
 static void read_more(struct mt_records *records)
 {
-	size_t room = make_room(&records->file);
+	size_t room = make_room_in_file(records);
 	ssize_t got = mt_input__read(records->input, records->file_end, records->file.end,
 				     MIN(room, records->limit - records->file_end));
 	bool whole = records->file.at == records->file.end &&
@@ -131,7 +188,7 @@ static void skip_payload(struct mt_records *records, const struct mt_record *rec
 	} else if (size <= (size_t)(records->file.end - records->file.at)) {
 		records->file.at += size;
 	} else {
-		records->file.at = records->file.end;
+		records->file.at = records->file.end = records->file.bytes;
 		records->file_end = records->payload + size;
 	}
 }
@@ -149,10 +206,10 @@ bool mt_records__next(struct mt_records *records, struct mt_record *record)
 		if (!mt_window__record(records->window, records->big_endian, record)) {
 			if (has_impossible_size(records->window, records->big_endian))
 				records->ending = MT_ENDING_DAMAGED;
-			else if (records->window == &records->file)
-				read_more(records);
-			else
+			else if (records->window != &records->file)
 				inflate_more(records);
+			else if (!take_over(records))
+				read_more(records);
 		} else if (record->type == MT_RECORD_COMPRESSED ||
 			   record->type == MT_RECORD_COMPRESSED2) {
 			begin_inflating(records, record);

@@ -57,6 +57,10 @@ struct mt_records {
 	__u64 inflated_total;
 	enum mt_ending ending;
 	int failure;
+	/* One that reads the same records later, and gets the windows that this one has left. */
+	struct mt_records *follower;
+	GQueue handed; /* those that it got; see records.c */
+	GQueue spare;  /* the bytes of those that it has left in turn */
 };
 
 /* For the records from offset @start to @limit, which may be MT_TO_THE_END. */
