@@ -133,6 +133,7 @@ static void add_batch(const struct mt_fanout *fanout, struct mt_tally *tally,
 		const struct waiting_cell **cell = taken + done;
 
 		got = mt_tally__cells(tally, labels + done, count - done, cells);
+		g_assert(got <= count - done);
 		for (unsigned int i = 0; i < got; i++)
 			mt_cell__prefetch_bucket(cells[i], cell[i]->key.latency_bucket);
 		for (unsigned int i = 0; i < got; i++) {

@@ -2,7 +2,7 @@
 /*
  * perf empties the CPUs' buffers in rounds, so the record that names a sample's task can come up to
  * a round later in the file. A second cursor therefore reads ahead for such records alone, and the
- * samples are accounted in the order of the file. None is kept or sorted, however long a round is.
+ * samples are accounted in the order of the file. None is sorted, and few are kept meanwhile.
  */
 #include <sys/stat.h>
 #include "base/error.h"

@@ -263,7 +263,7 @@ static void add_rows(struct mt_tally *tally, const GPtrArray *rows, bool heeds_r
 {
 	union mt_label spread_out[MT_BATCH][MT_NR_DIMS];
 	const union mt_label *labels[MT_BATCH];
-	const struct mt_cell *more[MT_BATCH];
+	const struct mt_cell *more[MT_BATCH] = {};
 	struct mt_cell *cells[MT_BATCH];
 
 	for (unsigned int next = 0; next < rows->len;) {
