@@ -197,9 +197,10 @@ __noinline int look_up_mapping(__u64 address, int is_sure)
 	if (!draft || (draft->record.kind == MT_MAPPING_NONE && !is_sure))
 		return 0;
 	record = &draft->record;
-	id = mt_mix(settings.seed, record->kind | record->is_shared << 8);
+	/* Another process may take the entry meanwhile, on another CPU. */
+	id = mt_mix(record->image, record->kind | record->is_shared << 8 | record->prot << 16);
 	if (file) {
-		id = mt_mix(mt_mix(id, BPF_CORE_READ(file, f_inode, i_ino)), record->prot);
+		id = mt_mix(id, BPF_CORE_READ(file, f_inode, i_ino));
 		id = mt_mix(id, (__u64)BPF_CORE_READ(file, f_inode));
 		id = mt_mix(id, record->start - (record->page_offset << page_shift));
 		/* A file of data is written to all the time. */
@@ -317,7 +318,7 @@ MT_INLINE bool begin_mappings(const struct mt_sample *sample)
 	draft->record.time_ns = sample->time_ns;
 	draft->record.image = key->image;
 	draft->record.pid = key->pid;
-	draft->version = mappings_version(sample->time_ns);
+	draft->version = mappings_version(sample->time_ns) + key->image;
 	draft->was_lost = false;
 	tag = mt_mix(key->image, (__u64)shared.epoch << 32 | key->pid);
 	if (known->tag != tag || !known->has_program || has_new_threads(known))
