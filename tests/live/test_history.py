@@ -173,7 +173,7 @@ def test_containers_get_waits_sizes_and_causes(cgroups):
     (["serve", "--history-size", "1G"], "needs --history"),
     (["serve", "--history", "h", "--history-size", "5k"], "at least 1 MiB"),
     (["serve", "--history", "h", "--history-period", "1ms"], "from 100ms"),
-    (["--since", "5m"], "anything but a history"),
+    (["--since", "5m"], "anything but a history, the folder of serve --history; leave it out"),
     (["-i", "h", "--since", "25:00"], "not a time"),
     (["-i", "h", "--since", "1m", "--until", "2m"], "before --until"),
     (["diff", "a", "b", "--at", "5m"], "a history and --at"),

@@ -373,7 +373,8 @@ def test_a_report_without_samples_names_the_true_reason(file, event, args, reaso
 @pytest.mark.parametrize("args, keep", [
     (["-G", "/shop"], lambda one: one["cgroup"] != 13),
     (["-G", "shop/web/", "-C", "0,3"], lambda one: one["cgroup"] == 11 and one["cpu"] in (0, 3)),
-    (["-p", "200"], lambda one: one["pid"] == 200), (["-t", "store"], lambda one: one["event"])])
+    (["-p", "200"], lambda one: one["pid"] == 200), (["-t", "store"], lambda one: one["event"]),
+    (["-t", "Both"], lambda one: True)])
 def test_targets_filter_a_recording(file, args, keep):
     made, samples = seeded(6, 500)
     assert_replays(made.write(file), list(filter(keep, samples)), *args)

@@ -141,7 +141,7 @@ static int load_history(const struct mt_options *options, const char *path,
 int mt_inputs__refuse_range(const struct mt_options *options)
 {
 	return mt_options__refuse(options, MT_TAKES_RANGE,
-				  "anything but a history; give -i the folder of serve --history");
+				  "anything but a history, the folder of serve --history");
 }
 
 static int refuse_overwriting(const struct mt_input *input, const char *path)

@@ -91,6 +91,10 @@ int mt_values__ops(const char *text, unsigned int *ops)
 	for (char **word = words; *word; word++) {
 		int op;
 
+		if (!g_ascii_strcasecmp(*word, "both")) {
+			*ops |= 1U << MT_OP_LOAD | 1U << MT_OP_STORE;
+			continue;
+		}
 		if (!g_ascii_strcasecmp(*word, "loads") || !g_ascii_strcasecmp(*word, "stores"))
 			(*word)[strlen(*word) - 1] = '\0';
 		op = mt_values__choice("--type", *word, names);

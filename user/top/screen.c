@@ -54,8 +54,8 @@ static const char *const help[] = {
 };
 
 static const char *const time_help[] = {
-	"CPU is in percent of one CPU. Memory is the part of it at loads and stores.",
-	"That includes cache hits: only a set larger than the caches means waiting.",
+	"CPU is in percent of one CPU. Waits is the part of it waiting for DRAM, and ns",
+	"one access. Without probes, memory is the part at any access, cache hits too.",
 	"Set size is a function's working set; for several, the largest but for a tenth",
 	"of their time. ≥ marks a lower bound, ~ a size from inferred addresses.",
 };
