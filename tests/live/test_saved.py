@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support import Tracer, report, row, run, sums, workload
+from support import MEMTRACE, Tracer, report, row, run, sums, workload
 
 
 @pytest.mark.parametrize("interval", [[], ["--interval", "100ms"]])
@@ -77,3 +77,11 @@ def test_an_unwritable_path_is_found_before_sampling(tmp_path):
         said = run("--save", tmp_path / path, "--", "touch", tmp_path / "ran", status=1).stderr
         assert "cannot save" in said
     assert sorted(os.listdir(tmp_path)) == ["fifo", "link"]
+
+
+def test_an_unreadable_profile_names_the_remedy(tmp_path):
+    run("--source", "faults", "--save", tmp_path / "saved", "--", "true")
+    os.chown(tmp_path / "saved", 65534, 65534)
+    done = run("--bounding-set=-all", "--inh-caps=-all", MEMTRACE, "-i", tmp_path / "saved",
+               program="setpriv", status=1)
+    assert "Permission denied; such files are private, so use sudo" in done.stderr

@@ -43,7 +43,7 @@ int mt_input__open(const char *path, struct mt_input **result)
 			       open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (input->fd < 0 || fstat(input->fd, &status))
 		return mt_fail(MT_EXIT_FAILURE, "cannot open %s: %m%s", input->name,
-			       errno == EACCES ? "; perf lets only the owner read its files" : "");
+			       errno == EACCES ? "; such files are private, so use sudo" : "");
 	if (S_ISDIR(status.st_mode))
 		return mt_fail(MT_EXIT_FAILURE,
 			       "%s is a directory; give a perf.data file or a saved profile",
