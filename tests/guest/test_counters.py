@@ -80,7 +80,7 @@ def test_the_mix_holds_while_the_kernel_adjusts_the_periods(guest):
     guest.pmu("monaka")
     mix = {"L1": 14, "L2": 4, "DRAM": 2}
     report = guest.trace(["cpu 1", "repeat 1500", *reads(MONAKA, mix, each=50), "sleep 1"],
-                         *COUNTERS)
+                         *COUNTERS, "-F", 100)
     events = support.sums(report["rows"], "level", of="events")
     assert events.total() == pytest.approx(20 * 50 * 1500, rel=0.1)
     for level, count in mix.items():

@@ -27,9 +27,9 @@ def test_page_faults_are_exact(guest):
     assert [pages[hex(start + 4096 * i)] for i in range(1000)] == [1] * 1000
 
 
-def timed(guest, pattern, kib=4096):
+def timed(guest, pattern, kib=4096, seconds=4):
     return guest.report("--source", "timer", "-F", 250, "--", "sh", "-c",
-                        f"exec /workloads/timed {pattern} {kib} 2 </dev/null >/dev/null")
+                        f"exec /workloads/timed {pattern} {kib} {seconds} </dev/null >/dev/null")
 
 
 def test_the_kernels_work_is_charged_to_the_function_that_led_to_it(guest):
@@ -40,6 +40,6 @@ def test_the_kernels_work_is_charged_to_the_function_that_led_to_it(guest):
 
 
 def test_an_emulator_has_no_waits_to_measure(guest):
-    report = timed(guest, "chase")
+    report = timed(guest, "chase", seconds=2)
     assert report["total"][0]["latency_ns"] is None
     assert any("Waits are not measured" in note for note in report["notes"])

@@ -16,7 +16,7 @@
 #define CHASE_RUNS   9
 #define CHASE_STEPS  2000
 /* No DRAM is as quick as this, so flushing did nothing, as in an emulator. */
-#define LEAST_DRAM_NS 30
+#define LEAST_DRAM_NS 35
 
 /* Returns false where a program cannot take a line out of the caches. */
 static bool flush(const volatile char *line)
