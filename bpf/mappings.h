@@ -220,7 +220,8 @@ __noinline int look_up_mapping(__u64 address, int is_sure)
 	return 0;
 }
 
-__noinline int report_mapping(__u64 address, int is_sure)
+/* Returns where the mapping ends, or 0. */
+__noinline __u64 report_mapping(__u64 address, int is_sure)
 {
 	struct mapping_draft *draft = this_draft();
 	struct mt_known_process *known = draft ? known_process(draft->record.pid) : NULL;
@@ -233,9 +234,10 @@ __noinline int report_mapping(__u64 address, int is_sure)
 
 		if (address >= mapping->start && address < mapping->end &&
 		    mapping->version == draft->version)
-			return 0;
+			return mapping->end;
 	}
-	return look_up_mapping(address, is_sure);
+	look_up_mapping(address, is_sure);
+	return draft->record.kind == MT_MAPPING_NONE ? 0 : draft->record.end;
 }
 
 /* A task that is ending still runs on the address space that it is taking apart. */
@@ -284,7 +286,8 @@ __noinline int report_process(__u64 tag)
 		known->tag = tag;
 	}
 	known->has_program = code || !mm;
-	return report_mapping(code, false);
+	report_mapping(code, false);
+	return 0;
 }
 
 /* It changes with each change to the mappings. Where the kernel keeps none, each sample looks. */

@@ -127,17 +127,26 @@ MT_INLINE void follow_plan(struct tick *tick)
 	apply_plan();
 }
 
-/* The address is not known yet, but a register is likely to point into its mapping. */
-__noinline int report_mappings_of_registers(void)
+/* Constants, relocated constants, variables, and those that start as zeros. */
+#define SEGMENTS_AFTER_CODE 4
+
+/* The address is not known yet, but it is where a register points, or among the code's globals. */
+__noinline int report_likely_mappings(void)
 {
 	struct tick *tick = this_tick();
+	__u64 end;
 
 	if (!tick || !begin_mappings(&tick->undecoded.sample))
 		return 0;
 	if ((settings.fields & (MT_FIELD_ADDR | MT_FIELD_PAGE)) &&
-	    !(tick->undecoded.sample.key.marks & MT_MARK_KERNEL))
+	    !(tick->undecoded.sample.key.marks & MT_MARK_KERNEL)) {
+		end = tick->undecoded.sample.key.ip;
+		for (int i = 0; i <= SEGMENTS_AFTER_CODE; i++)
+			end = report_mapping(end, false);
 		for (int i = 0; i < MT_NR_REGS; i++)
 			report_mapping(tick->undecoded.regs.value[i], false);
+		report_mapping(thread_pointer(), false);
+	}
 	end_mappings(&tick->undecoded.sample);
 	return 0;
 }
@@ -173,7 +182,7 @@ MT_INLINE bool decode_tick(struct bpf_perf_event_data *ctx, struct tick *tick)
 			follow_plan(tick);
 			return true;
 		}
-		report_mappings_of_registers();
+		report_likely_mappings();
 		send_cgroups(undecoded->sample.key.cgroup, undecoded->sample.key.cgroup_v1);
 		if (send_to_decoder(undecoded, false))
 			return false;

@@ -93,7 +93,7 @@ def by_workload():
 
 def short_lived_names():
     for name, command in ("compilers", COMPILERS), ("short shells", SHELLS):
-        rows = reported(command, 6, "--by", "program,dso,sym,activity,region")[2]["rows"]
+        rows = reported(command, 6, "-F", 400, "--by", "program,dso,sym,activity,region")[2]["rows"]
         user = [row for row in rows if row["dso"] != "[kernel]"]
         for key, among in [("program", rows), ("sym", user),
                            ("region", [row for row in user if row["activity"] == "memory"])]:

@@ -281,11 +281,16 @@ static void expect_all_pods(const GString *text, const char *const *names)
 
 Test(serve, five_hundred_pods_fit_a_mebibyte_with_the_timer)
 {
-	static const char *const names[] = {
-		"memtrace_cpu_seconds",	    "memtrace_wait_seconds", "memtrace_latency",
-		"memtrace_traffic",	    "memtrace_working_set",  "memtrace_cause_cost",
-		"memtrace_memory_pressure", "memtrace_huge",	     NULL
-	};
+	static const char *const names[] = { "memtrace_cpu_seconds",
+					     "memtrace_wait_seconds",
+					     "memtrace_latency",
+					     "memtrace_traffic_bytes",
+					     "memtrace_traffic_unknown",
+					     "memtrace_working_set",
+					     "memtrace_cause_cost",
+					     "memtrace_memory_pressure",
+					     "memtrace_huge",
+					     NULL };
 	g_autoptr(GString) many = scrape_of_pods(MT_SOURCE_TIMER, 500);
 	g_autoptr(GString) fewer = scrape_of_pods(MT_SOURCE_TIMER, 350);
 

@@ -15,7 +15,7 @@
 #define TICKS	    32
 #define MAX_SPIN_NS (100 * MT_NS_PER_MS)
 #define PAGES	    128
-#define ROUNDS	    5
+#define ROUNDS	    15
 /* The calibration runs no BPF program. After an interrupt, the program finds its caches cold. */
 #define COLD_PROGRAM_NS 1000
 #define WARM_PROGRAM_NS 100

@@ -21,6 +21,7 @@
 #define DEFAULT_EXPIRY_NS     (120 * MT_NS_PER_S)
 #define DEFAULT_PERIOD_NS     (10 * MT_NS_PER_S)
 #define DEFAULT_HISTORY_BYTES (256 << 20)
+#define NOTE_AGAIN_NS	      (600 * MT_NS_PER_S)
 #define NICENESS	      (-10)
 /* Prometheus takes samples that are further apart for different series. */
 #define LOOKBACK_NS (300 * MT_NS_PER_S)
@@ -35,6 +36,8 @@ struct exporter {
 	GPtrArray *mounts;	     /* of cgroups; only during an update, and once it is needed */
 	unsigned int nr_targets;     /* cgroups and containers */
 	struct mt_gauge resident;    /* read only twice a period */
+	GHashTable *logged_notes;
+	__u64 notes_expire_ns;
 	__u64 period_ns;
 	__u64 stored_ns; /* when Prometheus last scraped */
 	double started_s;
@@ -54,15 +57,26 @@ static bool has_note(const struct mt_profile *profile, const char *note)
 	return profile && g_ptr_array_find_with_equal_func(profile->notes, note, g_str_equal, NULL);
 }
 
+/* A state that comes and goes must not fill the log. */
+static void log_notes(struct exporter *exporter, const struct mt_profile *profile, __u64 now_ns)
+{
+	if (now_ns > exporter->notes_expire_ns) {
+		g_hash_table_remove_all(exporter->logged_notes);
+		exporter->notes_expire_ns = now_ns + NOTE_AGAIN_NS;
+	}
+	mt_for_each(char, note, profile->notes)
+		if (g_hash_table_add(exporter->logged_notes, g_strdup(note)) &&
+		    !has_note(exporter->totals->latest, note))
+			mt_warn("%s", note);
+}
+
 static void update(struct exporter *exporter)
 {
 	struct mt_profile *profile =
 		mt_capture__take_part(mt_run__capture(exporter->run), &mt_totals_tally);
 	__u64 now_ns = mt_now_ns();
 
-	mt_for_each(char, note, profile->notes)
-		if (!has_note(exporter->totals->latest, note))
-			mt_warn("%s", note);
+	log_notes(exporter, profile, now_ns);
 	mt_totals__add(exporter->totals, profile, now_ns);
 	mt_totals__expire(exporter->totals, now_ns, cgroup_exists, exporter);
 	g_clear_pointer(&exporter->mounts, g_ptr_array_unref);
@@ -181,6 +195,7 @@ static int serve(struct exporter *exporter, const struct mt_options *options)
 
 	if (err)
 		return err;
+	exporter->logged_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	exporter->totals = mt_totals__new(&source, options->max_cgroups,
 					  options->expiry_ns ?: DEFAULT_EXPIRY_NS);
 	update(exporter);
@@ -285,6 +300,7 @@ static int run_serve(const struct mt_options *options)
 	}
 	mt_recorder__finish(&exporter.recorder);
 	mt_totals__free(exporter.totals);
+	g_clear_pointer(&exporter.logged_notes, g_hash_table_unref);
 	return err;
 }
 

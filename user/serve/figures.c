@@ -25,14 +25,16 @@ static const struct figure {
 		    "The latency of all sampled kinds of loads; an estimate." },
   traffic = { "memtrace_traffic_bytes_total", "Traffic from beyond the cores' own caches; an "
 					      "estimate, and at times a lower bound." },
+  traffic_unknown = { "memtrace_traffic_unknown_seconds_total",
+		      "CPU time whose traffic is missing from that, or only a lower bound." },
   latency_s = { "memtrace_latency_seconds", "The mean time of an access above an L1 hit, lately." },
   latency_cycles = { "memtrace_latency_cycles", "The mean latency of sampled loads, lately." },
   working_set = { "memtrace_working_set_bytes",
 		  "The memory behind nine tenths of the cost of accesses, lately; an estimate." };
 
-static const struct figure *const figures[] = { &waited,     &measured,	 &waited_cycles,
-						&traffic,    &latency_s, &latency_cycles,
-						&working_set };
+static const struct figure *const figures[] = { &waited,	 &measured,	   &waited_cycles,
+						&traffic,	 &traffic_unknown, &latency_s,
+						&latency_cycles, &working_set };
 
 static const struct mt_request request;
 
@@ -91,6 +93,9 @@ static void add_waits(GHashTable *subjects, const struct mt_profile *profile, bo
 			continue;
 		}
 		add(subjects, owner, &traffic, round(point->bytes));
+		if (by_time && (isnan(point->bytes) || point->unmeasured > point->cost / 4))
+			add(subjects, owner, &traffic_unknown,
+			    (isnan(point->bytes) ? point->cost : point->unmeasured) / MT_NS_PER_S);
 		if (by_time && !isnan(point->wait)) {
 			add(subjects, owner, &waited, point->wait / MT_NS_PER_S);
 			add(subjects, owner, &measured, point->cost / MT_NS_PER_S);
@@ -197,7 +202,7 @@ static gboolean is_of_a_window(void *figure, void *value, void *unused)
 		if (figure == *gauge)
 			return false;
 	return figure != &waited && figure != &measured && figure != &waited_cycles &&
-	       figure != &traffic;
+	       figure != &traffic && figure != &traffic_unknown;
 }
 
 static void estimate_window(struct mt_totals *totals, GHashTable *subjects, const GArray *specs)
