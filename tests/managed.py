@@ -63,8 +63,9 @@ def service(name, mode="walk", accounts=300000, *flags):
 
 
 def share(rows, holds, among=lambda row: True):
+    """Each sample counts for its period, as in reports: the rate may change during a run."""
     rows = [row for row in rows if among(row)]
-    return sum(row["samples"] for row in rows if holds(row)) / sum(row["samples"] for row in rows)
+    return sum(row["events"] for row in rows if holds(row)) / sum(row["events"] for row in rows)
 
 
 def at_memory(row):

@@ -341,11 +341,17 @@ int mt_capture__fd(const struct mt_capture *capture)
 	return capture->loop->epoll_fd;
 }
 
+static void read_modules(struct mt_capture *capture)
+{
+	capture->read_ns = mt_now_ns();
+	call_modules(capture, read);
+}
+
 static void drain(struct mt_capture *capture)
 {
 	call_modules(capture, flush);
 	mt_kernel_table__swap(capture->table);
-	call_modules(capture, read);
+	read_modules(capture);
 	capture->loop->must_drain = false;
 	mt_kernel_table__drain(capture->table);
 	capture->loop->drains++;
@@ -412,7 +418,7 @@ void mt_capture__work(struct mt_capture *capture)
 	bool ticked = read(loop->timer_fd, &expirations, sizeof(expirations)) > 0;
 
 	if (!ticked)
-		call_modules(capture, read);
+		read_modules(capture);
 	if (!ticked && !mt_helper__is_awaited())
 		call_modules(capture, refine);
 	/* When the queue is full too, the table folds its detail and keeps the totals. */

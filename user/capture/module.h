@@ -25,6 +25,7 @@ struct mt_capture {
 	struct mt_kernel_table *table;
 
 	bool running;
+	__u64 read_ns;	  /* when the modules' last round of read() began */
 	__u64 drained_ns; /* when the last drain began */
 	struct mt_capture_loop *loop;
 };

@@ -8,6 +8,8 @@
 #include "capture/cause.h"
 #include "capture/program.h"
 #include "names/runtime/client.h"
+#include "names/runtime/detect.h"
+#include "names/symbols.h"
 #include "memtrace.skel.h"
 
 /* A process gets no snapshots until a drain has shown it, so the first drains come early. */
@@ -59,6 +61,24 @@ static int on_snapshot(void *inspector, void *data, size_t size)
 	return 0;
 }
 
+/* A runtime's file is large, and to index it would take much of a short run's budget. */
+static void index_runtimes(const struct mt_capture *capture)
+{
+	struct mt_symbols *symbols = mt_gather__symbols(capture->gather);
+	const GArray *pids = capture->options->targets.pids;
+
+	for (unsigned int i = 0; pids && i < pids->len; i++) {
+		struct mt_when when = { g_array_index(pids, __u32, i), mt_now_ns(), mt_now_ns() };
+		struct mt_function function;
+		struct mt_mapping code;
+
+		if (mt_runtime__detect(mt_symbols__tasks(symbols), &when, &code) >= 0)
+			mt_symbols__function(symbols, code.object,
+					     code.file_offset + (code.end - code.start) / 2,
+					     &function);
+	}
+}
+
 static int open_ring(void *state)
 {
 	struct receiver *receiver = state;
@@ -70,6 +90,7 @@ static int open_ring(void *state)
 	mt_capture__watch(capture, receiver->timer_fd);
 	mt_capture__watch(capture, mt_inspector__fd(receiver->inspector));
 	mt_inspector__on_plan(receiver->inspector, set_plan, receiver);
+	index_runtimes(capture);
 	receiver->ring = mt_capture__ring(capture, capture->skel->maps.snapshot_ring, on_snapshot,
 					  receiver->inspector);
 	return receiver->ring ? 0 : -MT_EXIT_CANNOT_SAMPLE;

@@ -139,16 +139,34 @@ static void refine(void *state)
 	}
 }
 
+/* Whether all that it refers to had come when the other rings were read. */
+static bool is_settled(const struct timer *timer, const struct mt_sample *sample)
+{
+	return sample->time_ns && sample->time_ns + MT_NS_PER_MS < timer->capture->read_ns;
+}
+
+static void feed(struct timer *timer, const struct mt_undecoded_sample *undecoded)
+{
+	struct mt_sample sample = undecoded->sample;
+
+	mt_access_plan__apply(find_or_decode(timer, undecoded), &undecoded->regs, NULL,
+			      &sample.key);
+	mt_gather__sample(timer->capture->gather, &sample);
+}
+
 static int on_undecoded(void *context, void *data, size_t size)
 {
 	const struct mt_undecoded_sample *undecoded = data;
 	struct timer *timer = context;
 
-	if (!undecoded->is_counted) {
+	if (undecoded->is_counted) {
+		if (timer->rough->len < MAX_ROUGH)
+			g_array_append_vals(timer->rough, undecoded, 1);
+	} else if (is_settled(timer, &undecoded->sample)) {
+		feed(timer, undecoded);
+	} else {
 		find_or_decode(timer, undecoded);
 		g_array_append_vals(timer->held, undecoded, 1);
-	} else if (timer->rough->len < MAX_ROUGH) {
-		g_array_append_vals(timer->rough, undecoded, 1);
 	}
 	/* On a large machine they can come faster than they are decoded: let the rest have a turn.
 	 */
@@ -200,14 +218,8 @@ static int open_maps(void *state)
 
 static void feed_held(struct timer *timer)
 {
-	for (unsigned int i = 0; i < timer->held->len; i++) {
-		struct mt_undecoded_sample *held =
-			&g_array_index(timer->held, struct mt_undecoded_sample, i);
-
-		mt_access_plan__apply(find_or_decode(timer, held), &held->regs, NULL,
-				      &held->sample.key);
-		mt_gather__sample(timer->capture->gather, &held->sample);
-	}
+	for (unsigned int i = 0; i < timer->held->len; i++)
+		feed(timer, &g_array_index(timer->held, struct mt_undecoded_sample, i));
 	g_array_set_size(timer->held, 0);
 }
 

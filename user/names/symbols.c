@@ -13,6 +13,8 @@
 #define MAX_FILE_BYTES	   (2 << 20)
 #define MAX_CODE_BYTES	   (16 << 20)
 #define MAX_JIT_NAME_BYTES (4 << 20)
+#define LEAST_MAP_WAIT_NS  (250 * MT_NS_PER_MS)
+#define MOST_MAP_WAIT_NS   (2 * MT_NS_PER_S)
 #define MAX_JIT_AGE_NS	   (10 * MT_NS_PER_MS)
 /* The kernel's symbols are costly to read, and a report with few places there can wait, or do
  * without. */
@@ -208,6 +210,19 @@ __u64 mt_symbols__place_in(struct mt_symbols *symbols, struct mt_object *object,
 	return place_of(symbols, object, offset, NULL);
 }
 
+/* Most processes never write a map, so one that is missing is sought less and less often. */
+static __u64 due_ns(struct mt_file *map, __u64 sampled_ns)
+{
+	__u64 wait_ns;
+
+	map->tried_ns = map->tried_ns ?: sampled_ns;
+	if (map->stamp.inode || !map->checked_ns)
+		return sampled_ns;
+	wait_ns = CLAMP(map->checked_ns - MIN(map->tried_ns, map->checked_ns), LEAST_MAP_WAIT_NS,
+			MOST_MAP_WAIT_NS);
+	return sampled_ns - MIN(wait_ns, sampled_ns);
+}
+
 /* Live, its name is asked for now, because by the time of the report other code may be there. */
 static __u64 jit_place(struct mt_symbols *symbols, const struct mt_when *when, __u64 address)
 {
@@ -217,7 +232,8 @@ static __u64 jit_place(struct mt_symbols *symbols, const struct mt_when *when, _
 	if (!map)
 		return MT_UNKNOWN;
 	if (mt_objects__live(map->owner))
-		name = mt_images__jit_name(symbols->images, map, address, when->last_ns);
+		name = mt_images__jit_name(symbols->images, map, address,
+					   due_ns(&map->file, when->last_ns));
 	return place_of(symbols, map, address, name && !g_str_has_suffix(name, "\n") ? name : NULL);
 }
 

@@ -173,11 +173,47 @@ static void list_frames(struct mt_inspection *inspection, const struct mt_manage
 		g_string_append(text, "[callers unknown]\n");
 }
 
+/* The place in the source where it is known, since that outlasts each compilation. */
+static __u64 origin_of(const struct mt_query *query, const struct mt_managed_stack *stack,
+		       const struct known_frame *first)
+{
+	__u64 origin;
+
+	if (!(query->flags & MT_QUERY_GENERATED) || !stack->has_leaf || !first || !first->srcline)
+		return query->ip;
+	origin = g_str_hash(first->srcline);
+	for (char **function = first->functions; *function; function++)
+		origin = mt_mix(origin, g_str_hash(*function));
+	return origin;
+}
+
+/* Fills a zeroed @stack, and names its first frame if it has one. */
+static const struct known_frame *read_stack(struct mt_inspection *inspection,
+					    const struct mt_query *query,
+					    const struct mt_snapshot *snapshot,
+					    struct mt_managed_stack *stack)
+{
+	if (g_hash_table_size(inspection->frames) > MAX_KNOWN_FRAMES)
+		g_hash_table_remove_all(inspection->frames);
+	inspection->remote->reads_left = STACK_READS;
+	inspection->runtime->stack(inspection->state, query, snapshot, stack);
+	return stack->count ? name_frame(inspection, stack->frames[0],
+					 query->flags & MT_QUERY_GENERATED ? snapshot : NULL) :
+			      NULL;
+}
+
 void mt_inspection__survey(struct mt_inspection *inspection, const struct mt_query *query,
 			   const struct mt_snapshot *snapshot)
 {
-	if (query->flags & MT_QUERY_OBJECT)
-		mt_object_finder__vote(inspection->objects, query, snapshot);
+	const struct known_frame *first = NULL;
+	struct mt_managed_stack stack = {};
+
+	if (!(query->flags & MT_QUERY_OBJECT) || !query->address)
+		return;
+	if (query->flags & MT_QUERY_GENERATED)
+		first = read_stack(inspection, query, snapshot, &stack);
+	mt_object_finder__vote(inspection->objects, query, origin_of(query, &stack, first),
+			       snapshot);
 }
 
 void mt_inspection__answer(struct mt_inspection *inspection, const struct mt_query *query,
@@ -186,16 +222,10 @@ void mt_inspection__answer(struct mt_inspection *inspection, const struct mt_que
 	const char *texts[MT_NR_ANSWER_TEXTS] = {};
 	g_autoptr(GString) frames = g_string_new(NULL);
 	g_autofree char *type = NULL, *field = NULL;
-	const struct known_frame *first = NULL;
 	struct mt_managed_stack stack = {};
+	const struct known_frame *first = read_stack(inspection, query, snapshot, &stack);
+	__u64 origin = origin_of(query, &stack, first);
 
-	if (g_hash_table_size(inspection->frames) > MAX_KNOWN_FRAMES)
-		g_hash_table_remove_all(inspection->frames);
-	inspection->remote->reads_left = STACK_READS;
-	inspection->runtime->stack(inspection->state, query, snapshot, &stack);
-	if (stack.count)
-		first = name_frame(inspection, stack.frames[0],
-				   query->flags & MT_QUERY_GENERATED ? snapshot : NULL);
 	/* Code that has no name here keeps the native one, as from a perf map. */
 	if (stack.has_leaf && !outermost(first))
 		stack = (struct mt_managed_stack){};
@@ -210,7 +240,7 @@ void mt_inspection__answer(struct mt_inspection *inspection, const struct mt_que
 	if (query->flags & MT_QUERY_STACK)
 		list_frames(inspection, &stack, first, frames);
 	if (query->flags & MT_QUERY_OBJECT)
-		mt_object_finder__name(inspection->objects, query, snapshot, &type, &field);
+		mt_object_finder__name(inspection->objects, query, origin, snapshot, &type, &field);
 	texts[MT_ANSWER_STACK] = frames->str;
 	texts[MT_ANSWER_TYPE] = type;
 	texts[MT_ANSWER_FIELD] = field;

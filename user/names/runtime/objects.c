@@ -74,9 +74,9 @@ void mt_object_finder__free(struct mt_object_finder *finder)
 }
 
 static struct site *site_of(struct mt_object_finder *finder, const struct mt_query *query,
-			    const struct mt_snapshot *snapshot)
+			    __u64 origin, const struct mt_snapshot *snapshot)
 {
-	__u64 id = mt_mix(0, query->ip);
+	__u64 id = mt_mix(0, origin);
 	struct site *site;
 
 	if (query->flags & MT_QUERY_GENERATED)
@@ -193,13 +193,13 @@ static const char *winner(const struct poll *poll, unsigned int votes)
 }
 
 void mt_object_finder__vote(struct mt_object_finder *finder, const struct mt_query *query,
-			    const struct mt_snapshot *snapshot)
+			    __u64 origin, const struct mt_snapshot *snapshot)
 {
 	struct mt_object_name name = {};
 	struct site *site;
 
 	finder->remote->reads_left = OBJECT_READS;
-	site = site_of(finder, query, snapshot);
+	site = site_of(finder, query, origin, snapshot);
 	if (!query->address ||
 	    (site->votes + site->failures >= ENOUGH_VOTES && ++site->samples % ENOUGH_VOTES))
 		return;
@@ -241,14 +241,15 @@ static bool may_have_moved(struct mt_object_finder *finder, const struct mt_snap
 }
 
 void mt_object_finder__name(struct mt_object_finder *finder, const struct mt_query *query,
-			    const struct mt_snapshot *snapshot, char **type, char **field)
+			    __u64 origin, const struct mt_snapshot *snapshot, char **type,
+			    char **field)
 {
 	struct mt_object_name name = {};
 	struct site *site;
 
 	finder->remote->reads_left = OBJECT_READS;
 	if (!by_snapshot(finder, query, snapshot, &name)) {
-		site = site_of(finder, query, snapshot);
+		site = site_of(finder, query, origin, snapshot);
 		if (!query->address || may_have_moved(finder, snapshot) ||
 		    !by_instruction(finder, query, site, &name))
 			by_votes(finder, site, &name);

@@ -16,11 +16,12 @@ struct mt_object_finder *mt_object_finder__new(const struct mt_managed *runtime,
 void mt_object_finder__free(struct mt_object_finder *finder);
 void mt_object_finder__forget(struct mt_object_finder *finder);
 
-/* For both, @snapshot may be NULL. */
+/* For both, @snapshot may be NULL. Equal instructions of one @origin share their votes. */
 void mt_object_finder__vote(struct mt_object_finder *finder, const struct mt_query *query,
-			    const struct mt_snapshot *snapshot);
+			    __u64 origin, const struct mt_snapshot *snapshot);
 /* Leaves NULL for what is unknown. The caller frees both. */
 void mt_object_finder__name(struct mt_object_finder *finder, const struct mt_query *query,
-			    const struct mt_snapshot *snapshot, char **type, char **field);
+			    __u64 origin, const struct mt_snapshot *snapshot, char **type,
+			    char **field);
 
 #endif
