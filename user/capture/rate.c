@@ -20,6 +20,7 @@
 #define LEAST_CHANGE_NS (400 * MT_NS_PER_MS)
 /* Fewer in a slice tell little of the rate, and are not what costs. */
 #define LEAST_SAMPLES 32
+#define SHORT_RUN_NS  (5 * MT_NS_PER_S)
 #define KERNEL_LIMIT  "/proc/sys/kernel/perf_event_max_sample_rate"
 
 struct reading {
@@ -134,6 +135,14 @@ static double most_hz(const struct mt_rate *rate, double share)
 	return mt_budget__hz(&budget, sampling_events_a_cpu(rate->capture->plan));
 }
 
+/* The first samples are the dearest, since all code is new. A short run cannot make up for many. */
+static double first_hz(const struct mt_rate *rate, double share)
+{
+	__u64 duration_ns = rate->capture->options->duration_ns;
+
+	return most_hz(rate, duration_ns && duration_ns < SHORT_RUN_NS ? share * 0.4 : share);
+}
+
 struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 {
 	const struct mt_planned_group *group = mt_plan__group(capture->plan, 0);
@@ -149,7 +158,7 @@ struct mt_rate *mt_rate__new(const struct mt_capture *capture)
 	else if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK))
 		rate->hz = (double)MT_NS_PER_S / attr->sample_period;
 	if (rate->hz) {
-		rate->wanted_hz = share ? most_hz(rate, share) : rate->hz;
+		rate->wanted_hz = share ? first_hz(rate, share) : rate->hz;
 		apply_hz(rate);
 	} else if (share && attr->type != PERF_TYPE_SOFTWARE) {
 		set_plan(rate, mt_budget__first_slowdown(capture->cpus->len));
