@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 #include "base/allowance.h"
+#include "base/memory.h"
 #include "gather/postponed.h"
 #include "names/tasks.h"
 
@@ -75,7 +76,9 @@ bool mt_postponed__hold(struct mt_postponed *postponed, void *data, size_t size)
 		       file_that_must_wait(postponed, cell, cell->key.site.caller);
 	if (!file)
 		return false;
-	if (postponed->items.length == MAX_ITEMS) {
+	if (postponed->items.length == MAX_ITEMS ||
+	    !mt_memory__has_room(MT_SHARE_CELLS,
+				 postponed->items.length * (sizeof(*item) + sizeof(GList)))) {
 		give_up_names(postponed, cell);
 		return false;
 	}
