@@ -99,10 +99,11 @@ def wait_for_line(tracer, words):
     support.wait_until(lambda: words in tracer.process.stderr.readline(), words, timeout=60)
 
 
-def test_bystanders_that_keep_starting_cause_no_records(cgroups):
+def test_bystanders_that_keep_mapping_cause_no_records(cgroups, tmp_path):
     with support.Paused(100) as target, \
-            faults_tracer(*support.BY_RECORDS, "-p", target.pid) as tracer:
-        churning(cgroups, "shells")
+            faults_tracer(*support.BY_RECORDS, "--save", tmp_path / "profile", "-p",
+                          target.pid) as tracer:
+        churning(cgroups, "mmap")
         wait_for_line(tracer, "mappings: no records")
         events = pathlib.Path(f"/proc/{tracer.process.pid}/maps").read_text().count("[perf_event]")
         target.go()

@@ -100,7 +100,7 @@ def test_the_default_budget_is_three_tenths_of_a_percent():
         return int(hz), int(hz) * float(us) / 1e4
 
     hz, percent = rate()
-    assert percent <= 0.3 or hz == 50
+    assert percent <= 0.3 or hz == 10
     assert 1 < rate("--overhead", 3)[1] <= 3
 
 

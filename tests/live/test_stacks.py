@@ -29,8 +29,8 @@ def test_each_caller_gets_exactly_its_faults():
 
 
 def test_the_timer_splits_memory_time_between_callers():
-    report = support.report("code", "--stacks", "--source", "timer", "-F", 1000, "--", CALLERS,
-                            "reads")
+    report = support.report("code", "--stacks", "--source", "timer", "-F", 1000, "-U", "--",
+                            CALLERS, "reads")
     assert sum(row["samples"] for row in report["stacks"]) == report["samples"]["counted"]
     stacks = support.sums(report["stacks"], "stack", of="memory_ns")
     heavy, light = (ending(stacks, f";main;{name};scatter") for name in ("heavy", "light"))

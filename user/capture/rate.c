@@ -140,7 +140,9 @@ static double first_hz(const struct mt_rate *rate, double share)
 {
 	__u64 duration_ns = rate->capture->options->duration_ns;
 
-	return most_hz(rate, duration_ns && duration_ns < SHORT_RUN_NS ? share * 0.4 : share);
+	return most_hz(rate, duration_ns >= MT_NS_PER_S && duration_ns < SHORT_RUN_NS ?
+				     share * 0.4 :
+				     share);
 }
 
 struct mt_rate *mt_rate__new(const struct mt_capture *capture)

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <linux/types.h>
 
-#define MT_KERNEL_SYMBOLS "/proc/kallsyms"
+#define MT_KERNEL_SYMBOLS (g_getenv("MEMTRACE_KALLSYMS") ?: "/proc/kallsyms")
 #define MT_KERNEL_MODULES "/proc/modules"
 
 struct mt_kernel;
