@@ -28,7 +28,8 @@ def test_page_faults_are_exact(guest):
 
 
 def timed(guest, pattern, kib=4096, seconds=4):
-    return guest.report("--source", "timer", "-F", 250, "--", "sh", "-c",
+    """At a higher rate, a loaded emulator does little but take ticks."""
+    return guest.report("--source", "timer", "-F", 100, "--", "sh", "-c",
                         f"exec /workloads/timed {pattern} {kib} {seconds} </dev/null >/dev/null")
 
 

@@ -86,6 +86,8 @@ static void time_reads(const char *buffer, struct mt_calibration *calibration)
 		const char *line = page + MT_PROBE_LINE * (size_t)g_random_int_range(8, 64);
 		double first_ns, second_ns;
 
+		/* Cached first, so that only the flush can make it slow. */
+		time_read(line);
 		time_read(page);
 		flush(line);
 		finish_accesses();
