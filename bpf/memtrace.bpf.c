@@ -8,17 +8,23 @@
 #include "table.h"
 #include "timer.h"
 
+/* The sample is not on the stack: as some compilers lay that out, it would be too deep. */
 SEC("?perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
 	struct mt_cpu_stats *stats = this_cpu_stats();
-	struct mt_sample sample = {};
+	struct tick *tick = this_tick();
+	struct mt_sample *sample;
 
-	if (stats && begin_sample(ctx, stats, &sample)) {
-		read_hardware(ctx, &sample);
-		take_snapshot(ctx, &sample.key);
-		report_mappings(&sample);
-		account_sample(&sample);
+	if (!stats || !tick)
+		return 0;
+	sample = &tick->undecoded.sample;
+	*sample = (struct mt_sample){};
+	if (begin_sample(ctx, stats, sample)) {
+		read_hardware(ctx, sample);
+		take_snapshot(ctx, &sample->key);
+		report_mappings(sample);
+		account_sample(sample);
 	}
 	return 0;
 }
