@@ -36,7 +36,8 @@ def timed(guest, pattern, kib=4096, seconds=4):
 def test_the_kernels_work_is_charged_to_the_function_that_led_to_it(guest):
     top = timed(guest, "refault", 36 << 10)["kernel_callers"][0]
     assert top["caller"] == "refault" and top["kernel_fault_share"] > 0.2
-    top = timed(guest, "read_file")["kernel_callers"][0]
+    # An emulator can take seconds over the first files, and callers are learned only then.
+    top = timed(guest, "read_file", seconds=10)["kernel_callers"][0]
     assert top["caller"] == "read_file" and top["kernel_copy_share"] > 0.2
 
 
