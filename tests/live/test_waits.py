@@ -81,7 +81,7 @@ def test_the_caller_of_memcpy_is_found_without_frame_pointers():
 
 
 def test_the_kernels_copy_is_decoded_and_charged_to_the_caller_of_pread():
-    shares, report = shares_by("caller,kernel-work", "read_file", 64 * MIB)
+    shares, report = shares_by("caller,kernel-work", "read_file", 16 * MIB)
     assert shares["read_file", "copy"] > 0.4
     top = report["rows"][0]
     assert top["kernel-work"] == "copy" and top["share"] + (top["store_share"] or 0) > 0.4
