@@ -24,7 +24,7 @@
 #define LINGER_NS MT_NS_PER_S
 /* Where samples tell of the mappings: how often a process that has none is looked for. */
 #define PROBE_NS (400 * MT_NS_PER_MS)
-/* The other mappings of a younger one are not worth a reading. */
+/* The other mappings of a younger one are not worth a reading, unless it generates code. */
 #define YOUNG_NS MT_NS_PER_S
 /* Another thread's sample may be so much older than the one that told of their process. */
 #define SKEW_NS (100 * 1000)
@@ -362,7 +362,7 @@ static bool is_worth_reading(struct mt_space *space, __u64 now_ns)
 		return false;
 	if (!space->image)
 		return !space->end_ns || space->has_gap || !kill(space->pid, 0) || errno != ESRCH;
-	if (!space->program_start || now_ns < space->started_ns + YOUNG_NS)
+	if (!space->program_start || (now_ns < space->started_ns + YOUNG_NS && !space->jit))
 		return space->has_gap;
 	probe(space);
 	return !space->end_ns || space->has_gap;
